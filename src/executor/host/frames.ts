@@ -112,6 +112,7 @@ export const readSpan = (payload: Uint8Array, [offset, length]: Span): Uint8Arra
 
 export function readTensors(payload: Uint8Array, wired: readonly WireTensor[]): Map<string, Tensor> {
   const tensors = new Map<string, Tensor>();
-  for (const [name, dtype, shape, span] of wired) tensors.set(name, tensorFromBytes(dtype, shape, readSpan(payload, span)));
+  for (const [name, dtype, shape, span] of wired)
+    tensors.set(name, tensorFromBytes(dtype, shape, readSpan(payload, span)));
   return tensors;
 }

@@ -1,0 +1,19 @@
+import type { Case, Graph } from "../graph/graph.js";
+import type { Tensors } from "../tensor/tensor.js";
+
+/** One rewrite, at the value named `at`. Its choices are drawn from `seed`. */
+export interface Step {
+  readonly rewrite: string;
+  readonly at: string;
+  readonly seed: number;
+}
+
+/** A pair in the form that can shrink without losing its equivalence. */
+export interface Recipe {
+  readonly graph: Graph;
+  readonly inputs: Tensors;
+  readonly steps: readonly Step[];
+}
+
+/** Derives the equivalent graph. A step that no longer applies is skipped. */
+export type ApplySteps = (recipe: Recipe) => Case;

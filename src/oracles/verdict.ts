@@ -1,0 +1,83 @@
+import type { DType } from "../tensor/dtype.js";
+
+/** When several apply, the first wins. */
+export const VERDICTS = [
+  "crash",
+  "hang",
+  "wrong-type",
+  "wrong-result",
+  "error",
+  "nondeterministic",
+  "unsupported",
+  "precision",
+  "inconclusive",
+  "ok",
+] as const;
+
+export type Verdict = (typeof VERDICTS)[number];
+
+export const outranks = (a: Verdict, b: Verdict): boolean => VERDICTS.indexOf(a) < VERDICTS.indexOf(b);
+
+export const isFinding = (verdict: Verdict, strict = false): boolean =>
+  outranks(verdict, "unsupported") || (strict && verdict === "precision");
+
+export type Side = "model" | "equivalent";
+
+/** One graph of a case, compiled in one configuration. */
+export interface RunName {
+  readonly side: Side;
+  readonly config: string;
+}
+
+/** One element of one output. Its numbers are text, because JSON has no NaN and no 64-bit integers. */
+export interface OutputElement {
+  readonly output: string;
+  readonly dtype: DType;
+  readonly index: readonly number[];
+}
+
+/** The element that lies farthest outside its envelope. */
+export interface Witness extends OutputElement {
+  readonly actual: string;
+  readonly lo: string;
+  readonly hi: string;
+  /** How many elements of this output are wrong, of `size`. */
+  readonly count: number;
+  readonly size: number;
+}
+
+/** What went wrong in one run. */
+export interface Fault extends RunName {
+  readonly verdict: Verdict;
+  /** The backend's own words for an error, a crash or a refusal. Ours otherwise. */
+  readonly message: string;
+  /** The output that is wrong or varies. */
+  readonly output?: string;
+  readonly witness?: Witness;
+}
+
+/** The element on which two runs differ most, of those beyond the plain tolerance. */
+export interface Difference extends OutputElement {
+  readonly runs: readonly [RunName, RunName];
+  readonly values: readonly [string, string];
+  readonly distance: number;
+}
+
+export interface Judgement {
+  readonly verdict: Verdict;
+  readonly judgedBy: "envelope" | "tolerance";
+  /** The share of tight output elements. */
+  readonly tight: number;
+  /** Compilations. */
+  readonly models: number;
+  /** A fault a run that has one, the one that decides the verdict first. */
+  readonly faults: readonly Fault[];
+  /** Present when a plain comparison at rtol 1e-2, atol 1e-3 would raise an alarm, whatever the verdict. */
+  readonly difference?: Difference;
+  /** The operators that have no envelope. */
+  readonly withoutEnvelope?: readonly string[];
+  /** Why the case is `inconclusive`. */
+  readonly reason?: string;
+  /** The passes that changed a graph, when asked for. */
+  readonly passes?: readonly string[];
+}

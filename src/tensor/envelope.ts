@@ -1,0 +1,218 @@
+import { type DType, isFloat, isWideInteger, RANGE } from "./dtype.js";
+import { type Shape, sameShape, sizeOf } from "./shape.js";
+import { numbersOf, type Scalar, type Tensor, tensorOf, type TensorType } from "./tensor.js";
+
+/**
+ * For each element, an interval that holds every legal result. An absent plane is all zeros.
+ * An element that must be NaN has `nan` set and the empty interval from +Infinity down to -Infinity.
+ */
+export interface Envelope extends TensorType {
+  readonly lo: Float64Array;
+  readonly hi: Float64Array;
+  /** 1 where the element may be NaN. */
+  readonly nan?: Float64Array;
+  /** What `lo` lacks of an exact 64-bit integer beyond 2^53. */
+  readonly rest?: Float64Array;
+  /** Where the element is a sum that a compiler may merge into a later one: the sum of its terms' magnitudes. */
+  readonly mass?: Float64Array;
+  /** How many roundings `lo` and `hi` already allow for, each at the scale of `mass`. */
+  readonly terms?: number;
+}
+
+const OPTIONAL_PLANES = ["nan", "rest", "mass"] as const;
+
+/** An envelope that is being filled in. */
+export type OpenEnvelope = { -readonly [Key in keyof Envelope]: Envelope[Key] };
+
+/** Every envelope has the same keys in the same order, which keeps the loops over them monomorphic. */
+export function envelopeFrom(dtype: DType, shape: Shape, lo: Float64Array, hi: Float64Array): OpenEnvelope {
+  return { dtype, shape, lo, hi, nan: undefined, rest: undefined, mass: undefined, terms: undefined };
+}
+
+const SLAB_ELEMENTS = 1 << 13;
+let slab = new ArrayBuffer(0);
+let slabUsed = SLAB_ELEMENTS;
+
+/** A zeroed array. Small ones share a buffer, because allocating one costs more than computing its elements. */
+export function plane(size: number): Float64Array {
+  if (size <= 8 || size > SLAB_ELEMENTS / 4) return new Float64Array(size);
+  if (slabUsed + size > SLAB_ELEMENTS) [slab, slabUsed] = [new ArrayBuffer(SLAB_ELEMENTS * 8), 0];
+  slabUsed += size;
+  return new Float64Array(slab, (slabUsed - size) * 8, size);
+}
+
+/** All zeros, to be filled in. */
+export const blank = (dtype: DType, shape: Shape): OpenEnvelope =>
+  envelopeFrom(dtype, shape, plane(sizeOf(shape)), plane(sizeOf(shape)));
+
+export function markMaybeNaN(envelope: OpenEnvelope, index: number): void {
+  (envelope.nan ??= plane(envelope.lo.length))[index] = 1;
+}
+
+export function setNaN(envelope: OpenEnvelope, index: number): void {
+  envelope.lo[index] = Infinity;
+  envelope.hi[index] = -Infinity;
+  markMaybeNaN(envelope, index);
+}
+
+export function setAnything(envelope: OpenEnvelope, index: number): void {
+  [envelope.lo[index], envelope.hi[index]] = RANGE[envelope.dtype];
+  if (isFloat(envelope.dtype)) markMaybeNaN(envelope, index);
+}
+
+export function setInteger(envelope: OpenEnvelope, index: number, value: bigint): void {
+  const rounded = (envelope.lo[index] = envelope.hi[index] = Number(value));
+  if (Number.isSafeInteger(rounded)) return;
+  (envelope.rest ??= plane(envelope.lo.length))[index] = Number(value - BigInt(rounded));
+}
+
+/** The value of an exact integer element. */
+export const integerAt = ({ lo, rest }: Envelope, index: number): bigint =>
+  rest ? BigInt(lo[index]) + BigInt(rest[index]) : BigInt(lo[index]);
+
+export const mayBeNaN = ({ nan }: Envelope, index: number): boolean => nan !== undefined && nan[index] !== 0;
+
+export const isExactAt = (envelope: Envelope, index: number): boolean =>
+  envelope.lo[index] === envelope.hi[index] && !mayBeNaN(envelope, index);
+
+export function isExact(envelope: Envelope): boolean {
+  for (let i = 0; i < envelope.lo.length; i++) if (!isExactAt(envelope, i)) return false;
+  return true;
+}
+
+/** Exactly these numbers, which need not be values of the type. */
+export function exactly(dtype: DType, shape: Shape, values: ArrayLike<number>): Envelope {
+  const numbers = values instanceof Float64Array ? values : Float64Array.from(values);
+  const envelope = envelopeFrom(dtype, shape, numbers, numbers);
+  for (let i = 0; i < numbers.length; i++) {
+    if (!Number.isNaN(numbers[i])) continue;
+    if (envelope.lo === envelope.hi) [envelope.lo, envelope.hi] = [numbers.slice(), numbers.slice()];
+    setNaN(envelope, i);
+  }
+  return envelope;
+}
+
+/** Exactly this tensor. `lo` and `hi` may be one array. */
+export function envelopeOf(tensor: Tensor): Envelope {
+  const envelope: OpenEnvelope = exactly(tensor.dtype, tensor.shape, numbersOf(tensor));
+  if (isWideInteger(tensor.dtype)) {
+    for (let i = 0; i < envelope.lo.length; i++) {
+      if (!Number.isSafeInteger(envelope.lo[i])) setInteger(envelope, i, tensor.data[i] as bigint);
+    }
+  }
+  return envelope;
+}
+
+export function anything(dtype: DType, shape: Shape): Envelope {
+  const envelope = blank(dtype, shape);
+  for (let i = 0; i < envelope.lo.length; i++) setAnything(envelope, i);
+  return envelope;
+}
+
+/** The middle of an element's interval, or its finite end. */
+export function middleAt(envelope: Envelope, index: number): Scalar {
+  const lo = envelope.lo[index];
+  const hi = envelope.hi[index];
+  if (lo > hi) return NaN;
+  if (lo === hi) return isWideInteger(envelope.dtype) ? integerAt(envelope, index) : lo;
+  const finite = [lo, hi].filter(Number.isFinite);
+  const middle = finite.length === 2 ? lo / 2 + hi / 2 : (finite[0] ?? 0);
+  return isFloat(envelope.dtype) ? middle : Math.trunc(middle);
+}
+
+/** One plausible value of each element, rounded to the type. */
+export const middleOf = (envelope: Envelope): Tensor =>
+  tensorOf(
+    envelope.dtype,
+    envelope.shape,
+    Array.from(envelope.lo, (_, index) => middleAt(envelope, index)),
+  );
+
+/** The same elements under another shape. */
+export const reshaped = (envelope: Envelope, shape: Shape): Envelope =>
+  sameShape(envelope.shape, shape) ? envelope : { ...envelope, shape };
+
+/** Element i of the result is element `indices[i]` of `source`, or zero where that is negative. */
+export function picked(source: Envelope, shape: Shape, indices: ArrayLike<number>): Envelope {
+  const pick = (from: Float64Array): Float64Array => {
+    const to = plane(indices.length);
+    for (let i = 0; i < to.length; i++) if (indices[i] >= 0) to[i] = from[indices[i]];
+    return to;
+  };
+  const lo = pick(source.lo);
+  const result = envelopeFrom(source.dtype, shape, lo, source.hi === source.lo ? lo : pick(source.hi));
+  for (const name of OPTIONAL_PLANES) if (source[name]) result[name] = pick(source[name]);
+  result.terms = source.terms;
+  return result;
+}
+
+/** The elements of all `parts`, one after another, as a vector. */
+export function joined(parts: readonly Envelope[]): Envelope {
+  const size = parts.reduce((sum, part) => sum + part.lo.length, 0);
+  const result = blank(parts[0].dtype, [size]);
+  let at = 0;
+  for (const part of parts) {
+    result.lo.set(part.lo, at);
+    result.hi.set(part.hi, at);
+    for (const name of OPTIONAL_PLANES) if (part[name]) (result[name] ??= plane(size)).set(part[name], at);
+    if (part.mass) result.terms = Math.max(result.terms ?? 0, part.terms ?? 0);
+    at += part.lo.length;
+  }
+  return result;
+}
+
+/** Grows element `index` of `target` to hold element `from` of `source`. */
+export function include(target: OpenEnvelope, index: number, source: Envelope, from: number): void {
+  const differ = (target.rest?.[index] ?? 0) !== (source.rest?.[from] ?? 0);
+  target.lo[index] = Math.min(target.lo[index], source.lo[from]);
+  target.hi[index] = Math.max(target.hi[index], source.hi[from]);
+  if (mayBeNaN(source, from)) markMaybeNaN(target, index);
+  // Two integers that round to one double must not pass for an exact one.
+  if (differ && target.lo[index] === target.hi[index]) setAnything(target, index);
+}
+
+/** A copy that may be changed. */
+export function copyOf(source: Envelope): OpenEnvelope {
+  const copy = envelopeFrom(source.dtype, source.shape, source.lo.slice(), source.hi.slice());
+  for (const name of OPTIONAL_PLANES) copy[name] = source[name]?.slice();
+  copy.terms = source.terms;
+  return copy;
+}
+
+/** The least envelope that holds both `a` and `b`, which have one shape. */
+export function either(a: Envelope, b: Envelope): Envelope {
+  const result = copyOf(a);
+  for (let i = 0; i < result.lo.length; i++) include(result, i, b, i);
+  return result;
+}
+
+export function holds(envelope: Envelope, index: number, value: Scalar): boolean {
+  if (typeof value === "bigint" && isExactAt(envelope, index)) return value === integerAt(envelope, index);
+  const number = Number(value);
+  return Number.isNaN(number)
+    ? mayBeNaN(envelope, index)
+    : envelope.lo[index] <= number && number <= envelope.hi[index];
+}
+
+/** The first element at which no value lies in both envelopes, or -1. */
+export function firstDisjoint(a: Envelope, b: Envelope): number {
+  for (let i = 0; i < a.lo.length; i++) {
+    if (mayBeNaN(a, i) && mayBeNaN(b, i)) continue;
+    if (Math.max(a.lo[i], b.lo[i]) > Math.min(a.hi[i], b.hi[i])) return i;
+    if ((a.rest || b.rest) && isExactAt(a, i) && isExactAt(b, i) && integerAt(a, i) !== integerAt(b, i)) return i;
+  }
+  return -1;
+}
+
+export function sameEnvelope(a: Envelope, b: Envelope): boolean {
+  if (a === b) return true;
+  if (a.dtype !== b.dtype || !sameShape(a.shape, b.shape) || a.terms !== b.terms) return false;
+  return (["lo", "hi", ...OPTIONAL_PLANES] as const).every((name) => samePlane(a[name], b[name]));
+}
+
+function samePlane(a?: Float64Array, b?: Float64Array): boolean {
+  if (a === b) return true;
+  const length = (a ?? b)?.length ?? 0;
+  for (let i = 0; i < length; i++) if ((a ? a[i] : 0) !== (b ? b[i] : 0)) return false;
+  return true;
+}
