@@ -1,5 +1,5 @@
 import { type DType, isFloat, isWideInteger, RANGE } from "./dtype.js";
-import { type Shape, sameShape, sizeOf } from "./shape.js";
+import { checkedSize, type Shape, sameShape, sizeOf } from "./shape.js";
 import { numbersOf, type Scalar, type Tensor, tensorOf, type TensorType } from "./tensor.js";
 
 /**
@@ -43,7 +43,7 @@ export function plane(size: number): Float64Array {
 
 /** All zeros, to be filled in. */
 export const blank = (dtype: DType, shape: Shape): OpenEnvelope =>
-  envelopeFrom(dtype, shape, plane(sizeOf(shape)), plane(sizeOf(shape)));
+  envelopeFrom(dtype, shape, plane(checkedSize(shape)), plane(sizeOf(shape)));
 
 export function markMaybeNaN(envelope: OpenEnvelope, index: number): void {
   (envelope.nan ??= plane(envelope.lo.length))[index] = 1;
@@ -58,6 +58,7 @@ export function setNaN(envelope: OpenEnvelope, index: number): void {
 export function setAnything(envelope: OpenEnvelope, index: number): void {
   [envelope.lo[index], envelope.hi[index]] = RANGE[envelope.dtype];
   if (isFloat(envelope.dtype)) markMaybeNaN(envelope, index);
+  if (envelope.rest) envelope.rest[index] = 0;
 }
 
 export function setInteger(envelope: OpenEnvelope, index: number, value: bigint): void {
@@ -163,13 +164,30 @@ export function joined(parts: readonly Envelope[]): Envelope {
 
 /** Grows element `index` of `target` to hold element `from` of `source`. */
 export function include(target: OpenEnvelope, index: number, source: Envelope, from: number): void {
-  const differ = (target.rest?.[index] ?? 0) !== (source.rest?.[from] ?? 0);
+  const [own, other] = [target.rest?.[index] ?? 0, source.rest?.[from] ?? 0];
+  const differ = own !== other || (own !== 0 && target.lo[index] !== source.lo[from]);
   target.lo[index] = Math.min(target.lo[index], source.lo[from]);
   target.hi[index] = Math.max(target.hi[index], source.hi[from]);
   if (mayBeNaN(source, from)) markMaybeNaN(target, index);
-  // Two integers that round to one double must not pass for an exact one.
-  if (differ && target.lo[index] === target.hi[index]) setAnything(target, index);
+  // Doubles can't bound a range of integers that they don't hold.
+  if (differ) setAnything(target, index);
 }
+
+/** Whether every legal value is a number of at most this magnitude. */
+export function isBounded({ lo, hi, nan }: Envelope, limit = Number.MAX_VALUE): boolean {
+  for (let i = 0; i < lo.length; i++) if (lo[i] < -limit || hi[i] > limit || (nan && nan[i] !== 0)) return false;
+  return true;
+}
+
+export const magnitudeAt = ({ lo, hi }: Envelope, index: number): number => Math.max(-lo[index], hi[index], 0);
+
+/** The same bounds as another type's, with nothing of a sum left to merge. */
+export const retyped = (source: Envelope, dtype: DType): Envelope => ({
+  ...source,
+  dtype,
+  mass: undefined,
+  terms: undefined,
+});
 
 /** A copy that may be changed. */
 export function copyOf(source: Envelope): OpenEnvelope {

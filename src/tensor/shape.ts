@@ -1,4 +1,19 @@
+import { InputError } from "./input-error.js";
+import { LIMITS } from "./limits.js";
+
 export type Shape = readonly number[];
+
+/** The size of a tensor that is about to be allocated. */
+export function checkedSize(shape: Shape): number {
+  if (shape.length > LIMITS.rank) throw new InputError(`rank ${shape.length} is past the limit of ${LIMITS.rank}`);
+  let extent = 1;
+  for (const dim of shape) {
+    if (!Number.isInteger(dim) || dim < 0) throw new InputError(`[${shape.join()}] is not a shape`);
+    extent *= dim || 1;
+  }
+  if (extent > LIMITS.elements) throw new InputError(`[${shape.join()}] is past the limit of ${LIMITS.elements} elements`);
+  return sizeOf(shape);
+}
 
 export function sizeOf(shape: Shape): number {
   let size = 1;
@@ -47,7 +62,7 @@ export function broadcastsTo(from: Shape, to: Shape): boolean {
 
 /** For each element of `shape` in row-major order: `start` plus its coordinates times `strides`. */
 export function stridedIndices(shape: Shape, strides: readonly number[], start = 0): Int32Array {
-  const indices = new Int32Array(sizeOf(shape));
+  const indices = new Int32Array(checkedSize(shape));
   if (indices.length === 0) return indices;
   indices[0] = start;
   for (let axis = shape.length - 1, block = 1; axis >= 0; block *= shape[axis--]) {

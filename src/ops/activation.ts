@@ -1,0 +1,156 @@
+import { isFloat } from "../tensor/dtype.js";
+import { anything, either, type Envelope, exactly, isBounded, retyped } from "../tensor/envelope.js";
+import { broadcastsTo } from "../tensor/shape.js";
+import { allowance } from "./allowance.js";
+import { type Draft, node, type Params } from "./draft.js";
+import { unary } from "./elementary.js";
+import { divide, multiply, over, plus, square, times } from "./interval/arithmetic.js";
+import { throughFloats } from "./interval/convert.js";
+import { curve, erf, exp, sigmoid, tanh } from "./interval/curve.js";
+import { expanded } from "./interval/layout.js";
+import { absolute, clamped, less, maximum, minimum, where } from "./interval/order.js";
+import { scalar } from "./interval/rounding.js";
+import { add } from "./interval/sum.js";
+import { type Call, demand, NoResult, type Operator } from "./operator.js";
+
+function activation(rule: (x: Envelope, call: Call) => Envelope, params: (draft: Draft) => Params): Operator {
+  return {
+    // A sum doesn't merge with another across a nonlinear function.
+    evaluate: (call) => retyped(rule(retyped(call.x, call.x.dtype), call), call.x.dtype),
+    draw: (draft, x) => node([x], params(draft)),
+  };
+}
+
+const zero = (x: Envelope): Envelope => scalar(x.dtype, 0);
+const relu = (x: Envelope): Envelope => maximum(x, zero(x));
+const piecewise = (x: Envelope, negative: Envelope): Envelope => where(less(x, zero(x)), negative, x);
+const elu = (x: Envelope, alpha: number, exponent = x): Envelope =>
+  piecewise(x, times(plus(exp(minimum(exponent, zero(x))), -1), alpha));
+const hardSigmoid = (x: Envelope, alpha: number, beta: number): Envelope => clamped(plus(times(x, alpha), beta), 0, 1);
+const slope = ({ rng }: Draft): number | undefined => rng.maybe(0.1, 0.5, 1, 2, 0, -0.5);
+
+const stableSoftplus = curve((x) => Math.max(x, 0) + Math.log1p(Math.exp(-Math.abs(x))), allowance.hyperbolic);
+
+/** The spec's formula, ln(exp(x) + 1), overflows where the stable one doesn't. */
+function softplus(x: Envelope): Envelope {
+  const [stable, growth] = [stableSoftplus(x), exp(x)];
+  return { ...stable, hi: stable.hi.map((hi, i) => (growth.hi[i] === Infinity ? Infinity : hi)) };
+}
+
+export const Relu = unary(relu);
+export const Sigmoid = unary(sigmoid);
+export const Softplus = unary(softplus);
+export const Softsign = unary((x) => divide(x, plus(absolute(x), 1)));
+export const Mish = unary((x) => multiply(x, tanh(softplus(x))));
+export const HardSwish = unary((x) => multiply(x, hardSigmoid(x, 1 / 6, 0.5)));
+
+export const LeakyRelu = activation(
+  (x, call) => piecewise(x, times(x, call.number("alpha"))),
+  (draft) => ({ alpha: slope(draft) }),
+);
+
+export const Elu = activation(
+  (x, call) => elu(x, call.number("alpha")),
+  (draft) => ({ alpha: slope(draft) }),
+);
+
+export const Selu = activation(
+  (x, call) => times(elu(x, call.number("alpha")), call.number("gamma")),
+  (draft) => ({ alpha: slope(draft), gamma: draft.rng.maybe(0.5, 1, 3) }),
+);
+
+export const Celu = activation(
+  (x, call) => {
+    const alpha = call.number("alpha");
+    return add(relu(x), minimum(zero(x), times(plus(exp(over(x, alpha)), -1), alpha)));
+  },
+  ({ rng }) => ({ alpha: rng.maybe(0.5, 1, 2) }),
+);
+
+export const HardSigmoid = activation(
+  (x, call) => hardSigmoid(x, call.number("alpha"), call.number("beta")),
+  (draft) => ({ alpha: slope(draft), beta: draft.rng.maybe(0, 0.5, 0.6) }),
+);
+
+export const Swish = activation(
+  (x, call) => multiply(x, sigmoid(times(x, call.number("alpha")))),
+  ({ rng }) => ({ alpha: rng.maybe(0.5, 1, 1.702) }),
+);
+
+export const Gelu = activation(
+  (x, call) => {
+    const gate =
+      call.choice("approximate", ["none", "tanh"]) === "tanh"
+        ? tanh(times(add(x, times(multiply(square(x), x), 0.044715)), Math.sqrt(2 / Math.PI)))
+        : erf(over(x, Math.SQRT2));
+    return times(multiply(x, plus(gate, 1)), 0.5);
+  },
+  ({ rng }) => ({ approximate: rng.maybe("none", "tanh") }),
+);
+
+/** An operator that the spec defines by comparisons may pass a NaN on, or take it for "neither". */
+function passingNaN(x: Envelope, result: Envelope): Envelope {
+  return x.nan ? { ...result, nan: x.nan } : result;
+}
+
+export const ThresholdedRelu = activation(
+  (x, call) => passingNaN(x, where(less(scalar(x.dtype, call.number("alpha")), x), x, zero(x))),
+  (draft) => ({ alpha: slope(draft) }),
+);
+
+export const Shrink = activation(
+  (operand, call) =>
+    throughFloats(operand, (x) => {
+      const [bias, lambda] = [call.number("bias"), call.number("lambd")];
+      const upper = where(less(scalar(x.dtype, lambda), x), plus(x, -bias), zero(x));
+      return passingNaN(x, where(less(x, scalar(x.dtype, -lambda)), plus(x, bias), upper));
+    }),
+  ({ rng }) => ({ bias: rng.maybe(0, 1, 1.5), lambd: rng.maybe(0, 1, 1.5) }),
+);
+
+export const PRelu: Operator = {
+  evaluate({ inputs: [x, slopes], signature }) {
+    if (signature.since < 7) throw new NoResult("no-envelope", "broadcasting before opset 7");
+    demand(broadcastsTo(slopes.shape, x.shape), "the slope doesn't broadcast to the input");
+    return piecewise(x, multiply(x, slopes));
+  },
+  draw: (draft, x) => node([x, draft.weights(x.dtype, draft.narrowed(x.shape))]),
+};
+
+export const Clip: Operator = {
+  evaluate(call) {
+    const { x } = call;
+    const bound = (name: string): Envelope | undefined => {
+      const given = call.attribute(name) === undefined ? call.operand(name) : scalar(x.dtype, call.number(name));
+      demand(!given || given.lo.length === 1, "a bound must be a scalar");
+      return given && { ...given, shape: [] };
+    };
+    const clip = (least?: Envelope, most?: Envelope): Envelope => {
+      const raised = least ? maximum(x, least) : x;
+      return most ? minimum(raised, most) : raised;
+    };
+    const [least, most] = [bound("min"), bound("max")];
+    const result = clip(least, most);
+    if (!isFloat(x.dtype) || isBounded(x)) return result;
+    // An omitted bound is none, or by the spec's letter the type's greatest finite number.
+    const limit = { float16: 65504, float32: 3.4028234663852886e38, float64: Number.MAX_VALUE }[x.dtype];
+    return either(result, clip(least ?? exactly(x.dtype, [], [-limit]), most ?? exactly(x.dtype, [], [limit])));
+  },
+  draw({ rng }, x) {
+    const least = x.dtype[0] === "u" ? rng.pick([0, 1, 3]) : rng.pick([-2, -1, 0, 0, 1]);
+    const most = rng.chance(0.05) ? 0 : least + rng.pick([0, 1, 2, 6]);
+    return node([x], { min: rng.chance(0.8) ? least : undefined, max: rng.chance(0.8) ? most : undefined });
+  },
+};
+
+export const Dropout: Operator = {
+  evaluate(call) {
+    const { x, signature } = call;
+    const training = signature.since < 7 ? !call.flag("is_test") : call.flag("training_mode");
+    if (training && call.number("ratio", 0.5) !== 0) throw new NoResult("undefined", "its results are random");
+    // Before opset 12 the spec doesn't say what the mask holds outside training.
+    const old = anything(signature.since < 10 ? x.dtype : "bool", x.shape);
+    return [x, signature.since < 12 ? old : expanded(exactly("bool", [], [1]), x.shape)];
+  },
+  draw: ({ rng, opset }, x) => node([x], { ratio: rng.maybe(0, 0.25) }, opset >= 12 && rng.chance(0.2) ? 2 : 1),
+};

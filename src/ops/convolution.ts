@@ -1,0 +1,139 @@
+import { type Envelope, picked, reshaped } from "../tensor/envelope.js";
+import { range, sameShape, type Shape, sizeOf, stridedIndices } from "../tensor/shape.js";
+import { type Draft, node, type Params, type Value } from "./draft.js";
+import { along } from "./interval/layout.js";
+import { add, dot, sumRows } from "./interval/sum.js";
+import { type Call, defined, demand, type Operator } from "./operator.js";
+import { AUTO_PADS, backward, drawWindow, forward, inEveryChannel, stridingOf, type Sweep, sweepsOf, tapIndices } from "./window.js";
+
+function kernelOf(call: Call, x: Envelope, weights: Envelope): Shape {
+  const kernel = weights.shape.slice(2);
+  demand(x.shape.length > 2 && x.shape.length === weights.shape.length, "the weights' rank doesn't match the input's");
+  demand(sameShape(call.numbers("kernel_shape") ?? kernel, kernel), "kernel_shape doesn't match the weights");
+  defined(x.shape[1] > 0 && weights.lo.length > 0, "a convolution with no channels");
+  return kernel;
+}
+
+/** `weightStrides` lead from one group, one of its filters and one of its channels to the next. */
+function convolved(x: Envelope, weights: Envelope, sweeps: readonly Sweep[], source: typeof forward, grid: Shape, weightStrides: Shape): Envelope {
+  const [groups, filters, channels] = grid;
+  const positions = sweeps.map(({ steps }) => steps);
+  const [steps, taps] = [sizeOf(positions), sizeOf(weights.shape.slice(2))];
+  const indices = inEveryChannel(tapIndices(sweeps, source), x.shape);
+  const results = [x.shape[0], groups, filters, steps];
+  const channel = steps * taps;
+  return dot(
+    [x.shape[0], groups * filters, ...positions],
+    {
+      of: picked(x, [indices.length], indices),
+      starts: stridedIndices(results, [groups * channels * channel, channels * channel, 0, taps]),
+      offsets: stridedIndices([channels, taps], [channel, 1]),
+    },
+    {
+      of: weights,
+      starts: stridedIndices(results, [0, weightStrides[0] * taps, weightStrides[1] * taps, 0]),
+      offsets: stridedIndices([channels, taps], [weightStrides[2] * taps, 1]),
+    },
+  );
+}
+
+export function withBias(result: Envelope, bias?: Envelope): Envelope {
+  if (!bias) return result;
+  demand(sameShape(bias.shape, [result.shape[1]]), "the bias needs one element a channel");
+  return add(result, along(bias, 1, result.shape.length));
+}
+
+export function convolve(call: Call, x: Envelope, weights: Envelope): Envelope {
+  const sweeps = sweepsOf(call, x.shape.slice(2), kernelOf(call, x, weights));
+  const groups = call.number("group");
+  const [filters, channels] = [weights.shape[0] / groups, weights.shape[1]];
+  demand(Number.isInteger(filters) && channels * groups === x.shape[1], "the channels don't match the groups");
+  return convolved(x, weights, sweeps, forward, [groups, filters, channels], [filters * channels, channels, 1]);
+}
+
+/** The attributes of a convolution of `x`, and its weights' shape. */
+export function drawConvolution(draft: Draft, x: Value): { params: Params; shape: Shape } {
+  const { rng } = draft;
+  const channels = x.shape[1];
+  const group = rng.chance(0.7) ? 1 : rng.pick(range(channels + 1).filter((count) => channels % count === 0)) || 1;
+  const window = drawWindow(draft, x.shape.slice(2));
+  const filters = group === 1 && draft.has("vectorSizes") ? rng.pick([4, 8, 16]) : group * rng.between(1, 3);
+  const params = { ...window, kernel_shape: rng.maybe(window.kernel_shape), group: group === 1 ? undefined : group };
+  return { params, shape: [filters, channels / group, ...window.kernel_shape] };
+}
+
+export const Conv: Operator = {
+  takes: { ranks: [3, 5] },
+  evaluate: (call) => withBias(convolve(call, call.x, call.inputs[1]), call.operand("B")),
+  draw(draft, x) {
+    const { params, shape } = drawConvolution(draft, x);
+    return node([x, draft.weights(x.dtype, shape), draft.rng.chance(0.5) ? draft.weights(x.dtype, [shape[0]]) : undefined], params);
+  },
+};
+
+function transposedSweeps(call: Call, sizes: Shape, kernel: Shape): Sweep[] {
+  const { strides, dilations, pads } = stridingOf(call, kernel);
+  const mode = call.choice("auto_pad", AUTO_PADS);
+  const extra = call.numbers("output_padding") ?? kernel.map(() => 0);
+  const wanted = call.numbers("output_shape")?.slice(-sizes.length);
+  demand(extra.length === sizes.length && (wanted ?? sizes).length === sizes.length, "an attribute's length is wrong");
+  return sizes.map((size, axis) => {
+    const [stride, dilation] = [strides[axis], dilations[axis]];
+    demand(extra[axis] >= 0 && extra[axis] < Math.max(stride, dilation), "output_padding is out of range");
+    const full = stride * (size - 1) + extra[axis] + (kernel[axis] - 1) * dilation + 1;
+    const target = wanted?.[axis] ?? (mode.startsWith("SAME") ? size * stride : undefined);
+    const steps = target ?? full - (mode === "VALID" ? 0 : pads[axis] + pads[axis + sizes.length]);
+    demand(steps > 0 && size > 0, "the output is empty");
+    const total = full - steps;
+    defined(total >= 0 || wanted !== undefined, "auto_pad asks for a negative pad");
+    defined(target === undefined || total % 2 === 0 || total < 0 || call.signature.since >= 11, "opset 1 splits an odd pad the other way");
+    const split = mode === "SAME_UPPER" ? Math.floor(total / 2) : Math.ceil(total / 2);
+    const before = target === undefined ? (mode === "VALID" ? 0 : pads[axis]) : Math.max(0, split);
+    return { size, kernel: kernel[axis], stride, dilation, before, after: total - before, steps };
+  });
+}
+
+export const ConvTranspose: Operator = {
+  takes: { ranks: [3, 5] },
+  evaluate(call) {
+    const [x, weights] = call.inputs;
+    const sweeps = transposedSweeps(call, x.shape.slice(2), kernelOf(call, x, weights));
+    const groups = call.number("group");
+    const [filters, channels] = [weights.shape[1], weights.shape[0] / groups];
+    demand(Number.isInteger(channels) && weights.shape[0] === x.shape[1], "the channels don't match the groups");
+    const result = convolved(x, weights, sweeps, backward, [groups, filters, channels], [filters * channels, 1, filters]);
+    return withBias(result, call.operand("B"));
+  },
+  draw(draft, x) {
+    const { rng } = draft;
+    const { params, shape } = drawConvolution(draft, x);
+    const [groups, strides] = [(params.group as number) ?? 1, params.strides as Shape | undefined];
+    const weights = draft.weights(x.dtype, [x.shape[1], shape[0] / groups, ...shape.slice(2)]);
+    const output_padding = rng.maybe(strides?.map((stride) => rng.below(stride)));
+    const full = x.shape.slice(2).map((size, axis) => (strides?.[axis] ?? 1) * (size - 1) + shape[axis + 2]);
+    const output_shape = !params.pads && rng.chance(0.15) ? full.map((size) => size - rng.below(2)) : undefined;
+    return node([x, weights, rng.chance(0.5) ? draft.weights(x.dtype, [shape[0]]) : undefined], { ...params, output_padding, output_shape });
+  },
+};
+
+export const Col2Im: Operator = {
+  takes: { ranks: [3, 3] },
+  evaluate(call) {
+    const { x } = call;
+    const [image, block] = [call.list("image_shape"), call.list("block_shape")];
+    const sweeps = sweepsOf(call, image, block).map((sweep) => ({ ...sweep, size: sweep.steps, steps: sweep.size }));
+    const [taps, blocks] = [sizeOf(block), sizeOf(sweeps.map(({ size }) => size))];
+    demand(x.shape.length === 3 && x.shape[1] % taps === 0 && x.shape[2] === blocks, "the input doesn't hold these blocks");
+    const channels = [x.shape[0], x.shape[1] / taps];
+    const inChannel = tapIndices(sweeps, backward).map((at, i) => (at < 0 ? -1 : (i % taps) * blocks + at));
+    const indices = inEveryChannel(inChannel, [...channels, taps * blocks]);
+    return reshaped(sumRows(picked(x, [indices.length / taps, taps], indices)), [...channels, ...image]);
+  },
+  draw(draft, x) {
+    const { rng } = draft;
+    const block_shape = rng.shuffled([1, rng.pick([1, 2, 3].filter((taps) => x.shape[1] % taps === 0))]);
+    const [stride, pad] = [rng.between(1, 2), rng.below(2)];
+    const image_shape = rng.shuffled([1, x.shape[2]]).map((steps, axis) => (steps - 1) * stride + block_shape[axis] - pad);
+    return node([x], { image_shape, block_shape, strides: [stride, stride], pads: [pad, 0, 0, pad] });
+  },
+};

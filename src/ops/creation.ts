@@ -1,0 +1,114 @@
+import { type Graph, isTensor } from "../graph/graph.js";
+import { DTYPES, isFloat, ONNX_TYPE } from "../tensor/dtype.js";
+import { either, type Envelope, envelopeOf, exactly, isExact, joined, reshaped } from "../tensor/envelope.js";
+import { checkedSize, range } from "../tensor/shape.js";
+import { sameType, type Tensor, tensorOf } from "../tensor/tensor.js";
+import { node } from "./draft.js";
+import { converted } from "./interval/convert.js";
+import { integerwise } from "./interval/integer.js";
+import { expanded, selectedAlong } from "./interval/layout.js";
+import { flushable } from "./interval/rounding.js";
+import { runningSums } from "./interval/sum.js";
+import { defined, demand, NoResult, type Operator } from "./operator.js";
+
+export const Constant: Operator = {
+  takes: { result: true },
+  evaluate({ node: { attrs } }): Envelope {
+    const entries = Object.entries(attrs);
+    demand(entries.length === 1, "it takes exactly one attribute");
+    const [[name, value]] = entries;
+    if (isTensor(value)) return flushable(envelopeOf(value));
+    if (!/^value_(int|float)s?$/.test(name)) throw new NoResult("no-envelope", name);
+    const numbers = [value as number | number[]].flat();
+    return flushable(exactly(name.includes("int") ? "int64" : "float32", name.endsWith("s") ? [numbers.length] : [], numbers));
+  },
+  draw: ({ rng }, { dtype, shape, envelope }) =>
+    node([], { value: tensorOf(dtype, shape, Array.from(envelope.lo, () => rng.below(dtype === "bool" ? 2 : 9))) }),
+};
+
+export const ConstantOfShape: Operator = {
+  takes: { result: true },
+  evaluate(call) {
+    const value = (call.attribute("value") as Tensor | undefined) ?? tensorOf("float32", [1], [0]);
+    demand(value.data.length === 1, "value must have one element");
+    return expanded(reshaped(flushable(envelopeOf(value)), []), call.list("input"));
+  },
+  draw: ({ rng }, { dtype, shape }) =>
+    node([], { input: shape, value: dtype === "float32" && rng.chance(0.3) ? undefined : tensorOf(dtype, [1], [rng.below(dtype === "bool" ? 2 : 4)]) }),
+};
+
+export const Shape: Operator = {
+  evaluate(call) {
+    const dims = call.x.shape.slice(call.number("start", 0), call.number("end", Infinity));
+    return exactly("int64", [dims.length], dims);
+  },
+  draw: ({ rng }, x) => node([x], rng.chance(0.6) ? {} : { start: rng.maybe(-7, -2, -1, 0, 1), end: rng.maybe(-1, 1, 2, 7) }),
+};
+
+export const Size: Operator = {
+  evaluate: ({ x }) => exactly("int64", [], [x.lo.length]),
+  draw: (_, x) => node([x]),
+};
+
+export const Range: Operator = {
+  evaluate(call) {
+    const [start, limit, delta] = ["start", "limit", "delta"].map((name) => call.number(name));
+    const { dtype } = call.x;
+    defined(delta !== 0 && Number.isFinite(start + limit + delta), "the range doesn't end");
+    const steps = (limit - start) / delta;
+    const close = Math.abs(steps - Math.round(steps)) < Math.abs(steps) * (dtype === "float16" ? 2e-3 : 1e-6);
+    if (call.inputs.some(({ rest }) => rest) || (isFloat(dtype) && close && ![start, limit, delta].every((value) => Number.isInteger(value * 8)))) {
+      throw new NoResult("undecidable", "its length depends on a rounding");
+    }
+    const count = checkedSize([Math.max(0, Math.ceil(steps))]);
+    if (!isFloat(dtype)) return integerwise(exactly(dtype, [count], range(count)), call.inputs[2], (at, step) => BigInt(start) + at * step);
+    // The spec's own body adds delta again and again.
+    const terms = selectedAlong(joined([call.x, call.inputs[2]]), 0, range(count).map((at) => Math.min(at, 1)));
+    return reshaped(runningSums(reshaped(terms, [1, count])), [count]);
+  },
+  draw(draft, { dtype }) {
+    const { rng } = draft;
+    const [start, delta] = [rng.between(-3, 3), rng.pick(isFloat(dtype) ? [1, 0.5, -1, 0.75, 2] : [1, 1, 2, -1, -3])];
+    const limit = start + delta * draft.dim() - (Math.abs(delta) > 1 ? Math.sign(delta) * rng.below(2) : 0);
+    return node([start, limit, delta].map((value) => (draft.has("runtimeOperands") ? draft.given(dtype, [], [value]) : draft.constant(dtype, [], [value]))));
+  },
+};
+
+export const EyeLike: Operator = {
+  takes: { ranks: [2, 2] },
+  evaluate(call) {
+    const { x } = call;
+    demand(x.shape.length === 2, "it takes a matrix");
+    const k = call.number("k");
+    return exactly(call.dtype("dtype", x.dtype), x.shape, range(x.lo.length).map((at) => Number((at % x.shape[1]) - Math.floor(at / x.shape[1]) === k)));
+  },
+  draw: ({ rng }, x) => node([x], { k: rng.maybe(-1, 0, 1, 4), dtype: rng.maybe(ONNX_TYPE[x.dtype]) }),
+};
+
+export const Cast: Operator = {
+  evaluate(call) {
+    if (call.signature.since < 6) throw new NoResult("no-envelope", "type names before opset 6");
+    return converted(call.x, call.dtype("to", call.x.dtype));
+  },
+  draw: (draft, x) => node([x], { to: ONNX_TYPE[draft.dtype(DTYPES)] }),
+};
+
+export const CastLike: Operator = {
+  evaluate: ({ inputs: [x, like] }) => converted(x, like.dtype),
+  draw: (draft, x) => node([x, draft.operand(draft.dtype(DTYPES), [1])]),
+};
+
+export const If: Operator = {
+  takes: { result: true },
+  evaluate(call) {
+    demand(call.x.lo.length === 1, "the condition must have one element");
+    const branch = (name: string): Envelope[] => call.run(call.attribute(name) as Graph);
+    if (isExact(call.x)) return branch(call.x.lo[0] ? "then_branch" : "else_branch");
+    const [then, otherwise] = [branch("then_branch"), branch("else_branch")];
+    if (then.length !== otherwise.length || then.some((result, at) => !sameType(result, otherwise[at]))) {
+      throw new NoResult("undecidable", "the branch taken depends on a rounding");
+    }
+    return then.map((result, at) => either(result, otherwise[at]));
+  },
+  draw: (draft, x) => node([draft.operand("bool", draft.rng.pick([[], [1]]))], { then_branch: draft.branch(x), else_branch: draft.branch(x) }),
+};

@@ -1,0 +1,76 @@
+import type { Attribute, Graph } from "../graph/graph.js";
+import type { DType } from "../tensor/dtype.js";
+import type { Envelope } from "../tensor/envelope.js";
+import type { Rng } from "../tensor/rng.js";
+import type { Shape } from "../tensor/shape.js";
+import type { Scalar, TensorType } from "../tensor/tensor.js";
+
+/** A value of the graph under construction. */
+export interface Value extends TensorType {
+  readonly name: string;
+  readonly envelope: Envelope;
+}
+
+/**
+ * Attributes and further operands, by their names in the spec. The opset decides which of the two each becomes,
+ * so `axes` serves Squeeze both before and after opset 13.
+ */
+export type Params = Readonly<Record<string, Attribute | Value | undefined>>;
+
+export interface Drawn {
+  readonly inputs: readonly (Value | undefined)[];
+  readonly params: Params;
+  readonly outputs: number;
+}
+
+export const node = (inputs: Drawn["inputs"], params: Params = {}, outputs = 1): Drawn => ({ inputs, params, outputs });
+
+/** The least and greatest value to draw. */
+export type Span = readonly [number, number];
+
+/** The edges that a case may turn on. */
+export const FEATURES = [
+  "zeroAndOne",
+  "sizeOne",
+  "square",
+  "empty",
+  "vectorSizes",
+  "sameOperand",
+  "negativeAxes",
+  "allNegative",
+  "ties",
+  "nonFinite",
+  "extremeValues",
+  "smallIntegers",
+  "runtimeOperands",
+  "constantData",
+] as const;
+
+export type Feature = (typeof FEATURES)[number];
+
+/** What an operator draws its operands and attributes from. */
+export interface Draft {
+  readonly rng: Rng;
+  readonly opset: number;
+  has(feature: Feature): boolean;
+  dim(): number;
+  /** One of `among` that the case allows. */
+  dtype(among: readonly DType[]): DType;
+  /** `axis` as it is, or counted from the end. */
+  spelled(axis: number, rank: number): number;
+  axis(rank: number): number;
+  axes(rank: number): number[];
+  constant(dtype: DType, shape: Shape, values: ArrayLike<Scalar>): Value;
+  /** These values, as a constant or as an input. */
+  given(dtype: DType, shape: Shape, values: ArrayLike<Scalar>): Value;
+  /** A value of the graph, a new input or a new constant. */
+  operand(dtype: DType, shape: Shape, span?: Span): Value;
+  /** Mostly a new constant. */
+  weights(dtype: DType, shape: Shape, span?: Span): Value;
+  /** A shape that broadcasts to `shape`. */
+  narrowed(shape: Shape): Shape;
+  /** An operand that broadcasts with `x`. */
+  partner(x: Value, span?: Span, dtype?: DType): Value;
+  /** A subgraph that computes a value of `x`'s type and shape. */
+  branch(x: Value): Graph;
+}

@@ -1,0 +1,212 @@
+import { copyOf, type Envelope, exactly, joined, picked, reshaped, setAnything } from "../tensor/envelope.js";
+import { checkedSize, coordinatesOf, range, sameShape, type Shape, sizeOf, stridedIndices, stridesOf } from "../tensor/shape.js";
+import { type Draft, node, type Value } from "./draft.js";
+import { multiply } from "./interval/arithmetic.js";
+import { converted } from "./interval/convert.js";
+import { along, selectedAlong } from "./interval/layout.js";
+import { equal, maximum, minimum, where } from "./interval/order.js";
+import { add } from "./interval/sum.js";
+import { type Call, defined, demand, exactNumbers, normalizedAxis, type Operator } from "./operator.js";
+
+/** An index counted from the start, or NaN where it depends on a rounding. */
+function positionAt({ lo, hi }: Envelope, index: number, dim: number): number {
+  defined(lo[index] >= -dim && hi[index] < dim, "an index out of range");
+  return lo[index] !== hi[index] ? NaN : lo[index] < 0 ? lo[index] + dim : lo[index];
+}
+
+function gathered(x: Envelope, shape: Shape, sources: readonly number[]): Envelope {
+  const result = picked(x, shape, sources);
+  if (!sources.some(Number.isNaN)) return result;
+  const open = copyOf(result);
+  sources.forEach((source, index) => Number.isNaN(source) && setAnything(open, index));
+  return open;
+}
+
+/** For each element of `indices`, the element of the data that it points to along `axis`. */
+function elementSources(data: Shape, indices: Envelope, axis: number): number[] {
+  demand(indices.shape.length === data.length, "the indices' rank differs from the data's");
+  defined(indices.shape.every((dim, at) => at === axis || dim <= data[at]), "the indices are larger than the data");
+  const strides = stridesOf(data);
+  return Array.from(stridedIndices(indices.shape, strides.with(axis, 0)), (start, i) => start + positionAt(indices, i, data[axis]) * strides[axis]);
+}
+
+/** The slices that the rows of `indices` point to. */
+function sliceSources(data: Shape, indices: Envelope, batchDims: number): { shape: Shape; sources: number[] } {
+  const depth = indices.shape.at(-1) ?? 0;
+  demand(depth >= 1 && batchDims >= 0 && batchDims + depth <= data.length && batchDims < indices.shape.length, "the indices don't fit the data's rank");
+  demand(sameShape(data.slice(0, batchDims), indices.shape.slice(0, batchDims)), "the batch dimensions differ");
+  const shape = [...indices.shape.slice(0, -1), ...data.slice(batchDims + depth)];
+  checkedSize(shape);
+  const [strides, perBatch] = [stridesOf(data), sizeOf(indices.shape.slice(batchDims, -1))];
+  const within = range(sizeOf(data.slice(batchDims + depth)));
+  const sources = range(indices.lo.length / depth).flatMap((row) => {
+    let start = Math.floor(row / perBatch) * sizeOf(data.slice(batchDims));
+    for (let k = 0; k < depth; k++) start += positionAt(indices, row * depth + k, data[batchDims + k]) * strides[batchDims + k];
+    return within.map((offset) => start + offset);
+  });
+  return { shape, sources };
+}
+
+const indexType = ({ rng }: Draft): "int32" | "int64" => (rng.chance(0.25) ? "int32" : "int64");
+
+const drawIndices = (draft: Draft, shape: Shape, dim: number): Value =>
+  draft.given(indexType(draft), shape, range(sizeOf(shape)).map(() => draft.spelled(draft.rng.below(dim), dim)));
+
+export const Gather: Operator = {
+  takes: { ranks: [1, 5] },
+  evaluate(call) {
+    const [x, indices] = call.inputs;
+    const axis = call.axis();
+    const shape = x.shape.toSpliced(axis, 1, ...indices.shape);
+    const [dim, inner] = [x.shape[axis], sizeOf(x.shape.slice(axis + 1))];
+    const positions = range(indices.lo.length).map((i) => positionAt(indices, i, dim));
+    const block = positions.length * inner;
+    return gathered(x, shape, range(checkedSize(shape)).map((at) => (Math.floor(at / block) * dim + positions[Math.floor((at % block) / inner)]) * inner + (at % inner)));
+  },
+  draw(draft, x) {
+    const axis = draft.rng.chance(0.8) ? draft.axis(x.shape.length) : undefined;
+    const shape = draft.rng.pick([[], [1], [draft.dim()], [draft.dim()], [2, draft.dim()]]);
+    return node([x, drawIndices(draft, shape, x.shape.at(axis ?? 0)!)], { axis });
+  },
+};
+
+export const GatherElements: Operator = {
+  takes: { ranks: [1, 5] },
+  evaluate: (call) => gathered(call.x, call.inputs[1].shape, elementSources(call.x.shape, call.inputs[1], call.axis())),
+  draw(draft, x) {
+    const axis = draft.axis(x.shape.length);
+    const shape = x.shape.map((dim) => (dim > 1 && draft.rng.chance(0.2) ? dim - 1 : dim)).with(axis, draft.dim());
+    return node([x, drawIndices(draft, shape, x.shape.at(axis)!)], { axis });
+  },
+};
+
+export const GatherND: Operator = {
+  takes: { ranks: [1, 5] },
+  evaluate(call) {
+    const { shape, sources } = sliceSources(call.x.shape, call.inputs[1], call.number("batch_dims", 0));
+    return gathered(call.x, shape, sources);
+  },
+  draw(draft, x) {
+    const { rng } = draft;
+    const batch = draft.opset >= 12 && rng.chance(0.3) ? rng.below(x.shape.length) : 0;
+    const dims = x.shape.slice(batch, rng.between(batch + 1, x.shape.length));
+    const rows = [...x.shape.slice(0, batch), ...rng.pick([[], [draft.dim()], [2, 2]])];
+    const values = range(sizeOf(rows)).flatMap(() => dims.map((dim) => draft.spelled(rng.below(dim), dim)));
+    return node([x, draft.given("int64", [...rows, dims.length], values)], { batch_dims: batch || undefined });
+  },
+};
+
+const REDUCTIONS = { add, mul: multiply, max: maximum, min: minimum };
+
+/** Applies the updates in rounds, so that none in a round shares its target with another. */
+function scattered(call: Call, targets: readonly number[]): Envelope {
+  const [x, , updates] = call.inputs;
+  const reduction = call.choice("reduction", call.signature.since < 18 ? ["none", "add", "mul"] : ["none", "add", "mul", "max", "min"]);
+  defined(!targets.some(Number.isNaN), "its indices depend on a rounding");
+  defined(reduction === "none" || x.dtype !== "bool", "arithmetic on bools");
+  const seen = new Map<number, number>();
+  const rounds: number[][] = [];
+  targets.forEach((target, update) => {
+    const round = seen.get(target) ?? 0;
+    seen.set(target, round + 1);
+    (rounds[round] ??= []).push(update);
+  });
+  defined(reduction !== "none" || rounds.length <= 1, "duplicate Scatter indices");
+  return rounds.reduce((data, round) => {
+    const fresh = picked(updates, [round.length], round);
+    const old = picked(data, [round.length], round.map((update) => targets[update]));
+    const sources = range(x.lo.length);
+    round.forEach((update, at) => (sources[targets[update]] = x.lo.length + at));
+    return picked(joined([data, reduction === "none" ? fresh : REDUCTIONS[reduction](old, fresh)]), x.shape, sources);
+  }, x);
+}
+
+const drawReduction = ({ rng, opset }: Draft): string | undefined => (opset >= 16 ? rng.maybe("none", ...Object.keys(REDUCTIONS)) : undefined);
+
+export const ScatterElements: Operator = {
+  takes: { ranks: [1, 5] },
+  evaluate(call) {
+    const [x, indices, updates] = call.inputs;
+    demand(sameShape(indices.shape, updates.shape), "the indices and the updates differ in shape");
+    return scattered(call, elementSources(x.shape, indices, call.axis()));
+  },
+  draw(draft, x) {
+    const { rng } = draft;
+    const [axis, reduction] = [draft.axis(x.shape.length), drawReduction(draft)];
+    const dim = x.shape.at(axis)!;
+    const shape = x.shape.map((size) => rng.between(Math.min(1, size), size));
+    const order = rng.permutation(dim);
+    const distinct = range(sizeOf(shape)).map((at) => draft.spelled(order[coordinatesOf(at, shape).reduce((sum, value) => sum + value) % dim], dim));
+    const indices = (reduction ?? "none") === "none" ? draft.given(indexType(draft), shape, distinct) : drawIndices(draft, shape, dim);
+    return node([x, indices, draft.operand(x.dtype, shape)], { axis, reduction });
+  },
+};
+
+export const Scatter: Operator = { evaluate: ScatterElements.evaluate };
+
+export const ScatterND: Operator = {
+  takes: { ranks: [1, 5] },
+  evaluate(call) {
+    const { shape, sources } = sliceSources(call.x.shape, call.inputs[1], 0);
+    demand(sameShape(shape, call.inputs[2].shape), "the updates' shape doesn't match the indices");
+    return scattered(call, sources);
+  },
+  draw(draft, x) {
+    const { rng } = draft;
+    const reduction = drawReduction(draft);
+    const dims = x.shape.slice(0, rng.between(1, x.shape.length));
+    const distinct = rng.permutation(sizeOf(dims)).slice(0, rng.between(1, 4));
+    const rows = (reduction ?? "none") === "none" ? distinct : distinct.map(() => rng.pick(distinct));
+    const values = rows.flatMap((row) => coordinatesOf(row, dims).map((at, axis) => draft.spelled(at, dims[axis])));
+    const updates = draft.operand(x.dtype, [rows.length, ...x.shape.slice(dims.length)]);
+    return node([x, draft.given("int64", [rows.length, dims.length], values), updates], { reduction });
+  },
+};
+
+export const OneHot: Operator = {
+  takes: { ranks: [0, 4], span: [0, 4] },
+  evaluate(call) {
+    const [x, , values] = call.inputs;
+    const depth = Math.trunc(call.number("depth"));
+    demand(values.lo.length === 2 && depth > 0, "it takes a positive depth and two values");
+    const rank = x.shape.length + 1;
+    const axis = call.axis(rank);
+    const indices = reshaped(converted(x, "int64"), x.shape.toSpliced(axis, 0, 1));
+    const classes = range(checkedSize([depth]));
+    const is = (shift: number): Envelope => equal(indices, along(exactly("int64", [depth], classes.map((at) => at - shift)), axis, rank));
+    return where(call.signature.since < 11 ? is(0) : maximum(is(0), is(depth)), picked(values, [], [1]), picked(values, [], [0]));
+  },
+  draw: (draft, x) =>
+    node([x, draft.constant("int64", [], [draft.rng.between(1, 5)]), draft.weights(draft.dtype(["float32", "int64"]), [2])], {
+      axis: draft.rng.maybe(draft.axis(x.shape.length + 1)),
+    }),
+};
+
+const truePositions = (mask: Envelope): number[] => exactNumbers(mask, "condition").flatMap((bit, at) => (bit ? [at] : []));
+
+export const Compress: Operator = {
+  takes: { ranks: [1, 5] },
+  evaluate(call) {
+    const flat = call.attribute("axis") === undefined;
+    const x = flat ? reshaped(call.x, [call.x.lo.length]) : call.x;
+    const axis = normalizedAxis(call.number("axis", 0), x.shape.length);
+    demand(call.inputs[1].shape.length === 1, "the condition must have rank 1");
+    defined(call.inputs[1].lo.length <= x.shape[axis], "the condition is longer than the axis");
+    return selectedAlong(x, axis, truePositions(call.inputs[1]));
+  },
+  draw(draft, x) {
+    const axis = draft.rng.maybe(draft.axis(x.shape.length));
+    const length = axis === undefined ? sizeOf(x.shape) : x.shape.at(axis)!;
+    return node([x, draft.operand("bool", [Math.max(0, length - draft.rng.below(2))])], { axis });
+  },
+};
+
+export const NonZero: Operator = {
+  takes: { ranks: [1, 5] },
+  evaluate({ x }) {
+    defined(x.shape.length > 0, "the spec and numpy disagree on a scalar");
+    const found = truePositions(converted(x, "bool")).map((at) => coordinatesOf(at, x.shape));
+    return exactly("int64", [x.shape.length, found.length], x.shape.flatMap((_, axis) => found.map((at) => at[axis])));
+  },
+  draw: (_, x) => node([x]),
+};

@@ -1,0 +1,53 @@
+import { type DType, isFloat, RANGE } from "../../tensor/dtype.js";
+import {
+  blank,
+  type Envelope,
+  integerAt,
+  isExactAt,
+  markMaybeNaN,
+  mayBeNaN,
+  retyped,
+  setAnything,
+  setInteger,
+  setNaN,
+} from "../../tensor/envelope.js";
+import { allowance, precisionOf } from "../allowance.js";
+import { storeIntegers, wrapped } from "./integer.js";
+import { isRepresentable, store, storeWidened } from "./rounding.js";
+
+export function converted(x: Envelope, dtype: DType): Envelope {
+  if (x.dtype === dtype) return x;
+  if (dtype === "float64" && isFloat(x.dtype)) return retyped(x, dtype);
+  const out = blank(dtype, x.shape);
+  const precision = precisionOf(dtype);
+  const [least, most] = RANGE[dtype];
+  for (let i = 0; i < out.lo.length; i++) {
+    const lo = x.lo[i];
+    const hi = x.hi[i];
+    if (dtype === "bool") {
+      out.lo[i] = lo <= 0 && hi >= 0 ? 0 : 1;
+      out.hi[i] = lo === 0 && isExactAt(x, i) ? 0 : 1;
+    } else if (isFloat(dtype)) {
+      const fits = (value: number): boolean => (dtype === "float64" ? Number.isSafeInteger(value) : isRepresentable(dtype, value));
+      if (lo > hi) setNaN(out, i);
+      else if (fits(lo) && fits(hi) && !x.rest?.[i]) store(out, i, lo, hi, precision);
+      else storeWidened(out, i, lo, hi, precision, allowance.rounded.relative);
+      if (mayBeNaN(x, i)) markMaybeNaN(out, i);
+    } else if (isFloat(x.dtype)) {
+      if (mayBeNaN(x, i) || !Number.isFinite(hi - lo)) setAnything(out, i);
+      else storeIntegers(out, i, BigInt(Math.trunc(lo)), BigInt(Math.trunc(hi)));
+    } else if (lo === hi) {
+      // Between integer types, the spec discards the high bits.
+      setInteger(out, i, wrapped(dtype, integerAt(x, i)));
+    } else if (lo >= least && hi <= most) [out.lo[i], out.hi[i]] = [lo, hi];
+    else setAnything(out, i);
+  }
+  return out;
+}
+
+/** Applies a float function to integers. The spec doesn't say how the result is rounded, nor in which float type. */
+export function throughFloats(x: Envelope, rule: (x: Envelope) => Envelope): Envelope {
+  if (isFloat(x.dtype)) return rule(x);
+  const result = rule(converted(x, "float32"));
+  return converted({ ...result, lo: result.lo.map(Math.floor), hi: result.hi.map(Math.ceil) }, x.dtype);
+}

@@ -1,0 +1,53 @@
+import { type DType, isFloat } from "../../tensor/dtype.js";
+import { blank, copyOf, type Envelope, exactly, type OpenEnvelope } from "../../tensor/envelope.js";
+import { roundToFloat16 } from "../../tensor/float16.js";
+import { type Precision, precisionOf } from "../allowance.js";
+
+/** Stores bounds that allow for overflow and for flushing to zero. */
+export function store(out: OpenEnvelope, index: number, lo: number, hi: number, { max, normal }: Precision): void {
+  out.lo[index] = lo < -max ? -Infinity : lo > 0 && lo < normal ? 0 : lo;
+  out.hi[index] = hi > max ? Infinity : hi < 0 && hi > -normal ? 0 : hi;
+}
+
+/** Stores bounds widened by `roundings` of their own size and by an absolute error. */
+export function storeWidened(
+  out: OpenEnvelope,
+  index: number,
+  lo: number,
+  hi: number,
+  precision: Precision,
+  roundings: number,
+  absolute = 0,
+): void {
+  const relative = roundings * precision.unit;
+  // Below the normal range a rounding's error stops shrinking.
+  const least = relative * precision.normal;
+  const below = lo === Infinity ? lo : lo - absolute - (lo === 0 ? 0 : Math.max(Math.abs(lo) * relative, least));
+  const above = hi === -Infinity ? hi : hi + absolute + (hi === 0 ? 0 : Math.max(Math.abs(hi) * relative, least));
+  store(out, index, below, above, precision);
+}
+
+/** Whether no rounding changes the number. For float64 it must be short, as our own arithmetic may have rounded it. */
+export const isRepresentable = (dtype: DType, value: number): boolean =>
+  (dtype === "float16" ? roundToFloat16(value) : Math.fround(value)) === value;
+
+/** A stored tensor as a kernel may read it: with its subnormals flushed or not. */
+export function flushable(stored: Envelope): Envelope {
+  if (!isFloat(stored.dtype)) return stored;
+  const precision = precisionOf(stored.dtype);
+  let result: OpenEnvelope | undefined;
+  for (let i = 0; i < stored.lo.length; i++) {
+    const value = stored.lo[i];
+    if (value !== 0 && Math.abs(value) < precision.normal) store((result ??= copyOf(stored)), i, value, value, precision);
+  }
+  return result ?? stored;
+}
+
+/** A float attribute or a constant of the spec, which a kernel may round to the operand's type or to float32. */
+export function scalar(dtype: DType, value: number): Envelope {
+  if (!isFloat(dtype) || !Number.isFinite(value) || isRepresentable(dtype, value)) return exactly(dtype, [], [value]);
+  const out = blank(dtype, []);
+  const forms = [value, Math.fround(value), dtype === "float16" ? roundToFloat16(value) : value];
+  store(out, 0, Math.min(...forms), Math.max(...forms), precisionOf(dtype));
+  return out;
+}

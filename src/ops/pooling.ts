@@ -1,0 +1,156 @@
+import { blank, type Envelope, exactly, isExact, mayBeNaN, picked, reshaped } from "../tensor/envelope.js";
+import { coordinatesOf, range, type Shape, sizeOf, stridesOf } from "../tensor/shape.js";
+import { power } from "./binary.js";
+import { type Draft, node, type Params } from "./draft.js";
+import { divide } from "./interval/arithmetic.js";
+import { sqrt } from "./interval/curve.js";
+import { absolute, surelyBelow } from "./interval/order.js";
+import { scalar } from "./interval/rounding.js";
+import { sumRows } from "./interval/sum.js";
+import { type Call, defined, demand, exactNumbers, type Operator } from "./operator.js";
+import { maxRows, meanRows, sumOfSquares } from "./reduction.js";
+import { drawWindow, forward, inEveryChannel, stridingOf, type Sweep, sweepsOf, tapIndices } from "./window.js";
+
+interface Windows {
+  readonly sweeps: readonly Sweep[];
+  readonly shape: Shape;
+  /** Windows by taps. */
+  readonly grid: Shape;
+  readonly indices: Int32Array;
+}
+
+function windowsOf(call: Call): Windows {
+  const { x } = call;
+  const kernel = call.list("kernel_shape");
+  const sweeps = sweepsOf(call, x.shape.slice(2), kernel);
+  const shape = [x.shape[0], x.shape[1], ...sweeps.map(({ steps }) => steps)];
+  defined(x.shape[1] > 0, "a pool with no channels");
+  defined(tapsWithin(sweeps, false).every(Boolean), "a window holds only padding");
+  return { sweeps, shape, grid: [sizeOf(shape), sizeOf(kernel)], indices: inEveryChannel(tapIndices(sweeps, forward), x.shape) };
+}
+
+/** For each window of a channel, how many of its taps lie on the input, or on the input and its pads. */
+function tapsWithin(sweeps: readonly Sweep[], padded: boolean): number[] {
+  let counts = [1];
+  for (const sweep of sweeps) {
+    const [start, end] = padded ? [-sweep.before, sweep.size + sweep.after] : [0, sweep.size];
+    const own = range(sweep.steps).map(
+      (step) => range(sweep.kernel).filter((tap) => forward(sweep, step, tap) >= start && forward(sweep, step, tap) < end).length,
+    );
+    counts = counts.flatMap((count) => own.map((more) => count * more));
+  }
+  return counts;
+}
+
+const pool = (evaluate: Operator["evaluate"], params: (draft: Draft) => Params, outputs?: (draft: Draft) => number): Operator => ({
+  takes: { ranks: [3, 5] },
+  evaluate,
+  draw: (draft, x) =>
+    node([x], { ...drawWindow(draft, x.shape.slice(2)), ceil_mode: draft.rng.maybe(0, 1, 1), ...params(draft) }, outputs?.(draft)),
+});
+
+/** Among equal maxima, the spec doesn't say whose index is given. */
+function maxIndices(call: Call, { shape, grid: [count, taps], indices }: Windows): Envelope {
+  const { x } = call;
+  const sizes = x.shape.slice(2);
+  const columnStrides = stridesOf(sizes.toReversed()).reverse();
+  const columnMajor = (index: number): number =>
+    coordinatesOf(index % sizeOf(sizes), sizes).reduce((sum, at, axis) => sum + at * columnStrides[axis], index - (index % sizeOf(sizes)));
+  const out = blank("int64", shape);
+  for (let i = 0; i < count; i++) {
+    const window = [...indices.subarray(i * taps, (i + 1) * taps)].filter((index) => index >= 0);
+    const open = window.some((index) => mayBeNaN(x, index));
+    const possible = window.filter((index) => open || !window.some((other) => surelyBelow(x, index, x, other)));
+    const spelled = call.flag("storage_order") ? possible.map(columnMajor) : possible;
+    [out.lo[i], out.hi[i]] = open ? [-(2 ** 63), 2 ** 63] : [Math.min(...spelled), Math.max(...spelled)];
+  }
+  return out;
+}
+
+/** A kernel may start from the least number and so pass over a window of NaNs. */
+function poolMax(rows: Envelope): Envelope {
+  const result = maxRows(rows);
+  return result.nan ? { ...result, lo: result.lo.map((lo, i) => (mayBeNaN(result, i) ? -Infinity : lo)), hi: result.hi.map((hi, i) => (mayBeNaN(result, i) ? Infinity : hi)) } : result;
+}
+
+export const MaxPool = pool(
+  (call) => {
+    const windows = windowsOf(call);
+    const { shape, grid, indices } = windows;
+    const taps = grid[1];
+    // Padding never wins, so a tap on it may as well repeat one on the input.
+    const filled = indices.map((index, at) => {
+      for (let tap = at - (at % taps); index < 0; tap++) index = indices[tap];
+      return index;
+    });
+    const values = reshaped(poolMax(picked(call.x, grid, filled)), shape);
+    return call.node.outputs.length > 1 ? [values, maxIndices(call, windows)] : values;
+  },
+  ({ rng }) => ({ storage_order: rng.chance(0.1) ? 1 : undefined }),
+  ({ rng }) => (rng.chance(0.15) ? 2 : 1),
+);
+
+export const AveragePool = pool(
+  (call) => {
+    const { sweeps, shape, grid, indices } = windowsOf(call);
+    const counts = exactly(call.x.dtype, shape.slice(2), tapsWithin(sweeps, call.flag("count_include_pad")));
+    return divide(reshaped(sumRows(picked(call.x, grid, indices)), shape), counts);
+  },
+  ({ rng }) => ({ count_include_pad: rng.maybe(0, 1, 1) }),
+);
+
+export function normRows(rows: Envelope, p: number): Envelope {
+  demand(p > 0, "p must be positive");
+  if (p === 1) return sumRows(absolute(rows));
+  if (p === 2) return sqrt(sumOfSquares(rows));
+  const sums = absolute(sumRows(power(absolute(rows), scalar(rows.dtype, p))));
+  return power(sums, scalar(rows.dtype, 1 / p));
+}
+
+export const LpPool = pool(
+  (call) => {
+    const { shape, grid, indices } = windowsOf(call);
+    return reshaped(normRows(picked(call.x, grid, indices), call.number("p")), shape);
+  },
+  ({ rng }) => ({ p: rng.maybe(1, 2, 3) }),
+);
+
+const globalPool = (rule: (rows: Envelope, call: Call) => Envelope): Operator => ({
+  takes: { ranks: [3, 5] },
+  evaluate(call) {
+    const { x } = call;
+    demand(x.shape.length > 2, "it takes at least one spatial axis");
+    defined(sizeOf(x.shape.slice(1)) > 0, "a pool of nothing");
+    const rows = reshaped(x, [x.shape[0] * x.shape[1], sizeOf(x.shape.slice(2))]);
+    return reshaped(rule(rows, call), x.shape.map((dim, axis) => (axis < 2 ? dim : 1)));
+  },
+  draw: ({ rng }, x) => node([x], { p: rng.maybe(1, 2, 3) }),
+});
+
+export const GlobalMaxPool = globalPool(poolMax);
+export const GlobalAveragePool = globalPool(meanRows);
+export const GlobalLpPool = globalPool((rows, call) => normRows(rows, call.number("p")));
+
+export const MaxUnpool: Operator = {
+  takes: { ranks: [4, 4] },
+  evaluate(call) {
+    const [x, targets] = call.inputs;
+    const kernel = call.list("kernel_shape");
+    demand(x.shape.length === kernel.length + 2 && targets.lo.length === x.lo.length, "the shapes don't match");
+    const { strides, pads } = stridingOf(call, kernel);
+    const shape = x.shape.map((dim, at) => (at < 2 ? dim : (dim - 1) * strides[at - 2] + kernel[at - 2] - pads[at - 2] - pads[at - 2 + kernel.length]));
+    defined((call.numbers("output_shape") ?? shape).join() === shape.join(), "the spec doesn't say which shape the indices count in");
+    const sources = new Int32Array(blank(x.dtype, shape).lo.length).fill(-1);
+    defined(isExact(targets), "its indices may collide");
+    exactNumbers(targets, "indices").forEach((target, source) => {
+      defined(sources[target] === -1, "an index is repeated or out of range");
+      sources[target] = source;
+    });
+    return picked(x, shape, sources);
+  },
+  draw(draft, x) {
+    const width = x.shape[3];
+    const targets = range(sizeOf(x.shape)).map((at) => (2 * Math.floor(at / width) + draft.rng.below(2)) * 2 * width + 2 * (at % width) + draft.rng.below(2));
+    return node([x, draft.given("int64", x.shape, targets)], { kernel_shape: [2, 2], strides: [2, 2] });
+  },
+};

@@ -1,0 +1,179 @@
+import {
+  anything,
+  blank,
+  type Envelope,
+  exactly,
+  isExact,
+  mayBeNaN,
+  type OpenEnvelope,
+  picked,
+  reshaped,
+  setAnything,
+} from "../tensor/envelope.js";
+import { range, sizeOf } from "../tensor/shape.js";
+import { allowance, precisionOf } from "./allowance.js";
+import { node } from "./draft.js";
+import { converted } from "./interval/convert.js";
+import { fromRows, rowsOf } from "./interval/layout.js";
+import { equal, surelyAtMost, surelyBelow } from "./interval/order.js";
+import { store, storeWidened } from "./interval/rounding.js";
+import { defined, demand, type Operator } from "./operator.js";
+
+/** Whether element i surely ranks before element j. */
+type Precedes = (i: number, j: number) => boolean;
+
+function ranking(rows: Envelope, largest: boolean, lastWins = false): Precedes {
+  return (i, j) => {
+    const beats = i < j !== lastWins ? surelyAtMost : surelyBelow;
+    return largest ? beats(rows, j, rows, i) : beats(rows, i, rows, j);
+  };
+}
+
+function hasNaN(rows: Envelope, row: number): boolean {
+  const length = rows.shape[1];
+  if (rows.nan) for (let k = row * length; k < (row + 1) * length; k++) if (mayBeNaN(rows, k)) return true;
+  return false;
+}
+
+/** For each row, the range of positions that may rank first. The spec doesn't rank NaN. */
+function winners(rows: Envelope, largest: boolean, lastWins: boolean): Envelope {
+  const [count, length] = rows.shape;
+  const out = blank("int64", [count]);
+  const precedes = ranking(rows, largest, lastWins);
+  // The element whose worst case is best rules out the most.
+  const worst = { ...rows, lo: largest ? rows.lo : rows.hi, hi: largest ? rows.lo : rows.hi };
+  const precedesAtWorst = ranking(worst, largest, lastWins);
+  for (let row = 0; row < count; row++) {
+    const start = row * length;
+    let best = start;
+    for (let k = start + 1; k < start + length; k++) if (precedesAtWorst(k, best)) best = k;
+    const open = hasNaN(rows, row);
+    const possible = range(length).filter((k) => open || start + k === best || !precedes(best, start + k));
+    [out.lo[row], out.hi[row]] = [possible[0], possible.at(-1)!];
+  }
+  return out;
+}
+
+const argExtreme = (largest: boolean): Operator => ({
+  takes: { ranks: [1, 5] },
+  evaluate(call) {
+    const { x } = call;
+    const axis = call.axis();
+    defined(x.shape[axis] > 0, "the extreme of nothing");
+    const shape = call.flag("keepdims") ? x.shape.with(axis, 1) : x.shape.toSpliced(axis, 1);
+    return reshaped(winners(rowsOf(x, [axis]), largest, call.flag("select_last_index")), shape);
+  },
+  draw: (draft, x) =>
+    node([x], {
+      axis: draft.rng.chance(0.8) ? draft.axis(x.shape.length) : undefined,
+      keepdims: draft.rng.maybe(0, 1),
+      select_last_index: draft.rng.maybe(0, 1),
+    }),
+});
+
+export const ArgMax = argExtreme(true);
+export const ArgMin = argExtreme(false);
+
+function topRows(rows: Envelope, k: number, largest: boolean): Envelope[] {
+  const [count, length] = rows.shape;
+  const precedes = ranking(rows, largest);
+  const middles = rows.lo.map((lo, i) => lo / 2 + rows.hi[i] / 2 || 0);
+  const guess = ranking({ ...rows, lo: middles, hi: middles }, largest);
+  const orders = range(count).map((row) => range(length).map((at) => row * length + at).sort((i, j) => (guess(i, j) ? -1 : 1)));
+  const chosen = orders.flatMap((order) => order.slice(0, k));
+  const indices = exactly("int64", [count, k], chosen.map((index) => index % length));
+  if (isExact(rows)) return [picked(rows, [count, k], chosen), indices];
+  const values: OpenEnvelope = blank(rows.dtype, [count, k]);
+  const positions = { ...indices, lo: indices.lo.slice(), hi: indices.hi.slice() };
+  orders.forEach((order, row) => {
+    const [lows, highs] = [rows.lo, rows.hi].map((bounds) => bounds.slice(row * length, (row + 1) * length).sort());
+    const open = hasNaN(rows, row) || rows.rest !== undefined;
+    for (let rank = 0, at = row * k; rank < k; rank++, at++) {
+      const sorted = largest ? length - 1 - rank : rank;
+      [values.lo[at], values.hi[at]] = [lows[sorted], highs[sorted]];
+      if (open) setAnything(values, at);
+      const settled = order.every((other, place) => place === rank || (place < rank ? precedes(other, order[rank]) : precedes(order[rank], other)));
+      if (open || !settled) [positions.lo[at], positions.hi[at]] = [0, length - 1];
+    }
+  });
+  return [values, positions];
+}
+
+export const TopK: Operator = {
+  takes: { ranks: [1, 5] },
+  evaluate(call) {
+    const { x } = call;
+    const axis = call.axis();
+    const k = call.number(call.signature.since < 10 ? "k" : "K");
+    demand(k >= 0 && k <= x.shape[axis], "k is out of range");
+    defined(k > 0, "k is 0");
+    const results = topRows(rowsOf(x, [axis]), k, call.number("largest", 1) !== 0).map((rows) => fromRows(rows, x.shape, axis));
+    const unordered = call.number("sorted", 1) === 0 && k > 1;
+    return unordered ? results.map(({ dtype, shape }) => anything(dtype, shape)) : results;
+  },
+  draw(draft, x) {
+    const { rng } = draft;
+    const axis = rng.chance(0.7) ? draft.axis(x.shape.length) : undefined;
+    const K = [rng.between(1, x.shape.at(axis ?? -1)!)];
+    return node([x], { K, axis, largest: rng.maybe(0, 1), sorted: K[0] === 1 ? rng.maybe(0, 1) : rng.maybe(1) }, 2);
+  },
+};
+
+/** Before opset 13, these operators flatten the input into a matrix at `axis`. */
+const rowwise = (rule: (rows: Envelope) => Envelope): Operator => ({
+  takes: { ranks: [1, 5] },
+  evaluate(call) {
+    const { x } = call;
+    const axis = call.axis();
+    if (x.lo.length === 0) return x;
+    if (call.signature.since >= 13) return fromRows(rule(rowsOf(x, [axis])), x.shape, axis);
+    return reshaped(rule(reshaped(x, [sizeOf(x.shape.slice(0, axis)), sizeOf(x.shape.slice(axis))])), x.shape);
+  },
+  draw: (draft, x) => node([x], { axis: draft.rng.chance(0.8) ? draft.axis(x.shape.length) : undefined }),
+});
+
+/** An element is least when it is at its least and the others are at their greatest. */
+function softmaxRows(rows: Envelope, logarithmic: boolean): Envelope {
+  const [count, length] = rows.shape;
+  const out = blank(rows.dtype, rows.shape);
+  const precision = precisionOf(rows.dtype);
+  const roundings = Math.expm1((length + allowance.softmax.relative) * precision.unit) / precision.unit;
+  const [lows, highs] = [new Float64Array(length), new Float64Array(length)];
+  for (let start = 0; start < count * length; start += length) {
+    let [top, lowTop, lowSum, highSum] = [-Infinity, -Infinity, 0, 0];
+    for (let k = start; k < start + length; k++) [top, lowTop] = [Math.max(top, rows.hi[k]), Math.max(lowTop, rows.lo[k])];
+    const open = hasNaN(rows, start / length) || !(top - lowTop < 100) || roundings * precision.unit >= 1;
+    for (let k = 0; k < length; k++) {
+      // Subtracting the maximum is one rounding, and the exponential's range reduction two more.
+      lows[k] = (rows.lo[start + k] - top) * (1 + 3 * precision.unit);
+      highs[k] = (rows.hi[start + k] - top) * (1 - 3 * precision.unit);
+      lowSum += Math.exp(lows[k]);
+      highSum += Math.exp(highs[k]);
+    }
+    for (let k = 0; k < length; k++) {
+      const [least, most] = [Math.exp(lows[k]), Math.exp(highs[k])];
+      const [greatestSum, leastSum] = [Math.max(highSum - most, 0) + least + highSum * 2 ** -50, Math.max(lowSum - least - lowSum * 2 ** -50, 0) + most];
+      if (open) setAnything(out, start + k);
+      else if (logarithmic) {
+        // x - (max + log(sum)) rounds at the size of the maximum.
+        const error = (roundings + Math.abs(top)) * precision.unit;
+        const lo = lows[k] < -precision.max ? -Infinity : lows[k] - Math.log(greatestSum);
+        storeWidened(out, start + k, lo, highs[k] - Math.log(leastSum), precision, 2, error);
+      } else {
+        const error = roundings * precision.unit;
+        const hi = (most / leastSum || 0) * (1 + error) + precision.normal;
+        store(out, start + k, Math.max(0, (least / greatestSum) * (1 - error) - precision.normal), hi, precision);
+      }
+    }
+  }
+  return out;
+}
+
+export const Softmax = rowwise((rows) => softmaxRows(rows, false));
+export const LogSoftmax = rowwise((rows) => softmaxRows(rows, true));
+
+export const Hardmax = rowwise((rows) => {
+  const [count, length] = rows.shape;
+  const first = reshaped(winners(rows, true, false), [count, 1]);
+  return converted(equal(first, exactly("int64", [length], range(length))), rows.dtype);
+});
