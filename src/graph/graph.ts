@@ -1,5 +1,5 @@
 import type { DType } from "../tensor/dtype.js";
-import type { Tensor, Tensors } from "../tensor/tensor.js";
+import type { Tensor, Tensors, TensorType } from "../tensor/tensor.js";
 
 /** A size, or the name of a symbolic one. The empty name stands for an unknown size. */
 export type Dim = number | string;
@@ -25,6 +25,8 @@ export interface Node {
   readonly outputs: readonly string[];
   /** Only those that the model spells out. */
   readonly attrs: Attrs;
+  /** For an operator that has no signature: the attributes that hold floats. */
+  readonly floats?: readonly string[];
 }
 
 /** Nodes stand in an order in which they can run. A subgraph may read the values of the graphs around it. */
@@ -61,10 +63,24 @@ export function capturesOf(graph: Graph): string[] {
 }
 
 /** The values that a node needs: its operands and what its subgraphs capture. */
-export const readsOf = (node: Node): string[] => [
-  ...node.inputs.filter((name) => name !== ""),
-  ...subgraphsOf(node).flatMap(capturesOf),
-];
+export function readsOf(node: Node): readonly string[] {
+  const operands = node.inputs.includes("") ? node.inputs.filter((name) => name !== "") : node.inputs;
+  for (const name in node.attrs) {
+    if (isGraph(node.attrs[name])) return [...operands, ...subgraphsOf(node).flatMap(capturesOf)];
+  }
+  return operands;
+}
+
+/** The nodes of a graph and of its subgraphs. */
+export const allNodes = (graph: Graph): Node[] =>
+  graph.nodes.flatMap((node) => [node, ...subgraphsOf(node).flatMap(allNodes)]);
+
+export const opsOf = (graph: Graph): string[] => [...new Set(allNodes(graph).map(({ op }) => op))].sort();
+
+export const producerOf = (graph: Graph, name: string): Node | undefined =>
+  graph.nodes.find((node) => node.outputs.includes(name));
+
+export const portOf = (name: string, { dtype, shape }: TensorType): Port => ({ name, dtype, shape });
 
 /** The tensors that feed `graph`, in its order. */
 export function inputsOf(graph: Graph, inputs: Tensors): Tensors {

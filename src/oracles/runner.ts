@@ -10,6 +10,8 @@ export interface Job {
   readonly runs: number;
   /** Only whether the backend takes the model matters, so a slow compiler may stop early and return no outputs. */
   readonly probe?: boolean;
+  /** A deadline other than the backend's own. */
+  readonly timeoutSeconds?: number;
   /** Passes to switch off. */
   readonly disable?: readonly string[];
   /** Report which passes changed the graph. */
@@ -36,5 +38,9 @@ export type Outcome =
 export interface Runner {
   /** Least optimized first. */
   readonly configs: readonly string[];
+  /** What `disable` can switch off, the more specific first. */
+  readonly switches?: readonly string[];
+  readonly timeoutSeconds?: number;
+  /** One outcome a job, in order. The jobs after a hang are left out. */
   run(jobs: readonly Job[]): Promise<Outcome[]>;
 }

@@ -1,0 +1,68 @@
+import { type Graph, isGraph, type Node, readsOf, subgraphsOf } from "./graph.js";
+
+type Rename = (name: string) => string;
+
+export function withSubgraphs(node: Node, change: (subgraph: Graph) => Graph): Node {
+  if (subgraphsOf(node).length === 0) return node;
+  const attrs = Object.entries(node.attrs).map(([name, value]) => [name, isGraph(value) ? change(value) : value]);
+  return { ...node, attrs: Object.fromEntries(attrs) as Node["attrs"] };
+}
+
+export function renamedNode(node: Node, rename: Rename): Node {
+  const keepingHoles: Rename = (name) => name && rename(name);
+  return {
+    ...withSubgraphs(node, (subgraph) => renamed(subgraph, rename)),
+    inputs: node.inputs.map(keepingHoles),
+    outputs: node.outputs.map(keepingHoles),
+  };
+}
+
+export const renamed = (graph: Graph, rename: Rename): Graph => ({
+  opset: graph.opset,
+  inputs: graph.inputs.map((port) => ({ ...port, name: rename(port.name) })),
+  outputs: graph.outputs.map((port) => ({ ...port, name: rename(port.name) })),
+  constants: new Map([...graph.constants].map(([name, tensor]) => [rename(name), tensor])),
+  nodes: graph.nodes.map((node) => renamedNode(node, rename)),
+});
+
+/** Makes `nodes` read other values. */
+export const redirected = (nodes: readonly Node[], targets: ReadonlyMap<string, string>): Node[] =>
+  nodes.map((node) =>
+    readsOf(node).some((name) => targets.has(name))
+      ? { ...renamedNode(node, (name) => targets.get(name) ?? name), outputs: node.outputs }
+      : node,
+  );
+
+/** Without the nodes, constants and inputs that neither an output nor one of `roots` needs. */
+export function pruned(graph: Graph, roots: Iterable<string> = []): Graph {
+  const needed = new Set([...graph.outputs.map(({ name }) => name), ...roots]);
+  const nodes: Node[] = [];
+  for (const node of graph.nodes.toReversed()) {
+    if (!node.outputs.some((name) => needed.has(name))) continue;
+    nodes.push(node);
+    for (const name of readsOf(node)) needed.add(name);
+  }
+  return {
+    ...graph,
+    nodes: nodes.reverse(),
+    inputs: graph.inputs.filter(({ name }) => needed.has(name)),
+    constants: new Map([...graph.constants].filter(([name]) => needed.has(name))),
+  };
+}
+
+/** The first results of the nodes that nothing needs. */
+export function deadEndsOf(graph: Graph): string[] {
+  const read = new Set([...graph.nodes.flatMap(readsOf), ...graph.outputs.map(({ name }) => name)]);
+  return graph.nodes.filter((node) => !node.outputs.some((name) => read.has(name))).map((node) => node.outputs[0]);
+}
+
+/** The names that a graph and its subgraphs define. */
+export function namesOf(graph: Graph, names = new Set<string>()): Set<string> {
+  for (const { name } of graph.inputs) names.add(name);
+  for (const name of graph.constants.keys()) names.add(name);
+  for (const node of graph.nodes) {
+    for (const subgraph of subgraphsOf(node)) namesOf(subgraph, names);
+    for (const name of node.outputs) if (name) names.add(name);
+  }
+  return names;
+}

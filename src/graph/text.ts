@@ -1,0 +1,58 @@
+import { isFloat } from "../tensor/dtype.js";
+import { roundToFloat16 } from "../tensor/float16.js";
+import type { DType } from "../tensor/dtype.js";
+import { elementOf, type Scalar, type Tensor, type Tensors, type TensorType, typeText } from "../tensor/tensor.js";
+import { type Attribute, type Graph, isGraph, isTensor, type Node, type Port } from "./graph.js";
+
+/** The shortest decimal that reads back as this value of the type. */
+export function scalarText(dtype: DType, value: Scalar): string {
+  if (typeof value === "bigint" || !isFloat(dtype) || dtype === "float64" || Number.isSafeInteger(value)) {
+    return Object.is(value, -0) ? "-0" : String(value);
+  }
+  const round = dtype === "float16" ? roundToFloat16 : Math.fround;
+  for (let digits = dtype === "float16" ? 4 : 1; digits < 10; digits++) {
+    const short = Number(value.toPrecision(digits));
+    if (round(short) === value) return String(short);
+  }
+  return String(Number(value.toPrecision(9)));
+}
+
+/** A name from a model, quoted unless it is plain. */
+export const nameText = (name: string): string =>
+  /^[\w./:-]+$/.test(name) ? name : JSON.stringify(name).replace(/[`\u007f-\u009f\u2028-\u202e]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
+export function valuesText(tensor: Tensor, most = 16): string {
+  const shown = Array.from({ length: Math.min(most, tensor.data.length) }, (_, i) => scalarText(tensor.dtype, elementOf(tensor, i)));
+  return `[${[...shown, ...(tensor.data.length > most ? ["..."] : [])].join(", ")}]`;
+}
+
+function attributeText(value: Attribute): string {
+  if (typeof value === "number") return scalarText("float32", value);
+  if (typeof value === "string") return `"${nameText(value).replace(/^"|"$/g, "")}"`;
+  if (isTensor(value)) return `${typeText(value)} ${valuesText(value)}`;
+  if (isGraph(value)) return `{ ${graphText(value).replaceAll("\n", "; ")} }`;
+  return `[${value.map(attributeText).join(", ")}]`;
+}
+
+export function nodeText(node: Node): string {
+  const attrs = Object.entries(node.attrs).map(([name, value]) => `${nameText(name)}=${attributeText(value)}`);
+  const names = (list: readonly string[]): string[] => list.map((name) => (name ? nameText(name) : "_"));
+  return `${names(node.outputs).join(", ")} = ${nameText(node.op)}(${[...names(node.inputs), ...attrs].join(", ")})`;
+}
+
+/** A node in a sentence. */
+export const nodeLabel = (node: Node): string => `${nameText(node.op)} (${nameText(node.outputs[0] ?? "")})`;
+
+export const portText = ({ name, dtype, shape }: Port): string =>
+  `${nameText(name)}: ${dtype}${shape ? `[${shape.map((dim) => (dim === "" ? "?" : nameText(String(dim)))).join(",")}]` : ""}`;
+
+export function graphText(graph: Graph, inputs?: Tensors, types?: ReadonlyMap<string, TensorType>): string {
+  const values = (tensor?: Tensor): string => (tensor ? ` = ${valuesText(tensor)}` : "");
+  const typed = (node: Node): string => (types?.has(node.outputs[0]) ? `  # ${typeText(types.get(node.outputs[0])!)}` : "");
+  return [
+    ...graph.inputs.map((port) => `input ${portText(port)}${values(inputs?.get(port.name))}`),
+    ...[...graph.constants].map(([name, tensor]) => `const ${nameText(name)}: ${typeText(tensor)}${values(tensor)}`),
+    ...graph.nodes.map((node) => nodeText(node) + typed(node)),
+    ...graph.outputs.map((port) => `output ${portText(port)}`),
+  ].join("\n");
+}

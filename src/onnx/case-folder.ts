@@ -1,0 +1,95 @@
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { namesOf, renamed } from "../graph/edit.js";
+import type { Case, Graph, Port } from "../graph/graph.js";
+import { InputError } from "../tensor/input-error.js";
+import type { Tensor } from "../tensor/tensor.js";
+import { decodeTensor } from "./decode-tensor.js";
+import { decodeModel } from "./decode.js";
+import { encodeModel, encodeTensor } from "./encode.js";
+import { blaming, type Files, readBytes } from "./files.js";
+
+export const readModel = (path: string): Graph => blaming(path, () => decodeModel(readBytes(path), dirname(path)));
+
+export interface StoredTensor {
+  readonly path: string;
+  /** Empty when it is matched by position. */
+  readonly name: string;
+  readonly position: number;
+  readonly tensor: Tensor;
+}
+
+export interface DataSet {
+  readonly inputs: readonly StoredTensor[];
+  readonly outputs: readonly StoredTensor[];
+}
+
+/** The entries of `folder` that `pattern` matches, by the number that it captures. */
+function numbered(folder: string, pattern: RegExp): [number, string][] {
+  return blaming(folder, () => readdirSync(folder))
+    .filter((name) => pattern.test(name))
+    .map((name): [number, string] => [Number(pattern.exec(name)![1]), join(folder, name)])
+    .sort(([a], [b]) => a - b);
+}
+
+function readDataSet(folder: string): DataSet {
+  const [inputs, outputs] = [/^input_(\d+)\.pb$/, /^output_(\d+)\.pb$/].map((pattern) =>
+    numbered(folder, pattern).map(([position, path]) => {
+      const [name, tensor] = blaming(path, () => decodeTensor(readBytes(path), folder));
+      return { path, name, position, tensor };
+    }),
+  );
+  return { inputs, outputs };
+}
+
+/** Gives `equivalent` the names of `model` wherever the two match by position. */
+function alignedWith(model: Graph, equivalent: Graph): Graph {
+  const names = new Map<string, string>();
+  for (const side of ["inputs", "outputs"] as const) {
+    const [ours, theirs] = [model, equivalent].map((graph) => graph[side].map(({ name }) => name));
+    if (ours.length !== theirs.length || theirs.every((name) => ours.includes(name))) continue;
+    theirs.forEach((name, at) => names.set(name, ours[at]));
+  }
+  if (names.size === 0) return equivalent;
+  const taken = new Set([...namesOf(equivalent), ...names.values()]);
+  for (const name of [...names.values()].filter((target) => !names.has(target))) {
+    let free = name;
+    while (taken.has(free)) free += "_";
+    taken.add(free);
+    names.set(name, free);
+  }
+  return renamed(equivalent, (name) => names.get(name) ?? name);
+}
+
+/** The files of a case, before its tensors are matched to its ports. */
+export interface StoredCase {
+  readonly model: Graph;
+  readonly equivalent?: Graph;
+  readonly dataSets: readonly DataSet[];
+}
+
+export function readStoredCase(path: string, equivalentPath?: string): StoredCase {
+  const isFolder = blaming(path, () => statSync(path).isDirectory());
+  if (isFolder && !existsSync(join(path, "model.onnx"))) throw new InputError(`${path}: the folder has no model.onnx`);
+  const model = readModel(isFolder ? join(path, "model.onnx") : path);
+  const beside = isFolder && existsSync(join(path, "equivalent.onnx")) ? join(path, "equivalent.onnx") : undefined;
+  const other = equivalentPath ?? beside;
+  return {
+    model,
+    equivalent: other === undefined ? undefined : alignedWith(model, readModel(other)),
+    dataSets: isFolder ? numbered(path, /^test_data_set_(\d+)$/).map(([, folder]) => readDataSet(folder)) : [],
+  };
+}
+
+/** The inputs of both graphs, the model's first. */
+export function inputPortsOf({ model, equivalent }: Pick<Case, "model" | "equivalent">): Port[] {
+  const own = new Set(model.inputs.map(({ name }) => name));
+  return [...model.inputs, ...(equivalent?.inputs ?? []).filter(({ name }) => !own.has(name))];
+}
+
+export function caseFiles(subject: Case, prefix = ""): Files {
+  const files = new Map([[`${prefix}model.onnx`, encodeModel(subject.model)]]);
+  if (subject.equivalent) files.set(`${prefix}equivalent.onnx`, encodeModel(subject.equivalent));
+  inputPortsOf(subject).forEach(({ name }, at) => files.set(`${prefix}test_data_set_0/input_${at}.pb`, encodeTensor(name, subject.inputs.get(name)!)));
+  return files;
+}

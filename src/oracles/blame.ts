@@ -1,0 +1,56 @@
+import { type Case, inputsOf, type Node, portOf, producerOf } from "../graph/graph.js";
+import { encodeModel } from "../onnx/encode.js";
+import { sameBits, sameType } from "../tensor/tensor.js";
+import { witnessOf } from "./compare.js";
+import { analyze } from "./envelopes.js";
+import { exposing } from "./pieces.js";
+import type { Runner } from "./runner.js";
+import type { Fault } from "./verdict.js";
+
+/**
+ * The fewest switches whose removal cures a failure: the first in the backend's order where there is a choice.
+ * Bisects, as switching more off is taken never to bring the failure back.
+ */
+export async function curingSwitches(switches: readonly string[], fails: (disable: readonly string[]) => Promise<boolean>): Promise<string[]> {
+  if (switches.length === 0 || (await fails(switches))) return [];
+  const needed: string[] = [];
+  let most = switches.length;
+  do {
+    let least = 1;
+    while (least < most) {
+      const middle = (least + most) >> 1;
+      if (await fails([...needed, ...switches.slice(0, middle)])) least = middle + 1;
+      else most = middle;
+    }
+    needed.unshift(switches[--most]);
+  } while (most > 0 && (await fails(needed)));
+  return needed;
+}
+
+export interface Location {
+  /** The first node whose result is wrong. */
+  readonly node: Node;
+  /** Exposing the intermediate values made the fault go away, so `node` only ends the pattern at fault. */
+  readonly hiddenByExposure: boolean;
+  /** The first compiled kernel that differs from an unoptimized build of itself. */
+  readonly kernel?: string;
+}
+
+/** Finds the first wrong value by making every one an output, each in its own element type. */
+export async function localize({ model, inputs }: Case, fault: Fault, runner: Runner, compareKernels = false): Promise<Location | undefined> {
+  const last = fault.output === undefined ? undefined : producerOf(model, fault.output);
+  if (!last) return undefined;
+  const { envelopes } = analyze(model, inputs);
+  const ports = model.nodes.flatMap((node) => node.outputs.filter((name) => envelopes.has(name))).map((name) => portOf(name, envelopes.get(name)!));
+  const job = { inputs: inputsOf(model, inputs), config: fault.config, runs: fault.verdict === "nondeterministic" ? 12 : 1 };
+  const kernelJobs = compareKernels ? [{ ...job, model: encodeModel(model), compareKernels }] : [];
+  const [exposed, instrumented] = await runner.run([{ ...job, model: encodeModel(exposing(model, ports)) }, ...kernelJobs]);
+  const isWrong = (name: string): boolean => {
+    if (exposed.kind !== "ran") return false;
+    const [actual, again, envelope] = [exposed.outputs.get(name), exposed.rerun?.get(name), envelopes.get(name)];
+    if (!actual || !envelope) return false;
+    return !sameType(actual, envelope) || witnessOf(name, actual, envelope) !== undefined || (again !== undefined && !sameBits(actual, again));
+  };
+  const first = model.nodes.find((node) => node.outputs.some(isWrong));
+  return { node: first ?? last, hiddenByExposure: !first && envelopes.has(fault.output!), kernel: instrumented?.kind === "ran" ? instrumented.kernel : undefined };
+}

@@ -1,0 +1,114 @@
+import { type Attrs, type Graph, type Node, type Port, readsOf } from "../graph/graph.js";
+import { signatureOf } from "../graph/signature.js";
+import { nodeLabel, portText } from "../graph/text.js";
+import { fitsPort, formComplaint, typeComplaint } from "../graph/validate.js";
+import { flushable } from "../ops/interval/rounding.js";
+import { Call, type GapKind, InvalidNode, NoResult } from "../ops/operator.js";
+import { OPERATORS } from "../ops/table.js";
+import { type Envelope, envelopeOf, sameEnvelope } from "../tensor/envelope.js";
+import { InputError } from "../tensor/input-error.js";
+import { type Tensor, type Tensors, typeText } from "../tensor/tensor.js";
+
+export type Lookup = (name: string) => Envelope | undefined;
+
+/** Results up to this size are remembered, so that a rewritten or shrunk graph recomputes only what changed. */
+const REMEMBERED_ELEMENTS = 2048;
+const REMEMBERED_NODES = 500;
+const storedEnvelopes = new WeakMap<Tensor, Envelope>();
+/** By a node's attributes, which survive the renaming of its values. */
+const evaluations = new WeakMap<Attrs, { signature: unknown; reads: (Envelope | undefined)[]; results: Envelope[] }>();
+
+export function storedEnvelope(tensor: Tensor): Envelope {
+  let envelope = storedEnvelopes.get(tensor);
+  if (envelope) return envelope;
+  envelope = flushable(envelopeOf(tensor));
+  if (tensor.data.length <= REMEMBERED_ELEMENTS) storedEnvelopes.set(tensor, envelope);
+  return envelope;
+}
+
+function runSubgraph(subgraph: Graph, outer: Lookup): Envelope[] {
+  const own = new Map([...subgraph.constants].map(([name, tensor]) => [name, storedEnvelope(tensor)]));
+  const lookup: Lookup = (name) => own.get(name) ?? outer(name);
+  for (const node of subgraph.nodes) evaluateNode(node, subgraph.opset, lookup).forEach((result, at) => own.set(node.outputs[at], result));
+  return subgraph.outputs.map(({ name }) => lookup(name)!);
+}
+
+/** One envelope an output. Throws InvalidNode or NoResult. */
+export function evaluateNode(node: Node, opset: number, lookup: Lookup, remember = true): Envelope[] {
+  const operator = node.domain ? undefined : OPERATORS.get(node.op);
+  const signature = signatureOf(node.op, opset);
+  if (!operator) throw new NoResult("no-envelope", "");
+  if (!signature) throw new InvalidNode(`opset ${opset} has no such operator`);
+  const inputs = node.inputs.map((name) => (name ? lookup(name) : undefined));
+  const reads = node.op === "If" ? readsOf(node).map(lookup) : inputs;
+  const known = evaluations.get(node.attrs);
+  if (known?.signature === signature && known.reads.length === reads.length && known.results.length === node.outputs.length) {
+    if (known.reads.every((old, at) => (old && reads[at] ? sameEnvelope(old, reads[at]) : old === reads[at]))) return known.results;
+  }
+  const complaint = formComplaint(node, signature) ?? typeComplaint(signature.inputs, inputs);
+  if (complaint) throw new InvalidNode(complaint);
+  const evaluated = operator.evaluate(new Call(node, signature, inputs as Envelope[], (subgraph) => runSubgraph(subgraph, lookup)));
+  const results = Array.isArray(evaluated) ? evaluated.slice(0, node.outputs.length) : [evaluated];
+  const resultComplaint = results.length < node.outputs.length ? "it has too many outputs" : typeComplaint(signature.outputs, results);
+  if (resultComplaint) throw new InvalidNode(resultComplaint);
+  const isSmall = (envelope?: Envelope): boolean => !envelope || envelope.lo.length <= REMEMBERED_ELEMENTS;
+  if (remember && results.every(isSmall) && reads.every(isSmall)) evaluations.set(node.attrs, { signature, reads, results });
+  return results;
+}
+
+export interface Gap {
+  readonly node: Node;
+  readonly kind: GapKind;
+  readonly reason: string;
+}
+
+export interface Analysis {
+  /** A value that depends on a gap has none. */
+  readonly envelopes: ReadonlyMap<string, Envelope>;
+  readonly gaps: readonly Gap[];
+}
+
+export interface AnalysisOptions {
+  /** Keep only the outputs' envelopes, so that a large model's memory stays that of its widest cut. */
+  readonly outputsOnly?: boolean;
+  readonly onResult?: (name: string, envelope: Envelope) => void;
+}
+
+/** Bounds every value of a graph. Throws an InputError when the graph is invalid. */
+export function analyze(graph: Graph, inputs: Tensors, { outputsOnly, onResult }: AnalysisOptions = {}): Analysis {
+  const envelopes = new Map<string, Envelope>();
+  const gaps: Gap[] = [];
+  const lookup: Lookup = (name) => {
+    let envelope = envelopes.get(name);
+    const tensor = envelope ? undefined : (graph.constants.get(name) ?? (fed.has(name) ? inputs.get(name) : undefined));
+    if (tensor) envelopes.set(name, (envelope = storedEnvelope(tensor)));
+    return envelope;
+  };
+  const fed = new Set(graph.inputs.map(({ name }) => name));
+  const lastReaders = new Map<string, Node | undefined>();
+  if (outputsOnly) {
+    for (const node of graph.nodes) for (const name of readsOf(node)) lastReaders.set(name, node);
+    for (const { name } of graph.outputs) lastReaders.delete(name);
+  }
+  for (const node of graph.nodes) {
+    const reads = readsOf(node);
+    try {
+      if (!reads.every(lookup) && !node.domain && OPERATORS.has(node.op)) continue;
+      evaluateNode(node, graph.opset, lookup, graph.nodes.length <= REMEMBERED_NODES).forEach((result, at) => {
+        envelopes.set(node.outputs[at], result);
+        onResult?.(node.outputs[at], result);
+      });
+    } catch (error) {
+      if (error instanceof NoResult) gaps.push({ node, kind: error.kind, reason: error.message });
+      else throw error instanceof InputError ? new InvalidNode(`${nodeLabel(node)}: ${error.message}`) : error;
+    } finally {
+      if (outputsOnly) for (const name of reads) if (lastReaders.get(name) === node) envelopes.delete(name);
+    }
+  }
+  for (const { name } of graph.outputs) lookup(name);
+  return { envelopes, gaps };
+}
+
+export function requireDeclared(port: Port, envelope?: Envelope): void {
+  if (envelope && !fitsPort(port, envelope)) throw new InvalidNode(`it declares ${portText(port)}, but computes ${typeText(envelope)}`);
+}

@@ -1,0 +1,56 @@
+import { deadEndsOf, pruned } from "../../graph/edit.js";
+import { type Graph, inputsOf, type Port, portOf } from "../../graph/graph.js";
+import { fitsPort, validate } from "../../graph/validate.js";
+import type { Envelope } from "../../tensor/envelope.js";
+import { InputError } from "../../tensor/input-error.js";
+import type { Tensor } from "../../tensor/tensor.js";
+import { analyze } from "../envelopes.js";
+import type { Recipe } from "../recipe.js";
+
+/** A valid recipe, with the envelopes of its values. */
+export interface Specimen extends Recipe {
+  readonly envelopes: ReadonlyMap<string, Envelope>;
+  /** Results that nothing reads. They stay until a reducer removes them, as a fault may need them. */
+  readonly deadEnds: readonly string[];
+}
+
+/** Proposes simpler recipes, the boldest first. They need not be valid. */
+export type Reducer = (specimen: Specimen) => Iterable<Recipe>;
+
+/** A proposal with what nothing needs removed and its ports retyped, if it is valid and defined. */
+export function settled({ graph: proposed, inputs, steps }: Recipe, kept: readonly string[]): Specimen | undefined {
+  try {
+    const graph = pruned(proposed, kept);
+    validate(graph);
+    const { envelopes, gaps } = analyze(graph, inputs);
+    if (graph.nodes.length === 0 || gaps.some(({ kind }) => kind !== "no-envelope")) return undefined;
+    const retyped = (port: Port): Port => {
+      const type = envelopes.get(port.name) ?? inputs.get(port.name);
+      return !type || (port.shape && fitsPort(port, type)) ? port : portOf(port.name, type);
+    };
+    const outputs = [...new Map(graph.outputs.map((port) => [port.name, retyped(port)])).values()];
+    const typed = { ...graph, inputs: graph.inputs.map(retyped), outputs };
+    return { graph: typed, inputs: inputsOf(typed, inputs), steps, envelopes, deadEnds: deadEndsOf(typed) };
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+}
+
+export const withGraph = (recipe: Recipe, change: Partial<Graph>): Recipe => ({ ...recipe, graph: { ...recipe.graph, ...change } });
+
+/** The inputs and constants. */
+export const leavesOf = ({ graph, inputs }: Recipe): [string, Tensor][] => [...inputsOf(graph, inputs), ...graph.constants];
+
+export function withLeaves(recipe: Recipe, changes: Iterable<readonly [string, Tensor]>): Recipe {
+  const [inputs, constants] = [new Map(recipe.inputs), new Map(recipe.graph.constants)];
+  for (const [name, tensor] of changes) (constants.has(name) ? constants : inputs).set(name, tensor);
+  return { ...withGraph(recipe, { constants }), inputs };
+}
+
+/** Runs of `items`, from all of them down to one, halving the length. */
+export function* chunksOf<T>(items: readonly T[]): Generator<T[]> {
+  for (let length = items.length; length > 0; length = length === 1 ? 0 : Math.ceil(length / 2)) {
+    for (let start = 0; start < items.length; start += length) yield items.slice(start, start + length);
+  }
+}

@@ -1,0 +1,69 @@
+import { createHash } from "node:crypto";
+import { deadEndsOf } from "../../graph/edit.js";
+import { encodeModel } from "../../onnx/encode.js";
+import { bytesOf } from "../../tensor/tensor.js";
+import type { Recipe } from "../recipe.js";
+import { dropAttributes, fixParameters, lowerParameters } from "./parameters.js";
+import { type Reducer, settled, type Specimen } from "./reducer.js";
+import { lowerRanks, lowerSizes } from "./sizes.js";
+import { bypassNodes, cutNodes, dropDeadEnds, dropFirstNodes, dropLastNodes, dropOperands, dropOutputs, dropSteps, fixDimensions, inlineBranches } from "./structure.js";
+import { plainTypes, plainValues } from "./values.js";
+
+/** A stage runs until it is stuck. When a later one gets anywhere, the earlier ones run again. */
+const STAGES: readonly Readonly<Record<string, Reducer>>[] = [
+  { dropSteps, dropDeadEnds, dropOutputs, dropLastNodes, dropFirstNodes, cutNodes, bypassNodes, inlineBranches },
+  { dropOperands, fixDimensions, fixParameters, dropAttributes, plainTypes },
+  { lowerSizes, lowerParameters, lowerRanks },
+  { plainValues },
+];
+
+export const REDUCERS: Readonly<Record<string, Reducer>> = Object.assign({}, ...STAGES) as Record<string, Reducer>;
+
+export const specimenOf = (recipe: Recipe): Specimen | undefined => settled(recipe, deadEndsOf(recipe.graph));
+
+function fingerprintOf({ graph, inputs, steps }: Recipe): string {
+  const hash = createHash("sha1").update(encodeModel(graph)).update(JSON.stringify(steps));
+  for (const tensor of inputs.values()) hash.update(bytesOf(tensor));
+  return hash.digest("base64");
+}
+
+/** The valid proposals of `reducer` that aren't in `seen`, to which they are added. */
+export function* candidatesOf(specimen: Specimen, reducer: Reducer, seen = new Set<string>()): Generator<Specimen> {
+  seen.add(fingerprintOf(specimen));
+  for (const proposal of reducer(specimen)) {
+    const candidate = settled(proposal, specimen.deadEnds);
+    if (candidate && seen.size < seen.add(fingerprintOf(candidate)).size) yield candidate;
+  }
+}
+
+export interface ShrinkOptions {
+  /** Whether the candidate fails in the same way. */
+  readonly fails: (candidate: Recipe) => Promise<boolean>;
+  /** Asked before each candidate. The best so far is returned once it says no. */
+  readonly goesOn: () => boolean;
+  readonly onProgress?: (best: Recipe) => void;
+}
+
+export async function shrink(start: Recipe, { fails, goesOn, onProgress }: ShrinkOptions): Promise<Recipe> {
+  const first = specimenOf(start);
+  if (!first) return start;
+  let best: Specimen = first;
+  const seen = new Set<string>();
+
+  async function improves(reducer: Reducer): Promise<boolean> {
+    for (const candidate of candidatesOf(best, reducer, seen)) {
+      if (!goesOn()) return false;
+      if (!(await fails(candidate))) continue;
+      onProgress?.((best = candidate));
+      return true;
+    }
+    return false;
+  }
+
+  for (let stage = 0; stage < STAGES.length && goesOn(); ) {
+    const before = best;
+    for (const reducer of Object.values(STAGES[stage])) while (await improves(reducer));
+    stage = best === before ? stage + 1 : 0;
+  }
+  return best === first ? start : best;
+}

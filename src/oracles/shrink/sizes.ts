@@ -1,0 +1,108 @@
+// Reducers that lower sizes and ranks. Which dimensions must move together is found by trying: an invalid proposal
+// costs no backend call.
+import { selectedAlong } from "../../ops/interval/layout.js";
+import { envelopeOf, middleOf } from "../../tensor/envelope.js";
+import { range } from "../../tensor/shape.js";
+import type { Tensor } from "../../tensor/tensor.js";
+import type { Recipe } from "../recipe.js";
+import { parametersOf, withParameters } from "./parameters.js";
+import { leavesOf, type Reducer, type Specimen, withLeaves } from "./reducer.js";
+
+interface Dimension {
+  readonly name: string;
+  readonly tensor: Tensor;
+  readonly axis: number;
+}
+
+/** The dimensions of the inputs and constants that hold data or indices, by size, the largest first. */
+function dimensionsOf(specimen: Specimen): [number, Dimension[]][] {
+  const parameters = parametersOf(specimen);
+  const indices = new Set(specimen.graph.nodes.filter(({ op }) => /Gather|Scatter/.test(op)).map(({ inputs }) => inputs[1]));
+  const bySize = new Map<number, Dimension[]>();
+  for (const [name, tensor] of leavesOf(specimen)) {
+    if (parameters.has(name) && !indices.has(name)) continue;
+    tensor.shape.forEach((size, axis) => bySize.set(size, [...(bySize.get(size) ?? []), { name, tensor, axis }]));
+  }
+  return [...bySize].sort(([a], [b]) => b - a);
+}
+
+/** All of them, those that broadcasting or a leading position ties together, then ones, twos and threes. */
+function* groupsOf(dimensions: readonly Dimension[]): Generator<Dimension[]> {
+  yield [...dimensions];
+  for (const place of [({ tensor, axis }: Dimension) => tensor.shape.length - axis, ({ axis }: Dimension) => axis]) {
+    for (const at of new Set(dimensions.map(place))) yield dimensions.filter((dimension) => place(dimension) === at);
+  }
+  const few = dimensions.slice(0, 10);
+  for (const first of few) yield [first];
+  for (const [i, first] of few.entries()) {
+    const later = few.slice(i + 1).filter(({ name }) => name !== first.name);
+    for (const second of later) yield [first, second];
+    if (later.length > 1) yield [first, ...later.filter(({ tensor }) => tensor.shape.length === 1)];
+  }
+}
+
+function changed(specimen: Specimen, group: readonly Dimension[], change: (tensor: Tensor, axis: number) => Tensor): Recipe {
+  const tensors = new Map<string, Tensor>();
+  for (const { name, tensor, axis } of group.toReversed()) tensors.set(name, change(tensors.get(name) ?? tensor, axis));
+  return withLeaves(specimen, tensors);
+}
+
+function* distinct(groups: Iterable<Dimension[]>): Generator<Dimension[]> {
+  const seen = new Set<string>();
+  for (const group of groups) if (seen.size < seen.add(JSON.stringify(group.map(({ name, axis }) => [name, axis]))).size) yield group;
+}
+
+/** `recipe` with the parameters that spell out a size of `from` following it to `to`. */
+function* following(recipe: Recipe, from: number, to: number): Generator<Recipe> {
+  yield recipe;
+  const scaled = (value: number): number => (value / from) * to;
+  for (const side of ["findIndex", "findLastIndex"] as const) {
+    yield withParameters(recipe, (values, name) => {
+      if (name === "indices") return values.map((index) => index % to);
+      if (name === "split") return range(values.length).map((at) => Math.floor((to + at) / values.length));
+      if (!["shape", "sizes", "kernel_shape", "K", "group", "num_groups", "ends"].includes(name)) return values;
+      const exact = values[side]((value) => value === from);
+      const at = exact >= 0 ? exact : values[side]((value) => value > 0 && Number.isInteger(scaled(value)));
+      return at < 0 ? values : values.with(at, scaled(values[at]));
+    });
+  }
+}
+
+export const lowerSizes: Reducer = function* (specimen) {
+  for (const [size, dimensions] of dimensionsOf(specimen)) {
+    // An empty tensor is no simpler than one of one element.
+    const targets = size === 0 ? [1] : [...new Set([1, 2, Math.ceil(size / 2), size - 1])].filter((target) => target > 0 && target < size);
+    for (const target of targets) {
+      for (const group of distinct(groupsOf(dimensions))) {
+        for (const start of new Set([0, Math.max(0, size - target)])) {
+          const kept = size === 0 ? [-1] : range(target).map((at) => start + at);
+          yield* following(changed(specimen, group, (tensor, axis) => middleOf(selectedAlong(envelopeOf(tensor), axis, kept))), size, target);
+        }
+      }
+    }
+  }
+};
+
+/** The parameters for operands that have lost `axis` of `rank`. */
+function withoutAxis(recipe: Recipe, axis: number, rank: number): Recipe {
+  const renumbered = (other: number): number => (other < 0 ? other + Number(other + rank < axis) : other - Number(other > axis));
+  return withParameters(recipe, (values, name, { op }) => {
+    const windowed = /Conv|Pool/.test(op);
+    const at = windowed ? axis - 2 : axis;
+    if (name === "perm" || name === "axes") return values.filter((other) => other !== axis && other + rank !== axis).map(renumbered);
+    if (name === "axis") return [Math.min(renumbered(values[0]), rank - 2)];
+    if (name === "pads") return values.filter((_, position) => position % (values.length / 2) !== at);
+    if (name === "shape") return values.includes(1) ? values.toSpliced(values.indexOf(1), 1) : values;
+    const perAxis = windowed ? values.length === rank - 2 && /s$|shape|padding/.test(name) : values.length === rank && /s$/.test(name);
+    return perAxis ? values.filter((_, position) => position !== at) : values;
+  });
+}
+
+export const lowerRanks: Reducer = function* (specimen) {
+  const units = dimensionsOf(specimen).find(([size]) => size === 1)?.[1] ?? [];
+  for (const group of units.length > 0 ? distinct(groupsOf(units)) : []) {
+    const squeezed = changed(specimen, group, (tensor, axis) => ({ ...tensor, shape: tensor.shape.toSpliced(axis, 1) }));
+    yield squeezed;
+    yield withoutAxis(squeezed, group[0].axis, group[0].tensor.shape.length);
+  }
+};

@@ -1,0 +1,79 @@
+// Reducers that make element types ordinary, and values small and readable.
+import { isTensor } from "../../graph/graph.js";
+import { withSubgraphs } from "../../graph/edit.js";
+import { type DType, isFloat, isUnsigned, ONNX_TYPE, RANGE } from "../../tensor/dtype.js";
+import { range } from "../../tensor/shape.js";
+import { elementsOf, type Scalar, type Tensor, tensorOf } from "../../tensor/tensor.js";
+import type { Recipe } from "../recipe.js";
+import { parametersOf } from "./parameters.js";
+import { chunksOf, leavesOf, type Reducer, type Specimen, withGraph, withLeaves } from "./reducer.js";
+
+function dataOf(specimen: Specimen): [string, Tensor][] {
+  const parameters = parametersOf(specimen);
+  return leavesOf(specimen).filter(([name]) => !parameters.has(name));
+}
+
+function fitted(dtype: DType, value: Scalar): Scalar {
+  if (isFloat(dtype)) return value;
+  const [least, most] = RANGE[dtype];
+  return value >= least && value < most ? (typeof value === "bigint" ? value : Math.trunc(value)) : value > 0 ? Math.min(most, 2 ** 31 - 1) : 0;
+}
+
+const mapped = (tensor: Tensor, change: (value: Scalar, index: number) => Scalar, dtype = tensor.dtype): Tensor =>
+  tensorOf(dtype, tensor.shape, elementsOf(tensor).map((value, index) => fitted(dtype, change(value, index))));
+
+/** A type comes before those that a fault needs more to show in. */
+const PLAINEST_FIRST: readonly DType[] = ["float32", "int32", "int64", "float64", "uint8", "int8", "uint32", "int16", "uint16", "uint64", "float16", "bool"];
+
+function retyped(specimen: Specimen, from: DType, to: DType): Recipe {
+  const convert = (tensor: Tensor): Tensor => (tensor.dtype === from ? mapped(tensor, (value) => value, to) : tensor);
+  const nodes = specimen.graph.nodes.map((node) => {
+    const attrs = Object.entries(node.attrs).map(([name, value]) => {
+      const namesType = (name === "to" || name === "dtype") && value === ONNX_TYPE[from];
+      return [name, namesType ? ONNX_TYPE[to] : isTensor(value) ? convert(value) : value] as const;
+    });
+    return withSubgraphs({ ...node, attrs: Object.fromEntries(attrs) }, (branch) => ({
+      ...branch,
+      constants: new Map([...branch.constants].map(([name, tensor]) => [name, convert(tensor)])),
+      outputs: branch.outputs.map((port) => (port.dtype === from ? { ...port, dtype: to } : port)),
+    }));
+  });
+  return withLeaves(withGraph(specimen, { nodes }), dataOf(specimen).map(([name, tensor]) => [name, convert(tensor)]));
+}
+
+export const plainTypes: Reducer = function* (specimen) {
+  const parameters = parametersOf(specimen);
+  const used = new Set([...specimen.envelopes].filter(([name]) => !parameters.has(name)).map(([, { dtype }]) => dtype));
+  for (const from of used) for (const to of PLAINEST_FIRST.slice(0, PLAINEST_FIRST.indexOf(from))) yield retyped(specimen, from, to);
+};
+
+/** How hard a value is to read. Zero costs more than one, as it hides more. */
+function costOf(value: Scalar): number {
+  const number = Number(value);
+  if (!Number.isFinite(number)) return 40;
+  return Number.isInteger(number) ? Math.min(30, String(number).length) + Number(number === 0) : 2 + Math.min(20, String(Number(number.toPrecision(3)) === number || Number.isInteger(number * 8) ? number : Math.PI).length);
+}
+
+const totalCost = (tensor: Tensor): number => elementsOf(tensor).reduce<number>((sum, value) => sum + costOf(value), 0);
+
+export const plainValues: Reducer = function* (specimen) {
+  for (const [name, tensor] of dataOf(specimen)) {
+    const sign = isUnsigned(tensor.dtype) ? 1 : -1;
+    const forms: ((value: Scalar, index: number) => Scalar)[] = [
+      (_, index) => (index % 9) + 1,
+      (_, index) => sign * ((index % 9) + 1),
+      (value, index) => (value < 0 ? -1 : 1) * ((index % 9) + 1),
+      (value) => (typeof value === "bigint" ? value : Math.round(value)),
+      (value) => (typeof value === "bigint" ? value : Math.round(value * 2) / 2),
+      (value) => (typeof value === "bigint" ? value : Math.round(value * 8) / 8),
+      (value) => (Number.isFinite(Number(value)) ? value : 1),
+    ];
+    const indices = range(tensor.data.length);
+    const ones = indices.length > 32 ? [] : [...chunksOf(indices)].map((chunk) => (value: Scalar, index: number) => (chunk.includes(index) ? 1 : value));
+    const cost = totalCost(tensor);
+    for (const form of [...forms, ...ones]) {
+      const simpler = mapped(tensor, form);
+      if (totalCost(simpler) < cost) yield withLeaves(specimen, [[name, simpler]]);
+    }
+  }
+};
