@@ -1,5 +1,6 @@
-import type { Signature } from "../graph/signature.js";
-import type { DType } from "../tensor/dtype.js";
+import type { Node } from "../graph/graph.js";
+import { NEWEST_OPSET, type Signature } from "../graph/signature.js";
+import { DTYPES, type DType } from "../tensor/dtype.js";
 
 /** Raised whenever a seed and an index come to mean another case. */
 export const GENERATOR_VERSION = 1;
@@ -9,8 +10,11 @@ export interface Support {
   readonly opsets: readonly [number, number];
   /** The element types of inputs and outputs. */
   readonly dtypes: readonly DType[];
-  /** The `supportKey`s that the backend refused. */
+  /** Whether shapes may be symbolic, or depend on inputs. */
+  readonly dynamicShapes: boolean;
+  /** The `supportKey`s and `traitKeys` that the backend refused. */
   readonly refused: readonly string[];
+  readonly refusesTraits?: boolean;
 }
 
 /** All that shapes a case, besides its seed and index. */
@@ -22,3 +26,32 @@ export interface CaseSpace {
 }
 
 export const supportKey = ({ op, since }: Signature, dtype: DType): string => `${op}@${since}:${dtype}`;
+
+const refusals = new WeakMap<Support, ReadonlySet<string>>();
+
+function refusalsOf(support: Support): ReadonlySet<string> {
+  if (!refusals.has(support)) refusals.set(support, new Set(support.refused));
+  return refusals.get(support)!;
+}
+
+export const isSupported = (support: Support, signature: Signature, dtype: DType): boolean => !refusalsOf(support).has(supportKey(signature, dtype));
+
+/** What sets a node apart from its operator's plainest use. A backend may refuse any one of these on its own. */
+export function traitKeys(signature: Signature, node: Node, isConstant: (name: string) => boolean, rank: number): string[] {
+  const attributes = Object.entries(node.attrs)
+    .filter(([name, value]) => value !== signature.defaults[name])
+    .map(([name, value]) => (typeof value === "string" && name !== "equation" ? `${name}=${value}` : name));
+  const operands = signature.inputs.flatMap(({ name, optional }, at) => {
+    if (!node.inputs[at]) return [`no ${name}`];
+    return [...(optional ? [`with ${name}`] : []), ...(at > 0 && !isConstant(node.inputs[at]) ? [`computed ${name}`] : [])];
+  });
+  return [...attributes, ...operands, `rank ${rank}`, `${node.outputs.length} outputs`].map((trait) => `${signature.op}@${signature.since}/${trait}`);
+}
+
+export function hasRefusedTrait(support: Support, keys: () => readonly string[]): boolean {
+  return support.refusesTraits === true && keys().some((key) => refusalsOf(support).has(key));
+}
+
+export const OLDEST_OPSET = 11;
+
+export const EVERYTHING: Support = { opsets: [OLDEST_OPSET, NEWEST_OPSET], dtypes: DTYPES, dynamicShapes: true, refused: [] };

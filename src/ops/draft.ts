@@ -44,6 +44,7 @@ export const FEATURES = [
   "smallIntegers",
   "runtimeOperands",
   "constantData",
+  "sparseWeights",
 ] as const;
 
 export type Feature = (typeof FEATURES)[number];

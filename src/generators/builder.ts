@@ -1,0 +1,169 @@
+import { type Attribute, type Graph, type Node, portOf } from "../graph/graph.js";
+import { type Operand, type Signature, signatureOf } from "../graph/signature.js";
+import { type Drawn, node, type Params, type Value } from "../ops/draft.js";
+import { NoResult } from "../ops/operator.js";
+import { OPERATORS } from "../ops/table.js";
+import { evaluateNode, type Lookup, storedEnvelope } from "../oracles/envelopes.js";
+import { type DType, isFloat, RANGE } from "../tensor/dtype.js";
+import type { Envelope } from "../tensor/envelope.js";
+import { InputError } from "../tensor/input-error.js";
+import { type Shape, sizeOf } from "../tensor/shape.js";
+import { type Scalar, type Tensor, tensorOf } from "../tensor/tensor.js";
+import { hasRefusedTrait, isSupported, type Support, traitKeys } from "./space.js";
+
+/** Thrown again and again, so made once: a stack trace costs more than drawing a node. */
+const REJECTED = new Error("what was being built is not wanted");
+
+/** Gives up the innermost `attempt` unless `condition` holds. */
+export function need(condition: unknown): asserts condition {
+  if (!condition) throw REJECTED;
+}
+
+/** A number stands for a scalar constant of the other operands' type. */
+export type Operands = readonly (Value | number | undefined)[];
+
+const isValue = (param: Attribute | Value): param is Value => typeof param === "object" && "envelope" in param;
+
+export const valueOf = (name: string, envelope: Envelope): Value => ({ name, dtype: envelope.dtype, shape: envelope.shape, envelope });
+
+/** Builds a graph node by node and evaluates each as it comes, so that only valid, defined ones get in. */
+export class Builder {
+  nodes: Node[] = [];
+  /** The inputs, constants and results, oldest first. */
+  readonly values: Value[] = [];
+  readonly inputs = new Map<string, Tensor>();
+  readonly constants = new Map<string, Tensor>();
+  /** Sees each node before it is added, and may change it. */
+  intercept?: (op: string, drawn: Drawn) => readonly [string, Drawn];
+  isOuterConstant: (name: string) => boolean = () => false;
+  readonly #envelopes = new Map<string, Envelope>();
+  readonly lookup: Lookup = (name) => this.#envelopes.get(name) ?? this.outer?.(name);
+  #names = 0;
+
+  constructor(
+    readonly opset: number,
+    readonly support: Support,
+    /** Keeps the new names apart from those of the graph that `outer` looks into. */
+    readonly prefix = "",
+    readonly outer?: Lookup,
+  ) {}
+
+  input(tensor: Tensor): Value {
+    need(this.support.dtypes.includes(tensor.dtype));
+    return this.#leaf("x", this.inputs, tensor);
+  }
+
+  stored(tensor: Tensor): Value {
+    return this.#leaf("c", this.constants, tensor);
+  }
+
+  constant(dtype: DType, shape: Shape, values: ArrayLike<Scalar>): Value {
+    if (!isFloat(dtype)) {
+      for (let i = 0; i < values.length; i++) {
+        need(typeof values[i] === "bigint" || (Number.isInteger(values[i]) && values[i] >= RANGE[dtype][0] && values[i] <= RANGE[dtype][1]));
+      }
+    }
+    return this.stored(tensorOf(dtype, shape, values));
+  }
+
+  /** A node with one result. */
+  op(op: string, operands: Operands, params: Params = {}): Value {
+    const dtype = operands.findLast((operand) => typeof operand === "object")?.dtype ?? "float32";
+    const inputs = operands.map((operand) => (typeof operand === "number" ? this.constant(dtype, [], [operand]) : operand));
+    return this.add(op, node(inputs, params))[0];
+  }
+
+  /** A `lenient` node goes without the parameters that the opset lacks. */
+  add(proposedOp: string, proposed: Drawn, lenient = false): Value[] {
+    const [op, { inputs: given, params, outputs: count }] = this.intercept?.(proposedOp, proposed) ?? [proposedOp, proposed];
+    const signature = signatureOf(op, this.opset);
+    need(signature && !signature.deprecated);
+    const inputs = [...given];
+    const attrs: Record<string, Attribute> = {};
+    for (const name in params) {
+      const param = params[name];
+      if (param === undefined) continue;
+      const position = signature.attrs.has(name) ? -1 : signature.inputs.findIndex((operand) => operand.name === name);
+      if (position >= 0) inputs[position] = isValue(param) ? param : this.#parameter(signature, signature.inputs[position], param, given[0]);
+      else if (signature.attrs.has(name) && !isValue(param)) attrs[name] = typeof param === "number" ? Math.fround(param) : param;
+      else need(lenient);
+    }
+    while (inputs.length > 0 && !inputs.at(-1)) inputs.pop();
+    const outputs = Array.from({ length: count }, () => this.fresh("t"));
+    const added: Node = { op, inputs: Array.from(inputs, (input) => input?.name ?? ""), outputs, attrs };
+    const results = evaluateNode(added, this.opset, this.lookup);
+    const takes = OPERATORS.get(op)!.takes;
+    need(isSupported(this.support, signature, (takes?.result ? results[0] : inputs[takes?.position ?? 0]!).dtype));
+    const isConstant = (name: string): boolean => this.constants.has(name) || this.isOuterConstant(name);
+    need(!hasRefusedTrait(this.support, () => traitKeys(signature, added, isConstant, inputs[0]?.shape.length ?? 0)));
+    this.nodes.push(added);
+    return results.map((envelope, at) => this.#define(outputs[at], envelope));
+  }
+
+  /** Runs `build`, and takes back all that it added if it gives up, returns nothing or makes an invalid node. */
+  attempt<T>(build: () => T | undefined): T | undefined {
+    const [nodes, values] = [this.nodes.length, this.values.length];
+    const traceLimit = Error.stackTraceLimit;
+    Error.stackTraceLimit = 2;
+    try {
+      const result = build();
+      if (result !== undefined) return result;
+    } catch (error) {
+      if (error !== REJECTED && !(error instanceof InputError || error instanceof NoResult)) throw error;
+    } finally {
+      Error.stackTraceLimit = traceLimit;
+    }
+    this.nodes.length = nodes;
+    for (const { name } of this.values.splice(values)) for (const table of [this.inputs, this.constants]) table.delete(name);
+    return undefined;
+  }
+
+  /** Moves the nodes that `build` adds into a subgraph. Its constants stay outside. */
+  subgraph(build: () => Value): Graph {
+    const [nodes, values] = [this.nodes.length, this.values.length];
+    const result = build();
+    need(this.nodes.slice(nodes).some(({ outputs }) => outputs.includes(result.name)));
+    const leaves = this.values.splice(values).filter(({ name }) => this.inputs.has(name) || this.constants.has(name));
+    this.values.push(...leaves);
+    return { opset: this.opset, inputs: [], constants: new Map(), nodes: this.nodes.splice(nodes), outputs: [portOf(result.name, result)] };
+  }
+
+  graph(outputs: readonly Value[]): Graph {
+    const inputs = [...this.inputs].map(([name, tensor]) => portOf(name, tensor));
+    return { opset: this.opset, inputs, constants: this.constants, nodes: this.nodes, outputs: outputs.map((value) => portOf(value.name, value)) };
+  }
+
+  fresh(letter: string): string {
+    return `${this.prefix}${letter}${this.#names++}`;
+  }
+
+  /** Makes the operand that stands for a parameter. */
+  protected parameter(tensor: Tensor): Value {
+    return this.stored(tensor);
+  }
+
+  #parameter(signature: Signature, operand: Operand, param: Attribute, first?: Value): Value {
+    const sharesType = first && operand.variable !== "" && operand.variable === signature.inputs[0].variable;
+    const dtype = sharesType ? first.dtype : operand.dtypes.includes("int64") ? "int64" : "float32";
+    const numbers = [param as number | number[]].flat();
+    const shape = typeof param === "number" ? [] : [numbers.length];
+    if (dtype !== "int64") return this.constant(dtype, shape, numbers);
+    need(numbers.every(Number.isInteger));
+    return this.parameter(tensorOf(dtype, shape, numbers.map((value) => (value >= 2 ** 63 ? 2n ** 63n - 1n : value))));
+  }
+
+  #leaf(letter: string, table: Map<string, Tensor>, tensor: Tensor): Value {
+    const name = this.fresh(letter);
+    table.set(name, tensor);
+    return this.#define(name, storedEnvelope(tensor));
+  }
+
+  #define(name: string, envelope: Envelope): Value {
+    const value = valueOf(name, envelope);
+    this.#envelopes.set(name, envelope);
+    this.values.push(value);
+    return value;
+  }
+}
+
+export const elementCount = ({ shape }: Value): number => sizeOf(shape);

@@ -1,0 +1,60 @@
+import { node, type Value } from "../ops/draft.js";
+import { InputError } from "../tensor/input-error.js";
+import { Rng } from "../tensor/rng.js";
+import { need } from "./builder.js";
+import { Drawing, type FedGraph } from "./graph.js";
+import { mutated } from "./patterns/mutate.js";
+import { drawPair, type Pair, PARTICULAR } from "./rewrites/draw.js";
+import { REWRITES } from "./rewrites/table.js";
+import type { CaseSpace } from "./space.js";
+
+export const rngOf = (seed: string, index: number): Rng => new Rng(`${seed}:${index}`);
+
+/** Gives the graph what a rewrite needs. */
+function caterFor(drawing: Drawing, rewrite: string): void {
+  const { ops, pattern } = REWRITES.get(rewrite)!;
+  const allowed = ops!.filter((op) => drawing.space.ops?.includes(op) ?? true);
+  for (let tries = 0; tries < 3 && allowed.length > 0; tries++) {
+    if (pattern ? drawing.addPattern(pattern, false) : drawing.addNode(drawing.rng.pick(allowed))) return;
+  }
+}
+
+/** A pure function of its arguments. */
+export function generateCase(seed: string, index: number, space: CaseSpace): Pair {
+  const rng = rngOf(seed, index);
+  for (let tries = 0; tries < 60; tries++) {
+    const drawing = new Drawing(rng, space);
+    const favoured = rng.chance(0.4) ? rng.pick(PARTICULAR) : undefined;
+    if (favoured) caterFor(drawing, favoured);
+    if (rng.chance(favoured ? 0.3 : 0.75)) drawing.addAnyPattern();
+    drawing.fill();
+    const drawn = drawing.finish();
+    if (drawn) return drawPair(rng, drawn.graph, drawn.inputs, space.support, favoured);
+  }
+  throw new InputError("no graph can be built from these operators and types on this backend");
+}
+
+/** Builds `parent` again, node by node. What no longer fits after a change is left out, with all that needs it. */
+function rebuild({ sketch }: Drawing, { graph, inputs }: FedGraph, count: number): void {
+  const values = new Map<string, Value>();
+  for (const { name } of graph.inputs) values.set(name, sketch.input(inputs.get(name)!));
+  for (const [name, tensor] of graph.constants) values.set(name, sketch.stored(tensor));
+  for (const { op, domain, inputs: operands, attrs, outputs } of graph.nodes.slice(0, count)) {
+    const results = sketch.attempt(() => {
+      need(!domain && op !== "If" && operands.every((name) => !name || values.has(name)));
+      return sketch.add(op, node(operands.map((name) => values.get(name)), attrs, outputs.length));
+    });
+    results?.forEach((result, at) => values.set(outputs[at], result));
+  }
+}
+
+/** A corpus case with one node changed, and new nodes in place of its last few. */
+export function mutateCase(seed: string, index: number, space: CaseSpace, parent: FedGraph): Pair {
+  const rng = rngOf(seed, index);
+  const drawing = new Drawing(rng, space, parent.graph.opset);
+  const count = Math.max(1, parent.graph.nodes.length - rng.below(4));
+  drawing.sketch.attempt(() => mutated(drawing.sketch, rng.below(count), (value) => drawing.shared.push(value), () => (rebuild(drawing, parent, count), true)));
+  drawing.fill();
+  const drawn = drawing.finish();
+  return drawn ? drawPair(rng, drawn.graph, drawn.inputs, space.support) : generateCase(seed, index, space);
+}

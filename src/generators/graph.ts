@@ -1,0 +1,103 @@
+import { pruned } from "../graph/edit.js";
+import { allNodes, type Graph, inputsOf, readsOf } from "../graph/graph.js";
+import { type Feature, FEATURES, type Value } from "../ops/draft.js";
+import { DRAWN_OPS } from "../ops/table.js";
+import type { DType } from "../tensor/dtype.js";
+import type { Rng } from "../tensor/rng.js";
+import { range } from "../tensor/shape.js";
+import type { Tensors } from "../tensor/tensor.js";
+import { need } from "./builder.js";
+import { drawNode, type Growth, needUseful, subjectFor } from "./grow.js";
+import { mutated } from "./patterns/mutate.js";
+import { PATTERNS } from "./patterns/table.js";
+import { Sketch } from "./sketch.js";
+import type { CaseSpace } from "./space.js";
+
+export interface FedGraph {
+  readonly graph: Graph;
+  readonly inputs: Tensors;
+}
+
+const FEATURE_CHANCES: Partial<Record<Feature, number>> = { empty: 0.04, nonFinite: 0.08, runtimeOperands: 0.1, constantData: 0.08, negativeAxes: 0.4, smallIntegers: 0.2 };
+const COMMON_TYPES: readonly DType[] = [...Array<DType>(9).fill("float32"), ...Array<DType>(4).fill("float16"), "float64", "float64", "int32", "int64", "int64"];
+/** Real graphs are mostly made of these, and so are the optimizers' rules. */
+const COMMON_OPS = "Add Sub Mul Div MatMul Gemm Conv Relu Reshape Transpose Concat Split Slice Gather Cast ReduceSum ReduceMean Softmax Pad MaxPool Where".split(" ");
+const PATTERN_NAMES = [...PATTERNS.keys()];
+
+/** One graph in the making. */
+export class Drawing {
+  readonly sketch: Sketch;
+  /** Values that become outputs although something reads them. */
+  readonly shared: Value[] = [];
+  readonly #growth: Growth;
+
+  constructor(
+    readonly rng: Rng,
+    readonly space: CaseSpace,
+    opset?: number,
+  ) {
+    const { support } = space;
+    const [oldest, newest] = support.opsets;
+    const dtypes = (space.dtypes ?? support.dtypes).filter((dtype) => support.dtypes.includes(dtype));
+    const features = new Set(FEATURES.filter((feature) => rng.chance(FEATURE_CHANCES[feature] ?? 0.14)));
+    if (!support.dynamicShapes) features.delete("runtimeOperands");
+    // The newer of two draws, as later opsets have more operators.
+    opset ??= Math.max(rng.between(oldest, newest), rng.between(oldest - 4, newest));
+    this.sketch = new Sketch(rng, { opset, support, dtypes, features });
+    const common = COMMON_TYPES.filter((dtype) => dtypes.includes(dtype));
+    this.#growth = { dtype: rng.pick(common.length > 0 && rng.chance(0.85) ? common : dtypes), loose: rng.chance(0.1), anyResult: space.ops !== undefined };
+  }
+
+  addNode(op: string): boolean {
+    return drawNode(this.sketch, op, this.#growth) !== undefined;
+  }
+
+  /** Adds a pattern as it matches, or with one thing changed. */
+  addPattern(name: string, nearMiss: boolean): boolean {
+    const { sketch, rng, space } = this;
+    const pattern = PATTERNS.get(name)!;
+    const shared: Value[] = [];
+    const added = sketch.attempt(() => {
+      const [nodes, values] = [sketch.nodes.length, sketch.values.length];
+      const x = subjectFor(sketch, pattern.dtypes, this.#growth, pattern.ranks);
+      const build = (): Value => pattern.build(sketch, x);
+      const result = nearMiss ? mutated(sketch, rng.below(rng.pick([2, 3, 9])), (value) => shared.push(value), build) : build();
+      const fresh = sketch.nodes.slice(nodes);
+      need(sketch.nodes.length <= space.nodes && fresh.every(({ op }) => space.ops?.includes(op) ?? true));
+      needUseful(sketch, [result], this.#growth);
+      needUseful(sketch, sketch.values.slice(values).filter(({ name: value }) => fresh.some(({ outputs }) => outputs.includes(value))), { ...this.#growth, loose: true });
+      return true;
+    });
+    if (added) this.shared.push(...shared);
+    return added ?? false;
+  }
+
+  /** Adds nodes and patterns until there are as many nodes as the space asks for. */
+  fill(): void {
+    const { sketch, rng, space } = this;
+    const all = space.ops ?? DRAWN_OPS;
+    // A case that keeps to a few operators repeats them, and pairs them up, far more often.
+    const favourites = space.ops ?? (rng.chance(0.5) ? COMMON_OPS : range(8).map(() => rng.pick(DRAWN_OPS)));
+    for (let tries = 0; sketch.nodes.length < space.nodes && tries < 30 * space.nodes; tries++) {
+      if (rng.chance(0.07)) this.addPattern(rng.pick(PATTERN_NAMES), rng.chance(0.6));
+      else this.addNode(rng.pick(rng.chance(0.35) ? favourites : all));
+    }
+  }
+
+  addAnyPattern(): void {
+    const name = this.rng.pick(PATTERN_NAMES);
+    const nearMiss = this.rng.chance(0.7);
+    for (let tries = 0; tries < 4 && !this.addPattern(name, nearMiss); tries++);
+  }
+
+  /** What nothing reads becomes an output, and now and then something else too. */
+  finish(): FedGraph | undefined {
+    const { sketch, rng } = this;
+    const read = new Set(allNodes(sketch.graph([])).flatMap(readsOf));
+    const produced = new Set(sketch.nodes.flatMap(({ outputs }) => outputs));
+    const isOutput = (value: Value): boolean => produced.has(value.name) && (!read.has(value.name) || this.shared.includes(value) || rng.chance(0.03));
+    const outputs = sketch.values.filter((value) => isOutput(value) && sketch.support.dtypes.includes(value.dtype));
+    const graph = pruned(sketch.graph(outputs));
+    return outputs.length > 0 ? { graph, inputs: inputsOf(graph, sketch.inputs) } : undefined;
+  }
+}

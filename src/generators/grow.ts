@@ -1,0 +1,67 @@
+import { signatureOf } from "../graph/signature.js";
+import type { Span, Value } from "../ops/draft.js";
+import { OPERATORS } from "../ops/table.js";
+import { type DType, isFloat } from "../tensor/dtype.js";
+import { tightShare } from "../tensor/tightness.js";
+import { elementCount, need } from "./builder.js";
+import { MOST_ELEMENTS, type Sketch } from "./sketch.js";
+import { isSupported } from "./space.js";
+
+const TIGHT_ENOUGH = 0.85;
+
+export interface Growth {
+  /** The type that new inputs mostly have. */
+  readonly dtype: DType;
+  /** Whether loose results are let through. */
+  readonly loose: boolean;
+  /** Whether results may have a type that the case doesn't list, because the user asked for their operators. */
+  readonly anyResult: boolean;
+}
+
+const isUniform = ({ envelope: { lo } }: Value): boolean => lo.length > 3 && lo.every((value) => value === lo[0]);
+
+/** Gives up on results that are too large, or that would hide a wrong value. */
+export function needUseful(sketch: Sketch, results: readonly Value[], { loose, anyResult }: Growth): void {
+  for (const result of results) {
+    need(result.shape.length <= 5 && elementCount(result) <= MOST_ELEMENTS);
+    need((anyResult ? sketch.support.dtypes : sketch.setting.dtypes).includes(result.dtype));
+    need(elementCount(result) > 0 || sketch.has("empty"));
+    need(loose || tightShare(result.envelope) >= (sketch.has("nonFinite") ? 0.6 : TIGHT_ENOUGH));
+    need(loose || !isUniform(result) || sketch.rng.chance(0.3));
+  }
+}
+
+/** A value to build on: mostly a recent one of the graph, and otherwise a new input. */
+export function subjectFor(sketch: Sketch, dtypes: readonly DType[], growth: Growth, ranks: Span = [0, 5], span?: Span): Value {
+  const { rng } = sketch;
+  const fitting = sketch.data.filter(({ dtype, shape }) => dtypes.includes(dtype) && shape.length >= ranks[0] && shape.length <= ranks[1]);
+  if (fitting.length > 0 && rng.chance(span ? 0.7 : 0.93)) return rng.chance(0.6) ? fitting.at(-1)! : rng.pick(fitting);
+  const allowed = dtypes.filter((dtype) => sketch.setting.dtypes.includes(dtype));
+  // Starting afresh too readily would leave the graph in pieces, with few neighbours to fuse.
+  need(allowed.length > 0 && (sketch.nodes.length === 0 || fitting.length > 0 || growth.anyResult || rng.chance(0.35)));
+  const floats = allowed.filter(isFloat);
+  const dtype = allowed.includes(growth.dtype) ? growth.dtype : rng.pick(floats.length > 0 && rng.chance(0.5) ? floats : allowed);
+  return sketch.fed(dtype, sketch.shape(ranks), span);
+}
+
+/** The types of the operand that a node of `op` is built around. */
+export function subjectTypes(op: string, opset: number): readonly DType[] {
+  const [signature, { takes }] = [signatureOf(op, opset), OPERATORS.get(op)!];
+  if (!signature || signature.deprecated) return [];
+  return (takes?.result ? signature.outputs[0] : signature.inputs[takes?.position ?? 0]).dtypes;
+}
+
+/** Adds one node of `op`, if the draw works out. */
+export function drawNode(sketch: Sketch, op: string, growth: Growth): Value[] | undefined {
+  const operator = OPERATORS.get(op)!;
+  const signature = signatureOf(op, sketch.opset);
+  const dtypes = subjectTypes(op, sketch.opset).filter((dtype) => isSupported(sketch.support, signature!, dtype));
+  if (dtypes.length === 0) return undefined;
+  return sketch.attempt(() => {
+    const drawn = operator.draw!(sketch, subjectFor(sketch, dtypes, growth, operator.takes?.ranks, operator.takes?.span));
+    need(drawn);
+    const results = sketch.add(op, drawn, true);
+    needUseful(sketch, results, growth);
+    return results;
+  });
+}

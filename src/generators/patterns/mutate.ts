@@ -1,0 +1,120 @@
+// One mutator for every pattern and for every corpus case: it changes a single thing about one node as it is built.
+import type { Drawn, Value } from "../../ops/draft.js";
+import { OPERATORS } from "../../ops/table.js";
+import { isFloat, ONNX_TYPE } from "../../tensor/dtype.js";
+import { range, sizeOf } from "../../tensor/shape.js";
+import { elementsOf, filledTensor, type Tensor } from "../../tensor/tensor.js";
+import { need } from "../builder.js";
+import type { Sketch } from "../sketch.js";
+
+interface Target {
+  readonly op: string;
+  readonly drawn: Drawn;
+  /** Has the value read by something outside the pattern as well. */
+  readonly share: (value: Value) => void;
+}
+
+type Mutation = (b: Sketch, target: Target) => readonly [string, Drawn];
+
+function onOperand(change: (b: Sketch, operand: Value, target: Target) => Value | undefined, only?: "constants"): Mutation {
+  return (b, target) => {
+    const { op, drawn } = target;
+    const at = b.rng.pick(range(drawn.inputs.length).filter((position) => drawn.inputs[position] && (!only || b.constants.has(drawn.inputs[position].name))));
+    need(at !== undefined);
+    return [op, { ...drawn, inputs: drawn.inputs.with(at, change(b, drawn.inputs[at]!, target)) }];
+  };
+}
+
+const onConstant = (change: (b: Sketch, tensor: Tensor, widest: Value) => Value): Mutation =>
+  onOperand((b, { name }, { drawn }) => change(b, b.constants.get(name)!, drawn.inputs.filter((input) => input !== undefined).reduce((a, c) => (c.shape.length > a.shape.length ? c : a))), "constants");
+
+const SIBLINGS = [
+  ["Add", "Sub", "Sum"],
+  ["Mul", "Div"],
+  ["ReduceMean", "ReduceSum", "ReduceMax"],
+  ["MaxPool", "AveragePool", "LpPool"],
+  ["Sigmoid", "Tanh", "Erf", "Relu"],
+  ["Softmax", "LogSoftmax"],
+  ["Max", "Min"],
+];
+
+export const MUTATIONS: Readonly<Record<string, Mutation>> = {
+  /** An axis, keepdims or any other parameter, as the operator itself would draw it. */
+  parameter(b, { op, drawn }) {
+    const { draw, takes } = OPERATORS.get(op)!;
+    const x = drawn.inputs[takes?.position ?? 0];
+    need(x && draw && x.shape.length >= (takes?.ranks?.[0] ?? 0) && x.shape.length <= (takes?.ranks?.[1] ?? 5));
+    const other = draw(b, x)?.params ?? {};
+    const name = b.rng.pick(Object.keys(other).filter((key) => other[key] !== drawn.params[key]));
+    need(name);
+    return [op, { ...drawn, params: { ...drawn.params, [name]: other[name] } }];
+  },
+  operandOrder(b, { op, drawn }) {
+    need(drawn.inputs.length > 1);
+    const at = b.rng.below(drawn.inputs.length - 1);
+    return [op, { ...drawn, inputs: drawn.inputs.with(at, drawn.inputs[at + 1]).with(at + 1, drawn.inputs[at]) }];
+  },
+  sibling(b, { op, drawn }) {
+    const siblings = SIBLINGS.find((group) => group.includes(op));
+    need(siblings);
+    return [b.rng.pick(siblings.filter((other) => other !== op)), drawn];
+  },
+  omittedOperand(_, { op, drawn }) {
+    need(drawn.inputs.length > 1);
+    return [op, { ...drawn, inputs: drawn.inputs.slice(0, -1) }];
+  },
+  constantValue: onConstant((b, tensor) => {
+    const first = Number(elementsOf(tensor)[0] ?? 0);
+    const near = isFloat(tensor.dtype) ? [first * 1.02, -first, 1e-9] : [];
+    return b.stored(filledTensor(tensor.dtype, tensor.shape, b.rng.pick([0, 1, tensor.dtype === "bool" ? 1 : 2, ...near])));
+  }),
+  constantRank: onConstant((b, tensor, widest) => {
+    const ones = range(b.rng.between(1, Math.max(1, widest.shape.length + 1 - tensor.shape.length))).map(() => 1);
+    return b.stored({ ...tensor, shape: b.rng.chance(0.75) ? [...ones, ...tensor.shape] : [...tensor.shape, 1] });
+  }),
+  constantBroadcast: onConstant((b, tensor, widest) => {
+    const shape = b.narrowed(widest.shape);
+    return b.stored(sizeOf(tensor.shape) === 1 && b.rng.chance(0.5) ? filledTensor(tensor.dtype, shape, elementsOf(tensor)[0]) : b.tensor(tensor.dtype, shape));
+  }),
+  constantAsInput: onConstant((b, tensor) => (need(b.setting.dtypes.includes(tensor.dtype) && (b.support.dynamicShapes || isFloat(tensor.dtype))), b.input(tensor))),
+  otherOperand: onOperand((b, operand) => (b.rng.chance(0.5) ? b.fed(operand.dtype, operand.shape) : b.partner(operand))),
+  sameOperand: onOperand((b, operand, { drawn }) => b.rng.pick(drawn.inputs.filter((other) => other && other !== operand))),
+  extraConsumer: onOperand((_, operand, { share }) => (share(operand), operand)),
+  noOpBetween: onOperand((b, x) =>
+    b.rng.pick([
+      () => b.op("Identity", [x]),
+      () => b.op("Identity", [x]),
+      () => b.op("Cast", [x], { to: ONNX_TYPE[x.dtype] }),
+      () => b.op("Dropout", [x]),
+      () => b.op("Reshape", [x], { shape: x.shape }),
+      () => b.op("Transpose", [x], { perm: x.shape.length > 0 ? range(x.shape.length) : undefined }),
+    ])(),
+  ),
+  identityPermutation(_, { op, drawn }) {
+    need(op === "Transpose" && drawn.inputs[0]!.shape.length > 0);
+    return [op, { ...drawn, params: { perm: range(drawn.inputs[0]!.shape.length) } }];
+  },
+};
+
+const NAMES = Object.keys(MUTATIONS);
+
+/** Runs `build` with the node at `position`, or the first later one that allows it, changed by one mutation. */
+export function mutated<T>(b: Sketch, position: number, share: Target["share"], build: () => T): T {
+  let seen = 0;
+  const intercept: Sketch["intercept"] = (op, drawn) => {
+    if (seen++ < position) return [op, drawn];
+    b.intercept = undefined;
+    for (let tries = 0; tries < 3; tries++) {
+      const changed = b.attempt(() => MUTATIONS[b.rng.pick(NAMES)](b, { op, drawn, share }));
+      if (changed) return changed;
+    }
+    b.intercept = intercept;
+    return [op, drawn];
+  };
+  b.intercept = intercept;
+  try {
+    return build();
+  } finally {
+    b.intercept = undefined;
+  }
+}

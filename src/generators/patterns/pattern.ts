@@ -1,0 +1,35 @@
+import type { Params, Span, Value } from "../../ops/draft.js";
+import { OPERATORS } from "../../ops/table.js";
+import { DTYPES, type DType, FLOATS } from "../../tensor/dtype.js";
+import { need } from "../builder.js";
+import type { Sketch } from "../sketch.js";
+
+/** A subgraph that some optimizer looks for, written as it matches. The mutator makes the near misses. */
+export interface Pattern {
+  readonly ranks: Span;
+  readonly dtypes: readonly DType[];
+  build(b: Sketch, x: Value): Value;
+}
+
+export const onFloats = (ranks: Span, build: Pattern["build"]): Pattern => ({ ranks, dtypes: FLOATS, build });
+export const onAnything = (ranks: Span, build: Pattern["build"]): Pattern => ({ ranks, dtypes: DTYPES, build });
+
+/** One of `ops` on `x`, with operands and attributes drawn as for any other node. */
+export function any(b: Sketch, ops: string | readonly string[], x: Value, changes: Params = {}): Value {
+  const op = typeof ops === "string" ? ops : b.rng.pick(ops);
+  const { takes, draw } = OPERATORS.get(op)!;
+  need(x.shape.length >= (takes?.ranks?.[0] ?? 0) && x.shape.length <= (takes?.ranks?.[1] ?? 5));
+  const drawn = draw!(b, x);
+  need(drawn);
+  return b.add(op, { ...drawn, params: { ...drawn.params, ...changes } }, true)[0];
+}
+
+export const ACTIVATIONS = ["Relu", "Relu", "Clip", "LeakyRelu", "Sigmoid", "Tanh", "HardSigmoid", "Elu", "Selu", "Softplus", "Softsign", "ThresholdedRelu"];
+
+export const constantLike = (b: Sketch, x: Value, shape = x.shape, span?: Span): Value => b.stored(b.tensor(x.dtype, shape, span));
+
+export const lastAxisConstant = (b: Sketch, x: Value, span?: Span): Value => constantLike(b, x, x.shape.slice(-1), span);
+
+export const channelConstant = (b: Sketch, x: Value): Value => constantLike(b, x, x.shape.slice(1).map((dim, axis) => (axis === 0 ? dim : 1)));
+
+export const matrixFor = (b: Sketch, x: Value): Value => b.weights(x.dtype, [x.shape.at(-1)!, b.has("square") ? x.shape.at(-1)! : b.dim()]);

@@ -1,0 +1,9 @@
+import * as arithmetic from "./arithmetic.js";
+import * as linear from "./linear.js";
+import * as movement from "./movement.js";
+import type { Pattern } from "./pattern.js";
+import * as quantized from "./quantized.js";
+
+export const PATTERNS: ReadonlyMap<string, Pattern> = new Map(
+  Object.entries({ ...arithmetic, ...linear, ...movement, ...quantized }).sort(([a], [b]) => (a < b ? -1 : 1)),
+);

@@ -1,0 +1,61 @@
+import { pruned } from "../graph/edit.js";
+import { inputsOf, portOf } from "../graph/graph.js";
+import { type Signature, versionsOf } from "../graph/signature.js";
+import { OPERATORS, DRAWN_OPS } from "../ops/table.js";
+import type { DType } from "../tensor/dtype.js";
+import { Rng } from "../tensor/rng.js";
+import { filledTensor } from "../tensor/tensor.js";
+import { need } from "./builder.js";
+import type { FedGraph } from "./graph.js";
+import { subjectTypes } from "./grow.js";
+import { Sketch } from "./sketch.js";
+import { type Support, supportKey } from "./space.js";
+
+/** One node that any backend has, which tells whether it takes an opset and a type of input. */
+export function plainProbe(opset: number, dtype: DType = "float32"): FedGraph {
+  const x = filledTensor(dtype, [2], 1);
+  const nodes = [{ op: dtype === "float32" ? "Neg" : "Identity", inputs: ["x"], outputs: ["y"], attrs: {} }];
+  return { graph: { opset, inputs: [portOf("x", x)], outputs: [portOf("y", x)], constants: new Map(), nodes }, inputs: new Map([["x", x]]) };
+}
+
+export interface Probe {
+  readonly key: string;
+  readonly signature: Signature;
+  /** One node of the operator on the type. The first attempts are of an ordinary rank, and later ones of any. */
+  draw(attempt: number): FedGraph | undefined;
+}
+
+function drawProbe(signature: Signature, opset: number, dtype: DType, support: Support, attempt: number): FedGraph | undefined {
+  const { draw, takes } = OPERATORS.get(signature.op)!;
+  const dtypes = [dtype, "float32", "bool", "int64"].filter((own) => support.dtypes.includes(own as DType)) as DType[];
+  const sketch = new Sketch(new Rng(`${supportKey(signature, dtype)}:${attempt}`), { opset, support, dtypes, features: new Set(attempt % 4 === 3 ? ["runtimeOperands"] : []) });
+  for (let tries = 0; tries < 30; tries++) {
+    const results = sketch.attempt(() => {
+      const rank = Math.min(Math.max(takes?.ranks?.[0] === 3 ? 4 : 2, takes?.ranks?.[0] ?? 0), takes?.ranks?.[1] ?? 5);
+      const drawn = draw!(sketch, sketch.fed(dtype, sketch.shape(attempt < 3 ? [rank, rank] : takes?.ranks), takes?.span));
+      need(drawn);
+      const added = sketch.add(signature.op, drawn, true);
+      need(added.every((result) => support.dtypes.includes(result.dtype)));
+      return added;
+    });
+    const graph = results && pruned(sketch.graph(results));
+    if (graph) return { graph, inputs: inputsOf(graph, sketch.inputs) };
+  }
+  return undefined;
+}
+
+/** One probe for each version of each operator within the opsets of `support`, and each type that it takes. */
+export function probesFor(support: Support): Probe[] {
+  const [oldest, newest] = support.opsets;
+  return DRAWN_OPS.flatMap((op) =>
+    versionsOf(op).flatMap((signature, at, versions) => {
+      const opset = Math.max(oldest, signature.since);
+      if (opset > newest || (versions[at + 1]?.since ?? Infinity) <= oldest) return [];
+      return subjectTypes(op, opset).map((dtype) => ({
+        key: supportKey(signature, dtype),
+        signature,
+        draw: (attempt: number) => drawProbe(signature, opset, dtype, support, attempt),
+      }));
+    }),
+  );
+}

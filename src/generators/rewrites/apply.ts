@@ -1,0 +1,122 @@
+import { pruned, deadEndsOf, namesOf, redirected } from "../../graph/edit.js";
+import { type Case, type Graph, type Node, portOf, producerOf } from "../../graph/graph.js";
+import type { Feature, Value } from "../../ops/draft.js";
+import { analyze, storedEnvelope } from "../../oracles/envelopes.js";
+import type { Recipe, Step } from "../../oracles/recipe.js";
+import type { Envelope } from "../../tensor/envelope.js";
+import { Rng } from "../../tensor/rng.js";
+import { sameType, type Tensor, type Tensors } from "../../tensor/tensor.js";
+import { tightShare } from "../../tensor/tightness.js";
+import { need } from "../builder.js";
+import { Sketch } from "../sketch.js";
+import type { Support } from "../space.js";
+import { type Edit, Site, type Surroundings } from "./rewrite.js";
+import { REWRITES } from "./table.js";
+
+const NO_FEATURES: ReadonlySet<Feature> = new Set();
+
+/** A graph on its way to becoming its equivalent. A rewritten value keeps its name, so steps compose. */
+export class Rewriting {
+  #graph: Graph;
+  readonly #inputs: Map<string, Tensor>;
+  /** Those downstream of a step go stale, but keep their types and still hold the real result. */
+  readonly #envelopes: Map<string, Envelope>;
+  readonly #kept: string[];
+  readonly #taken: readonly string[];
+  #count = 0;
+
+  constructor(
+    readonly base: Graph,
+    inputs: Tensors,
+    readonly support: Support,
+  ) {
+    [this.#graph, this.#inputs, this.#kept, this.#taken] = [base, new Map(inputs), deadEndsOf(base), [...namesOf(base)]];
+    this.#envelopes = new Map(analyze(base, inputs).envelopes);
+  }
+
+  get graph(): Graph {
+    return this.#graph;
+  }
+
+  /** The pair. The equivalent keeps every input, so that the two never seem to match by position. */
+  get case(): Case {
+    return { model: this.base, equivalent: { ...pruned(this.#graph, this.#kept), inputs: this.#graph.inputs }, inputs: this.#inputs };
+  }
+
+  /** Says whether the step applied. One that would make its value much looser doesn't. */
+  apply({ rewrite: name, at, seed }: Step): boolean {
+    const [rewrite, graph, { support }] = [REWRITES.get(name), this.#graph, this];
+    const producer = producerOf(graph, at);
+    if (!rewrite || (rewrite.ops && !rewrite.ops.includes(producer?.op ?? ""))) return false;
+    const setting = { opset: graph.opset, support, dtypes: support.dtypes, features: NO_FEATURES };
+    const sketch = new Sketch(new Rng(`${seed}`), setting, this.#prefix(), (value) => this.#envelopeOf(value));
+    sketch.isOuterConstant = (value) => graph.constants.has(value);
+    const around: Surroundings = {
+      sketch,
+      producerOf: (value) => producerOf(graph, value) ?? sketch.nodes.find(({ outputs }) => outputs.includes(value)),
+      constantOf: (value) => graph.constants.get(value) ?? sketch.constants.get(value),
+      inputOf: (value) => this.#inputs.get(value),
+    };
+    const result = sketch.attempt(() => {
+      const site = new Site(around, at);
+      const built = rewrite.apply(sketch, site);
+      if (!built || !("envelope" in built)) return built;
+      if (!sameType(built, site.value)) throw new Error(`${name} changed the type of ${at}`);
+      need(producer ? sketch.nodes.some(({ outputs }) => outputs.includes(built.name)) : !graph.outputs.some((port) => port.name === at));
+      need(rewrite.preserves === "bits" || tightShare(built.envelope) >= 0.8 * tightShare(site.value.envelope));
+      return built;
+    });
+    if (!result) return false;
+    this.#count++;
+    for (const { name: value, envelope } of sketch.values) this.#envelopes.set(value, envelope);
+    for (const [value, tensor] of sketch.inputs) this.#inputs.set(value, tensor);
+    const inputs = [...graph.inputs, ...[...sketch.inputs].map(([value, tensor]) => portOf(value, tensor))];
+    this.#graph = { ...graph, inputs, constants: new Map([...graph.constants, ...sketch.constants]) };
+    if ("envelope" in result) this.#replace(at, producer, result, sketch);
+    else this.#edit(at, result, sketch);
+    return true;
+  }
+
+  #envelopeOf(name: string): Envelope | undefined {
+    const stored = this.#graph.constants.get(name) ?? this.#inputs.get(name);
+    return this.#envelopes.get(name) ?? (stored && storedEnvelope(stored));
+  }
+
+  #prefix(): string {
+    let prefix = `r${this.#count}_`;
+    while (this.#taken.some((name) => name.startsWith(prefix))) prefix += "_";
+    return prefix;
+  }
+
+  #replace(at: string, producer: Node | undefined, result: Value, sketch: Sketch): void {
+    const { nodes } = this.#graph;
+    if (!producer) {
+      this.#graph = { ...this.#graph, nodes: [...sketch.nodes, ...redirected(nodes, new Map([[at, result.name]]))] };
+      return;
+    }
+    const old = sketch.fresh("t");
+    const names = new Map([[at, old], [result.name, at]]);
+    const fresh = redirected([producer, ...sketch.nodes], names).map((node) => ({ ...node, outputs: node.outputs.map((name) => names.get(name) ?? name) }));
+    this.#envelopes.set(old, this.#envelopes.get(at)!).set(at, result.envelope);
+    this.#graph = { ...this.#graph, nodes: nodes.toSpliced(nodes.indexOf(producer), 1, ...fresh) };
+  }
+
+  #edit(at: string, edit: Edit, sketch: Sketch): void {
+    const graph = this.#graph;
+    if ("keep" in edit) {
+      this.#kept.push(edit.keep.name);
+      this.#graph = { ...graph, nodes: [...graph.nodes, ...sketch.nodes] };
+    } else if ("expose" in edit) {
+      if (!graph.outputs.some(({ name }) => name === at)) this.#graph = { ...graph, outputs: [...graph.outputs, portOf(at, edit.expose)] };
+    } else {
+      const symbol = sketch.fresh("n");
+      this.#graph = { ...graph, inputs: graph.inputs.map((port) => (port.name === at ? { ...port, shape: port.shape?.with(edit.symbolicAxis, symbol) } : port)) };
+    }
+  }
+}
+
+export function applySteps({ graph, inputs, steps }: Recipe, support: Support): Case {
+  const rewriting = new Rewriting(graph, inputs, support);
+  for (const step of steps) rewriting.apply(step);
+  return rewriting.case;
+}

@@ -1,0 +1,132 @@
+import type { Node } from "../../graph/graph.js";
+import { signatureOf } from "../../graph/signature.js";
+import { node, type Params, type Value } from "../../ops/draft.js";
+import { Call } from "../../ops/operator.js";
+import { isFloat } from "../../tensor/dtype.js";
+import { type Envelope, isBounded } from "../../tensor/envelope.js";
+import type { Tensor } from "../../tensor/tensor.js";
+import { need, valueOf } from "../builder.js";
+import type { Sketch } from "../sketch.js";
+
+/** What a rewrite can see of the graph. */
+export interface Surroundings {
+  readonly sketch: Sketch;
+  producerOf(name: string): Node | undefined;
+  constantOf(name: string): Tensor | undefined;
+  inputOf(name: string): Tensor | undefined;
+}
+
+/** A value of the graph, and the way back to how it is computed. */
+export class Site {
+  readonly value: Value;
+
+  constructor(
+    readonly around: Surroundings,
+    name: string,
+  ) {
+    const envelope = around.sketch.lookup(name);
+    need(envelope);
+    this.value = valueOf(name, envelope);
+  }
+
+  get producer(): Node | undefined {
+    return this.around.producerOf(this.value.name);
+  }
+
+  /** The producer, which must have no other result. */
+  get node(): Node {
+    const { producer } = this;
+    need(producer?.outputs.length === 1);
+    return producer;
+  }
+
+  /** An omitted operand is a hole. */
+  get operands(): Value[] {
+    return this.node.inputs.map((name) => (name ? new Site(this.around, name).value : undefined)) as Value[];
+  }
+
+  get call(): Call {
+    const envelopes = this.operands.map((operand) => operand?.envelope) as Envelope[];
+    return new Call(this.node, signatureOf(this.node.op, this.around.sketch.opset)!, envelopes, () => []);
+  }
+
+  /** The one number of a constant, which a float attribute must be able to hold. */
+  get scalar(): number {
+    const [number] = this.value.envelope.lo;
+    need(this.around.constantOf(this.value.name)?.data.length === 1 && Math.fround(number) === number);
+    return number;
+  }
+
+  /** Follows operands back, by their positions. */
+  at(...path: number[]): Site {
+    return path.reduce<Site>((site, position) => new Site(this.around, site.node.inputs[position] ?? ""), this);
+  }
+
+  /** The producer again, on other operands. */
+  rebuilt(operands: readonly (Value | undefined)[], changes: Params = {}): Value {
+    return this.around.sketch.add(this.node.op, node(operands, { ...this.node.attrs, ...changes }))[0];
+  }
+}
+
+/** A change to what the graph declares, or keeps, rather than to a value. */
+export type Edit = { readonly expose: Value } | { readonly keep: Value } | { readonly symbolicAxis: number };
+
+export interface Rewrite {
+  /** "bits" up to the sign of zero, or only the real numbers that the values stand for. */
+  readonly preserves: "bits" | "reals";
+  /** When it holds, beyond what `ops` and `preserves` say. */
+  readonly when: string;
+  /** The operators whose result it replaces. Any value's, when absent. */
+  readonly ops?: readonly string[];
+  /** A pattern that it is sure to apply to. */
+  readonly pattern?: string;
+  /** Builds the value that takes the site's place. It may give up at any point. */
+  apply(b: Sketch, site: Site): Value | Edit | undefined;
+}
+
+/** Builds an equal value from the value itself. */
+export const around = (when: string, wrap: (b: Sketch, x: Value) => Value | undefined): Rewrite => ({
+  preserves: "bits",
+  when,
+  apply: (b, { value }) => wrap(b, value),
+});
+
+type Replace = (b: Sketch, site: Site, operands: Value[]) => Value | undefined;
+
+/** Computes a node's result in another way, with the same roundings. */
+export const exact = (ops: readonly string[], when: string, replace: Replace): Rewrite => ({
+  preserves: "bits",
+  when,
+  ops,
+  apply: (b, site) => replace(b, site, site.operands),
+});
+
+/** The identities of the reals fail for infinities and NaN, so these need finite operands and a finite result. */
+export const algebraic = (ops: readonly string[], when: string, replace: Replace): Rewrite => ({
+  preserves: "reals",
+  when,
+  ops,
+  apply(b, site) {
+    const { operands } = site;
+    need([site.value, ...operands].every((value) => !value || isBounded(value.envelope, 1e30)));
+    return replace(b, site, operands);
+  },
+});
+
+export const needFloat = ({ dtype }: Value): void => need(isFloat(dtype));
+
+export function anyAxis(b: Sketch, x: Value): number {
+  need(x.shape.length > 0);
+  return b.rng.below(x.shape.length);
+}
+
+export const sliced = (b: Sketch, x: Value, axis: number, start: number, end: number): Value =>
+  b.op("Slice", [x], { starts: [start], ends: [end], axes: [axis] });
+
+export const splitInto = (b: Sketch, x: Value, axis: number, split: readonly number[]): Value[] =>
+  b.add("Split", node([x], { axis, split }, split.length));
+
+export const reshapedTo = (b: Sketch, x: Value, shape: readonly number[]): Value =>
+  b.op("Reshape", [x], { shape, allowzero: shape.includes(0) ? 1 : undefined });
+
+export const indices = (b: Sketch, values: readonly number[]): Value => b.constant("int64", [values.length], values);
