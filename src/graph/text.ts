@@ -26,7 +26,7 @@ export function valuesText(tensor: Tensor, most = 16): string {
   return `[${[...shown, ...(tensor.data.length > most ? ["..."] : [])].join(", ")}]`;
 }
 
-function attributeText(value: Attribute): string {
+export function attributeText(value: Attribute): string {
   if (typeof value === "number") return scalarText("float32", value);
   if (typeof value === "string") return `"${nameText(value).replace(/^"|"$/g, "")}"`;
   if (isTensor(value)) return `${typeText(value)} ${valuesText(value)}`;

@@ -36,6 +36,10 @@ export interface Greeting {
   /** What `disable` can switch off: passes, and rules inside them. The more specific come first. */
   readonly switches?: readonly string[];
   readonly comparesKernels?: boolean;
+  /** False when it takes static shapes only. */
+  readonly dynamicShapes?: boolean;
+  /** It refuses so many single attributes that those are worth probing too. */
+  readonly refusesTraits?: boolean;
 }
 
 /** One kind of backend. */
@@ -47,11 +51,15 @@ export interface BackendDefinition {
   /** The `--backend` text that names exactly this version, from any folder. */
   pinned(backend: string, greeting: Greeting): string;
   readonly timeoutSeconds: number;
+  /** How many compilations a campaign may spend on shrinking one finding. */
+  readonly shrinkCalls: number;
   /** The pip packages, besides numpy and onnx, that `repro.py` needs. */
-  requirements(backend: string, greeting: Greeting): readonly string[];
+  requirements(greeting: Greeting): readonly string[];
+  /** Sets the backend up in the cache folder. Absent when there is nothing to install. */
+  install?(backend: string, report: (line: string) => void): Promise<void>;
   /**
-   * Python source for `repro.py`: its imports and `def run(model, inputs)`, which takes a ModelProto and a dict of
-   * arrays and returns the list of outputs. `np` and `onnx` are already imported.
+   * Python source for `repro.py`: its imports and `def build(model)`, which compiles a ModelProto to a function from
+   * a dict of arrays to the list of outputs. `np` and `onnx` are already imported.
    */
   reproRunner(backend: string, config: string): string;
 }

@@ -55,10 +55,10 @@ export const ORT_TRANSFORMERS: readonly string[] = [
 ];
 
 /**
- * The single rewrite rules that `disable_specified_optimizers` takes, from release 1.20 on.
+ * The single rewrite rules that `disable_specified_optimizers` takes.
  * The log shows them only as `Level1_RuleBasedTransformer` or `Level2_RuleBasedTransformer`.
  */
-export const ORT_RULES: readonly string[] = [
+const RULES: readonly string[] = [
   "EliminateIdentity",
   "EliminateSlice",
   "UnsqueezeElimination",
@@ -81,4 +81,24 @@ export const ORT_RULES: readonly string[] = [
   "LabelEncoderFusion",
   "ClipQuantRewrite",
   "ReluQuantRewrite",
+];
+
+/** These mostly clear the way for another, so they are blamed only when no other's removal cures a failure. */
+const ENABLERS: readonly string[] = [
+  "TransposeOptimizer",
+  "TransposeOptimizer_CPUExecutionProvider",
+  "EliminateIdentity",
+  "EliminateDropout",
+  "CastElimination",
+  "CommonSubexpressionElimination",
+  "ConstantSharing",
+  "ConstantFolding",
+  "Level1_RuleBasedTransformer",
+  "Level2_RuleBasedTransformer",
+];
+
+/** A later pass comes first, as an earlier one may only have made its pattern. */
+export const ORT_SWITCHES: readonly string[] = [
+  ...[...ORT_TRANSFORMERS.toReversed(), ...RULES.toReversed()].filter((name) => !ENABLERS.includes(name) && name !== "EnsureUniqueDQForNodeUnit"),
+  ...ENABLERS,
 ];

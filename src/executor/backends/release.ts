@@ -1,3 +1,4 @@
+import { fileURLToPath } from "node:url";
 import { InputError } from "../../tensor/input-error.js";
 
 /** Whether `backend` is `family` or `family@...`. */
@@ -17,3 +18,6 @@ export function isOlderThan(release: string, major: number, minor: number): bool
   const [ownMajor, ownMinor] = release.split(".").map((part) => Number.parseInt(part));
   return ownMajor === major ? ownMinor < minor : ownMajor < major;
 }
+
+/** A file of this package, whether the caller runs from src or from dist. */
+export const inPackage = (path: string): string => fileURLToPath(new URL(`../../../${path}`, import.meta.url));

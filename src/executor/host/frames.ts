@@ -3,8 +3,6 @@
 //   frame:  u32 header length, u32 payload length (little-endian), JSON header, payload
 //   host:   {greeting} or {failed: message} once, then one Reply a job, in order
 //   worker: {jobs: WireJob[]}
-//
-// The host's standard input carries nothing. Its end tells the host to kill its own process group.
 import type { FailureKind, Job } from "../../oracles/runner.js";
 import type { DType } from "../../tensor/dtype.js";
 import type { Shape } from "../../tensor/shape.js";

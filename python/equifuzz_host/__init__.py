@@ -1,0 +1,1 @@
+"""Hosts compilers that have a Python API. Generation, verdicts and shrinking stay in TypeScript."""

@@ -1,0 +1,48 @@
+"""What Relax and Relay share: pass logging, and the wording of errors."""
+
+from __future__ import annotations
+
+import re
+import traceback
+from typing import TYPE_CHECKING, Any
+
+import tvm
+
+if TYPE_CHECKING:
+    from collections.abc import Collection
+
+
+def pass_logger(watched: Collection[str], changed: list[str]) -> Any:
+    """An instrument that adds to `changed` each watched pass that changes the module."""
+    structural_hash = getattr(tvm.ir, "structural_hash", None) or __import__("tvm_ffi").structural_hash
+    before: dict[str, int] = {}
+
+    class Logger:
+        def run_before_pass(self, module: Any, info: Any) -> None:
+            if info.name in watched:
+                before[info.name] = structural_hash(module)
+
+        def run_after_pass(self, module: Any, info: Any) -> None:
+            if info.name in watched and before[info.name] != structural_hash(module):
+                changed.append(str(info.name))
+
+    return tvm.instrument.pass_instrument(Logger)()
+
+
+def converter_of(error: Exception) -> str | None:
+    """The ONNX operator that the importer was converting."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if frame.f_code.co_name == "_convert_operator":
+            return str(frame.f_locals.get("op_name"))
+    return None
+
+
+def describe_error(error: Exception) -> str:
+    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+    # Old releases put a native stack trace and a banner before the cause.
+    causes = [line for line in lines if re.search(r"Check failed|^\w*Error: \S", line) and not line.endswith("]")]
+    has_trace = bool(lines) and lines[0].startswith("Traceback")
+    cause = (causes[-1] if causes else lines[-1]) if has_trace else " ".join(lines[:2])
+    cause = re.sub(r"^\[\d\d:\d\d:\d\d\] ", "", cause)
+    converter = converter_of(error)
+    return f"{f'importing {converter}: ' if converter else ''}{type(error).__name__}: {cause}"

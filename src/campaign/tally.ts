@@ -1,0 +1,66 @@
+import { z } from "zod";
+import { elementSchema, witnessSchema } from "../findings/finding.js";
+import { VERDICTS } from "../oracles/verdict.js";
+
+const counts = z.record(z.string().max(200), z.int().min(0));
+
+/** What a run of cases adds up to. */
+export const tallySchema = z.object({
+  cases: z.int().min(0),
+  models: z.int().min(0),
+  /** The sum of the cases' tight shares, in millionths, so that the order of adding doesn't matter. */
+  tightMillionths: z.int().min(0),
+  /** The cases on which a plain comparison at rtol 1e-2, atol 1e-3 would have raised an alarm. */
+  toleranceAlarms: z.int().min(0),
+  internalErrors: z.int().min(0),
+  /** The workers' time: on cases, the part of that inside the backend, and on shrinking. */
+  caseSeconds: z.number().min(0),
+  backendSeconds: z.number().min(0),
+  shrinkSeconds: z.number().min(0),
+  verdicts: counts,
+  ops: counts,
+  rewrites: counts,
+  passes: counts,
+});
+
+export type Tally = z.infer<typeof tallySchema>;
+type Counts = Tally["ops"];
+
+const TABLES = ["verdicts", "ops", "rewrites", "passes"] as const;
+const SUMS = ["cases", "models", "tightMillionths", "toleranceAlarms", "internalErrors", "caseSeconds", "backendSeconds", "shrinkSeconds"] as const;
+
+export const emptyTally = (): Tally => Object.fromEntries([...SUMS.map((name) => [name, 0]), ...TABLES.map((name) => [name, {}])]) as Tally;
+
+export function count(table: Counts, key: string, by = 1): void {
+  table[key] = (Object.hasOwn(table, key) ? table[key] : 0) + by;
+}
+
+export function addTo(total: Tally, more: Tally): void {
+  for (const name of SUMS) total[name] += more[name];
+  for (const name of TABLES) for (const [key, by] of Object.entries(more[name])) count(total[name], key, by);
+}
+
+export const tightOf = ({ tightMillionths, cases }: Tally): number => (cases === 0 ? 0 : Math.round(tightMillionths / cases) / 1e6);
+
+const runSchema = z.object({ side: z.enum(["model", "equivalent"]), config: z.string() });
+
+/** A case that failed, and how: it may not fail a second time. */
+export const hitSchema = z.object({
+  index: z.int().min(0),
+  bucket: z.string().max(2000),
+  judgedBy: z.enum(["envelope", "tolerance"]),
+  fault: runSchema.extend({ verdict: z.enum(VERDICTS), message: z.string(), output: z.string().optional(), witness: witnessSchema.optional() }).optional(),
+  difference: elementSchema.extend({ runs: z.tuple([runSchema, runSchema]).readonly(), values: z.tuple([z.string(), z.string()]).readonly(), distance: z.number().catch(Infinity) }).optional(),
+});
+export type Hit = z.infer<typeof hitSchema>;
+
+export const batchSchema = z.object({
+  tally: tallySchema,
+  hits: z.array(hitSchema),
+  /** Our own faults, each with its case. */
+  mishaps: z.array(z.object({ index: z.int(), message: z.string().max(2000) })),
+  /** In a guided campaign: the cases that reached something new to their worker. */
+  novel: z.array(z.object({ index: z.int().min(0), features: z.array(z.string()) })),
+});
+
+export type Batch = z.infer<typeof batchSchema>;

@@ -1,0 +1,132 @@
+// What a pool thread does. It owns one backend process for as long as it lives.
+import { Backend } from "../executor/backend.js";
+import type { BackendRequest } from "../executor/backends/definition.js";
+import { type Answer, answer } from "../executor/pool.js";
+import { bucketOf } from "../findings/bucket.js";
+import { type Draft, draftOf } from "../findings/folder.js";
+import { diagnose } from "../findings/triage.js";
+import type { Pair } from "../generators/rewrites/draw.js";
+import { allNodes } from "../graph/graph.js";
+import { InvalidNode } from "../ops/operator.js";
+import { judge, NotEquivalent } from "../oracles/judge.js";
+import { isFinding, type Judgement } from "../oracles/verdict.js";
+import { InputError, messageOf } from "../tensor/input-error.js";
+import { type CaseSource, caseSource } from "./cases.js";
+import { indexAt, type Plan, type Settings } from "./state.js";
+import { type Batch, count, emptyTally, type Hit } from "./tally.js";
+
+/** Logging passes slows the backend, so only every so many cases do. A prime, so that every shard gets its share. */
+const PASS_SAMPLING = 17;
+
+export interface Assignment {
+  /** Stands for all that follows, which a thread sets up once. */
+  readonly key: string;
+  readonly plan: Plan;
+  readonly request: BackendRequest;
+  readonly from?: Settings["from"];
+  /** The corpus folder of a guided campaign. */
+  readonly corpus?: string;
+}
+
+export interface Range {
+  readonly position: number;
+  readonly length: number;
+  readonly corpusSize: number;
+}
+
+export interface Triage extends Hit {
+  readonly corpusSize: number;
+  readonly shrink: boolean;
+  /** Set to 1 when the shrinker must stop at its best so far. */
+  readonly interrupt: Int32Array;
+}
+
+interface Desk {
+  readonly key: string;
+  readonly backend: Backend;
+  readonly source: CaseSource;
+  readonly features: Set<string>;
+}
+
+let desk: Desk | undefined;
+
+export async function retire(): Promise<void> {
+  await desk?.backend.close();
+  desk = undefined;
+}
+
+async function deskFor({ key, plan, request, from, corpus }: Assignment): Promise<Desk> {
+  if (desk?.key === key) return desk;
+  await retire();
+  return (desk = { key, source: caseSource(plan, from, corpus), backend: await Backend.open(request), features: new Set() });
+}
+
+/** The passes that a case reached, alone, in pairs and with its first type. For a backend that logs none, its pairs of neighbours. */
+function featuresOf({ subject: { model } }: Pair, passes: readonly string[], logsPasses: boolean): string[] {
+  if (!logsPasses) return model.nodes.flatMap((node) => model.nodes.filter(({ inputs }) => inputs.includes(node.outputs[0])).map(({ op }) => `${node.op}>${op}`));
+  return passes.flatMap((pass) => [pass, `${pass}:${model.outputs[0].dtype}`, ...passes.filter((other) => other > pass).map((other) => `${pass}+${other}`)]);
+}
+
+async function runCase({ backend, source, features }: Desk, { plan, corpus }: Assignment, index: number, corpusSize: number, batch: Batch): Promise<void> {
+  const { tally } = batch;
+  const pair = source(index, corpusSize);
+  const judgement = await judge(pair.subject, backend, { logPasses: corpus !== undefined || index % PASS_SAMPLING === 0 });
+  tally.models += judgement.models;
+  tally.tightMillionths += Math.round(judgement.tight * 1e6);
+  if (judgement.difference) tally.toleranceAlarms++;
+  count(tally.verdicts, judgement.verdict);
+  for (const { op } of allNodes(pair.subject.equivalent!)) count(tally.ops, op);
+  for (const { op } of pair.subject.model.nodes) count(tally.ops, op);
+  for (const { rewrite } of pair.recipe.steps) count(tally.rewrites, rewrite);
+  for (const pass of judgement.passes ?? []) count(tally.passes, pass);
+  if (isFinding(judgement.verdict, plan.strict)) {
+    const { judgedBy, faults, difference } = judgement;
+    batch.hits.push({ index, bucket: await bucketOf(pair.subject, judgement, backend), judgedBy, fault: faults[0], difference: faults[0] ? undefined : difference });
+  } else if (corpus !== undefined && judgement.faults.length === 0) {
+    const fresh = featuresOf(pair, judgement.passes ?? [], Boolean(backend.greeting.passes?.length)).filter((feature) => features.size < features.add(feature).size);
+    if (fresh.length > 0) batch.novel.push({ index, features: fresh });
+  }
+}
+
+export const runRange = ({ assignment, range }: { assignment: Assignment; range: Range }): Promise<Answer<Batch>> =>
+  answer(async () => {
+    const own = await deskFor(assignment);
+    const batch: Batch = { tally: emptyTally(), hits: [], mishaps: [], novel: [] };
+    const [start, backendStart] = [performance.now(), own.backend.host.milliseconds];
+    for (let position = range.position; position < range.position + range.length; position++) {
+      const index = indexAt(assignment.plan, position);
+      batch.tally.cases++;
+      try {
+        await runCase(own, assignment, index, range.corpusSize, batch);
+      } catch (error) {
+        // A fault of ours in one case must not end a campaign of days.
+        if (error instanceof InputError && !(error instanceof NotEquivalent) && !(error instanceof InvalidNode)) throw error;
+        batch.tally.internalErrors++;
+        batch.mishaps.push({ index, message: messageOf(error).slice(0, 500) });
+      }
+    }
+    batch.tally.caseSeconds = (performance.now() - start) / 1000;
+    batch.tally.backendSeconds = (own.backend.host.milliseconds - backendStart) / 1000;
+    return batch;
+  });
+
+export interface Triaged {
+  readonly draft: Draft;
+  readonly seconds: number;
+}
+
+export const triage = ({ assignment, task }: { assignment: Assignment; task: Triage }): Promise<Answer<Triaged>> =>
+  answer(async () => {
+    const { backend, source } = await deskFor(assignment);
+    const { plan, request } = assignment;
+    const start = performance.now();
+    const { subject, recipe } = source(task.index, task.corpusSize);
+    const { judgedBy, fault, difference } = task;
+    const judgement: Judgement = { verdict: fault?.verdict ?? "precision", judgedBy, faults: fault ? [fault] : [], difference, tight: 0, models: 0 };
+    const diagnosis = await diagnose({ subject, judgement, recipe: assignment.from && fault ? undefined : recipe, support: plan.support, bucket: task.bucket }, backend, {
+      calls: task.shrink ? backend.definition.shrinkCalls : 0,
+      interrupted: () => Atomics.load(task.interrupt, 0) === 1,
+    });
+    const options = { nodes: plan.nodes, ops: plan.ops, dtypes: plan.dtypes, strict: plan.strict, configs: request.configs, guided: assignment.corpus !== undefined };
+    return { draft: draftOf(diagnosis, backend, { seed: plan.seed, index: task.index, options }), seconds: (performance.now() - start) / 1000 };
+  });

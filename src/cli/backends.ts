@@ -1,0 +1,45 @@
+import { withBackend } from "../executor/backend.js";
+import { definitionOf } from "../executor/backends/table.js";
+import { installedNames } from "../executor/install/store.js";
+import { InputError } from "../tensor/input-error.js";
+import type { Verb } from "./options.js";
+import { note, oneLine, print, printJson } from "./output.js";
+
+interface Row {
+  readonly backend: string;
+  readonly state: "ready" | "not installed" | "broken";
+  readonly version: string | null;
+  readonly configs: readonly string[];
+  readonly message?: string;
+}
+
+async function rowOf(backend: string, python?: string): Promise<Row> {
+  try {
+    return await withBackend({ backend, python }, async ({ greeting: { version, configs } }) => ({ backend, state: "ready", version, configs }));
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    return { backend, state: error.message.includes("is not installed") ? "not installed" : "broken", version: null, configs: [], message: oneLine(error.message) };
+  }
+}
+
+export const backends: Verb = {
+  usage: "backends [install] [B...]",
+  help: "list the backends, or install some",
+  options: ["backend", "python", "json"],
+  async run([action, ...names], { backend, python, json }) {
+    if (action !== undefined && (action !== "install" || names.length === 0)) throw new InputError("use: equifuzz backends, or equifuzz backends install B");
+    for (const name of names) {
+      const definition = definitionOf(name);
+      if (!definition.install) throw new InputError(`${name} is a backend of your own, so there is nothing to install`);
+      await definition.install(name, note);
+    }
+    const listed = action ? names : (backend ?? [...new Set(["ort", "tvm", "tvm@0.9.0", "iree", ...installedNames()])]);
+    const rows = await Promise.all(listed.map((name) => rowOf(name, action ? undefined : python)));
+    const width = Math.max(...listed.map((name) => name.length));
+    for (const row of rows) {
+      if (json) printJson(row);
+      else print(`${row.backend.padEnd(width)}  ${row.state.padEnd(13)}  ${row.message?.replace(/.* Run: /, "") ?? `${row.version!.padEnd(12)}  ${row.configs.join(", ")}`}`);
+    }
+    return action && rows.some(({ state }) => state !== "ready") ? 2 : 0;
+  },
+};

@@ -1,0 +1,98 @@
+import { randomBytes } from "node:crypto";
+import { availableParallelism } from "node:os";
+import { MOST_NODES } from "../campaign/state.js";
+import type { Wishes } from "../campaign/setup.js";
+import type { BackendRequest } from "../executor/backends/definition.js";
+import type { FeedOptions } from "../generators/feed.js";
+import { InputError } from "../tensor/input-error.js";
+import * as values from "./values.js";
+
+interface Spec {
+  /** The placeholder for its value. A switch has none. */
+  readonly takes?: string;
+  readonly help: string;
+  readonly read?: (given: string) => unknown;
+  readonly repeats?: true;
+  /** In a file, it is relative to that file. */
+  readonly isPath?: true;
+}
+
+const path = (takes: string, help: string): Spec & { read: typeof values.text } => ({ takes, help, read: values.text, isPath: true });
+
+function queueUrl(given: string): string {
+  if (URL.canParse(given) && /^rediss?:$/.test(new URL(given).protocol) && new URL(given).hostname) return given;
+  // The text may hold a password, so it isn't repeated.
+  throw new InputError("it must have the form redis://HOST[:PORT]");
+}
+
+export const OPTIONS = {
+  backend: { takes: "B", help: "ort (default), ort@VERSION, tvm, iree, py:MODULE or a JavaScript module's path", read: values.text, repeats: true },
+  python: { takes: "PATH", help: "a Python environment of your own for the backend", read: values.text },
+  configs: { takes: "A,B", help: "only these of the backend's configurations", read: values.list },
+  timeout: { takes: "TIME", help: "the deadline of one compilation and its runs", read: values.seconds },
+  memory: { takes: "MB", help: "the most memory that the backend may use (default: 4096)", read: values.whole(16) },
+  time: { takes: "TIME", help: "stop after this long, such as 10m", read: values.seconds },
+  cases: { takes: "N", help: "how many cases", read: values.whole(1) },
+  seed: { takes: "S", help: "the seed", read: values.seed },
+  workers: { takes: "N", help: "how many backend processes (default: one a core)", read: values.whole(1, 1024) },
+  nodes: { takes: "N", help: "nodes in a graph (default: 10)", read: values.whole(1, MOST_NODES) },
+  ops: { takes: "A,B", help: "draw only these operators", read: values.ops },
+  dtypes: { takes: "A,B", help: "draw only these element types", read: values.dtypes },
+  out: path("DIR", "the folder for the results"),
+  strict: { help: "count `precision` as a finding" },
+  failOnFindings: { help: "exit with 1 if there is a finding that isn't known" },
+  known: path("FILE", "ids or patterns of known findings, in place of the shipped list"),
+  noShrink: { help: "save findings as they come" },
+  guided: { help: "keep the cases that reach new passes, and mutate them" },
+  corpus: path("DIR", "cases to start the guided corpus from"),
+  from: path("MODEL", "rewrite this model, or pieces of it, instead of random graphs"),
+  resume: { help: "go on with the campaign in --out" },
+  shard: { takes: "K/N", help: "run only the Kth of N shares of the cases", read: values.shard },
+  queue: { takes: "URL", help: "a Redis that hands out the work: redis://HOST", read: queueUrl },
+  equivalent: path("MODEL", "a model that should give the same results"),
+  inputs: { takes: "FILE", help: "a .npz file, or a .npy file as [NAME=]FILE", read: values.text, repeats: true },
+  dim: { takes: "NAME=SIZE", help: "the size of a symbolic dimension", read: values.dims, repeats: true },
+  html: path("FILE", "write a self-contained HTML page"),
+  junit: path("FILE", "write JUnit XML"),
+  json: { help: "print only JSON lines on standard output" },
+} as const satisfies Record<string, Spec>;
+
+export type OptionName = keyof typeof OPTIONS;
+
+type ValueOf<S> = S extends { read: (given: string) => infer T } ? (S extends { repeats: true } ? T[] : T) : boolean;
+export type Options = { [Name in OptionName]?: ValueOf<(typeof OPTIONS)[Name]> };
+
+export const specOf = (name: OptionName): Spec => OPTIONS[name];
+export const flagOf = (name: string): string => `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
+
+export function readOption(name: OptionName, given: string): unknown {
+  try {
+    return specOf(name).read!(given);
+  } catch (error) {
+    throw error instanceof InputError ? new InputError(`${flagOf(name)}: ${error.message}`) : error;
+  }
+}
+
+export const BACKEND_OPTIONS = ["backend", "python", "configs", "timeout", "memory"] as const;
+export const SHAPING_OPTIONS = ["nodes", "ops", "dtypes"] as const;
+export const FEED_OPTIONS = ["equivalent", "inputs", "dim", "seed"] as const;
+export const DEFAULT_OUT = "findings";
+
+export function requestOf({ backend = ["ort"], python, configs, timeout, memory }: Options): BackendRequest {
+  if (backend.length > 1) throw new InputError("--backend: only replay takes several");
+  return { backend: backend[0], python, configs, timeoutSeconds: timeout, memoryMegabytes: memory };
+}
+
+export const wishesOf = ({ seed = randomBytes(4).toString("hex"), nodes = 10, ops, dtypes, strict, shard }: Options): Wishes => ({ seed, nodes, ops, dtypes, strict, shard });
+
+export const feedOf = ({ equivalent, inputs, dim, seed }: Options): FeedOptions => ({ equivalent, inputs, dims: dim && Object.fromEntries(dim.flat()), seed });
+
+export const workersOf = ({ workers = availableParallelism() }: Options): number => workers;
+
+/** One command: what it takes, and what it does. It returns the exit code. */
+export interface Verb {
+  readonly usage: string;
+  readonly help: string;
+  readonly options: readonly OptionName[];
+  run(operands: string[], options: Options): Promise<number>;
+}

@@ -1,0 +1,17 @@
+import { InputError } from "../tensor/input-error.js";
+import { requestOf, type Verb, workersOf } from "./options.js";
+import { counted, note, printJson, stopSignal } from "./output.js";
+
+export const worker: Verb = {
+  usage: "worker",
+  help: "run the cases that `fuzz --queue` hands out, until stopped",
+  options: ["queue", "backend", "python", "timeout", "memory", "workers", "json"],
+  async run(_, options) {
+    if (options.queue === undefined) throw new InputError("worker needs --queue redis://HOST");
+    const { work } = await import("../campaign/queue.js");
+    const cases = await work({ url: options.queue, request: requestOf(options), workers: workersOf(options), stop: stopSignal(), note });
+    if (options.json) printJson({ cases });
+    else note(`Stopped after ${counted(cases, "case")}`);
+    return 0;
+  },
+};

@@ -1,0 +1,17 @@
+import { InputError } from "../../tensor/input-error.js";
+import type { BackendDefinition } from "./definition.js";
+import { iree } from "./iree.js";
+import { javascript } from "./javascript.js";
+import { ort } from "./ort.js";
+import { pythonModule } from "./python.js";
+import { tvm } from "./tvm.js";
+
+const BACKENDS: readonly BackendDefinition[] = [ort, tvm, iree, pythonModule, javascript];
+
+export function definitionOf(backend: string): BackendDefinition {
+  const definition = BACKENDS.find((candidate) => candidate.matches(backend));
+  if (definition) return definition;
+  throw new InputError(
+    `Unknown backend "${backend}". Use ort, tvm or iree (each takes @VERSION), py:MODULE, or the path of a JavaScript module`,
+  );
+}

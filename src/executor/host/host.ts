@@ -1,0 +1,129 @@
+import type { Job, Outcome } from "../../oracles/runner.js";
+import { InputError } from "../../tensor/input-error.js";
+import type { Greeting, Launch } from "../backends/definition.js";
+import { type Frame, FrameWriter, readTensors, type Reply } from "./frames.js";
+import { HostProcess } from "./process.js";
+
+const START_SECONDS = 120;
+const WATCH_MILLISECONDS = 100;
+/** A host that leaks is replaced between cases once it has grown by this much. */
+const LEAK_MEGABYTES = 200;
+
+export interface Limits {
+  readonly secondsFor: (job: Job) => number;
+  readonly megabytes: number;
+}
+
+function requestOf(jobs: readonly Job[]): Uint8Array {
+  const writer = new FrameWriter();
+  return writer.finish({ jobs: jobs.map((job) => ({ ...job, model: writer.bytes(job.model), inputs: writer.tensors(job.inputs) })) });
+}
+
+function outcomeOf({ header, payload }: Frame): Outcome {
+  const reply = header as Reply;
+  if (reply.kind !== "ran") return reply;
+  return { ...reply, outputs: readTensors(payload, reply.outputs), rerun: reply.rerun && readTensors(payload, reply.rerun) };
+}
+
+/** Keeps a backend's process alive, and turns its crashes, hangs and runaway memory into outcomes. */
+export class Host {
+  #process?: HostProcess;
+  #greeting?: Greeting;
+  #deadline = Infinity;
+  #verdict?: "hang" | "memory";
+  #startMegabytes = 0;
+  #leakCheckedAt = 0;
+  #queue: Promise<unknown> = Promise.resolve();
+  readonly #watch = setInterval(() => this.#enforce(), WATCH_MILLISECONDS).unref();
+  /** The time spent waiting for the backend. */
+  milliseconds = 0;
+
+  constructor(
+    readonly label: string,
+    readonly launch: Launch,
+    readonly limits: Limits,
+  ) {}
+
+  async greeting(): Promise<Greeting> {
+    if (!this.#greeting) await this.#started();
+    return this.#greeting!;
+  }
+
+  /** Calls take turns. */
+  run(jobs: readonly Job[]): Promise<Outcome[]> {
+    const result = this.#queue.then(() => this.#run(jobs));
+    this.#queue = result.catch(() => {});
+    return result;
+  }
+
+  /** Ends the process. The next job gets a fresh one. */
+  async stop(): Promise<void> {
+    const old = this.#process;
+    this.#process = undefined;
+    old?.kill();
+    await old?.ended;
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#watch);
+    await this.stop();
+  }
+
+  async #run(jobs: readonly Job[]): Promise<Outcome[]> {
+    const outcomes: Outcome[] = [];
+    if (this.#hasLeaked()) await this.stop();
+    while (outcomes.length < jobs.length && outcomes.at(-1)?.kind !== "hang") {
+      const host = this.#process && !this.#process.ending ? this.#process : await this.#started();
+      const [rest, start] = [jobs.slice(outcomes.length), performance.now()];
+      host.send(requestOf(rest));
+      for (const job of rest) {
+        const seconds = this.limits.secondsFor(job);
+        const frame = await this.#receive(host, seconds);
+        outcomes.push(frame ? outcomeOf(frame) : this.#failure(host, seconds));
+        if (!frame) break;
+      }
+      this.milliseconds += performance.now() - start;
+    }
+    return outcomes;
+  }
+
+  async #receive(host: HostProcess, seconds: number): Promise<Frame | undefined> {
+    this.#deadline = seconds * 1000;
+    const frame = await host.next();
+    this.#deadline = Infinity;
+    return frame;
+  }
+
+  /** Counts ticks rather than reading a clock, so that a stopped or suspended campaign doesn't wake up to a hang. */
+  #enforce(): void {
+    if (this.#deadline === Infinity || !this.#process) return;
+    if ((this.#deadline -= WATCH_MILLISECONDS) < 0) this.#verdict = "hang";
+    else if (this.#process.megabytes > this.limits.megabytes) this.#verdict = "memory";
+    else return;
+    this.#process.kill();
+  }
+
+  #failure(host: HostProcess, seconds: number): Outcome {
+    if (this.#verdict === "hang") return { kind: "hang", message: `no answer within ${Number(seconds.toPrecision(3))} s` };
+    return { kind: "crash", message: this.#verdict === "memory" ? `used more than ${this.limits.megabytes} MB of memory` : host.ending! };
+  }
+
+  #hasLeaked(): boolean {
+    if (this.#verdict) return true;
+    if (!this.#process || performance.now() < this.#leakCheckedAt + 1000) return false;
+    this.#leakCheckedAt = performance.now();
+    return this.#process.megabytes > this.#startMegabytes + LEAK_MEGABYTES;
+  }
+
+  async #started(): Promise<HostProcess> {
+    const host = (this.#process = new HostProcess(this.launch));
+    this.#verdict = undefined;
+    const header = (await this.#receive(host, START_SECONDS))?.header as { greeting?: Greeting; failed?: string } | undefined;
+    if (!header?.greeting) {
+      await this.stop();
+      throw new InputError(`${this.label} can't be loaded: ${header?.failed ?? host.ending}`);
+    }
+    [this.#greeting, this.#startMegabytes] = [header.greeting, host.megabytes];
+    return host;
+  }
+}

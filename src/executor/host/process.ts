@@ -1,0 +1,97 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { closeSync, fstatSync, openSync, readFileSync, readSync, unlinkSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Readable, Writable } from "node:stream";
+import type { Launch } from "../backends/definition.js";
+import { type Frame, FrameReader } from "./frames.js";
+
+/** A shell of its own kills the host when our end of its input closes, however we died and however stuck the host is. */
+const WATCHDOG = 'read _; kill -9 "-$0"';
+
+/** A nameless file. Unlike a pipe, a host can read its own log back from it, and never blocks on it. */
+function openLog(): number {
+  const path = join(tmpdir(), `equifuzz-${randomUUID()}.log`);
+  const file = openSync(path, "ax+", 0o600);
+  unlinkSync(path);
+  return file;
+}
+
+/** One child process in a process group of its own, and the frames that it sends. */
+export class HostProcess {
+  readonly #child: ChildProcess;
+  readonly #log = openLog();
+  readonly #frames: Frame[] = [];
+  #wake?: () => void;
+  /** How it ended, once it has. */
+  ending?: string;
+  readonly ended: Promise<void>;
+
+  constructor({ command, args, env }: Launch) {
+    const child = (this.#child = spawn(command, args, {
+      detached: true,
+      stdio: ["ignore", this.#log, this.#log, "pipe", "pipe"],
+      env: { ...process.env, ORT_DISABLE_TELEMETRY: "1", ...env },
+    }));
+    const watchdog = child.pid ? spawn("/bin/sh", ["-c", WATCHDOG, String(child.pid)], { detached: true, stdio: ["pipe", "ignore", "ignore"] }) : undefined;
+    const reader = new FrameReader();
+    (child.stdio[4] as Readable).on("data", (chunk: Buffer) => {
+      this.#frames.push(...reader.push(chunk));
+      if (this.#frames.length > 0) this.#wake?.();
+    });
+    // A broken pipe means that it died, which its exit reports.
+    for (const pipe of [child.stdio[3], child.stdio[4]]) pipe?.on("error", () => {});
+    // What it started would keep its pipes open.
+    child.on("exit", () => this.kill());
+    this.ended = new Promise((resolve) => {
+      const end = (how: string): void => {
+        if (this.ending) return;
+        const words = this.#lastWords();
+        this.ending = words ? `${how}: ${words}` : how;
+        closeSync(this.#log);
+        this.#wake?.();
+        if (watchdog?.kill("SIGKILL")) watchdog.on("close", () => resolve());
+        else resolve();
+      };
+      child.on("error", (error) => end(error.message));
+      child.on("close", (code, signal) => end(signal ? `killed by ${signal}` : `exited with code ${code}`));
+    });
+  }
+
+  send(frame: Uint8Array): void {
+    (this.#child.stdio[3] as Writable).write(frame);
+  }
+
+  /** The next frame, or nothing once it has ended. */
+  async next(): Promise<Frame | undefined> {
+    while (this.#frames.length === 0 && !this.ending) await new Promise<void>((resolve) => (this.#wake = resolve));
+    return this.#frames.shift();
+  }
+
+  /** Known on Linux only. */
+  get megabytes(): number {
+    try {
+      return Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${this.#child.pid}/status`, "latin1"))?.[1] ?? 0) / 1024;
+    } catch {
+      return 0;
+    }
+  }
+
+  kill(): void {
+    try {
+      if (this.#child.pid && !this.ending) process.kill(-this.#child.pid, "SIGKILL");
+    } catch {
+      // It was gone already.
+    }
+  }
+
+  /** The line of its log that best says why it died. */
+  #lastWords(): string {
+    const size = fstatSync(this.#log).size;
+    const tail = Buffer.alloc(Math.min(size, 16_384));
+    readSync(this.#log, tail, 0, tail.length, size - tail.length);
+    const lines = tail.toString().split("\n").map((line) => line.trim());
+    return (lines.findLast((line) => /what\(\)|Assertion|Check failed|LLVM ERROR|UNREACHABLE|FATAL|^\w*Error\b/.test(line)) ?? "").slice(0, 500);
+  }
+}

@@ -1,0 +1,62 @@
+import { Piscina } from "piscina";
+import { InputError } from "../tensor/input-error.js";
+
+/** What a thread answers. An error doesn't keep its class across threads, so the user's mistakes are marked. */
+export type Answer<T> = { readonly value: T } | { readonly complaint: string };
+
+export async function answer<T>(work: () => Promise<T>): Promise<Answer<T>> {
+  try {
+    return { value: await work() };
+  } catch (error) {
+    if (error instanceof InputError) return { complaint: error.message };
+    throw error;
+  }
+}
+
+/** Threads that each own a backend's process. Urgent tasks overtake the rest. */
+export class Pool {
+  readonly #threads: Piscina;
+  readonly #waiting: (() => void)[][] = [[], []];
+  #free: number;
+
+  constructor(
+    module: string,
+    readonly size: number,
+  ) {
+    this.#free = size;
+    this.#threads = new Piscina({
+      filename: module,
+      minThreads: size,
+      maxThreads: size,
+      // An idle thread that waits on an atomic misses its child's death.
+      atomics: "disabled",
+      resourceLimits: { maxYoungGenerationSizeMb: 24 },
+    });
+  }
+
+  async run<T>(name: string, task: unknown, urgent = false): Promise<T> {
+    if (this.#free > 0) this.#free--;
+    else await new Promise<void>((resolve) => this.#waiting[urgent ? 0 : 1].push(resolve));
+    try {
+      const result = (await this.#threads.run(task, { name })) as Answer<T>;
+      if ("complaint" in result) throw new InputError(result.complaint);
+      return result.value;
+    } finally {
+      const next = this.#waiting[0].shift() ?? this.#waiting[1].shift();
+      if (next) next();
+      else this.#free++;
+    }
+  }
+
+  /** Forgets the tasks that are neither urgent nor under way. They never settle. */
+  dropWaiting(): void {
+    this.#waiting[1].length = 0;
+  }
+
+  /** Lets idle threads end their processes. Those of a busy one die with it, as their watchdogs lose their pipes. */
+  async close(): Promise<void> {
+    for (const queue of this.#waiting) queue.length = 0;
+    await Promise.allSettled(Array.from({ length: this.#free }, () => this.#threads.run(undefined, { name: "retire" })));
+    await this.#threads.destroy();
+  }
+}

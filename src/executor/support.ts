@@ -1,0 +1,127 @@
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import type { FedGraph } from "../generators/graph.js";
+import { plainProbe, type Probe, probesFor } from "../generators/probes.js";
+import { EVERYTHING, GENERATOR_VERSION, type Support, traitKeys } from "../generators/space.js";
+import { encodeModel } from "../onnx/encode.js";
+import { writeAtomically } from "../onnx/files.js";
+import type { Outcome } from "../oracles/runner.js";
+import { DTYPES } from "../tensor/dtype.js";
+import { InputError } from "../tensor/input-error.js";
+import { range } from "../tensor/shape.js";
+import type { Backend } from "./backend.js";
+import { cacheFolder } from "./install/cache.js";
+
+export const supportSchema = z.object({
+  opsets: z.tuple([z.int().min(1).max(999), z.int().min(1).max(999)]).readonly(),
+  dtypes: z.array(z.enum(DTYPES)).readonly(),
+  dynamicShapes: z.boolean(),
+  refused: z.array(z.string()).readonly(),
+  refusesTraits: z.boolean().optional(),
+});
+
+/** One refused attribute must not take out an operator, so a type is refused only if this many draws all are. */
+const DRAWS_PER_TYPE = 3;
+const DRAWS_FOR_TRAITS = 24;
+/** Each costs a new process or a deadline, so after this many we stop asking. A campaign will report them. */
+const MOST_DEATHS = 20;
+
+class Prober {
+  readonly #deadly = new Set<string>();
+
+  constructor(readonly backend: Backend) {}
+
+  /** Only `unsupported` takes something out of the table. */
+  async refuses(probe: FedGraph | undefined): Promise<boolean> {
+    if (!probe) return false;
+    const { op } = probe.graph.nodes[0];
+    if (this.#deadly.has(op) || this.#deadly.size >= MOST_DEATHS) return false;
+    const { greeting, timeoutSeconds } = this.backend;
+    const job = { model: encodeModel(probe.graph), inputs: probe.inputs, config: greeting.configs[0], runs: 1, probe: true, timeoutSeconds: Math.max(1, timeoutSeconds / 5) };
+    const [{ kind }]: Outcome[] = await this.backend.run([job]);
+    if (kind === "crash" || kind === "hang") this.#deadly.add(op);
+    return kind === "unsupported";
+  }
+
+  async takesAny(probe: Probe): Promise<boolean> {
+    for (const attempt of range(DRAWS_PER_TYPE)) if (!(await this.refuses(probe.draw(attempt)))) return true;
+    return false;
+  }
+
+  /** The fewest traits that account for the refused draws, and that no accepted draw has. */
+  async refusedTraits(probe: Probe): Promise<string[]> {
+    const accepted = new Set<string>();
+    let refused: string[][] = [];
+    for (const attempt of range(4 * DRAWS_FOR_TRAITS)) {
+      const drawn = attempt < DRAWS_FOR_TRAITS || refused.length > 0 ? probe.draw(attempt) : undefined;
+      if (!drawn || (attempt >= DRAWS_PER_TYPE * 2 && drawn.graph.nodes[0].inputs.length === 1 && probe.signature.attrs.size === 0)) continue;
+      const { nodes: [node], constants } = drawn.graph;
+      const rank = (drawn.inputs.get(node.inputs[0]) ?? constants.get(node.inputs[0]))?.shape.length ?? 0;
+      const traits = traitKeys(probe.signature, node, (name) => constants.has(name), rank);
+      if (traits.every((trait) => accepted.has(trait))) continue;
+      if (await this.refuses(drawn)) refused.push(traits);
+      else for (const trait of traits) accepted.add(trait);
+    }
+    const chosen: string[] = [];
+    for (;;) {
+      const suspects = refused.flat().filter((trait) => !accepted.has(trait));
+      const countOf = (trait: string): number => suspects.filter((other) => other === trait).length;
+      const [best] = suspects.toSorted((a, b) => countOf(b) - countOf(a));
+      if (!best || accepted.size === 0) return chosen;
+      chosen.push(best);
+      refused = refused.filter((traits) => !traits.includes(best));
+    }
+  }
+}
+
+async function accepted<T>(choices: readonly T[], refuses: (choice: T) => Promise<boolean>): Promise<T[]> {
+  const taken: T[] = [];
+  for (const choice of choices) if (!(await refuses(choice))) taken.push(choice);
+  return taken;
+}
+
+async function probed(backend: Backend): Promise<Support> {
+  const { greeting } = backend;
+  const prober = new Prober(backend);
+  const [oldest, newest] = [Math.max(EVERYTHING.opsets[0], greeting.opsets?.[0] ?? 0), Math.min(EVERYTHING.opsets[1], greeting.opsets?.[1] ?? Infinity)];
+  const stated = range(Math.max(0, newest - oldest + 1)).map((at) => oldest + at);
+  const foundOpsets = await accepted(stated, (opset) => prober.refuses(plainProbe(opset)));
+  // A backend without the probes' operators refuses them all, which says nothing of its opsets and types.
+  const opsets = foundOpsets.length > 0 ? foundOpsets : stated;
+  if (opsets.length === 0) throw new InputError(`${backend.request.backend} takes no opset from ${EVERYTHING.opsets[0]} on`);
+  const foundTypes = await accepted(greeting.dtypes ?? DTYPES, (dtype) => prober.refuses(plainProbe(opsets.at(-1)!, dtype)));
+  const frame: Support = {
+    opsets: [opsets[0], opsets.at(-1)!],
+    dtypes: foundTypes.length > 0 ? foundTypes : (greeting.dtypes ?? DTYPES),
+    dynamicShapes: greeting.dynamicShapes ?? true,
+    refused: [],
+  };
+  const refused: string[] = [];
+  const exemplars = new Map<unknown, Probe>();
+  for (const probe of probesFor(frame)) {
+    if (!(await prober.takesAny(probe))) refused.push(probe.key);
+    else if (!exemplars.has(probe.signature) || probe.key.endsWith("float32")) exemplars.set(probe.signature, probe);
+  }
+  if (greeting.refusesTraits) for (const probe of exemplars.values()) refused.push(...(await prober.refusedTraits(probe)));
+  return { ...frame, refused, refusesTraits: greeting.refusesTraits };
+}
+
+/** Which operators and types the backend takes. Probed once for each of its versions. */
+export async function supportOf(backend: Backend, onProbe?: () => void): Promise<Support> {
+  const identity = JSON.stringify([GENERATOR_VERSION, backend.pinned, backend.greeting, backend.host.launch.fingerprint]);
+  const path = join(cacheFolder(), "support", `${createHash("sha256").update(identity).digest("hex").slice(0, 24)}.json`);
+  try {
+    return supportSchema.parse(JSON.parse(readFileSync(path, "utf8")));
+  } catch {
+    onProbe?.();
+  }
+  const support = await probed(backend);
+  try {
+    writeAtomically(path, JSON.stringify(support));
+  } catch {
+    // Without a cache, the next run probes again.
+  }
+  return support;
+}

@@ -1,0 +1,38 @@
+import { readFileSync } from "node:fs";
+import { arch, cpus, type } from "node:os";
+import type { Backend } from "../executor/backend.js";
+import { inPackage } from "../executor/backends/release.js";
+import { GENERATOR_VERSION } from "../generators/space.js";
+import { caseFiles } from "../onnx/case-folder.js";
+import type { Files } from "../onnx/files.js";
+import { type Finding, FINDING_FORMAT } from "./finding.js";
+import { issueText } from "./markdown.js";
+import { reproScript } from "./repro.js";
+import type { Diagnosis } from "./triage.js";
+
+export const VERSION = (JSON.parse(readFileSync(inPackage("package.json"), "utf8")) as { version: string }).version;
+
+/** A finding that is ready to be saved. Plain data, so that it can cross threads. */
+export interface Draft {
+  readonly finding: Finding;
+  /** All but finding.json. */
+  readonly files: Files;
+}
+
+export function draftOf(diagnosis: Diagnosis, backend: Backend, source: Pick<Finding, "seed" | "index" | "options">): Draft {
+  const { greeting, definition } = backend;
+  const finding: Finding = {
+    format: FINDING_FORMAT,
+    ...diagnosis.facts,
+    backend: backend.pinned,
+    ...source,
+    generator: GENERATOR_VERSION,
+    count: 1,
+    samples: source.index === null ? [] : [source.index],
+    cpu: cpus()[0]?.model.trim() ?? "unknown",
+    environment: { backend: greeting.name, version: greeting.version, system: `${type()} ${arch()}`, equifuzz: VERSION, requirements: definition.requirements(greeting) },
+  };
+  const script = reproScript(diagnosis, backend);
+  const texts = [["repro.py", script], ["report.md", issueText(finding, diagnosis.subject, script)]] as const;
+  return { finding, files: new Map([...caseFiles(diagnosis.subject), ...caseFiles(diagnosis.original, "original/"), ...texts]) };
+}

@@ -1,0 +1,48 @@
+import type { Case } from "../graph/graph.js";
+import { graphText, nameText } from "../graph/text.js";
+import { analyze } from "../oracles/envelopes.js";
+import type { Finding } from "./finding.js";
+
+/** A fence that nothing inside can close, so that text from a model or a backend stays text. */
+function fenced(text: string, language = "text"): string {
+  const fence = "`".repeat(Math.max(2, ...(text.match(/`+/g) ?? []).map((run) => run.length)) + 1);
+  return `${fence}${language}\n${text.trimEnd()}\n${fence}`;
+}
+
+const plain = (text: string): string => text.replace(/[^\w .,+()@-]/g, "_");
+
+function valuesTable({ values, witness }: Finding): string[] {
+  if (!values || !witness) return [];
+  const rows = values.slice(0, 16).map(({ actual, lo, hi, inside }, at) => `| ${at} | ${actual} | ${lo === hi ? lo : `${lo} to ${hi}`} | ${inside ? "" : "wrong"} |`);
+  return ["## Expected and actual", ["| Element | Actual | Legal | |", "|---|---|---|---|", ...rows].join("\n")];
+}
+
+const SHOWN_LINES = 80;
+
+function graphBlock(subject: Case, side: "model" | "equivalent"): string {
+  const graph = subject[side]!;
+  const lines = graphText(graph, subject.inputs, graph.nodes.length < SHOWN_LINES ? analyze(graph, subject.inputs).envelopes : undefined).split("\n");
+  return fenced([`opset ${graph.opset}`, ...lines.slice(0, SHOWN_LINES), ...(lines.length > SHOWN_LINES ? ["..."] : [])].join("\n"));
+}
+
+/** report.md, ready to paste into an upstream issue. */
+export function issueText(finding: Finding, subject: Case, script: string): string {
+  const { environment, flaky } = finding;
+  const sections = [
+    `# ${finding.verdict} for ${finding.ops.slice(0, 6).map(plain).join(", ")} in ${plain(`${environment.backend} ${environment.version}`)}`,
+    fenced(finding.message),
+    ...(flaky ? [`It is flaky: it failed in ${flaky.failures} of ${flaky.attempts} reruns.`] : []),
+    ...(finding.judgedBy === "tolerance" ? ["An operator has no envelope, so the configurations were compared under a tolerance."] : []),
+    "## Model",
+    graphBlock(subject, "model"),
+    ...(subject.equivalent ? ["## Equivalent model", graphBlock(subject, "equivalent")] : []),
+    ...valuesTable(finding),
+    "## Blame",
+    fenced(finding.blame.text.replaceAll(". ", ".\n")),
+    "## To reproduce",
+    fenced(script, "python"),
+    "## Environment",
+    fenced([`${environment.backend} ${environment.version}, configuration ${nameText(finding.config)}`, environment.system, finding.cpu, `found by equifuzz ${environment.equifuzz}`].join("\n")),
+  ];
+  return `${sections.join("\n\n")}\n`;
+}

@@ -1,0 +1,61 @@
+import { createHash } from "node:crypto";
+import { instance, type Viz } from "@viz-js/viz";
+import { readStoredCase } from "../../onnx/case-folder.js";
+import { InputError } from "../../tensor/input-error.js";
+import type { Finding } from "../finding.js";
+import type { SavedFinding } from "../store.js";
+import { chart, graphDrawing } from "./drawing.js";
+import { Markup, markup } from "./markup.js";
+import { COVERAGE_TITLES, type Overview, replayCommand } from "./overview.js";
+import { SCRIPT, STYLE } from "./page-assets.js";
+
+function drawings(viz: Viz, { finding, path }: SavedFinding): Markup {
+  try {
+    const { model, equivalent } = readStoredCase(path);
+    return markup`${[model, equivalent].map((graph) => graph && markup`<div>${graphDrawing(viz, graph, finding.blame.node?.output)}</div>`)}`;
+  } catch (error) {
+    if (error instanceof InputError) return markup`<p>${error.message}</p>`;
+    throw error;
+  }
+}
+
+function valuesTable({ values, witness }: Finding): Markup | undefined {
+  const all = values?.map((value, at) => ({ ...value, at: String(at) })) ?? (witness ? [{ ...witness, inside: false, at: witness.index.join() }] : []);
+  const rows = (all.length > 12 ? all.filter(({ inside }) => !inside).slice(0, 12) : all).map(
+    ({ at, actual, lo, hi, inside }) => markup`<tr class="${inside ? "" : "wrong"}"><td>${at}</td><td>${actual}</td><td>${lo === hi ? lo : `${lo} to ${hi}`}</td></tr>`,
+  );
+  return rows.length > 0 ? markup`<table class="values"><tr><th>Element</th><th>Actual</th><th>Envelope</th></tr>${rows}</table>` : undefined;
+}
+
+function findingRows(viz: Viz, saved: SavedFinding, isOpen: boolean): Markup {
+  const { finding } = saved;
+  const { id, verdict, backend, nodes, count, known, flaky, blame } = finding;
+  const status = known === undefined ? "new" : /^https?:\/\/\S+$/.test(known) ? markup`<a href="${known}" rel="noreferrer">known</a>` : markup`<span title="${known}">known</span>`;
+  return markup`<tbody data-verdict="${verdict}" data-text="${[id, backend, ...finding.ops, ...blame.passes, finding.message].join(" ")}">
+<tr><td><button aria-expanded="${String(isOpen)}">${id}</button></td><td class="verdict">${verdict}</td><td>${backend}</td><td>${nodes}</td><td>${count}</td><td>${blame.passes.join(", ") || blame.kind}</td><td>${status}${flaky && ", flaky"}</td></tr>
+<tr ${isOpen ? "" : "hidden"}><td colspan="7"><div class="detail">${drawings(viz, saved)}<div><pre>${finding.message}</pre><p>${blame.text}</p>${valuesTable(finding)}<h3>Replay</h3><pre>${replayCommand(saved.path)}</pre></div></div></td></tr></tbody>\n`;
+}
+
+/** One page that needs no other file. */
+export async function htmlOf(overview: Overview): Promise<string> {
+  const viz = await instance();
+  const { campaigns, findings, coverage } = overview;
+  const histories = campaigns.map(({ history }) => history);
+  const figures = [["cases", overview.cases.toLocaleString("en")], ["distinct findings", findings.length], ["tight", `${(100 * overview.tight).toFixed(1)}%`], ...Object.entries(overview.verdicts).map(([name, count]) => [name, count.toLocaleString("en")])];
+  const kinds = Object.entries(COVERAGE_TITLES) as [keyof typeof COVERAGE_TITLES, string][];
+  const policy = `default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-${createHash("sha256").update(SCRIPT).digest("base64")}'`;
+  return markup`<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="${policy}"><title>equifuzz report</title><style>${new Markup(STYLE)}</style></head><body>
+<h1>equifuzz report</h1>
+<div class="muted">${campaigns.map(({ backend, seed, generator, seconds }) => `${backend}, seed ${seed} (generator ${generator}), ${Math.round(seconds)} s`).join(" · ")}</div>
+<dl>${figures.map(([name, value]) => markup`<div><dt>${name}</dt><dd>${value}</dd></div>`)}</dl>
+<div class="charts">${campaigns.length > 0 && [chart("Findings over time", histories, "findings"), kinds.map(([key, title]) => chart(`Exercised ${title}`, histories, key))]}</div>
+<h2>Findings</h2>
+<input id="filter" type="search" placeholder="Filter by operator, pass or text" aria-label="Filter" size="32">
+<select id="verdict" aria-label="Verdict"><option value="">All verdicts</option>${[...new Set(findings.map(({ finding }) => finding.verdict))].map((verdict) => markup`<option>${verdict}</option>`)}</select>
+<table id="findings"><thead><tr>${["Finding", "Verdict", "Backend", "Nodes", "Count", "Blame", "Status"].map((name) => markup`<th><button>${name}</button></th>`)}</tr></thead>
+${findings.map((saved, at) => findingRows(viz, saved, at === 0))}</table>${findings.length === 0 && markup`<p>No findings.</p>`}
+${campaigns.length > 0 && markup`<h2>Never exercised</h2>${kinds.map(([key, title]) => markup`<p><b>${coverage[key].never.length} ${title}</b> <span class="muted">${coverage[key].never.join(", ")}</span></p>`)}`}
+<script>${new Markup(SCRIPT)}</script></body></html>\n`.text;
+}

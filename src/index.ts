@@ -1,0 +1,151 @@
+// The library. docs/library.md is its manual, and all that is exported here stays.
+import type { Arbitrary } from "fast-check";
+import { Backend as Compiler } from "./executor/backend.js";
+import { supportOf } from "./executor/support.js";
+import { draftOf } from "./findings/folder.js";
+import { minimizeFirst } from "./findings/minimize.js";
+import { saveFinding } from "./findings/store.js";
+import { CaseArbitrary } from "./generators/arbitraries.js";
+import { loadCases } from "./generators/feed.js";
+import { type CaseSpace, EVERYTHING, type Support } from "./generators/space.js";
+import type { Case as GraphCase } from "./graph/graph.js";
+import { graphText, portText } from "./graph/text.js";
+import { fitsPort } from "./graph/validate.js";
+import { decodeModel } from "./onnx/decode.js";
+import { encodeModel } from "./onnx/encode.js";
+import { DRAWN_OPS } from "./ops/table.js";
+import { examine } from "./oracles/check.js";
+import { differenceText, explain } from "./oracles/explain.js";
+import { isFinding, outranks, type Verdict } from "./oracles/verdict.js";
+import { type DType, DTYPES } from "./tensor/dtype.js";
+import { InputError } from "./tensor/input-error.js";
+import { sizeOf } from "./tensor/shape.js";
+import type { Tensor } from "./tensor/tensor.js";
+
+export type { BackendModule } from "./executor/host/module.js";
+export type { DType, Tensor, Verdict };
+export { InputError };
+
+/** ONNX models as bytes, and the inputs of both by name. */
+export interface Case {
+  readonly model: Uint8Array;
+  readonly equivalent?: Uint8Array;
+  readonly inputs: Readonly<Record<string, Tensor>>;
+}
+
+export interface Pair extends Case {
+  readonly equivalent: Uint8Array;
+}
+
+/** A compiler in a child process. */
+export interface Backend {
+  readonly name: string;
+  readonly version: string;
+  readonly configs: readonly string[];
+  close(): Promise<void>;
+}
+
+export interface BackendOptions {
+  readonly configs?: readonly string[];
+  readonly python?: string;
+  readonly timeoutSeconds?: number;
+}
+
+export interface GraphOptions {
+  /** Draw only what it supports. */
+  readonly backend?: Backend;
+  readonly nodes?: number;
+  readonly ops?: readonly string[];
+  readonly dtypes?: readonly DType[];
+}
+
+export interface CheckResult {
+  readonly verdict: Verdict;
+  /** Whether the verdict is a fault of the backend. */
+  readonly isFinding: boolean;
+  readonly judgedBy: "envelope" | "tolerance";
+  readonly tight: number;
+  /** Empty when there is nothing to say. */
+  readonly message: string;
+}
+
+export interface Minimized {
+  readonly id: string;
+  readonly verdict: Verdict;
+  readonly nodes: number;
+  readonly ops: readonly string[];
+  readonly message: string;
+  readonly blame: string;
+  readonly case: Case;
+  /** The finding's folder, when `out` was given. */
+  readonly path?: string;
+}
+
+const opened = new WeakMap<Backend, { compiler: Compiler; support: Support }>();
+
+function behind(backend: Backend): { compiler: Compiler; support: Support } {
+  const found = opened.get(backend);
+  if (!found) throw new InputError("the backend must come from openBackend, and still be open");
+  return found;
+}
+
+/** fast-check prints a counterexample by its `toString`. */
+function published({ model, equivalent, inputs }: GraphCase): Case {
+  const subject = { model: encodeModel(model), ...(equivalent && { equivalent: encodeModel(equivalent) }), inputs: Object.fromEntries(inputs) };
+  const text = (): string => `\n${graphText(model, inputs)}\n${equivalent ? `\nequivalent:\n${graphText(equivalent, inputs)}\n` : ""}`;
+  return Object.defineProperty(subject, "toString", { value: text });
+}
+
+function loaded(subject: Case | string): GraphCase[] {
+  if (typeof subject === "string") return loadCases(subject).map((each) => each.subject);
+  const [model, equivalent] = [decodeModel(subject.model), subject.equivalent && decodeModel(subject.equivalent)];
+  const inputs = new Map(Object.entries(subject.inputs));
+  for (const port of [...model.inputs, ...(equivalent?.inputs ?? [])]) {
+    const tensor = inputs.get(port.name);
+    if (!tensor || !fitsPort(port, tensor) || tensor.data.length !== sizeOf(tensor.shape)) throw new InputError(`the inputs lack ${portText(port)}`);
+  }
+  return [{ model, equivalent, inputs }];
+}
+
+function spaceOf({ backend, nodes = 10, ops, dtypes }: GraphOptions): CaseSpace {
+  const unknown = ops?.find((op) => !DRAWN_OPS.includes(op)) ?? dtypes?.find((dtype) => !DTYPES.includes(dtype));
+  if (unknown !== undefined) throw new InputError(`equifuzz doesn't generate ${unknown}`);
+  if (!(Number.isInteger(nodes) && nodes > 0) || ops?.length === 0 || dtypes?.length === 0) throw new InputError("a graph needs at least one node, operator and type");
+  return { nodes, ops, dtypes, support: backend ? behind(backend).support : EVERYTHING };
+}
+
+/** Opens a backend by the name that `--backend` takes. */
+export async function openBackend(name = "ort", options: BackendOptions = {}): Promise<Backend> {
+  const compiler = await Compiler.open({ ...options, backend: name });
+  const close = (): Promise<void> => (opened.delete(backend), compiler.close());
+  const backend: Backend = { name: compiler.greeting.name, version: compiler.greeting.version, configs: compiler.configs, close };
+  opened.set(backend, { compiler, support: await supportOf(compiler) });
+  return backend;
+}
+
+/** Valid graphs with their inputs. */
+export const graphs = (options: GraphOptions = {}): Arbitrary<Case> => new CaseArbitrary(spaceOf(options), false).map(published);
+
+/** Graphs, each with an equivalent rewrite. The two stay equivalent as they shrink. */
+export const equivalentPairs = (options: GraphOptions = {}): Arbitrary<Pair> => new CaseArbitrary(spaceOf(options), true).map(published) as Arbitrary<Pair>;
+
+/** Judges a case, or the case folder or .onnx file at a path. */
+export async function check(subject: Case | string, backend: Backend): Promise<CheckResult> {
+  let worst: CheckResult | undefined;
+  for (const each of loaded(subject)) {
+    const { verdict, judgedBy, tight, faults, difference, reason } = await examine(each, behind(backend).compiler);
+    const message = faults[0]?.message ?? (difference ? differenceText(difference, explain(each, difference)) : (reason ?? ""));
+    if (!worst || outranks(verdict, worst.verdict)) worst = { verdict, isFinding: isFinding(verdict), judgedBy, tight, message };
+  }
+  return worst!;
+}
+
+/** Shrinks a failing case. Gives nothing when it doesn't fail. */
+export async function minimize(subject: Case | string, backend: Backend, { strict = false, out }: { strict?: boolean; out?: string } = {}): Promise<Minimized | undefined> {
+  const { compiler } = behind(backend);
+  const diagnosis = await minimizeFirst(loaded(subject), compiler, strict);
+  if (typeof diagnosis === "string") return undefined;
+  const { id, verdict, nodes, ops, message, blame } = diagnosis.facts;
+  const path = out && saveFinding(out, draftOf(diagnosis, compiler, { seed: null, index: null, options: { strict } }), () => false).path;
+  return { id, verdict, nodes, ops, message, blame: blame.text, case: published(diagnosis.subject), path };
+}
