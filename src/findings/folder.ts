@@ -8,7 +8,7 @@ import type { Files } from "../onnx/files.js";
 import { type Finding, FINDING_FORMAT } from "./finding.js";
 import { issueText } from "./markdown.js";
 import { reproScript } from "./repro.js";
-import type { Diagnosis } from "./triage.js";
+import type { Diagnosis } from "./diagnosis.js";
 
 export const VERSION = (JSON.parse(readFileSync(inPackage("package.json"), "utf8")) as { version: string }).version;
 

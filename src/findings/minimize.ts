@@ -2,7 +2,8 @@ import type { Backend } from "../executor/backend.js";
 import type { Case } from "../graph/graph.js";
 import { examine } from "../oracles/check.js";
 import { isFinding, type Verdict } from "../oracles/verdict.js";
-import { type Diagnosis, diagnose, type TriageOptions } from "./triage.js";
+import type { Diagnosis, TriageOptions } from "./diagnosis.js";
+import { diagnose } from "./triage.js";
 
 /** Someone who asks for one case to be minimized can wait longer than a campaign. */
 const PATIENCE = 6;

@@ -10,7 +10,7 @@ import { analyze } from "../oracles/envelopes.js";
 import { type DType, isFloat } from "../tensor/dtype.js";
 import { stridesOf } from "../tensor/shape.js";
 import { elementsOf, type Tensor } from "../tensor/tensor.js";
-import type { Diagnosis } from "./triage.js";
+import type { Diagnosis } from "./diagnosis.js";
 
 /** A larger case is loaded from the files beside the script. */
 const INLINE = { elements: 600, nodes: 40 };

@@ -51,7 +51,9 @@ export function causeOf(subject: Case, { verdict, gist }: Symptom, optimizedOnly
   const [pass] = passes;
   if (verdict === "error") {
     // The message names the cause. Several operators only say how the graph got there.
-    const label = pass ? [pass] : ops.length === 1 && !/^importing /.test(gist) ? ops : (gist.match(/[A-Za-z]{3,}/g) ?? []).filter((word) => !/Error$|^Check$|^failed$/.test(word)).slice(0, 4);
+    const words = (gist.match(/[A-Za-z]{3,}/g) ?? []).filter((word) => !/Error$|^(Check|failed|importing|the|Node|Type)$/.test(word));
+    const named = words.find((word) => ops.includes(word));
+    const label = pass ? [pass] : named ? [named] : ops.length === 1 ? ops : words.slice(0, 4);
     return { label, key: [gist, label] };
   }
   if (pass && !/Transpose(Optimizer|$)|Fold|FuseOps|RuleBased|Nchwc|QDQ|Simplify|Alter|Common/.test(pass)) {

@@ -49,8 +49,9 @@ export function probesFor(support: Support): Probe[] {
   const [oldest, newest] = support.opsets;
   return DRAWN_OPS.flatMap((op) =>
     versionsOf(op).flatMap((signature, at, versions) => {
-      const opset = Math.max(oldest, signature.since);
-      if (opset > newest || (versions[at + 1]?.since ?? Infinity) <= oldest) return [];
+      // The last opset of a version, as a backend may fall back on the spec's function body in the first alone.
+      const opset = Math.min(newest, (versions[at + 1]?.since ?? Infinity) - 1);
+      if (opset < Math.max(oldest, signature.since)) return [];
       return subjectTypes(op, opset).map((dtype) => ({
         key: supportKey(signature, dtype),
         signature,

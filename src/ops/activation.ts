@@ -11,7 +11,7 @@ import { expanded } from "./interval/layout.js";
 import { absolute, clamped, less, maximum, minimum, where } from "./interval/order.js";
 import { scalar } from "./interval/rounding.js";
 import { add } from "./interval/sum.js";
-import { type Call, demand, NoResult, type Operator } from "./operator.js";
+import { type Call, demand, isScalar, NoResult, type Operator } from "./operator.js";
 
 function activation(rule: (x: Envelope, call: Call) => Envelope, params: (draft: Draft) => Params): Operator {
   return {
@@ -122,7 +122,7 @@ export const Clip: Operator = {
     const { x } = call;
     const bound = (name: string): Envelope | undefined => {
       const given = call.attribute(name) === undefined ? call.operand(name) : scalar(x.dtype, call.number(name));
-      demand(!given || given.lo.length === 1, "a bound must be a scalar");
+      demand(!given || isScalar(given), "a bound must be a scalar");
       return given && { ...given, shape: [] };
     };
     const clip = (least?: Envelope, most?: Envelope): Envelope => {

@@ -84,6 +84,7 @@ function transposedSweeps(call: Call, sizes: Shape, kernel: Shape): Sweep[] {
     const target = wanted?.[axis] ?? (mode.startsWith("SAME") ? size * stride : undefined);
     const steps = target ?? full - (mode === "VALID" ? 0 : pads[axis] + pads[axis + sizes.length]);
     demand(steps > 0 && size > 0, "the output is empty");
+    defined(!wanted || steps >= size, "ONNX's shape inference takes no output_shape below the input's");
     const total = full - steps;
     defined(total >= 0 || wanted !== undefined, "auto_pad asks for a negative pad");
     defined(target === undefined || total % 2 === 0 || total < 0 || call.signature.since >= 11, "opset 1 splits an odd pad the other way");

@@ -3,7 +3,7 @@ import { checkedSize, coordinatesOf, range, sameShape, stridesOf } from "../tens
 import { node } from "./draft.js";
 import { selected } from "./interval/layout.js";
 import { scalar } from "./interval/rounding.js";
-import { type Call, defined, demand, normalizedAxes, type Operator } from "./operator.js";
+import { type Call, defined, demand, isScalar, normalizedAxes, type Operator } from "./operator.js";
 
 const clamp = (value: number, least: number, most: number): number => Math.min(Math.max(value, least), most);
 
@@ -63,7 +63,7 @@ export const Pad: Operator = {
     demand(pads.length === 2 * axes.length, "pads needs two counts an axis");
     const mode = call.choice("mode", signature.since < 19 ? PAD_MODES.slice(0, 3) : PAD_MODES);
     const filler = call.operand("constant_value") ?? scalar(x.dtype, call.number("value", 0));
-    demand(filler.lo.length === 1, "constant_value must be a scalar");
+    demand(isScalar(filler), "constant_value must be a scalar");
     const coordinates = x.shape.map((dim, axis) => {
       const at = axes.indexOf(axis);
       if (at < 0) return undefined;

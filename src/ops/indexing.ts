@@ -1,3 +1,4 @@
+import { isFloat } from "../tensor/dtype.js";
 import { copyOf, type Envelope, exactly, joined, picked, reshaped, setAnything } from "../tensor/envelope.js";
 import { checkedSize, coordinatesOf, range, sameShape, type Shape, sizeOf, stridedIndices, stridesOf } from "../tensor/shape.js";
 import { type Draft, node, type Value } from "./draft.js";
@@ -164,11 +165,12 @@ export const ScatterND: Operator = {
 };
 
 export const OneHot: Operator = {
-  takes: { ranks: [0, 4], span: [0, 4] },
+  takes: { ranks: [1, 4], span: [0, 4] },
   evaluate(call) {
     const [x, , values] = call.inputs;
     const depth = Math.trunc(call.number("depth"));
     demand(values.lo.length === 2 && depth > 0, "it takes a positive depth and two values");
+    demand(x.shape.length > 0, "the indices must have rank 1 or more");
     const rank = x.shape.length + 1;
     const axis = call.axis(rank);
     const indices = reshaped(converted(x, "int64"), x.shape.toSpliced(axis, 0, 1));
@@ -177,7 +179,7 @@ export const OneHot: Operator = {
     return where(call.signature.since < 11 ? is(0) : maximum(is(0), is(depth)), picked(values, [], [1]), picked(values, [], [0]));
   },
   draw: (draft, x) =>
-    node([x, draft.constant("int64", [], [draft.rng.between(1, 5)]), draft.weights(draft.dtype(["float32", "int64"]), [2])], {
+    node([x, draft.constant("int64", [], [draft.rng.between(1, 5)]), draft.weights(isFloat(x.dtype) ? "int64" : "float32", [2])], {
       axis: draft.rng.maybe(draft.axis(x.shape.length + 1)),
     }),
 };

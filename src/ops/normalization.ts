@@ -148,7 +148,8 @@ export const MeanVarianceNormalization: Operator = {
     const spread = sqrt(subtract(meanOver(square(x), axes), square(retyped(mean, x.dtype))));
     return either(divide(centered, plus(spread, 1e-9)), divide(centered, spread));
   },
-  draw: (draft, x) => node([x], { axes: x.shape.length === 4 && draft.rng.chance(0.5) ? undefined : draft.axes(x.shape.length) }),
+  // The spec's function body is invalid for other types and for the default axes, so ONNX's checker rejects those.
+  draw: (draft, x) => (x.dtype === "float32" ? node([x], { axes: draft.axes(x.shape.length) }) : undefined),
 };
 
 export const LpNormalization: Operator = {

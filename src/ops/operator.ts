@@ -62,6 +62,9 @@ export function normalizedAxes(axes: readonly number[], rank: number): number[] 
   return normalized;
 }
 
+/** The spec asks for rank 0, but exporters write rank 1 too, and backends take it. */
+export const isScalar = ({ lo, shape }: Envelope): boolean => lo.length === 1 && shape.length <= 1;
+
 export function exactNumbers(operand: Envelope, name: string): number[] {
   if (!isExact(operand)) throw new NoResult("undecidable", `its ${name} operand depends on a rounding`);
   const numbers: number[] = [];
@@ -106,7 +109,7 @@ export class Call {
 
   number(name: string, fallback?: number): number {
     const operand = this.operand(name);
-    demand(!operand || operand.lo.length === 1, "a scalar operand must have one element");
+    demand(!operand || isScalar(operand), "a scalar operand must have one element");
     const number = operand ? exactNumbers(operand, name)[0] : ((this.attribute(name) as number) ?? fallback);
     if (number === undefined) throw new InvalidNode(`${name} is missing`);
     return number;

@@ -11,14 +11,14 @@ import { clamped, maximum } from "./interval/order.js";
 import { scalar } from "./interval/rounding.js";
 import { add } from "./interval/sum.js";
 import { matMul, rightShape } from "./linear.js";
-import { type Call, demand, type Operator } from "./operator.js";
+import { type Call, demand, isScalar, type Operator } from "./operator.js";
 import { maxRows } from "./reduction.js";
 
 /** A scale or a zero point, for the tensor, for each index of an axis, or for each block. */
 function spread(call: Call, parameter: Envelope): Envelope {
   const { shape } = call.x;
   const block = call.number("block_size", 0);
-  if (parameter.lo.length === 1 && block === 0) return reshaped(parameter, []);
+  if (isScalar(parameter) && block === 0) return reshaped(parameter, []);
   demand(call.signature.since >= 13, "the scale must be a scalar");
   const axis = call.axis();
   if (block === 0) {

@@ -26,7 +26,7 @@ export function storedEnvelope(tensor: Tensor): Envelope {
   return envelope;
 }
 
-function runSubgraph(subgraph: Graph, outer: Lookup): Envelope[] {
+export function runSubgraph(subgraph: Graph, outer: Lookup): Envelope[] {
   const own = new Map([...subgraph.constants].map(([name, tensor]) => [name, storedEnvelope(tensor)]));
   const lookup: Lookup = (name) => own.get(name) ?? outer(name);
   for (const node of subgraph.nodes) evaluateNode(node, subgraph.opset, lookup).forEach((result, at) => own.set(node.outputs[at], result));

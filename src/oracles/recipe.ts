@@ -15,5 +15,5 @@ export interface Recipe {
   readonly steps: readonly Step[];
 }
 
-/** Derives the equivalent graph. A step that no longer applies is skipped. */
-export type ApplySteps = (recipe: Recipe) => Case;
+/** The base graph alone. */
+export const caseOf = ({ graph, inputs }: Recipe): Case => ({ model: graph, inputs });

@@ -1,8 +1,9 @@
 // One mutator for every pattern and for every corpus case: it changes a single thing about one node as it is built.
+import { operandAt, signatureOf } from "../../graph/signature.js";
 import type { Drawn, Value } from "../../ops/draft.js";
 import { OPERATORS } from "../../ops/table.js";
 import { isFloat, ONNX_TYPE } from "../../tensor/dtype.js";
-import { range, sizeOf } from "../../tensor/shape.js";
+import { range, sameShape, sizeOf } from "../../tensor/shape.js";
 import { elementsOf, filledTensor, type Tensor } from "../../tensor/tensor.js";
 import { need } from "../builder.js";
 import type { Sketch } from "../sketch.js";
@@ -16,12 +17,20 @@ interface Target {
 
 type Mutation = (b: Sketch, target: Target) => readonly [string, Drawn];
 
+/** The spec wants these as scalars or vectors of a set length, so nothing else may take their place. */
+const RIGID = /scale$|zero_point$|^(min|max|axis|ratio|constant_value|depth|start|limit|delta|k|cond)$/;
+
+const isRigid = (b: Sketch, op: string, position: number): boolean =>
+  RIGID.test(operandAt(signatureOf(op, b.opset)?.inputs ?? [], position)?.name ?? "");
+
 function onOperand(change: (b: Sketch, operand: Value, target: Target) => Value | undefined, only?: "constants"): Mutation {
   return (b, target) => {
     const { op, drawn } = target;
     const at = b.rng.pick(range(drawn.inputs.length).filter((position) => drawn.inputs[position] && (!only || b.constants.has(drawn.inputs[position].name))));
     need(at !== undefined);
-    return [op, { ...drawn, inputs: drawn.inputs.with(at, change(b, drawn.inputs[at]!, target)) }];
+    const changed = change(b, drawn.inputs[at]!, target);
+    need(changed && (!isRigid(b, op, at) || sameShape(changed.shape, drawn.inputs[at]!.shape)));
+    return [op, { ...drawn, inputs: drawn.inputs.with(at, changed) }];
   };
 }
 
@@ -52,6 +61,7 @@ export const MUTATIONS: Readonly<Record<string, Mutation>> = {
   operandOrder(b, { op, drawn }) {
     need(drawn.inputs.length > 1);
     const at = b.rng.below(drawn.inputs.length - 1);
+    need(!isRigid(b, op, at) && !isRigid(b, op, at + 1));
     return [op, { ...drawn, inputs: drawn.inputs.with(at, drawn.inputs[at + 1]).with(at + 1, drawn.inputs[at]) }];
   },
   sibling(b, { op, drawn }) {

@@ -1,10 +1,11 @@
-import { deadEndsOf, pruned } from "../../graph/edit.js";
-import { type Graph, inputsOf, type Port, portOf } from "../../graph/graph.js";
+import { deadEndsOf, pruned, withSubgraphs } from "../../graph/edit.js";
+import { type Graph, inputsOf, type Node, type Port, portOf, readsOf } from "../../graph/graph.js";
 import { fitsPort, validate } from "../../graph/validate.js";
+import { demand, NoResult } from "../../ops/operator.js";
 import type { Envelope } from "../../tensor/envelope.js";
 import { InputError } from "../../tensor/input-error.js";
 import type { Tensor } from "../../tensor/tensor.js";
-import { analyze } from "../envelopes.js";
+import { analyze, runSubgraph } from "../envelopes.js";
 import type { Recipe } from "../recipe.js";
 
 /** A valid recipe, with the envelopes of its values. */
@@ -17,8 +18,18 @@ export interface Specimen extends Recipe {
 /** Proposes simpler recipes, the boldest first. They need not be valid. */
 export type Reducer = (specimen: Specimen) => Iterable<Recipe>;
 
+/** Evaluating a graph skips the branch that isn't taken, but a proposal must keep that one valid too. */
+function withRetypedBranches(node: Node, envelopes: ReadonlyMap<string, Envelope>): Node {
+  if (node.op !== "If" || !readsOf(node).every((name) => envelopes.has(name))) return node;
+  return withSubgraphs(node, (branch) => {
+    const results = runSubgraph(branch, (name) => envelopes.get(name));
+    demand(results.every(({ dtype }, at) => dtype === (envelopes.get(node.outputs[at])?.dtype ?? dtype)), "the branches differ in type");
+    return { ...branch, outputs: branch.outputs.map(({ name }, at) => portOf(name, results[at])) };
+  });
+}
+
 /** A proposal with what nothing needs removed and its ports retyped, if it is valid and defined. */
-export function settled({ graph: proposed, inputs, steps }: Recipe, kept: readonly string[]): Specimen | undefined {
+export function settled({ graph: proposed, inputs, steps }: Recipe, kept: readonly string[], isGiven = false): Specimen | undefined {
   try {
     const graph = pruned(proposed, kept);
     validate(graph);
@@ -29,10 +40,11 @@ export function settled({ graph: proposed, inputs, steps }: Recipe, kept: readon
       return !type || (port.shape && fitsPort(port, type)) ? port : portOf(port.name, type);
     };
     const outputs = [...new Map(graph.outputs.map((port) => [port.name, retyped(port)])).values()];
-    const typed = { ...graph, inputs: graph.inputs.map(retyped), outputs };
+    const nodes = isGiven ? graph.nodes : graph.nodes.map((node) => withRetypedBranches(node, envelopes));
+    const typed = { ...graph, nodes, inputs: graph.inputs.map(retyped), outputs };
     return { graph: typed, inputs: inputsOf(typed, inputs), steps, envelopes, deadEnds: deadEndsOf(typed) };
   } catch (error) {
-    if (error instanceof InputError) return undefined;
+    if (error instanceof InputError || error instanceof NoResult) return undefined;
     throw error;
   }
 }

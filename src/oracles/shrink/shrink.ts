@@ -3,6 +3,7 @@ import { deadEndsOf } from "../../graph/edit.js";
 import { encodeModel } from "../../onnx/encode.js";
 import { bytesOf } from "../../tensor/tensor.js";
 import type { Recipe } from "../recipe.js";
+import { plainOperators } from "./operators.js";
 import { dropAttributes, fixParameters, lowerParameters } from "./parameters.js";
 import { type Reducer, settled, type Specimen } from "./reducer.js";
 import { lowerRanks, lowerSizes } from "./sizes.js";
@@ -12,14 +13,14 @@ import { plainTypes, plainValues } from "./values.js";
 /** A stage runs until it is stuck. When a later one gets anywhere, the earlier ones run again. */
 const STAGES: readonly Readonly<Record<string, Reducer>>[] = [
   { dropSteps, dropDeadEnds, dropOutputs, dropLastNodes, dropFirstNodes, cutNodes, bypassNodes, inlineBranches },
-  { dropOperands, fixDimensions, fixParameters, dropAttributes, plainTypes },
+  { dropOperands, fixDimensions, fixParameters, dropAttributes, plainTypes, plainOperators },
   { lowerSizes, lowerParameters, lowerRanks },
   { plainValues },
 ];
 
 export const REDUCERS: Readonly<Record<string, Reducer>> = Object.assign({}, ...STAGES) as Record<string, Reducer>;
 
-export const specimenOf = (recipe: Recipe): Specimen | undefined => settled(recipe, deadEndsOf(recipe.graph));
+export const specimenOf = (recipe: Recipe): Specimen | undefined => settled(recipe, deadEndsOf(recipe.graph), true);
 
 function fingerprintOf({ graph, inputs, steps }: Recipe): string {
   const hash = createHash("sha1").update(encodeModel(graph)).update(JSON.stringify(steps));
@@ -54,7 +55,8 @@ export async function shrink(start: Recipe, { fails, goesOn, onProgress }: Shrin
     for (const candidate of candidatesOf(best, reducer, seen)) {
       if (!goesOn()) return false;
       if (!(await fails(candidate))) continue;
-      onProgress?.((best = candidate));
+      best = candidate;
+      onProgress?.(best);
       return true;
     }
     return false;

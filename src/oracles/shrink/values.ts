@@ -35,7 +35,6 @@ function retyped(specimen: Specimen, from: DType, to: DType): Recipe {
     return withSubgraphs({ ...node, attrs: Object.fromEntries(attrs) }, (branch) => ({
       ...branch,
       constants: new Map([...branch.constants].map(([name, tensor]) => [name, convert(tensor)])),
-      outputs: branch.outputs.map((port) => (port.dtype === from ? { ...port, dtype: to } : port)),
     }));
   });
   return withLeaves(withGraph(specimen, { nodes }), dataOf(specimen).map(([name, tensor]) => [name, convert(tensor)]));

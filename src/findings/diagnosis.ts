@@ -1,0 +1,33 @@
+import type { Support } from "../generators/space.js";
+import type { Case } from "../graph/graph.js";
+import type { Recipe } from "../oracles/recipe.js";
+import type { Judgement, RunName } from "../oracles/verdict.js";
+import type { Finding } from "./finding.js";
+
+export interface Failure {
+  readonly subject: Case;
+  readonly judgement: Judgement;
+  /** How the generator made the pair. */
+  readonly recipe?: Recipe;
+  readonly support?: Support;
+  /** Names the finding when it isn't shrunk. */
+  readonly bucket?: string;
+}
+
+export interface TriageOptions {
+  /** The budget counts compilations, not seconds, so that a seed gives the same findings on any machine. */
+  readonly calls: number;
+  readonly interrupted?: () => boolean;
+  readonly onProgress?: (best: Recipe) => void;
+}
+
+export type Facts = Pick<Finding, "id" | "verdict" | "nodes" | "ops" | "config" | "message" | "judgedBy" | "shrunk" | "witness" | "values" | "flaky" | "blame">;
+
+export interface Diagnosis {
+  readonly facts: Facts;
+  readonly subject: Case;
+  readonly original: Case;
+  /** For `precision`: the two runs that differ. */
+  readonly between?: readonly [RunName, RunName];
+}
+

@@ -1,0 +1,80 @@
+import type { Backend } from "../executor/backend.js";
+import { type Case, opsOf } from "../graph/graph.js";
+import { curingSwitches, localize } from "../oracles/blame.js";
+import { caseOf, type Recipe } from "../oracles/recipe.js";
+import { familyOf } from "../oracles/shrink/operators.js";
+import { shrink } from "../oracles/shrink/shrink.js";
+import { shows, type Symptom, symptomOf } from "../oracles/symptom.js";
+import type { Fault } from "../oracles/verdict.js";
+import type { TriageOptions } from "./diagnosis.js";
+import type { Finding } from "./finding.js";
+
+const CONFIRMATIONS = 3;
+const FLAKY_ATTEMPTS = 20;
+/** A candidate that hangs or crashes costs a new process, and so this many calls of the budget. */
+const DEATH_COST = 8;
+
+/** Reruns in a fresh process. A failure that doesn't always repeat is measured. */
+export async function flakiness(repeats: () => Promise<boolean>, backend: Backend, isHang: boolean): Promise<Finding["flaky"]> {
+  await backend.host.stop();
+  let [failures, attempts] = [0, 0];
+  while (attempts < (failures < attempts ? FLAKY_ATTEMPTS : CONFIRMATIONS) && !(isHang && failures > 0)) {
+    attempts++;
+    if (await repeats()) failures++;
+  }
+  return failures < attempts ? { failures, attempts, rate: failures / attempts } : undefined;
+}
+
+/** The search for the smallest graph that fails in one way. */
+export class Investigation {
+  readonly symptom: Symptom;
+  readonly optimizedOnly: boolean;
+  #spent = 0;
+  /** How often a candidate must pass before we believe it. */
+  attempts = 1;
+
+  constructor(
+    readonly backend: Backend,
+    readonly fault: Fault,
+    readonly byTolerance: boolean,
+  ) {
+    this.symptom = symptomOf(fault);
+    this.optimizedOnly = fault.config !== backend.configs[0];
+  }
+
+  async shown(subject: Case, options: { disable?: readonly string[]; timeoutSeconds?: number; config?: string } = {}): Promise<Fault | undefined> {
+    const { config = this.symptom.config, ...rest } = options;
+    for (let attempt = 0; attempt < this.attempts; attempt++) {
+      const fault = await shows(subject, { ...this.symptom, config }, this.backend, { ...rest, byTolerance: this.byTolerance });
+      this.#spent += fault && (fault.verdict === "hang" || fault.verdict === "crash") ? DEATH_COST : 1;
+      if (fault) return fault;
+    }
+    return undefined;
+  }
+
+  /** Waiting out the whole deadline for every candidate would take minutes. */
+  get #brief(): number | undefined {
+    return this.symptom.verdict === "hang" ? Math.max(0.3, this.backend.timeoutSeconds / 15) : undefined;
+  }
+
+  async passesOf(subject: Case): Promise<string[]> {
+    const fails = async (disable: readonly string[]): Promise<boolean> => (await this.shown(subject, { disable, timeoutSeconds: this.#brief })) !== undefined;
+    return this.optimizedOnly ? curingSwitches(this.backend.switches, fails) : [];
+  }
+
+  /** So as not to slide into another bug, a candidate must keep the guilty operator, and be cured in the same way. */
+  async shrunk(start: Case, { calls, interrupted, onProgress }: TriageOptions): Promise<Recipe> {
+    const [passes, location] = [await this.passesOf(start), await localize(start, this.fault, this.backend)];
+    const guilty = location && !location.hiddenByExposure && !this.optimizedOnly && !this.byTolerance && location.node.op !== "If" ? location.node.op : undefined;
+    const cure = passes.length > 0 ? { disable: passes } : this.optimizedOnly && !this.byTolerance ? { config: this.backend.configs[0] } : undefined;
+    const timeoutSeconds = this.#brief;
+    const fails = async (candidate: Recipe): Promise<boolean> =>
+      (!guilty || opsOf(candidate.graph).some((op) => familyOf(guilty).includes(op))) &&
+      (await this.shown(caseOf(candidate), { timeoutSeconds })) !== undefined &&
+      !(cure && (await this.shown(caseOf(candidate), { ...cure, timeoutSeconds })));
+    this.#spent = 0;
+    const budget = calls * this.attempts * (cure ? 1.5 : 1) * (/hang|crash/.test(this.symptom.verdict) ? 1.5 : 1);
+    return shrink({ graph: start.model, inputs: start.inputs, steps: [] }, { fails, goesOn: () => this.#spent < budget && !interrupted?.(), onProgress });
+  }
+}
+
