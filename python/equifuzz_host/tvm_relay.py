@@ -68,7 +68,7 @@ class Relay:
         return {
             "name": "tvm",
             "version": tvm.__version__,
-            "configs": ["vm-O0", "debug-O0", "graph-O3", "vm-O3", "sparse-O3"],
+            "configs": ["graph-O0", "debug-O0", "graph-O3", "vm-O3", "sparse-O3"],
             # Its importer knows no later form of any operator.
             "opsets": [11, 16],
             "passes": [*PASSES, "sparse_conv2d"],
@@ -87,8 +87,10 @@ class Relay:
         if kind == "sparse":
             module = sparsified(module)
             passes += ["sparse_conv2d"] if convolutions_of(module, "nn.sparse_conv2d") else []
-        if kind in ("graph", "sparse"):
-            kind = "graph" if is_static(module) else "vm"
+            kind = "graph"
+        if kind == "graph" and not is_static(module):
+            # The VM's compiler can't do without the passes of level 1.
+            kind, level = "vm", max(level, "1")
         instruments = [pass_logger(PASSES, passes)] if job.log_passes else []
         context = tvm.transform.PassContext(opt_level=int(level), disabled_pass=list(job.disable), instruments=instruments)
         with context:

@@ -39,7 +39,7 @@ export class Investigation {
     readonly byTolerance: boolean,
   ) {
     this.symptom = symptomOf(fault);
-    this.optimizedOnly = fault.config !== backend.configs[0];
+    this.optimizedOnly = fault.config !== backend.greeting.configs[0];
   }
 
   async shown(subject: Case, options: { disable?: readonly string[]; timeoutSeconds?: number; config?: string } = {}): Promise<Fault | undefined> {
@@ -66,7 +66,7 @@ export class Investigation {
   async shrunk(start: Case, { calls, interrupted, onProgress }: TriageOptions): Promise<Recipe> {
     const [passes, location] = [await this.passesOf(start), await localize(start, this.fault, this.backend)];
     const guilty = location && !location.hiddenByExposure && !this.optimizedOnly && !this.byTolerance && location.node.op !== "If" ? location.node.op : undefined;
-    const cure = passes.length > 0 ? { disable: passes } : this.optimizedOnly && !this.byTolerance ? { config: this.backend.configs[0] } : undefined;
+    const cure = passes.length > 0 ? { disable: passes } : this.optimizedOnly && !this.byTolerance ? { config: this.backend.greeting.configs[0] } : undefined;
     const timeoutSeconds = this.#brief;
     const fails = async (candidate: Recipe): Promise<boolean> =>
       (!guilty || opsOf(candidate.graph).some((op) => familyOf(guilty).includes(op))) &&

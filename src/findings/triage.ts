@@ -9,7 +9,7 @@ import { analyze } from "../oracles/envelopes.js";
 import { caseOf, type Recipe } from "../oracles/recipe.js";
 import { candidatesOf, specimenOf } from "../oracles/shrink/shrink.js";
 import { dropLastNodes, tidyNames } from "../oracles/shrink/structure.js";
-import { judgeIfValid } from "../oracles/symptom.js";
+import { judgeIfValid, shows, symptomOf } from "../oracles/symptom.js";
 import type { Fault } from "../oracles/verdict.js";
 import { holds } from "../tensor/envelope.js";
 import { range } from "../tensor/shape.js";
@@ -55,12 +55,18 @@ async function earlierWrongType(smallest: Recipe, { config }: Fault, backend: Ba
   return undefined;
 }
 
+/** `--configs` may have left out the least optimized configuration, without which there is no telling kernel from pass. */
+async function leastOptimized(subject: Case, fault: Fault, backend: Backend): Promise<Fault> {
+  const [config] = backend.greeting.configs;
+  return (!backend.configs.includes(config) && (await shows(subject, { ...symptomOf(fault), config }, backend))) || fault;
+}
+
 async function diagnoseFault(failure: Failure, backend: Backend, options: TriageOptions): Promise<Diagnosis> {
   const { subject: original, judgement, recipe, bucket } = failure;
-  const [first] = judgement.faults;
+  const alone = failingGraph(original, judgement.faults[0]);
+  const first = await leastOptimized(alone, judgement.faults[0], backend);
   const investigation = new Investigation(backend, first, judgement.judgedBy === "tolerance");
   const { symptom, optimizedOnly } = investigation;
-  const alone = failingGraph(original, first);
   const flaky = await flakiness(async () => (await investigation.shown(alone)) !== undefined, backend, first.verdict === "hang");
   const repeats = flaky?.failures !== 0;
   if (flaky && repeats) investigation.attempts = Math.min(12, Math.ceil(4 / flaky.rate));

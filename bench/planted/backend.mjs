@@ -1,0 +1,79 @@
+// Unoptimized ONNX Runtime, with the faults that $PLANTED names. They strike in O3 alone, unless `everywhere`.
+import ort from "../../dist/executor/backends/ort-module.js";
+import { decodeModel } from "../../dist/onnx/decode.js";
+import { encodeModel } from "../../dist/onnx/encode.js";
+import { analyze } from "../../dist/oracles/envelopes.js";
+import { ONNX_TYPE } from "../../dist/tensor/dtype.js";
+import { tensorOf } from "../../dist/tensor/tensor.js";
+import { FAULTS } from "./faults.mjs";
+
+const planted = (process.env.PLANTED ?? "").split(",").filter(Boolean).map((name) => FAULTS[name]);
+let runs = 0;
+
+function ends(graph, node, ops) {
+  if (node.op !== ops.at(-1)) return false;
+  return ops.length === 1 || graph.nodes.some((other) => other.outputs.some((name) => node.inputs.includes(name)) && ends(graph, other, ops.slice(0, -1)));
+}
+
+/** The nodes that stand in for `node`. Constants are added to `constants`. */
+function broken(node, y, fault, constants) {
+  const [name] = node.outputs;
+  const constant = (dtype, shape, values) => [...constants.set(`${name}/${constants.size}`, tensorOf(dtype, shape, values)).keys()].at(-1);
+  const list = (values) => constant("int64", [values.length], values);
+  const last = Array.from(y.lo, (_, at) => Number(at === y.lo.length - 1));
+  const steps = [
+    fault.indices && [["Reshape", [list([-1])]], ["Gather", [list(fault.indices(y.lo.length))]], ["Reshape", [list(y.shape)]]],
+    fault.factor !== undefined && [["Mul", [constant(y.dtype, [], [fault.factor])]]],
+    fault.through && [fault.through, y.dtype].flatMap((dtype) => [["Cast", [], { to: ONNX_TYPE[dtype] }], ["Neg", []]]),
+    fault.stale && y.dtype.startsWith("float") && [["Add", [constant(y.dtype, y.shape, last.map((bit) => bit * (1 + (runs % 7))))]]],
+    // A last bit that comes and goes stays inside the envelope.
+    fault.jitter && y.dtype === "float32" && [["Mul", [constant(y.dtype, [], [1 + (runs % 2) * 2 ** -23])]]],
+  ].flatMap((step) => step || []);
+  const [first, second] = fault.swaps ?? [0, 0];
+  const inputs = node.inputs.with(first, node.inputs[second]).with(second, node.inputs[first]);
+  const result = (step) => (step === steps.length ? name : `${name}/step${step}`);
+  return [
+    { ...node, inputs, outputs: node.outputs.with(0, result(0)), attrs: { ...node.attrs, ...fault.attrs } },
+    ...steps.map(([op, operands, attrs = {}], at) => ({ op, inputs: [result(at), ...operands], outputs: [result(at + 1)], attrs })),
+  ];
+}
+
+function strike({ throws, dies, hangs, leaks }) {
+  if (throws) throw new Error(throws);
+  if (dies) process.kill(process.pid, dies);
+  for (const kept = []; hangs || leaks; ) if (leaks) kept.push(Buffer.alloc(2 ** 26, 1));
+}
+
+function sabotaged(graph, sites, inputs) {
+  const { envelopes } = analyze(graph, new Map(Object.entries(inputs)));
+  const constants = new Map(graph.constants);
+  const nodes = graph.nodes.flatMap((node) => {
+    const [x, y] = [node.inputs[0], node.outputs[0]].map((name) => envelopes.get(name));
+    const fault = y && sites.find((site) => site.node === node && (site.fault.when?.(x, y) ?? true))?.fault;
+    if (fault) strike(fault);
+    return fault ? broken(node, y, fault, constants) : [node];
+  });
+  return encodeModel({ ...graph, nodes, constants });
+}
+
+export default {
+  name: "planted",
+  version: "1",
+  configs: ["O0", "O3"],
+  async compile(bytes, config) {
+    const text = Buffer.from(bytes).toString("latin1");
+    const possible = planted.filter((fault) => (config === "O3" || fault.everywhere) && fault.at.every((op) => text.includes(op)));
+    const graph = possible.length > 0 && decodeModel(bytes);
+    const sites = possible.flatMap((fault) => graph.nodes.filter((node) => ends(graph, node, fault.at)).map((node) => ({ node, fault })));
+    const sound = await ort.compile(bytes, "disabled", {});
+    if (sites.length === 0) return sound;
+    await sound.dispose();
+    return {
+      async run(inputs) {
+        runs++;
+        const compiled = await ort.compile(sabotaged(graph, sites, inputs), "disabled", {});
+        return compiled.run(inputs).finally(() => compiled.dispose());
+      },
+    };
+  },
+};

@@ -1,0 +1,35 @@
+// Faults to plant in a backend. `at` lists the operators, each feeding the next, and the last one goes wrong.
+// `when` narrows that down, and sees the last node's first operand and result. The rest says what goes wrong.
+const size = ({ lo }) => lo.length;
+const rotated = (count) => Array.from({ length: count }, (_, at) => (at + 1) % count);
+const tailRepeated = (width) => (count) => Array.from({ length: count }, (_, at) => (at < count - (count % width) ? at : at - width));
+const several = (_, y) => size(y) > 1;
+
+export const FAULTS = {
+  // The kinds of the five founding reports.
+  "varies-between-runs": { kind: "nondeterminism", at: ["Conv"], verdict: "nondeterministic", jitter: true },
+  "reshape-transpose-split": { kind: "index", at: ["Reshape", "Transpose", "Split"], when: several, indices: rotated },
+  "int32-read-as-float32": { kind: "element type", at: ["Relu"], when: (x) => x.dtype === "int32", everywhere: true, factor: 0 },
+  "conv-transpose-throws": { kind: "error", at: ["ConvTranspose"], verdict: "error", throws: "no schedule for ConvTranspose" },
+  "barrier-corrupts": { kind: "index", at: ["Concat", "Split"], when: several, indices: rotated },
+
+  "transpose-into-matmul": { kind: "index", at: ["Transpose", "MatMul"], when: several, indices: rotated },
+  "slice-of-pad": { kind: "index", at: ["Pad", "Slice"], when: several, indices: rotated },
+  "gather-of-reshape": { kind: "index", at: ["Reshape", "Gather"], when: several, indices: rotated },
+  "leaky-relu-alpha": { kind: "attribute", at: ["Conv", "LeakyRelu"], attrs: { alpha: 0.3 } },
+  "softmax-axis": { kind: "attribute", at: ["Add", "Softmax"], attrs: { axis: 0 } },
+  "gemm-beta": { kind: "attribute", at: ["Transpose", "Gemm"], attrs: { beta: 3 } },
+  "cumsum-exclusive": { kind: "attribute", at: ["CumSum"], everywhere: true, attrs: { exclusive: 0 } },
+  "sub-operands": { kind: "operand order", at: ["Mul", "Sub"], swaps: [0, 1] },
+  "where-branches": { kind: "operand order", at: ["Less", "Where"], swaps: [1, 2] },
+  "exp-tail": { kind: "vector tail", at: ["Exp"], when: (_, y) => size(y) > 16, everywhere: true, indices: tailRepeated(8) },
+  "relu-of-add-tail": { kind: "vector tail", at: ["Add", "Relu"], when: (_, y) => size(y) > 8, indices: tailRepeated(4) },
+  "float64-through-float32": { kind: "element type", at: ["Mul", "Add"], when: (x) => x.dtype === "float64", through: "float32" },
+  "float32-through-float16": { kind: "element type", at: ["MatMul", "Add"], when: (x) => x.dtype === "float32", through: "float16" },
+  "tanh-off-by-a-thousandth": { kind: "0.1% error", at: ["Mul", "Tanh"], when: (x) => x.dtype === "float32", factor: 1.001 },
+  "sum-off-by-a-thousandth": { kind: "0.1% error", at: ["ReduceSum", "Div"], when: (x) => x.dtype === "float32", factor: 1.001 },
+  "stale-last-element": { kind: "stale memory", at: ["Slice", "Concat"], when: several, stale: true },
+  segfault: { kind: "crash", at: ["Relu", "Clip"], verdict: "crash", dies: "SIGSEGV" },
+  "endless-loop": { kind: "hang", at: ["Sigmoid", "Reshape"], verdict: "hang", hangs: true },
+  "runaway-memory": { kind: "crash", at: ["Softplus", "Tanh"], verdict: "crash", leaks: true },
+};
