@@ -27,7 +27,7 @@ export const FAULTS = {
   "float64-through-float32": { kind: "element type", at: ["Mul", "Add"], when: (x) => x.dtype === "float64", through: "float32" },
   "float32-through-float16": { kind: "element type", at: ["MatMul", "Add"], when: (x) => x.dtype === "float32", through: "float16" },
   "tanh-off-by-a-thousandth": { kind: "0.1% error", at: ["Mul", "Tanh"], when: (x) => x.dtype === "float32", factor: 1.001 },
-  "sum-off-by-a-thousandth": { kind: "0.1% error", at: ["ReduceSum", "Div"], when: (x) => x.dtype === "float32", factor: 1.001 },
+  "erf-off-by-a-thousandth": { kind: "0.1% error", at: ["Div", "Erf"], when: (x) => x.dtype === "float32", factor: 1.001 },
   "stale-last-element": { kind: "stale memory", at: ["Slice", "Concat"], when: several, stale: true },
   segfault: { kind: "crash", at: ["Relu", "Clip"], verdict: "crash", dies: "SIGSEGV" },
   "endless-loop": { kind: "hang", at: ["Sigmoid", "Reshape"], verdict: "hang", hangs: true },

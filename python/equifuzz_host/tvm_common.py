@@ -43,9 +43,9 @@ def describe_error(error: Exception) -> str:
     causes = [line for line in lines if re.search(r"Check failed|^\w*Error: \S", line) and not line.endswith("]")]
     has_trace = bool(lines) and lines[0].startswith("Traceback")
     cause = (causes[-1] if causes else lines[-1]) if has_trace else " ".join(lines[:2])
-    # Which call couldn't be lowered is the cause, and it stands after a long preamble.
+    # Whichever call it names, the cause is one: nothing lowers an operator whose shapes are unknown.
     offender = re.search(r"Offending call:\s*(?:R\.|I\.)?([\w.]+)", str(error))
-    cause = f"CodeGenVM cannot emit {offender.group(1)}" if offender else cause
+    cause = f"CodeGenVM cannot emit this operator\nIt is {offender.group(1)}" if offender else cause
     cause = re.sub(r"^\[\d\d:\d\d:\d\d\] ", "", cause)
     converter = converter_of(error)
     return f"{f'importing {converter}: ' if converter else ''}{type(error).__name__}: {cause}"

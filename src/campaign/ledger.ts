@@ -1,6 +1,7 @@
 import { basename, join } from "node:path";
 import type { Draft } from "../findings/folder.js";
 import { type KnownEntry, linkOf } from "../findings/known.js";
+import { causeIn } from "../findings/signature.js";
 import { saveFinding, updateFinding } from "../findings/store.js";
 import type { Verdict } from "../oracles/verdict.js";
 import type { State } from "./state.js";
@@ -66,7 +67,7 @@ export class Ledger {
   record(pending: Pending, draft: Draft): Listed | undefined {
     const { state } = this;
     const { id, backend } = draft.finding;
-    let entry = state.findings.find((other) => other.id === id);
+    let entry = state.findings.find((other) => causeIn(other.id) === causeIn(id));
     const isNew = !entry;
     if (!entry) {
       const marked = { ...draft, finding: { ...draft.finding, known: linkOf(this.known, draft.finding) } };
@@ -75,7 +76,7 @@ export class Ledger {
       state.findings.push(entry);
     }
     if (entry.samples.length < MOST_SAMPLES) entry.samples.push(pending.index);
-    this.#buckets.get(pending.bucket)?.owners.push({ from: pending.ordinal, id });
+    this.#buckets.get(pending.bucket)?.owners.push({ from: pending.ordinal, id: entry.id });
     state.pending.splice(state.pending.indexOf(pending), 1);
     return isNew ? this.listed().at(-1) : undefined;
   }

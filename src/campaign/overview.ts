@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { readFinding } from "../findings/finding.js";
 import { type KnownEntry, linkOf } from "../findings/known.js";
 import type { Coverage, Overview } from "../findings/report/overview.js";
+import { causeIn } from "../findings/signature.js";
 import { FINDING_FILE, findingFolders, type SavedFinding } from "../findings/store.js";
 import { REWRITES } from "../generators/rewrites/table.js";
 import { DRAWN_OPS } from "../ops/table.js";
@@ -34,7 +35,7 @@ export function overviewOf(folders: readonly string[], known: readonly KnownEntr
       try {
         const finding = readFinding(join(path, FINDING_FILE));
         const counted = counts.reduce((sum, each) => sum + (each.backend === finding.backend ? (each.counts.get(finding.id) ?? 0) : 0), 0);
-        const key = `${finding.backend} ${finding.id}`;
+        const key = `${finding.backend} ${causeIn(finding.id)}`;
         const other = findings.get(key);
         const best = other && other.finding.nodes <= finding.nodes ? other : { finding, path };
         const count = (counted || finding.count) + (other?.finding.count ?? 0);

@@ -63,8 +63,11 @@ export function causeOf(subject: Case, { verdict, gist }: Symptom, optimizedOnly
   return { label: ops, key: [gist, optimizedOnly, pass, ops, traitsOf(subject)] };
 }
 
+/** An id without its verdict. One cause may give a wrong value in one case, and a wrong shape in the next. */
+export const causeIn = (id: string): string => id.replace(/^(wrong-result|wrong-type|nondeterministic)-/, "");
+
 export function idOf(verdict: string, { label, key }: Cause): string {
   const words = label.slice(0, 4).join("-").toLowerCase().replace(/[^a-z0-9]+/g, "-").slice(0, 48);
-  const hash = createHash("sha256").update(JSON.stringify([verdict, key])).digest("hex").slice(0, 6);
+  const hash = createHash("sha256").update(JSON.stringify(key)).digest("hex").slice(0, 6);
   return `${verdict}-${words}-${hash}`.replace(/-+/g, "-");
 }

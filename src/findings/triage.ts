@@ -10,7 +10,7 @@ import { caseOf, type Recipe } from "../oracles/recipe.js";
 import { candidatesOf, specimenOf } from "../oracles/shrink/shrink.js";
 import { dropLastNodes, tidyNames } from "../oracles/shrink/structure.js";
 import { judgeIfValid, shows, symptomOf } from "../oracles/symptom.js";
-import type { Fault } from "../oracles/verdict.js";
+import { type Fault, isFinding } from "../oracles/verdict.js";
 import { holds } from "../tensor/envelope.js";
 import { range } from "../tensor/shape.js";
 import { elementOf, sameType } from "../tensor/tensor.js";
@@ -45,12 +45,12 @@ async function valuesOf({ model, inputs }: Case, { config, witness }: Fault, bac
   return range(witness.size).map((at) => ({ actual: elementText(actual, at), ...boundsText(envelope, at), inside: holds(envelope, at, elementOf(actual, at)) }));
 }
 
-/** A wrong shape makes the next node throw or compute nonsense. In a campaign, the shape is the finding. */
-async function earlierWrongType(smallest: Recipe, { config }: Fault, backend: Backend): Promise<[Case, Fault] | undefined> {
+/** A wrong shape or index makes the next node throw or compute nonsense. In a campaign, the earlier fault is the finding. */
+async function earlierFault(smallest: Recipe, { config }: Fault, backend: Backend): Promise<[Case, Fault] | undefined> {
   const specimen = smallest.graph.nodes.length <= 6 ? specimenOf(smallest) : undefined;
   for (const prefix of specimen ? candidatesOf(specimen, dropLastNodes) : []) {
-    const [fault] = (await judgeIfValid(caseOf(prefix), backend, { configs: [config] }))?.faults ?? [];
-    if (fault?.verdict === "wrong-type") return [caseOf(prefix), fault];
+    const [fault] = (await judgeIfValid(caseOf(prefix), backend, { configs: [config], runs: 4 }))?.faults ?? [];
+    if (fault && isFinding(fault.verdict)) return [caseOf(prefix), fault];
   }
   return undefined;
 }
@@ -74,7 +74,7 @@ async function diagnoseFault(failure: Failure, backend: Backend, options: Triage
   let [subject, fault, shrunk] = [alone, first, false];
   if (repeats && options.calls > 0) {
     const best = await investigation.shrunk(alone, options);
-    const root = recipe && first.verdict !== "wrong-type" ? await earlierWrongType(best, first, backend) : undefined;
+    const root = recipe ? await earlierFault(best, first, backend) : undefined;
     if (root) {
       const rooted = { ...failure, subject: root[0], judgement: { ...judgement, faults: [root[1]] } };
       return { ...(await diagnoseFault(rooted, backend, options)), original };

@@ -9,7 +9,7 @@ import type { Envelope } from "../tensor/envelope.js";
 import { InputError } from "../tensor/input-error.js";
 import { type Shape, sizeOf } from "../tensor/shape.js";
 import { type Scalar, type Tensor, tensorOf } from "../tensor/tensor.js";
-import { hasRefusedTrait, isSupported, type Support, traitKeys } from "./space.js";
+import { hasRefusedTrait, refusedTypes, type Support, traitKeys } from "./space.js";
 
 /** Thrown again and again, so made once: a stack trace costs more than drawing a node. */
 const REJECTED = new Error("what was being built is not wanted");
@@ -93,7 +93,7 @@ export class Builder {
     const added: Node = { op, inputs: Array.from(inputs, (input) => input?.name ?? ""), outputs, attrs };
     const results = evaluateNode(added, this.opset, this.lookup);
     const takes = OPERATORS.get(op)!.takes;
-    need(isSupported(this.support, signature, (takes?.result ? results[0] : inputs[takes?.position ?? 0]!).dtype));
+    need(!refusedTypes(this.support, signature).includes((takes?.result ? results[0] : inputs[takes?.position ?? 0]!).dtype));
     const isConstant = (name: string): boolean => this.constants.has(name) || this.isOuterConstant(name);
     need(!hasRefusedTrait(this.support, () => traitKeys(signature, added, isConstant, inputs[0]?.shape.length ?? 0)));
     this.nodes.push(added);
@@ -104,7 +104,7 @@ export class Builder {
   attempt<T>(build: () => T | undefined): T | undefined {
     const [nodes, values] = [this.nodes.length, this.values.length];
     const traceLimit = Error.stackTraceLimit;
-    Error.stackTraceLimit = 2;
+    Error.stackTraceLimit = 0;
     try {
       const result = build();
       if (result !== undefined) return result;

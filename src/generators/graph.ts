@@ -18,7 +18,7 @@ export interface FedGraph {
   readonly inputs: Tensors;
 }
 
-const FEATURE_CHANCES: Partial<Record<Feature, number>> = { empty: 0.04, nonFinite: 0.08, runtimeOperands: 0.1, constantData: 0.08, negativeAxes: 0.4, smallIntegers: 0.2 };
+const FEATURE_CHANCES: Partial<Record<Feature, number>> = { empty: 0.04, nonFinite: 0.08, runtimeOperands: 0.1, constantData: 0.08, square: 0.22, negativeAxes: 0.4, smallIntegers: 0.2 };
 const COMMON_TYPES: readonly DType[] = [...Array<DType>(9).fill("float32"), ...Array<DType>(4).fill("float16"), "float64", "float64", "int32", "int64", "int64"];
 /** Real graphs are mostly made of these, and so are the optimizers' rules. */
 const COMMON_OPS = "Add Sub Mul Div MatMul Gemm Conv Relu Reshape Transpose Concat Split Slice Gather Cast ReduceSum ReduceMean Softmax Pad MaxPool Where".split(" ");
@@ -61,7 +61,7 @@ export class Drawing {
       const [nodes, values] = [sketch.nodes.length, sketch.values.length];
       const x = subjectFor(sketch, pattern.dtypes, this.#growth, pattern.ranks);
       const build = (): Value => pattern.build(sketch, x);
-      const result = nearMiss ? mutated(sketch, rng.below(rng.pick([2, 3, 9])), (value) => shared.push(value), build) : build();
+      const result = nearMiss ? mutated(sketch, rng.below(rng.pick([1, 2, 3, 9])), (value) => shared.push(value), build) : build();
       const fresh = sketch.nodes.slice(nodes);
       need(sketch.nodes.length <= space.nodes && fresh.every(({ op }) => space.ops?.includes(op) ?? true));
       needUseful(sketch, [result], this.#growth);
@@ -79,7 +79,7 @@ export class Drawing {
     // A case that keeps to a few operators repeats them, and pairs them up, far more often.
     const favourites = space.ops ?? (rng.chance(0.5) ? COMMON_OPS : range(8).map(() => rng.pick(DRAWN_OPS)));
     for (let tries = 0; sketch.nodes.length < space.nodes && tries < 30 * space.nodes; tries++) {
-      if (rng.chance(0.07)) this.addPattern(rng.pick(PATTERN_NAMES), rng.chance(0.6));
+      if (rng.chance(0.1)) this.addPattern(rng.pick(PATTERN_NAMES), rng.chance(0.6));
       else this.addNode(rng.pick(rng.chance(0.35) ? favourites : all));
     }
   }

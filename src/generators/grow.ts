@@ -5,7 +5,7 @@ import { type DType, isFloat } from "../tensor/dtype.js";
 import { tightShare } from "../tensor/tightness.js";
 import { elementCount, need } from "./builder.js";
 import { MOST_ELEMENTS, type Sketch } from "./sketch.js";
-import { isSupported } from "./space.js";
+import { refusedTypes } from "./space.js";
 
 const TIGHT_ENOUGH = 0.85;
 
@@ -55,7 +55,8 @@ export function subjectTypes(op: string, opset: number): readonly DType[] {
 export function drawNode(sketch: Sketch, op: string, growth: Growth): Value[] | undefined {
   const operator = OPERATORS.get(op)!;
   const signature = signatureOf(op, sketch.opset);
-  const dtypes = subjectTypes(op, sketch.opset).filter((dtype) => isSupported(sketch.support, signature!, dtype));
+  const refused = signature ? refusedTypes(sketch.support, signature) : [];
+  const dtypes = subjectTypes(op, sketch.opset).filter((dtype) => !refused.includes(dtype));
   if (dtypes.length === 0) return undefined;
   return sketch.attempt(() => {
     const drawn = operator.draw!(sketch, subjectFor(sketch, dtypes, growth, operator.takes?.ranks, operator.takes?.span));

@@ -27,14 +27,24 @@ export interface CaseSpace {
 
 export const supportKey = ({ op, since }: Signature, dtype: DType): string => `${op}@${since}:${dtype}`;
 
-const refusals = new WeakMap<Support, ReadonlySet<string>>();
+interface Refusals {
+  readonly keys: ReadonlySet<string>;
+  /** Building a key for every question would cost a tenth of the generator's time. */
+  readonly dtypes: Map<Signature, readonly DType[]>;
+}
 
-function refusalsOf(support: Support): ReadonlySet<string> {
-  if (!refusals.has(support)) refusals.set(support, new Set(support.refused));
+const refusals = new WeakMap<Support, Refusals>();
+
+function refusalsOf(support: Support): Refusals {
+  if (!refusals.has(support)) refusals.set(support, { keys: new Set(support.refused), dtypes: new Map() });
   return refusals.get(support)!;
 }
 
-export const isSupported = (support: Support, signature: Signature, dtype: DType): boolean => !refusalsOf(support).has(supportKey(signature, dtype));
+export function refusedTypes(support: Support, signature: Signature): readonly DType[] {
+  const { keys, dtypes } = refusalsOf(support);
+  if (!dtypes.has(signature)) dtypes.set(signature, DTYPES.filter((dtype) => keys.has(supportKey(signature, dtype))));
+  return dtypes.get(signature)!;
+}
 
 /** What sets a node apart from its operator's plainest use. A backend may refuse any one of these on its own. */
 export function traitKeys(signature: Signature, node: Node, isConstant: (name: string) => boolean, rank: number): string[] {
@@ -49,7 +59,7 @@ export function traitKeys(signature: Signature, node: Node, isConstant: (name: s
 }
 
 export function hasRefusedTrait(support: Support, keys: () => readonly string[]): boolean {
-  return support.refusesTraits === true && keys().some((key) => refusalsOf(support).has(key));
+  return support.refusesTraits === true && keys().some((key) => refusalsOf(support).keys.has(key));
 }
 
 export const OLDEST_OPSET = 11;

@@ -6,7 +6,7 @@ import { type Draft, node, type Params } from "./draft.js";
 import { unary } from "./elementary.js";
 import { divide, multiply, over, plus, square, times } from "./interval/arithmetic.js";
 import { throughFloats } from "./interval/convert.js";
-import { curve, erf, exp, sigmoid, tanh } from "./interval/curve.js";
+import { curve, erf, exp, sigmoid, sqrt, tanh } from "./interval/curve.js";
 import { expanded } from "./interval/layout.js";
 import { absolute, clamped, less, maximum, minimum, where } from "./interval/order.js";
 import { scalar } from "./interval/rounding.js";
@@ -79,9 +79,11 @@ export const Swish = activation(
 
 export const Gelu = activation(
   (x, call) => {
+    // The spec's function body takes the root of 2/π as a float32.
+    const root = either(scalar(x.dtype, Math.sqrt(2 / Math.PI)), sqrt(scalar(x.dtype, 2 / Math.PI)));
     const gate =
       call.choice("approximate", ["none", "tanh"]) === "tanh"
-        ? tanh(times(add(x, times(multiply(square(x), x), 0.044715)), Math.sqrt(2 / Math.PI)))
+        ? tanh(multiply(add(x, times(multiply(square(x), x), 0.044715)), root))
         : erf(over(x, Math.SQRT2));
     return times(multiply(x, plus(gate, 1)), 0.5);
   },

@@ -112,7 +112,9 @@ export class Call {
     demand(!operand || isScalar(operand), "a scalar operand must have one element");
     const number = operand ? exactNumbers(operand, name)[0] : ((this.attribute(name) as number) ?? fallback);
     if (number === undefined) throw new InvalidNode(`${name} is missing`);
-    return number;
+    // The spec's text gives a default as a decimal, such as 0.01, which a float64 kernel need not round to float32.
+    const isDefault = !operand && this.node.attrs[name] === undefined && !Number.isInteger(number);
+    return isDefault && Math.fround(Number(number.toPrecision(6))) === number ? Number(number.toPrecision(6)) : number;
   }
 
   flag(name: string): boolean {

@@ -32,6 +32,7 @@ export function witnessOf(output: string, actual: Tensor, envelope: Envelope): W
   for (let i = 0; i < actual.data.length; i++) {
     const value = elementOf(actual, i);
     if (holds(envelope, i, value)) continue;
+    if (Number.isNaN(envelope.lo[i]) || Number.isNaN(envelope.hi[i])) throw new Error(`a bound of ${nameText(output)} is NaN`);
     count++;
     const distance = Math.max(envelope.lo[i] - Number(value), Number(value) - envelope.hi[i]);
     if (!(distance <= farthest)) [worst, farthest] = [i, Number.isNaN(distance) ? Infinity : distance];

@@ -1,6 +1,7 @@
 import type { Case } from "../graph/graph.js";
 import { InputError } from "../tensor/input-error.js";
 import { judge, type JudgeOptions } from "./judge.js";
+import { familyOf } from "./shrink/operators.js";
 import type { Runner } from "./runner.js";
 import type { Fault, Judgement, Verdict } from "./verdict.js";
 
@@ -23,6 +24,8 @@ export function gistOf(message: string): string {
     .replace(/'[^']*'|"[^"]*"/g, "_")
     .replace(/\b(?:Inserted\w+_)?[a-z]{1,2}v?\d+(?:_\w+)?\b/g, "_")
     .replace(TYPE_NAME, "_")
+    // Operators that share their code fail in the same words.
+    .replace(/\b(?:Reduce|Arg)[A-Z]\w+/g, (op) => familyOf(op)[0])
     .replace(/-?\b(?:0x[\da-f]+|\d+(?:\.\d+)?(?:e[+-]?\d+)?)\b/gi, "_");
   for (let shorter = ""; shorter !== gist; ) [shorter, gist] = [gist, gist.replace(/\([^()]*\)|\[[^[\]]*\]|\{[^{}]*\}|<[^<>]*>/g, "_")];
   return gist.replace(/_(?:[\s,]*_)+/g, "_").replace(/\s+/g, " ").trim().slice(0, 240);

@@ -1,3 +1,4 @@
+import { plane } from "./arrays.js";
 import { type DType, isFloat, isWideInteger, RANGE } from "./dtype.js";
 import { checkedSize, type Shape, sameShape, sizeOf } from "./shape.js";
 import { numbersOf, type Scalar, type Tensor, tensorOf, type TensorType } from "./tensor.js";
@@ -27,18 +28,6 @@ export type OpenEnvelope = { -readonly [Key in keyof Envelope]: Envelope[Key] };
 /** Every envelope has the same keys in the same order, which keeps the loops over them monomorphic. */
 export function envelopeFrom(dtype: DType, shape: Shape, lo: Float64Array, hi: Float64Array): OpenEnvelope {
   return { dtype, shape, lo, hi, nan: undefined, rest: undefined, mass: undefined, terms: undefined };
-}
-
-const SLAB_ELEMENTS = 1 << 13;
-let slab = new ArrayBuffer(0);
-let slabUsed = SLAB_ELEMENTS;
-
-/** A zeroed array. Small ones share a buffer, because allocating one costs more than computing its elements. */
-export function plane(size: number): Float64Array {
-  if (size <= 8 || size > SLAB_ELEMENTS / 4) return new Float64Array(size);
-  if (slabUsed + size > SLAB_ELEMENTS) [slab, slabUsed] = [new ArrayBuffer(SLAB_ELEMENTS * 8), 0];
-  slabUsed += size;
-  return new Float64Array(slab, (slabUsed - size) * 8, size);
 }
 
 /** All zeros, to be filled in. */

@@ -1,3 +1,4 @@
+import { indexArray } from "./arrays.js";
 import { InputError } from "./input-error.js";
 import { LIMITS } from "./limits.js";
 
@@ -62,7 +63,7 @@ export function broadcastsTo(from: Shape, to: Shape): boolean {
 
 /** For each element of `shape` in row-major order: `start` plus its coordinates times `strides`. */
 export function stridedIndices(shape: Shape, strides: readonly number[], start = 0): Int32Array {
-  const indices = new Int32Array(checkedSize(shape));
+  const indices = indexArray(checkedSize(shape));
   if (indices.length === 0) return indices;
   indices[0] = start;
   for (let axis = shape.length - 1, block = 1; axis >= 0; block *= shape[axis--]) {

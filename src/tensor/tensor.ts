@@ -1,3 +1,4 @@
+import { plane } from "./arrays.js";
 import { BYTES, type DType, isWideInteger } from "./dtype.js";
 import { fromFloat16Bits, toFloat16Bits } from "./float16.js";
 import { type Shape, sameShape, sizeOf } from "./shape.js";
@@ -76,7 +77,7 @@ export const elementsOf = (tensor: Tensor): Scalar[] =>
 
 /** All elements as doubles, which rounds 64-bit integers beyond 2^53. */
 export function numbersOf({ dtype, data }: Tensor): Float64Array {
-  const numbers = new Float64Array(data.length);
+  const numbers = plane(data.length);
   if (dtype === "float16") for (let i = 0; i < data.length; i++) numbers[i] = fromFloat16Bits(data[i] as number);
   else if (isWideInteger(dtype)) for (let i = 0; i < data.length; i++) numbers[i] = Number(data[i]);
   else numbers.set(data as Float64Array);

@@ -1,4 +1,5 @@
 import { isFloat } from "./dtype.js";
+import { plane } from "./arrays.js";
 import type { Envelope } from "./envelope.js";
 
 /** The widest interval that is still tight, as a share of the element's or its tensor's magnitude. */
@@ -7,8 +8,10 @@ const TIGHT_WIDTH = { float16: 0.05, float32: 0.001, float64: 0.001 } as const;
 const magnitudeAt = ({ lo, hi }: Envelope, index: number): number => Math.abs(lo[index] / 2 + hi[index] / 2);
 
 function medianMagnitude(envelope: Envelope): number {
-  const magnitudes = envelope.lo.map((_, index) => magnitudeAt(envelope, index)).filter(Number.isFinite);
-  return magnitudes.sort()[magnitudes.length >> 1] ?? 0;
+  const magnitudes = plane(envelope.lo.length);
+  let count = 0;
+  for (let i = 0; i < magnitudes.length; i++) if ((magnitudes[count] = magnitudeAt(envelope, i)) < Infinity) count++;
+  return count === 0 ? 0 : magnitudes.subarray(0, count).sort()[count >> 1];
 }
 
 /** The share of elements whose interval is narrow enough to expose a wrong value. An empty tensor is tight. */

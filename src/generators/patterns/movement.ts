@@ -19,6 +19,8 @@ export const transposeSandwich = onAnything([2, 5], (b, x) => {
 
 export const reshapeChain = onAnything([0, 4], (b, x) => any(b, RESHAPING, any(b, RESHAPING, x)));
 export const reshapeAroundTranspose = onAnything([1, 4], (b, x) => any(b, RESHAPING, any(b, "Transpose", any(b, RESHAPING, x))));
+/** How attention takes its heads apart. */
+export const headSplit = onAnything([1, 4], (b, x) => any(b, ["Split", "Split", "Gather", "Slice"], any(b, "Transpose", any(b, "Reshape", x))));
 export const sliceChain = onAnything([1, 4], (b, x) => any(b, "Slice", any(b, ["Slice", "Concat", "Pad", "Tile"], x)));
 export const concatChain = onAnything([1, 4], (b, x) => any(b, ["Concat", "Split", "Gather"], any(b, "Concat", x)));
 export const reductionChain = onAnything([1, 4], (b, x) => any(b, ["ReduceSum", "ReduceMax", "ReduceMean"], any(b, ["ReduceSum", "ReduceMax", "Expand", "Mul"], x)));

@@ -54,7 +54,7 @@ export const MUTATIONS: Readonly<Record<string, Mutation>> = {
     const x = drawn.inputs[takes?.position ?? 0];
     need(x && draw && x.shape.length >= (takes?.ranks?.[0] ?? 0) && x.shape.length <= (takes?.ranks?.[1] ?? 5));
     const other = draw(b, x)?.params ?? {};
-    const name = b.rng.pick(Object.keys(other).filter((key) => other[key] !== drawn.params[key]));
+    const name = b.rng.pick(Object.keys(other).filter((key) => other[key] !== undefined && other[key] !== drawn.params[key]));
     need(name);
     return [op, { ...drawn, params: { ...drawn.params, [name]: other[name] } }];
   },
@@ -106,20 +106,19 @@ export const MUTATIONS: Readonly<Record<string, Mutation>> = {
   },
 };
 
-const NAMES = Object.keys(MUTATIONS);
+/** Parameters, ranks, shared operands and no-ops are what matchers most often forget to check. */
+const NAMES = [...Object.keys(MUTATIONS), "parameter", "parameter", "parameter", "constantRank", "sameOperand", "noOpBetween"];
 
-/** Runs `build` with the node at `position`, or the first later one that allows it, changed by one mutation. */
+/** Runs `build` with one mutation, at the node at `position` or the first later one that allows it. */
 export function mutated<T>(b: Sketch, position: number, share: Target["share"], build: () => T): T {
+  const mutation = MUTATIONS[b.rng.pick(NAMES)];
   let seen = 0;
   const intercept: Sketch["intercept"] = (op, drawn) => {
     if (seen++ < position) return [op, drawn];
     b.intercept = undefined;
-    for (let tries = 0; tries < 3; tries++) {
-      const changed = b.attempt(() => MUTATIONS[b.rng.pick(NAMES)](b, { op, drawn, share }));
-      if (changed) return changed;
-    }
-    b.intercept = intercept;
-    return [op, drawn];
+    const changed = b.attempt(() => mutation(b, { op, drawn, share }));
+    if (!changed) b.intercept = intercept;
+    return changed ?? [op, drawn];
   };
   b.intercept = intercept;
   try {

@@ -1,3 +1,4 @@
+import { plane } from "../../tensor/arrays.js";
 import { isFloat } from "../../tensor/dtype.js";
 import {
   blank,
@@ -6,7 +7,6 @@ import {
   markMaybeNaN,
   mayBeNaN,
   type OpenEnvelope,
-  plane,
   setAnything,
   setNaN,
 } from "../../tensor/envelope.js";

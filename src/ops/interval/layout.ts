@@ -1,3 +1,4 @@
+import { indexArray } from "../../tensor/arrays.js";
 import { type Envelope, joined, picked, reshaped } from "../../tensor/envelope.js";
 import {
   broadcastIndices,
@@ -47,7 +48,7 @@ export const along = (vector: Envelope, axis: number, rank: number): Envelope =>
 
 /** Row-major sums of one offset an axis. An offset of -1 makes the whole index -1. */
 export function combinedIndices(offsets: readonly (readonly number[])[]): Int32Array {
-  const indices = new Int32Array(checkedSize(offsets.map((choices) => choices.length)));
+  const indices = indexArray(checkedSize(offsets.map((choices) => choices.length)));
   if (indices.length === 0) return indices;
   for (let axis = offsets.length - 1, block = 1; axis >= 0; block *= offsets[axis--].length) {
     for (let choice = offsets[axis].length - 1; choice >= 0; choice--) {

@@ -22,8 +22,8 @@ export function storeWidened(
   const relative = roundings * precision.unit;
   // Below the normal range a rounding's error stops shrinking.
   const least = relative * precision.normal;
-  const below = lo === Infinity ? lo : lo - absolute - (lo === 0 ? 0 : Math.max(Math.abs(lo) * relative, least));
-  const above = hi === -Infinity ? hi : hi + absolute + (hi === 0 ? 0 : Math.max(Math.abs(hi) * relative, least));
+  const below = !Number.isFinite(lo) ? lo : lo - absolute - (lo === 0 ? 0 : Math.max(Math.abs(lo) * relative, least));
+  const above = !Number.isFinite(hi) ? hi : hi + absolute + (hi === 0 ? 0 : Math.max(Math.abs(hi) * relative, least));
   store(out, index, below, above, precision);
 }
 

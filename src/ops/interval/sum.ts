@@ -1,5 +1,6 @@
 // A sum may be added up in any order, and merged with the sums that feed it. So its error is bounded by the count of
 // all their roundings times its reach: the greatest magnitude of any partial sum.
+import { plane } from "../../tensor/arrays.js";
 import { isFloat } from "../../tensor/dtype.js";
 import {
   blank,
@@ -8,7 +9,6 @@ import {
   markMaybeNaN,
   mayBeNaN,
   type OpenEnvelope,
-  plane,
   setAnything,
   setNaN,
 } from "../../tensor/envelope.js";

@@ -1,6 +1,8 @@
 // Reducers for attributes, and for the constant operands that stand for attributes in later opsets.
 import type { Attribute, Node } from "../../graph/graph.js";
 import { operandAt, signatureOf } from "../../graph/signature.js";
+import { attributeType } from "../../onnx/encode.js";
+import { isFloat } from "../../tensor/dtype.js";
 import { numbersOf, type Tensor, tensorOf } from "../../tensor/tensor.js";
 import type { Recipe } from "../recipe.js";
 import { leavesOf, type Reducer, withGraph, withLeaves } from "./reducer.js";
@@ -50,11 +52,17 @@ export function withParameters(recipe: Recipe, change: Change): Recipe {
   return withLeaves(withGraph(recipe, { nodes }), changed);
 }
 
+const enlarged = ([name, tensor]: [string, Tensor]): [string, Tensor][] =>
+  isFloat(tensor.dtype) ? [[name, tensorOf(tensor.dtype, tensor.shape, numbersOf(tensor).map((value) => value * 256))]] : [];
+
 export const dropAttributes: Reducer = function* (specimen) {
   for (const node of specimen.graph.nodes) {
-    const without = (...names: string[]): Recipe =>
-      replacing(specimen, node, { ...node, attrs: Object.fromEntries(Object.entries(node.attrs).filter(([name]) => !names.includes(name))) });
-    for (const name of Object.keys(node.attrs)) yield without(name);
+    for (const name of Object.keys(node.attrs)) {
+      const without = replacing(specimen, node, { ...node, attrs: Object.fromEntries(Object.entries(node.attrs).filter(([other]) => other !== name)) });
+      yield without;
+      // A threshold may only have let small values through.
+      if (attributeType(node, name, specimen.graph.opset) === "float") yield withLeaves(without, leavesOf(without).flatMap(enlarged));
+    }
   }
 };
 

@@ -1,0 +1,17 @@
+from onnx.reference import ReferenceEvaluator
+
+__version__ = "1.0"
+
+
+class Prepared:
+    def __init__(self, model):
+        # Raise NotImplementedError to decline a model.
+        self.evaluator = ReferenceEvaluator(model)
+        self.names = [port.name for port in model.graph.input]
+
+    def run(self, inputs):
+        return self.evaluator.run(None, dict(zip(self.names, inputs)))
+
+
+def prepare(model, device="CPU"):
+    return Prepared(model)

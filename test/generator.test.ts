@@ -1,0 +1,121 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { generateCase, mutateCase } from "../src/generators/case.js";
+import { Drawing } from "../src/generators/graph.js";
+import { PATTERNS } from "../src/generators/patterns/table.js";
+import { Rewriting } from "../src/generators/rewrites/apply.js";
+import { REWRITES } from "../src/generators/rewrites/table.js";
+import { EVERYTHING } from "../src/generators/space.js";
+import { namesOf } from "../src/graph/edit.js";
+import { type Case, opsOf } from "../src/graph/graph.js";
+import { graphText } from "../src/graph/text.js";
+import { validate } from "../src/graph/validate.js";
+import { decodeModel } from "../src/onnx/decode.js";
+import { encodeModel } from "../src/onnx/encode.js";
+import { emulate } from "../src/oracles/emulate.js";
+import { analyze } from "../src/oracles/envelopes.js";
+import { boundsOf } from "../src/oracles/judge.js";
+import { candidatesOf, REDUCERS, specimenOf } from "../src/oracles/shrink/shrink.js";
+import { firstDisjoint, isExact, middleOf } from "../src/tensor/envelope.js";
+import { Rng } from "../src/tensor/rng.js";
+import { elementsOf } from "../src/tensor/tensor.js";
+import { tightShare } from "../src/tensor/tightness.js";
+
+const space = { nodes: 10, support: EVERYTHING };
+const sample = Array.from({ length: 400 }, (_, index) => generateCase("sample", index, space));
+
+test("each model is valid and defined, and survives an ONNX round trip", () => {
+  const survives = fc.property(fc.nat(), (index) => {
+    const { subject } = generateCase("round-trip", index, space);
+    for (const graph of [subject.model, subject.equivalent!]) {
+      const decoded = decodeModel(encodeModel(graph));
+      expect(graphText(decoded)).toBe(graphText(graph));
+      expect(Buffer.compare(encodeModel({ ...decoded }), encodeModel(graph))).toBe(0);
+      expect(boundsOf(decoded, subject.inputs).gaps).toEqual([]);
+    }
+  });
+  fc.assert(survives, { seed: 2, numRuns: 300 });
+});
+
+test("cases have the asked-for size, and nine tenths of their outputs are tight", () => {
+  const shares = sample.flatMap(({ subject: { model, inputs } }) => model.outputs.map(({ name }) => tightShare(analyze(model, inputs).envelopes.get(name)!)));
+  expect(shares.reduce((a, b) => a + b) / shares.length).toBeGreaterThan(0.9);
+  expect(sample.filter(({ subject }) => subject.model.nodes.length === 10).length).toBeGreaterThan(380);
+});
+
+test("the operators and types can be narrowed", () => {
+  for (let index = 0; index < 30; index++) {
+    const { model } = generateCase("narrow", index, { ...space, ops: ["Add", "Tan"], dtypes: ["float16"] }).subject;
+    expect(opsOf(model).filter((op) => op !== "Add" && op !== "Tan")).toEqual([]);
+    expect([...new Set([...model.inputs, ...model.outputs].map(({ dtype }) => dtype))]).toEqual(["float16"]);
+  }
+});
+
+test("a mutated case is valid and differs from its parent", () => {
+  for (const [index, { recipe }] of sample.slice(0, 60).entries()) {
+    const { model, inputs } = mutateCase("mutant", index, space, recipe).subject;
+    validate(model);
+    expect(boundsOf(model, inputs).gaps).toEqual([]);
+    expect(graphText(model)).not.toBe(graphText(recipe.graph));
+  }
+});
+
+/** Pairs that differ by this one rewrite. */
+function* pairsBy(name: string): Generator<Case> {
+  const { ops, pattern } = REWRITES.get(name)!;
+  for (let seed = 0; seed < 1500; seed++) {
+    const drawing = new Drawing(new Rng(`${name}:${seed}`), { ...space, nodes: pattern ? 12 : 2 });
+    if (pattern) drawing.addPattern(pattern, false);
+    else if (ops) drawing.addNode(drawing.rng.pick(ops));
+    else drawing.fill();
+    const drawn = drawing.finish();
+    if (!drawn) continue;
+    const rewriting = new Rewriting(drawn.graph, drawn.inputs, EVERYTHING);
+    if (drawing.rng.shuffled([...namesOf(drawn.graph)]).some((at) => rewriting.apply({ rewrite: name, at, seed }))) yield rewriting.case;
+  }
+}
+
+test("there are at least 60 rewrites", () => expect(REWRITES.size).toBeGreaterThanOrEqual(60));
+
+test.each([...REWRITES])("%s keeps the outputs", (name, { preserves }) => {
+  const pairs = pairsBy(name);
+  const examples = Array.from({ length: 10 }, () => [pairs.next().value as Case] as [Case]).filter(([pair]) => pair);
+  expect(examples.length).toBeGreaterThan(4);
+  const keeps = fc.property(fc.constantFrom(...examples.flat()), ({ model, equivalent, inputs }) => {
+    validate(equivalent!);
+    const [before, after] = [model, equivalent!].map((graph) => boundsOf(graph, inputs).envelopes);
+    const [rounded, roundedAfter] = [model, equivalent!].map((graph) => emulate(graph, inputs));
+    for (const { name: output } of model.outputs.filter((port) => after.has(port.name))) {
+      expect(firstDisjoint(before.get(output)!, after.get(output)!)).toBe(-1);
+      if (preserves === "reals" || !(isExact(before.get(output)!) || tightShare(before.get(output)!) === 1)) continue;
+      const [a, b] = [rounded, roundedAfter].map((values) => elementsOf(middleOf(values.get(output)!)).map((value) => Number(Number(value).toPrecision(12)) + 0));
+      expect(b).toEqual(a);
+    }
+  });
+  fc.assert(keeps, { seed: 3, numRuns: examples.length, examples });
+});
+
+describe.each([...PATTERNS.keys()])("the pattern %s", (name) => {
+  test.each([false, true])("can be built (near miss: %s)", (nearMiss) => {
+    let drawn;
+    for (let seed = 0; seed < 400 && !drawn; seed++) {
+      const drawing = new Drawing(new Rng(`${seed}`), space);
+      if (drawing.addPattern(name, nearMiss)) drawn = drawing.finish();
+    }
+    expect(boundsOf(decodeModel(encodeModel(drawn!.graph)), drawn!.inputs).gaps).toEqual([]);
+  });
+});
+
+test.each(Object.entries(REDUCERS))("the reducer %s proposes valid, different graphs", (_, reducer) => {
+  let proposals = 0;
+  for (const { recipe, subject } of sample) {
+    const specimen = specimenOf({ graph: subject.equivalent!, inputs: subject.inputs, steps: recipe.steps })!;
+    for (const { graph, inputs, steps } of candidatesOf(specimen, reducer)) {
+      expect(boundsOf(decodeModel(encodeModel(graph)), inputs).gaps).toEqual([]);
+      expect([graphText(graph, inputs), inputs, graph.constants, steps]).not.toEqual([graphText(specimen.graph, specimen.inputs), specimen.inputs, specimen.graph.constants, specimen.steps]);
+      if (++proposals % 5 === 0) break;
+    }
+    if (proposals >= 20) break;
+  }
+  expect(proposals).toBeGreaterThan(0);
+});
