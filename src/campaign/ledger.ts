@@ -25,8 +25,8 @@ export interface Listed {
   readonly link?: string;
 }
 
-/** The first two, then ever rarer ones, in case a bucket holds a second cause: hits 1, 2, 8, 32, 128... */
-const isShrunk = (ordinal: number): boolean => ordinal === 1 || Math.log2(ordinal) % 2 === 1;
+/** The first, then ever rarer ones, in case a bucket holds a second cause: hits 1, 4, 16, 64... */
+const isShrunk = (ordinal: number): boolean => Math.log2(ordinal) % 2 === 0;
 
 export function countsOf({ buckets }: State): Map<string, number> {
   const counts = new Map<string, number>();

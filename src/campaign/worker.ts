@@ -46,6 +46,7 @@ interface Desk {
   readonly backend: Backend;
   readonly source: CaseSource;
   readonly features: Set<string>;
+  readonly reported: Set<string>;
 }
 
 let desk: Desk | undefined;
@@ -58,7 +59,7 @@ export async function retire(): Promise<void> {
 async function deskFor({ key, plan, request, from, corpus }: Assignment): Promise<Desk> {
   if (desk?.key === key) return desk;
   await retire();
-  return (desk = { key, source: caseSource(plan, from, corpus), backend: await Backend.open(request), features: new Set() });
+  return (desk = { key, source: caseSource(plan, from, corpus), backend: await Backend.open(request), features: new Set(), reported: new Set() });
 }
 
 /** The passes that a case reached, alone, in pairs and with its first type. For a backend that logs none, its pairs of neighbours. */
@@ -67,10 +68,13 @@ function featuresOf({ subject: { model } }: Pair, passes: readonly string[], log
   return passes.flatMap((pass) => [pass, `${pass}:${model.outputs[0].dtype}`, ...passes.filter((other) => other > pass).map((other) => `${pass}+${other}`)]);
 }
 
-async function runCase({ backend, source, features }: Desk, { plan, corpus }: Assignment, index: number, corpusSize: number, batch: Batch): Promise<void> {
-  const { tally } = batch;
+async function judged({ backend, source }: Desk, { corpus }: Assignment, index: number, corpusSize: number): Promise<[Pair, Judgement]> {
   const pair = source(index, corpusSize);
-  const judgement = await judge(pair.subject, backend, { logPasses: corpus !== undefined || index % PASS_SAMPLING === 0 });
+  return [pair, await judge(pair.subject, backend, { logPasses: corpus !== undefined || index % PASS_SAMPLING === 0 })];
+}
+
+async function enter({ backend, features }: Desk, { plan, corpus }: Assignment, index: number, [pair, judgement]: [Pair, Judgement], batch: Batch): Promise<void> {
+  const { tally } = batch;
   tally.models += judgement.models;
   tally.tightMillionths += Math.round(judgement.tight * 1e6);
   if (judgement.difference) tally.toleranceAlarms++;
@@ -93,11 +97,15 @@ export const runRange = ({ assignment, range }: { assignment: Assignment; range:
     const own = await deskFor(assignment);
     const batch: Batch = { tally: emptyTally(), hits: [], mishaps: [], novel: [] };
     const [start, backendStart] = [performance.now(), own.backend.host.milliseconds];
-    for (let position = range.position; position < range.position + range.length; position++) {
-      const index = indexAt(assignment.plan, position);
+    const indices = Array.from({ length: range.length }, (_, at) => indexAt(assignment.plan, range.position + at));
+    // Generating all cases before running any keeps each side's code and data in the processor's caches.
+    const results = await Promise.allSettled(indices.map((index) => judged(own, assignment, index, range.corpusSize)));
+    for (const [at, result] of results.entries()) {
+      const index = indices[at];
       batch.tally.cases++;
       try {
-        await runCase(own, assignment, index, range.corpusSize, batch);
+        if (result.status === "rejected") throw result.reason;
+        await enter(own, assignment, index, result.value, batch);
       } catch (error) {
         // A fault of ours in one case must not end a campaign of days.
         if (error instanceof InputError && !(error instanceof NotEquivalent) && !(error instanceof InvalidNode)) throw error;
@@ -117,7 +125,7 @@ export interface Triaged {
 
 export const triage = ({ assignment, task }: { assignment: Assignment; task: Triage }): Promise<Answer<Triaged>> =>
   answer(async () => {
-    const { backend, source } = await deskFor(assignment);
+    const { backend, source, reported } = await deskFor(assignment);
     const { plan, request } = assignment;
     const start = performance.now();
     const { subject, recipe } = source(task.index, task.corpusSize);
@@ -125,6 +133,7 @@ export const triage = ({ assignment, task }: { assignment: Assignment; task: Tri
     const judgement: Judgement = { verdict: fault?.verdict ?? "precision", judgedBy, faults: fault ? [fault] : [], difference, tight: 0, models: 0 };
     const diagnosis = await diagnose({ subject, judgement, recipe: assignment.from && fault ? undefined : recipe, support: plan.support, bucket: task.bucket }, backend, {
       calls: task.shrink ? backend.definition.shrinkCalls : 0,
+      isReported: (id) => reported.size === reported.add(id).size,
       interrupted: () => Atomics.load(task.interrupt, 0) === 1,
     });
     const options = { nodes: plan.nodes, ops: plan.ops, dtypes: plan.dtypes, strict: plan.strict, configs: request.configs, guided: assignment.corpus !== undefined };

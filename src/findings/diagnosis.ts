@@ -17,6 +17,7 @@ export interface Failure {
 export interface TriageOptions {
   /** The budget counts compilations, not seconds, so that a seed gives the same findings on any machine. */
   readonly calls: number;
+  readonly isReported?: (id: string) => boolean;
   readonly interrupted?: () => boolean;
   readonly onProgress?: (best: Recipe) => void;
 }

@@ -14,11 +14,10 @@ const FLAKY_ATTEMPTS = 20;
 /** A candidate that hangs or crashes costs a new process, and so this many calls of the budget. */
 const DEATH_COST = 8;
 
-/** Reruns in a fresh process. A failure that doesn't always repeat is measured. */
-export async function flakiness(repeats: () => Promise<boolean>, backend: Backend, isHang: boolean): Promise<Finding["flaky"]> {
-  await backend.host.stop();
+/** A failure that doesn't always repeat is measured. */
+export async function flakiness(repeats: () => Promise<boolean>, isCostly = false): Promise<Finding["flaky"]> {
   let [failures, attempts] = [0, 0];
-  while (attempts < (failures < attempts ? FLAKY_ATTEMPTS : CONFIRMATIONS) && !(isHang && failures > 0)) {
+  while (attempts < (failures < attempts ? FLAKY_ATTEMPTS : CONFIRMATIONS) && !(isCostly && failures === 1 && attempts === 1)) {
     attempts++;
     if (await repeats()) failures++;
   }
@@ -50,6 +49,10 @@ export class Investigation {
       if (fault) return fault;
     }
     return undefined;
+  }
+
+  flakiness(subject: Case): Promise<Finding["flaky"]> {
+    return flakiness(async () => (await this.shown(subject)) !== undefined, /hang|crash/.test(this.symptom.verdict));
   }
 
   /** Waiting out the whole deadline for every candidate would take minutes. */

@@ -1,5 +1,5 @@
 // With --strict, a legal difference is a finding too. It needs both runs, so it shrinks as a pair.
-import type { Backend } from "../executor/backend.js";
+import { type Backend, withBackend } from "../executor/backend.js";
 import { applySteps } from "../generators/rewrites/apply.js";
 import { EVERYTHING } from "../generators/space.js";
 import { allNodes, type Case, opsOf } from "../graph/graph.js";
@@ -33,7 +33,6 @@ export async function diagnosePrecision(failure: Failure, backend: Backend, { ca
     return judgement?.verdict === "precision" ? judgement : undefined;
   };
   const fails = async (recipe: Recipe): Promise<boolean> => (await differs(pairOf(recipe))) !== undefined;
-  const flaky = await flakiness(async () => (await differs(failure.subject)) !== undefined, backend, false);
   let [subject, judgement] = [failure.subject, failure.judgement];
   for (const start of calls > 0 ? recipesFor(failure) : []) {
     if (!(await fails(start))) continue;
@@ -44,6 +43,7 @@ export async function diagnosePrecision(failure: Failure, backend: Backend, { ca
     if (again) [subject, judgement] = [smallest, again];
     break;
   }
+  const flaky = await withBackend(backend.request, (fresh) => flakiness(async () => (await judgeIfValid(subject, fresh))?.verdict === "precision"));
   const difference = judgement.difference!;
   const explanation = explain(subject, difference);
   const label = [...new Set([explanation?.source.op ?? "", explanation?.magnifier.op ?? ""])];

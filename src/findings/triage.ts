@@ -1,5 +1,5 @@
 // From a failing case to a finding: confirm, shrink, blame.
-import type { Backend } from "../executor/backend.js";
+import { type Backend, withBackend } from "../executor/backend.js";
 import { type Case, inputsOf, opsOf } from "../graph/graph.js";
 import { nodeLabel } from "../graph/text.js";
 import { encodeModel } from "../onnx/encode.js";
@@ -17,7 +17,7 @@ import { elementOf, sameType } from "../tensor/tensor.js";
 import { failingGraph } from "./bucket.js";
 import type { Diagnosis, Facts, Failure, TriageOptions } from "./diagnosis.js";
 import type { Finding } from "./finding.js";
-import { flakiness, Investigation } from "./investigation.js";
+import { Investigation } from "./investigation.js";
 import { diagnosePrecision } from "./precision.js";
 import { causeOf, idOf } from "./signature.js";
 
@@ -63,13 +63,14 @@ async function leastOptimized(subject: Case, fault: Fault, backend: Backend): Pr
 
 async function diagnoseFault(failure: Failure, backend: Backend, options: TriageOptions): Promise<Diagnosis> {
   const { subject: original, judgement, recipe, bucket } = failure;
+  const byTolerance = judgement.judgedBy === "tolerance";
   const alone = failingGraph(original, judgement.faults[0]);
   const first = await leastOptimized(alone, judgement.faults[0], backend);
-  const investigation = new Investigation(backend, first, judgement.judgedBy === "tolerance");
+  const investigation = new Investigation(backend, first, byTolerance);
   const { symptom, optimizedOnly } = investigation;
-  const flaky = await flakiness(async () => (await investigation.shown(alone)) !== undefined, backend, first.verdict === "hang");
-  const repeats = flaky?.failures !== 0;
-  if (flaky && repeats) investigation.attempts = Math.min(12, Math.ceil(4 / flaky.rate));
+  const unsteady = await investigation.flakiness(alone);
+  const repeats = unsteady?.failures !== 0;
+  if (unsteady && repeats) investigation.attempts = Math.min(12, Math.ceil(4 / unsteady.rate));
 
   let [subject, fault, shrunk] = [alone, first, false];
   if (repeats && options.calls > 0) {
@@ -85,11 +86,14 @@ async function diagnoseFault(failure: Failure, backend: Backend, options: Triage
   }
   const passes = repeats ? await investigation.passesOf(subject) : [];
   const location = repeats ? await localize(subject, fault, backend, backend.greeting.comparesKernels) : undefined;
-  const lone = subject.model.nodes.length === 1 ? subject.model.nodes[0] : undefined;
-  const node = location?.node ?? lone;
-  const cause = shrunk ? causeOf(subject, symptom, optimizedOnly, passes) : { label: [repeats ? (passes[0] ?? node?.op ?? "unshrunk") : "flaky"], key: [repeats ? bucket : "", symptom] };
+  const node = location?.node ?? (subject.model.nodes.length === 1 ? subject.model.nodes[0] : undefined);
+  const unshrunk = { label: [repeats ? (passes[0] ?? node?.op ?? "unshrunk") : "flaky"], key: [repeats ? bucket : "", symptom] };
+  const id = idOf(fault.verdict, shrunk ? causeOf(subject, symptom, optimizedOnly, passes) : unshrunk);
+  // A process costs as much as a whole shrink, and a cause that has been reported needs no second confirmation.
+  const confirm = (fresh: Backend): Promise<Finding["flaky"]> => new Investigation(fresh, fault, byTolerance).flakiness(subject);
+  const flaky = (options.isReported?.(id) ? undefined : await withBackend(backend.request, confirm)) ?? unsteady;
   const facts: Facts = {
-    id: idOf(fault.verdict, cause),
+    id,
     verdict: fault.verdict,
     nodes: subject.model.nodes.length,
     ops: opsOf(subject.model),
@@ -107,7 +111,7 @@ async function diagnoseFault(failure: Failure, backend: Backend, options: Triage
       node: node && { op: node.op, output: node.outputs[0] },
       hiddenByExposure: location?.hiddenByExposure,
       kernel: location?.kernel,
-      text: repeats ? blameText(fault.config, optimizedOnly, passes, location) : "It didn't repeat in a fresh process, so an earlier model may have left the damage.",
+      text: repeats ? blameText(fault.config, optimizedOnly, passes, location) : "It didn't repeat, so an earlier model may have left the damage.",
     },
   };
   return { facts, subject, original };

@@ -10,6 +10,9 @@ import { type Frame, FrameReader } from "./frames.js";
 /** A shell of its own kills the host when our end of its input closes, however we died and however stuck the host is. */
 const WATCHDOG = 'read _; kill -9 "-$0"';
 
+/** Compiling frees and takes the same few megabytes again and again. Told to keep them, glibc spares the page faults. */
+const KEEP_HEAP = { MALLOC_TRIM_THRESHOLD_: String(2 ** 25), MALLOC_MMAP_THRESHOLD_: String(2 ** 23), MALLOC_TOP_PAD_: String(2 ** 22) };
+
 /** A nameless file. Unlike a pipe, a host can read its own log back from it, and never blocks on it. */
 function openLog(): number {
   const path = join(tmpdir(), `equifuzz-${randomUUID()}.log`);
@@ -32,7 +35,7 @@ export class HostProcess {
     const child = (this.#child = spawn(command, args, {
       detached: true,
       stdio: ["ignore", this.#log, this.#log, "pipe", "pipe"],
-      env: { ...process.env, ORT_DISABLE_TELEMETRY: "1", ...env },
+      env: { ...KEEP_HEAP, ...process.env, ORT_DISABLE_TELEMETRY: "1", ...env },
     }));
     const watchdog = child.pid ? spawn("/bin/sh", ["-c", WATCHDOG, String(child.pid)], { detached: true, stdio: ["pipe", "ignore", "ignore"] }) : undefined;
     const reader = new FrameReader();
