@@ -17,7 +17,7 @@ test.each([
 ])("a campaign finds %s, and leaves no process behind", async (fault, ops, verdict, nodes) => {
   const MARK = randomUUID();
   const deadly = /crash|hang/.test(verdict);
-  const shape = ["--ops", ops, "--dtypes", fault.startsWith("int32") ? "int32" : "float32", "--nodes", fault.startsWith("reshape") ? 8 : 4, "--cases", deadly ? 2 : 60];
+  const shape = ["--ops", ops, "--dtypes", fault.startsWith("int32") ? "int32" : "float32", "--nodes", fault.startsWith("reshape") || deadly ? 8 : 4, "--cases", deadly ? 2 : 60];
   const limits = verdict === "hang" ? ["--timeout", "0.5s"] : ["--memory", 300];
   const args = ["fuzz", "--backend", PLANTED, ...shape, ...limits, "--seed", 1, "--workers", 1, "--out", scratch(), "--fail-on-findings", "--json"];
   const { code, last } = await equifuzz(args, { PLANTED: fault, MARK });

@@ -30,12 +30,15 @@ describe.each(DRAWN_OPS)("%s", (op) => {
 
   // The emulator shares the operator's rule, so that rule needs a second opinion. ONNX Runtime errs on a few edges.
   test("ONNX Runtime's kernel agrees with tight envelopes", async () => {
+    // It has Swish at opset 24 alone.
+    const taken: Support = op === "Swish" ? { ...support, opsets: [24, 24], refused: [] } : support;
     const verdicts = [];
     for (let index = 0; index < 10; index++) {
-      const { graph, inputs } = generateCase(op, index, { nodes: 1, ops: [op], support }).recipe;
+      const { graph, inputs } = generateCase(op, index, { nodes: 1, ops: [op], support: taken }).recipe;
       const { verdict, tight } = await judge({ model: graph, inputs }, ort, { configs: ["disabled"] });
       if (verdict !== "unsupported") verdicts.push(verdict === "ok" && tight > 0.5);
     }
+    expect(verdicts.length).toBeGreaterThan(2);
     expect(verdicts.filter(Boolean).length).toBeGreaterThanOrEqual(0.6 * verdicts.length);
   });
 });

@@ -17,7 +17,7 @@ import { boundsOf } from "../src/oracles/judge.js";
 import { InputError } from "../src/tensor/input-error.js";
 import { elementsOf } from "../src/tensor/tensor.js";
 import { fitsPort } from "../src/graph/validate.js";
-import { equifuzz, scratch } from "./support/cli.js";
+import { equifuzz, foldersIn, scratch } from "./support/cli.js";
 import { caseOf, node, saved, vector } from "./support/models.js";
 
 function file(name: string, content: string | Uint8Array, folder = scratch()) {
@@ -73,7 +73,8 @@ describe("models as exporters write them", () => {
       file("m.onnx", model({ node: [{ domain: "own", opType: "Leaky", input: ["x"], output: ["y"], attribute: [{ name: "slope", type: 1, f: 3 }] }] }, { functions: [scaled] })),
       symbolic,
     ];
-    const { lines } = await equifuzz(["check", ...paths, "--json"]);
+    const { lines, stderr } = await equifuzz(["check", ...paths, "--json"]);
+    expect(stderr).not.toContain("equifuzz:");
     expect(lines.map(({ verdict, judgedBy, tight }) => [verdict, judgedBy, tight])).toEqual(paths.map(() => ["ok", "envelope", 1]));
   });
 
@@ -133,7 +134,7 @@ describe("damaged files give a result or a clear refusal", () => {
     [".pb", [encodeTensor("x", vector("int64", 1, 2))], (bytes) => decodeTensor(bytes)],
     [".npy", [array], decodeNpy],
     [".npz", [zipSync({ "x.npy": array })], decodeNpz],
-    ["finding.json", [readFileSync("corpus/formats/1/finding/finding.json")], (bytes) => readFinding(file("finding.json", bytes, folder))],
+    ["finding.json", [readFileSync(join(foldersIn("corpus/formats/1")[0], "finding.json"))], (bytes) => readFinding(file("finding.json", bytes, folder))],
   ])("%s", (_, originals, read) => {
     const outcomes = new Set();
     const isClear = fc.property(fc.nat(originals.length - 1), damage, (at, { edits, cut }) => {

@@ -14,10 +14,11 @@ const widened = (value: Envelope): Envelope => (isFloat(value.dtype) ? retyped(v
 function unrounded(node: Node, opset: number, values: ReadonlyMap<string, Envelope>, dtype: DType): Envelope[] {
   const lookup = (name: string): Envelope | undefined => values.get(name);
   if (node.op === "If") return evaluateNode(node, opset, lookup, false);
-  const wide = { to: ONNX_TYPE.float64, stash_type: ONNX_TYPE.float64 };
-  const attrs = node.op === "Cast" && !isFloat(dtype) ? node.attrs : { ...node.attrs, ...wide };
+  const signature = signatureOf(node.op, opset)!;
+  const typeAttribute = ["to", "stash_type"].find((name) => signature.attrs.has(name) && isFloat(dtype));
+  const attrs = typeAttribute ? { ...node.attrs, [typeAttribute]: ONNX_TYPE.float64 } : node.attrs;
   const inputs = node.inputs.map((name) => (name ? widened(values.get(name)!) : undefined));
-  return [OPERATORS.get(node.op)!.evaluate(new Call({ ...node, attrs }, signatureOf(node.op, opset)!, inputs as Envelope[], () => []))].flat();
+  return [OPERATORS.get(node.op)!.evaluate(new Call({ ...node, attrs }, signature, inputs as Envelope[], () => []))].flat();
 }
 
 /**
