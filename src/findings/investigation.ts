@@ -4,7 +4,7 @@ import { curingSwitches, localize } from "../oracles/blame.js";
 import { caseOf, type Recipe } from "../oracles/recipe.js";
 import { familyOf } from "../oracles/shrink/operators.js";
 import { shrink } from "../oracles/shrink/shrink.js";
-import { shows, type Symptom, symptomOf } from "../oracles/symptom.js";
+import { judgeIfValid, shows, type Symptom, symptomOf } from "../oracles/symptom.js";
 import type { Fault } from "../oracles/verdict.js";
 import type { TriageOptions } from "./diagnosis.js";
 import type { Finding } from "./finding.js";
@@ -60,8 +60,13 @@ export class Investigation {
     return this.symptom.verdict === "hang" ? Math.max(0.3, this.backend.timeoutSeconds / 15) : undefined;
   }
 
-  async passesOf(subject: Case): Promise<string[]> {
-    const fails = async (disable: readonly string[]): Promise<boolean> => (await this.shown(subject, { disable, timeoutSeconds: this.#brief })) !== undefined;
+  /** A shrunk case has no other fault to blame, so trading its failure for another is no cure. */
+  async passesOf(subject: Case, isShrunk = false): Promise<string[]> {
+    const fails = async (disable: readonly string[]): Promise<boolean> => {
+      const options = { disable, timeoutSeconds: this.#brief };
+      if (await this.shown(subject, options)) return true;
+      return isShrunk && Boolean((await judgeIfValid(subject, this.backend, { ...options, configs: [this.symptom.config] }))?.faults.length);
+    };
     return this.optimizedOnly ? curingSwitches(this.backend.switches, fails) : [];
   }
 

@@ -1,8 +1,9 @@
 // What tells one cause from another: cheaply before shrinking, and precisely after.
 import { createHash } from "node:crypto";
-import { allNodes, type Case, type Node, opsOf } from "../graph/graph.js";
+import { allNodes, type Case, type Node } from "../graph/graph.js";
 import { signatureOf } from "../graph/signature.js";
 import { analyze } from "../oracles/envelopes.js";
+import { familyOf } from "../oracles/shrink/operators.js";
 import { parameterName } from "../oracles/shrink/parameters.js";
 import type { Symptom } from "../oracles/symptom.js";
 import { isFloat } from "../tensor/dtype.js";
@@ -25,18 +26,13 @@ function kindOf({ dtype }: Envelope): string[] {
   return [isFloat(dtype) ? dtype : "integers"];
 }
 
-/** All that the shrinker couldn't take away from a case, besides its operators. */
-function traitsOf({ model, inputs }: Case): string[] {
+/** All that the shrinker couldn't take away from these nodes. An edge in the data outweighs their attributes. */
+function traitsOf({ model, inputs }: Case, nodes: readonly Node[]): string[] {
   const { envelopes } = analyze(model, inputs);
-  const traits = allNodes(model).flatMap((node) => {
-    const data = node.inputs.filter((_, at) => !parameterName(node, at, model.opset)).flatMap((name) => envelopes.get(name) ?? []);
-    const edges = [
-      ...(data.some(({ lo }) => lo.length === 0) ? ["empty"] : []),
-      ...(data.some((operand) => isFloat(operand.dtype) && !isBounded(operand)) ? ["not finite"] : []),
-    ];
-    return [...attributesOf(node, model.opset), ...data.flatMap(kindOf), ...edges];
-  });
-  return [...new Set(traits)].sort();
+  const data = nodes.flatMap((node) => node.inputs.filter((_, at) => !parameterName(node, at, model.opset))).flatMap((name) => envelopes.get(name) ?? []);
+  if (data.some(({ lo }) => lo.length === 0)) return ["empty"];
+  const isFinite = data.every((operand) => !isFloat(operand.dtype) || isBounded(operand));
+  return [...new Set([...(isFinite ? nodes.flatMap((node) => attributesOf(node, model.opset)) : ["not finite"]), ...data.flatMap(kindOf)])].sort();
 }
 
 export interface Cause {
@@ -45,22 +41,26 @@ export interface Cause {
   readonly key: readonly unknown[];
 }
 
-/** The cause of a shrunk case. `passes` are those whose removal cures it. */
-export function causeOf(subject: Case, { verdict, gist }: Symptom, optimizedOnly: boolean, passes: readonly string[]): Cause {
-  const ops = opsOf(subject.model);
-  const [pass] = passes;
-  if (verdict === "error") {
-    // The message names the cause. Several operators only say how the graph got there.
-    const words = (gist.match(/[A-Za-z]{3,}/g) ?? []).filter((word) => !/Error$|^(Check|failed|importing|the|Node|Type)$/.test(word));
-    const named = words.find((word) => ops.includes(word));
-    const label = pass ? [pass] : named ? [named] : ops.length === 1 ? ops : words.slice(0, 4);
-    return { label, key: [gist, label] };
-  }
-  if (pass && !/Transpose(Optimizer|$)|Fold|FuseOps|RuleBased|Nchwc|QDQ|Simplify|Alter|Common/.test(pass)) {
-    // A pass that matches one pattern has many ways to be fed it.
-    return { label: [pass], key: [gist, pass, traitsOf(subject).filter((trait) => /keepdims|float64|integers/.test(trait))] };
-  }
-  return { label: ops, key: [gist, optimizedOnly, pass, ops, traitsOf(subject)] };
+/** These apply many rules, so their name alone doesn't tell a cause. */
+const BROAD_PASS = /TransposeOptimizer|Fold|FuseOps|RuleBased|Nchwc|Nhwc|QDQSelector|SimplifyExpr|Alter|Common/;
+const FILLER = /Error$|^(Check|failed|false|importing|the|Node|Type|Status|Compute|virtual|const|void|common|onnxruntime|std|with|was)$/;
+
+/**
+ * The cause of a shrunk case. `pass` is the one whose removal cures it, and `kernel` the node that is wrong with
+ * optimizations off.
+ */
+export function causeOf(subject: Case, { verdict, gist }: Symptom, { pass: own, kernel }: { pass?: string; kernel?: Node }): Cause {
+  const pass = own?.replace(/L[12]$/, "");
+  const nodes = kernel ? [kernel] : allNodes(subject.model);
+  const traits = traitsOf(subject, nodes);
+  const words = (gist.match(/[A-Za-z]{3,}/g) ?? []).filter((word) => !FILLER.test(word));
+  // The message names the cause. The operators only say how the graph got there.
+  if (verdict === "error" && words.length > 0) return { label: pass ? [pass] : words.slice(0, 4), key: [gist, pass] };
+  // A pass that matches one pattern has many ways to be fed it.
+  if (pass && !BROAD_PASS.test(pass)) return { label: [pass], key: [gist, pass, traits.filter((trait) => /keepdims|float64|integers/.test(trait))] };
+  const sharesCode = traits.some((trait) => /^empty$|noop_with_empty_axes/.test(trait));
+  const ops = [...new Set(nodes.map(({ op }) => (sharesCode ? familyOf(op)[0] : op)))].sort();
+  return { label: ops, key: [gist, pass, ops, traits.map((trait) => (sharesCode ? trait.replace(/^\w+\./, "") : trait))] };
 }
 
 /** An id without its verdict. One cause may give a wrong value in one case, and a wrong shape in the next. */

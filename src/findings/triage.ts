@@ -55,10 +55,10 @@ async function earlierFault(smallest: Recipe, { config }: Fault, backend: Backen
   return undefined;
 }
 
-/** `--configs` may have left out the least optimized configuration, without which there is no telling kernel from pass. */
+/** The least optimized configuration tells kernel from pass. `--configs` or a graver fault may have kept it from showing. */
 async function leastOptimized(subject: Case, fault: Fault, backend: Backend): Promise<Fault> {
   const [config] = backend.greeting.configs;
-  return (!backend.configs.includes(config) && (await shows(subject, { ...symptomOf(fault), config }, backend))) || fault;
+  return (fault.config !== config && (await shows(subject, { ...symptomOf(fault), config }, backend))) || fault;
 }
 
 async function diagnoseFault(failure: Failure, backend: Backend, options: TriageOptions): Promise<Diagnosis> {
@@ -84,11 +84,12 @@ async function diagnoseFault(failure: Failure, backend: Backend, options: Triage
     const again = await investigation.shown(smallest);
     if (again) [subject, fault, shrunk] = [smallest, again, true];
   }
-  const passes = repeats ? await investigation.passesOf(subject) : [];
+  const passes = repeats ? await investigation.passesOf(subject, shrunk) : [];
   const location = repeats ? await localize(subject, fault, backend, backend.greeting.comparesKernels) : undefined;
   const node = location?.node ?? (subject.model.nodes.length === 1 ? subject.model.nodes[0] : undefined);
+  const kernel = passes.length === 0 && location && !location.hiddenByExposure && (!optimizedOnly || backend.switches.length > 0) ? location.node : undefined;
   const unshrunk = { label: [repeats ? (passes[0] ?? node?.op ?? "unshrunk") : "flaky"], key: [repeats ? bucket : "", symptom] };
-  const id = idOf(fault.verdict, shrunk ? causeOf(subject, symptom, optimizedOnly, passes) : unshrunk);
+  const id = idOf(fault.verdict, shrunk ? causeOf(subject, symptom, { pass: passes[0], kernel }) : unshrunk);
   // A process costs as much as a whole shrink, and a cause that has been reported needs no second confirmation.
   const confirm = (fresh: Backend): Promise<Finding["flaky"]> => new Investigation(fresh, fault, byTolerance).flakiness(subject);
   const flaky = (options.isReported?.(id) ? undefined : await withBackend(backend.request, confirm)) ?? unsteady;

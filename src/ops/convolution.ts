@@ -85,6 +85,7 @@ function transposedSweeps(call: Call, sizes: Shape, kernel: Shape): Sweep[] {
     const steps = target ?? full - (mode === "VALID" ? 0 : pads[axis] + pads[axis + sizes.length]);
     demand(steps > 0 && size > 0, "the output is empty");
     defined(!wanted || steps >= size, "ONNX's shape inference takes no output_shape below the input's");
+    defined(!mode.startsWith("SAME") || extra[axis] === 0, "the spec and its shape inference disagree on output_padding with auto_pad");
     const total = full - steps;
     defined(total >= 0 || wanted !== undefined, "auto_pad asks for a negative pad");
     defined(target === undefined || total % 2 === 0 || total < 0 || call.signature.since >= 11, "opset 1 splits an odd pad the other way");

@@ -1,5 +1,5 @@
 import { type DType, isFloat } from "../tensor/dtype.js";
-import { either, type Envelope, picked, reshaped, retyped } from "../tensor/envelope.js";
+import { either, type Envelope, isBounded, mayBeNaN, picked, reshaped, retyped } from "../tensor/envelope.js";
 import { broadcastsTo, checkedSize, range, sameShape, sizeOf } from "../tensor/shape.js";
 import { power } from "./binary.js";
 import { type Draft, type Drawn, node, type Span, type Value } from "./draft.js";
@@ -31,7 +31,9 @@ interface Moments {
 /** The variance allows for the one-pass formula, through `square`. */
 function momentsOf(operand: Envelope, axes: readonly number[]): Moments {
   const x = retyped(operand, operand.dtype);
-  const mean = meanOver(x, axes);
+  const plain = meanOver(x, axes);
+  // A running mean subtracts an infinity from itself.
+  const mean = isBounded(plain) ? plain : { ...plain, nan: plain.lo.map((lo, i) => Number(!Number.isFinite(lo + plain.hi[i]) || mayBeNaN(plain, i))) };
   const centered = subtract(x, mean);
   return { mean, centered, variance: retyped(meanOver(square(centered), axes), x.dtype) };
 }

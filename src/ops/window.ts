@@ -25,6 +25,10 @@ export function stridingOf(call: Call, kernel: Shape): { strides: Shape; dilatio
   demand(strides.length === rank && dilations.length === rank && pads.length === 2 * rank, "an attribute's length is wrong");
   demand([...kernel, ...strides, ...dilations].every((value) => value > 0), "kernel sizes, strides and dilations must be positive");
   demand(pads.every((pad) => pad >= 0), "a pad is negative");
+  if (call.numbers("pads") && call.choice("auto_pad", AUTO_PADS) !== "NOTSET") {
+    // Exporters give pools both, with zeros, and backends take that.
+    demand(call.signature.op.endsWith("Pool") && !pads.some(Boolean), "pads and auto_pad exclude each other");
+  }
   return { strides, dilations, pads };
 }
 

@@ -20,6 +20,8 @@ const TYPE_NAME = /\b(?:b?float|u?int|[fiu]|[su]i)(?:1|8|16|32|64)\b|\b(?:float|
 export function gistOf(message: string): string {
   let gist = message
     .split("\n")[0]
+    // Which node met the error says less than the code that raised it.
+    .replace(/Non-zero status code returned while running \w+ node\. Name:'[^']*' Status Message:|Exception during initialization:/g, "")
     .replace(/(?:\/[\w.+-]+){2,}(?::\d+)*/g, "")
     .replace(/'[^']*'|"[^"]*"/g, "_")
     .replace(/\b(?:Inserted\w+_)?[a-z]{1,2}v?\d+(?:_\w+)?\b/g, "_")

@@ -87,6 +87,7 @@ const RULES: readonly string[] = [
 const ENABLERS: readonly string[] = [
   "TransposeOptimizer",
   "TransposeOptimizer_CPUExecutionProvider",
+  "FuseFp16InitializerToFp32NodeTransformer",
   "EliminateIdentity",
   "EliminateDropout",
   "CastElimination",

@@ -70,6 +70,9 @@ function scaled(a: Envelope, b: Envelope, divides: boolean): Envelope {
       if (mass < Infinity) {
         out.mass[i] = exact && !divides && isWholeAt(b, i) ? mass : mass * FRACTIONAL;
         error = unpaid * reachOf(mass, Math.max(-lo, hi));
+      } else if (unbounded(b, i)) {
+        // Spread over terms of both signs, an infinite factor makes NaN.
+        markMaybeNaN(out, i);
       }
     }
     if (exact) store(out, i, lo, hi, precision);
