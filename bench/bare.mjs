@@ -13,12 +13,23 @@ const { plan, position } = readState(process.argv[2]);
 
 function prepared(index) {
   const { model, equivalent, inputs } = generateCase(plan.seed, index, plan).subject;
-  const feed = ({ name }) => [name, new ort.Tensor(inputs.get(name).dtype, inputs.get(name).data, inputs.get(name).shape)];
-  return [model, equivalent].map((graph) => ({ bytes: encodeModel(graph), feeds: Object.fromEntries(graph.inputs.map(feed)) }));
+  const feed = ({ name }) => [
+    name,
+    new ort.Tensor(inputs.get(name).dtype, inputs.get(name).data, inputs.get(name).shape),
+  ];
+  return [model, equivalent].map((graph) => ({
+    bytes: encodeModel(graph),
+    feeds: Object.fromEntries(graph.inputs.map(feed)),
+  }));
 }
 
 async function compileAndRun({ bytes, feeds }, graphOptimizationLevel) {
-  const session = await ort.InferenceSession.create(bytes, { graphOptimizationLevel, intraOpNumThreads: 1, interOpNumThreads: 1, logSeverityLevel: 4 });
+  const session = await ort.InferenceSession.create(bytes, {
+    graphOptimizationLevel,
+    intraOpNumThreads: 1,
+    interOpNumThreads: 1,
+    logSeverityLevel: 4,
+  });
   await session.run(feeds).finally(() => session.release());
 }
 
@@ -26,7 +37,8 @@ for (let first = Number(process.argv[3]); first < position; first += BLOCK) {
   const models = Array.from({ length: BLOCK }, (_, at) => prepared(first + at)).flat();
   console.log(JSON.stringify({ next: first + BLOCK }));
   const start = process.cpuUsage();
-  for (const model of models) for (const level of ["disabled", "all"]) await compileAndRun(model, level).catch(() => {});
+  for (const model of models)
+    for (const level of ["disabled", "all"]) await compileAndRun(model, level).catch(() => {});
   const { user, system } = process.cpuUsage(start);
   console.log(JSON.stringify({ next: first + BLOCK, cases: BLOCK, seconds: (user + system) / 1e6 }));
 }

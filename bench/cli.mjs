@@ -9,9 +9,16 @@ export const MAIN = here("../dist/cli/main.js");
 
 /** Runs equifuzz, and returns its JSON lines. */
 export function equifuzz(args, env = {}) {
-  const run = spawnSync(process.execPath, [MAIN, ...args.map(String), "--json"], { encoding: "utf8", env: { ...process.env, ...env }, maxBuffer: 2 ** 28 });
+  const run = spawnSync(process.execPath, [MAIN, ...args.map(String), "--json"], {
+    encoding: "utf8",
+    env: { ...process.env, ...env },
+    maxBuffer: 2 ** 28,
+  });
   if (run.status > 1) throw new Error(`equifuzz ${args.join(" ")}: ${run.stderr.trim().split("\n").at(-1)}`);
-  return run.stdout.split("\n").filter(Boolean).map((line) => JSON.parse(line));
+  return run.stdout
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
 }
 
 export function scratch() {

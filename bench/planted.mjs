@@ -5,25 +5,38 @@ import { parseArgs } from "node:util";
 import { equifuzz, here, median, scratch } from "./cli.mjs";
 import { FAULTS } from "./planted/faults.mjs";
 
-const { values, positionals } = parseArgs({ allowPositionals: true, options: { time: { type: "string", default: "40s" }, workers: { type: "string" } } });
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { time: { type: "string", default: "40s" }, workers: { type: "string" } },
+});
 const [backend, folder] = [["--backend", here("planted/backend.mjs")], scratch()];
 const names = positionals.length > 0 ? positionals : Object.keys(FAULTS);
 
 function campaign(name, PLANTED) {
   const out = join(folder, name);
   const workers = values.workers ? ["--workers", values.workers] : [];
-  const { findings } = equifuzz(["fuzz", ...backend, "--time", values.time, ...workers, "--seed", name, "--out", out], { PLANTED }).at(-1);
+  const { findings } = equifuzz(["fuzz", ...backend, "--time", values.time, ...workers, "--seed", name, "--out", out], {
+    PLANTED,
+  }).at(-1);
   const entries = JSON.parse(readFileSync(join(out, "campaign.json"), "utf8")).findings;
   // ONNX Runtime has faults of its own. A finding is the planted one's if it goes away with it.
-  const sound = findings.length > 0 ? equifuzz(["check", ...findings.map(({ path }) => path), ...backend], { PLANTED: "" }) : [];
-  return findings.map((finding, at) => ({ ...finding, at: entries[at].at })).filter((_, at) => sound[at].faults.length === 0);
+  const sound =
+    findings.length > 0 ? equifuzz(["check", ...findings.map(({ path }) => path), ...backend], { PLANTED: "" }) : [];
+  return findings
+    .map((finding, at) => ({ ...finding, at: entries[at].at }))
+    .filter((_, at) => sound[at].faults.length === 0);
 }
 
 const rows = names.map((name) => {
   const found = campaign(name, name);
-  console.log(`${name.padEnd(26)} ${FAULTS[name].kind.padEnd(15)} ${found.map(({ id, nodes, at }) => `${id} (${nodes} nodes, ${at.toFixed(0)} s)`).join(", ") || "MISSED"}`);
+  console.log(
+    `${name.padEnd(26)} ${FAULTS[name].kind.padEnd(15)} ${found.map(({ id, nodes, at }) => `${id} (${nodes} nodes, ${at.toFixed(0)} s)`).join(", ") || "MISSED"}`,
+  );
   return found;
 });
 const found = rows.filter((row) => row.length > 0);
-console.log(`${found.length} of ${rows.length} found, ${rows.filter((row) => row.length === 1).length} as one finding, at a median of ${median(found.map(([first]) => first.nodes))} nodes`);
-if (positionals.length === 0) console.log(`With no fault planted: ${campaign("none", "").length} findings that aren't ONNX Runtime's own`);
+console.log(
+  `${found.length} of ${rows.length} found, ${rows.filter((row) => row.length === 1).length} as one finding, at a median of ${median(found.map(([first]) => first.nodes))} nodes`,
+);
+if (positionals.length === 0)
+  console.log(`With no fault planted: ${campaign("none", "").length} findings that aren't ONNX Runtime's own`);

@@ -5,12 +5,26 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { MAIN, median, scratch } from "./cli.mjs";
 
-const { values, positionals } = parseArgs({ allowPositionals: true, options: { minutes: { type: "string", default: "30" }, workers: { type: "string", default: "2" } } });
-const args = ["fuzz", "--time", `${Number(values.minutes) * 60 + 10}s`, "--workers", values.workers, "--out", scratch(), ...positionals];
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { minutes: { type: "string", default: "30" }, workers: { type: "string", default: "2" } },
+});
+const args = [
+  "fuzz",
+  "--time",
+  `${Number(values.minutes) * 60 + 10}s`,
+  "--workers",
+  values.workers,
+  "--out",
+  scratch(),
+  ...positionals,
+];
 const campaign = spawn(process.execPath, [MAIN, ...args], { stdio: ["ignore", "inherit", "ignore"] });
 
 function megabytes() {
-  const { stdout } = spawnSync("ps", ["-o", "rss=", "--pid", String(campaign.pid), "--ppid", String(campaign.pid)], { encoding: "utf8" });
+  const { stdout } = spawnSync("ps", ["-o", "rss=", "--pid", String(campaign.pid), "--ppid", String(campaign.pid)], {
+    encoding: "utf8",
+  });
   return stdout.split("\n").reduce((sum, line) => sum + Number(line) / 1024, 0);
 }
 
@@ -22,4 +36,6 @@ for (let minute = 1; minute <= Number(values.minutes); minute++) {
   levels.push(median(samples));
   console.log(`minute ${minute}: ${levels.at(-1).toFixed(0)} MB`);
 }
-console.log(`At the end: ${(levels.at(-1) / values.workers).toFixed(0)} MB a worker, ${((100 * levels.at(-1)) / (levels[4] ?? levels[0])).toFixed(0)}% of the level at 5 minutes`);
+console.log(
+  `At the end: ${(levels.at(-1) / values.workers).toFixed(0)} MB a worker, ${((100 * levels.at(-1)) / (levels[4] ?? levels[0])).toFixed(0)}% of the level at 5 minutes`,
+);

@@ -8,30 +8,47 @@ import { readState } from "../dist/campaign/state.js";
 import { cacheFolder } from "../dist/executor/install/cache.js";
 import { equifuzz, here, MAIN, scratch } from "./cli.mjs";
 
-const { values, positionals } = parseArgs({ allowPositionals: true, options: { cases: { type: "string", default: "10000" } } });
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { cases: { type: "string", default: "10000" } },
+});
 const wanted = (part) => positionals.length === 0 || positionals.includes(part);
 const folder = scratch();
 const row = (name, text) => console.log(`${name.padEnd(30)} ${text}`);
 
 function childSeconds() {
-  const [user, system] = readFileSync("/proc/self/stat", "latin1").replace(/^.*\) /, "").split(" ").slice(13, 15);
+  const [user, system] = readFileSync("/proc/self/stat", "latin1")
+    .replace(/^.*\) /, "")
+    .split(" ")
+    .slice(13, 15);
   return (Number(user) + Number(system)) / 100;
 }
 
 function onOneCore(command, args) {
   const start = childSeconds();
-  const run = spawnSync("taskset", ["-c", "0", command, ...args.map(String)], { encoding: "utf8", cwd: folder, env: { ...process.env, ORT_DISABLE_TELEMETRY: "1" }, maxBuffer: 2 ** 28 });
+  const run = spawnSync("taskset", ["-c", "0", command, ...args.map(String)], {
+    encoding: "utf8",
+    cwd: folder,
+    env: { ...process.env, ORT_DISABLE_TELEMETRY: "1" },
+    maxBuffer: 2 ** 28,
+  });
   return { ...run, seconds: childSeconds() - start };
 }
 
 const campaign = (name, ...args) => ["fuzz", "--seed", "bench", "--out", join(folder, name), ...args];
 
 function ours() {
-  const run = onOneCore(process.execPath, [MAIN, ...campaign("one", "--cases", values.cases, "--workers", 1, "--json")]);
+  const run = onOneCore(process.execPath, [
+    MAIN,
+    ...campaign("one", "--cases", values.cases, "--workers", 1, "--json"),
+  ]);
   const { cases, seconds, findings, workerSeconds: time } = JSON.parse(run.stdout);
   const share = (part) => `${((100 * part) / seconds).toFixed(0)}%`;
   row("equifuzz", `${(cases / run.seconds).toFixed(1)} cases per CPU-second, with ${findings.length} findings shrunk`);
-  row("  where it goes", `${share(time.backend)} the backend's process, ${share(time.cases - time.backend)} generating and judging, ${share(time.shrinking)} shrinking`);
+  row(
+    "  where it goes",
+    `${share(time.backend)} the backend's process, ${share(time.cases - time.backend)} generating and judging, ${share(time.shrinking)} shrinking`,
+  );
   return { rate: cases / run.seconds, wallRate: cases / seconds };
 }
 
@@ -41,7 +58,10 @@ function bare() {
   while (total.next < readState(join(folder, "one")).position) {
     const { stdout, stderr } = onOneCore(process.execPath, [here("bare.mjs"), join(folder, "one"), total.next]);
     if (!stdout) throw new Error(stderr);
-    for (const { next, cases = 0, seconds = 0 } of stdout.trim().split("\n").map((line) => JSON.parse(line))) {
+    for (const { next, cases = 0, seconds = 0 } of stdout
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line))) {
       Object.assign(total, { next, cases: total.cases + cases, seconds: total.seconds + seconds });
     }
   }
@@ -53,11 +73,23 @@ function nnsmith() {
   const environment = join(cacheFolder(), "nnsmith");
   if (!existsSync(join(environment, "ready"))) {
     spawnSync("python3", ["-m", "venv", environment], { stdio: "inherit" });
-    if (spawnSync(join(environment, "bin/pip"), ["install", "-q", "-r", here("nnsmith-requirements.txt")], { stdio: "inherit" }).status !== 0) throw new Error("NNSmith can't be installed");
+    if (
+      spawnSync(join(environment, "bin/pip"), ["install", "-q", "-r", here("nnsmith-requirements.txt")], {
+        stdio: "inherit",
+      }).status !== 0
+    )
+      throw new Error("NNSmith can't be installed");
     writeFileSync(join(environment, "ready"), "");
   }
   const [, short, long] = [1, 3, 25].map((seconds, at) => {
-    const settings = [`fuzz.time=${seconds}s`, "model.type=onnx", "backend.type=onnxruntime", "mgen.max_nodes=10", "fuzz.seed=1", `fuzz.root=nnsmith${at}`];
+    const settings = [
+      `fuzz.time=${seconds}s`,
+      "model.type=onnx",
+      "backend.type=onnxruntime",
+      "mgen.max_nodes=10",
+      "fuzz.seed=1",
+      `fuzz.root=nnsmith${at}`,
+    ];
     const run = onOneCore(join(environment, "bin/nnsmith.fuzz"), settings);
     const cases = /Total (\d+) testcases generated/.exec(run.stdout + run.stderr)?.[1];
     if (!cases) throw new Error(`NNSmith failed: ${(run.stdout + run.stderr).slice(-600)}`);
@@ -71,7 +103,10 @@ equifuzz(["generate", "--seed", 0, "--cases", 1, "--out", join(folder, "warm")])
 const { rate, wallRate } = ours();
 if (wanted("bare")) {
   const limit = bare();
-  row("bare ONNX Runtime", `${limit.toFixed(1)} cases per CPU-second: equifuzz has ${((100 * rate) / limit).toFixed(0)}% of that`);
+  row(
+    "bare ONNX Runtime",
+    `${limit.toFixed(1)} cases per CPU-second: equifuzz has ${((100 * rate) / limit).toFixed(0)}% of that`,
+  );
 }
 if (wanted("nnsmith")) {
   const peer = nnsmith();
@@ -82,6 +117,8 @@ if (wanted("workers")) {
   row("two workers on two cores", `${(cases / seconds / wallRate).toFixed(2)} times the rate of one on one`);
 }
 for (const nodes of wanted("nodes") ? [10, 30, 100] : []) {
-  const { cases, workerSeconds: time } = equifuzz(campaign(`n${nodes}`, "--cases", Math.round(15_000 / nodes), "--nodes", nodes, "--workers", 1, "--no-shrink")).at(-1);
+  const { cases, workerSeconds: time } = equifuzz(
+    campaign(`n${nodes}`, "--cases", Math.round(15_000 / nodes), "--nodes", nodes, "--workers", 1, "--no-shrink"),
+  ).at(-1);
   row(`outside the backend, ${nodes} nodes`, `${((1e3 * (time.cases - time.backend)) / cases).toFixed(2)} ms a case`);
 }

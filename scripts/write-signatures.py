@@ -3,11 +3,12 @@
 import json
 from pathlib import Path
 
-import onnx
 from onnx.defs import OpSchema
 
+import onnx
+
 RENAMED = {"float": "float32", "double": "float64"}
-KNOWN = "float16 float32 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64 bool".split()
+KNOWN = ["float16", "float32", "float64", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "bool"]
 ARITY = {
     OpSchema.FormalParameterOption.Single: "",
     OpSchema.FormalParameterOption.Optional: "?",

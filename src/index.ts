@@ -91,8 +91,13 @@ function behind(backend: Backend): { compiler: Compiler; support: Support } {
 
 /** fast-check prints a counterexample by its `toString`. */
 function published({ model, equivalent, inputs }: GraphCase): Case {
-  const subject = { model: encodeModel(model), ...(equivalent && { equivalent: encodeModel(equivalent) }), inputs: Object.fromEntries(inputs) };
-  const text = (): string => `\n${graphText(model, inputs)}\n${equivalent ? `\nequivalent:\n${graphText(equivalent, inputs)}\n` : ""}`;
+  const subject = {
+    model: encodeModel(model),
+    ...(equivalent && { equivalent: encodeModel(equivalent) }),
+    inputs: Object.fromEntries(inputs),
+  };
+  const text = (): string =>
+    `\n${graphText(model, inputs)}\n${equivalent ? `\nequivalent:\n${graphText(equivalent, inputs)}\n` : ""}`;
   return Object.defineProperty(subject, "toString", { value: text });
 }
 
@@ -102,7 +107,8 @@ function loaded(subject: Case | string): GraphCase[] {
   const inputs = new Map(Object.entries(subject.inputs));
   for (const port of [...model.inputs, ...(equivalent?.inputs ?? [])]) {
     const tensor = inputs.get(port.name);
-    if (!tensor || !fitsPort(port, tensor) || tensor.data.length !== sizeOf(tensor.shape)) throw new InputError(`the inputs lack ${portText(port)}`);
+    if (!tensor || !fitsPort(port, tensor) || tensor.data.length !== sizeOf(tensor.shape))
+      throw new InputError(`the inputs lack ${portText(port)}`);
   }
   return [{ model, equivalent, inputs }];
 }
@@ -110,7 +116,8 @@ function loaded(subject: Case | string): GraphCase[] {
 function spaceOf({ backend, nodes = 10, ops, dtypes }: GraphOptions): CaseSpace {
   const unknown = ops?.find((op) => !DRAWN_OPS.includes(op)) ?? dtypes?.find((dtype) => !DTYPES.includes(dtype));
   if (unknown !== undefined) throw new InputError(`equifuzz doesn't generate ${unknown}`);
-  if (!(Number.isInteger(nodes) && nodes > 0) || ops?.length === 0 || dtypes?.length === 0) throw new InputError("a graph needs at least one node, operator and type");
+  if (!(Number.isInteger(nodes) && nodes > 0) || ops?.length === 0 || dtypes?.length === 0)
+    throw new InputError("a graph needs at least one node, operator and type");
   return { nodes, ops, dtypes, support: backend ? behind(backend).support : EVERYTHING };
 }
 
@@ -118,34 +125,49 @@ function spaceOf({ backend, nodes = 10, ops, dtypes }: GraphOptions): CaseSpace 
 export async function openBackend(name = "ort", options: BackendOptions = {}): Promise<Backend> {
   const compiler = await Compiler.open({ ...options, backend: name });
   const close = (): Promise<void> => (opened.delete(backend), compiler.close());
-  const backend: Backend = { name: compiler.greeting.name, version: compiler.greeting.version, configs: compiler.configs, close };
+  const backend: Backend = {
+    name: compiler.greeting.name,
+    version: compiler.greeting.version,
+    configs: compiler.configs,
+    close,
+  };
   opened.set(backend, { compiler, support: await supportOf(compiler) });
   return backend;
 }
 
 /** Valid graphs with their inputs. */
-export const graphs = (options: GraphOptions = {}): Arbitrary<Case> => new CaseArbitrary(spaceOf(options), false).map(published);
+export const graphs = (options: GraphOptions = {}): Arbitrary<Case> =>
+  new CaseArbitrary(spaceOf(options), false).map(published);
 
 /** Graphs, each with an equivalent rewrite. The two stay equivalent as they shrink. */
-export const equivalentPairs = (options: GraphOptions = {}): Arbitrary<Pair> => new CaseArbitrary(spaceOf(options), true).map(published) as Arbitrary<Pair>;
+export const equivalentPairs = (options: GraphOptions = {}): Arbitrary<Pair> =>
+  new CaseArbitrary(spaceOf(options), true).map(published) as Arbitrary<Pair>;
 
 /** Judges a case, or the case folder or .onnx file at a path. */
 export async function check(subject: Case | string, backend: Backend): Promise<CheckResult> {
   let worst: CheckResult | undefined;
   for (const each of loaded(subject)) {
     const { verdict, judgedBy, tight, faults, difference, reason } = await examine(each, behind(backend).compiler);
-    const message = faults[0]?.message ?? (difference ? differenceText(difference, explain(each, difference)) : (reason ?? ""));
-    if (!worst || outranks(verdict, worst.verdict)) worst = { verdict, isFinding: isFinding(verdict), judgedBy, tight, message };
+    const message =
+      faults[0]?.message ?? (difference ? differenceText(difference, explain(each, difference)) : (reason ?? ""));
+    if (!worst || outranks(verdict, worst.verdict))
+      worst = { verdict, isFinding: isFinding(verdict), judgedBy, tight, message };
   }
   return worst!;
 }
 
 /** Shrinks a failing case. Gives nothing when it doesn't fail. */
-export async function minimize(subject: Case | string, backend: Backend, { strict = false, out }: { strict?: boolean; out?: string } = {}): Promise<Minimized | undefined> {
+export async function minimize(
+  subject: Case | string,
+  backend: Backend,
+  { strict = false, out }: { strict?: boolean; out?: string } = {},
+): Promise<Minimized | undefined> {
   const { compiler } = behind(backend);
   const diagnosis = await minimizeFirst(loaded(subject), compiler, strict);
   if (typeof diagnosis === "string") return undefined;
   const { id, verdict, nodes, ops, message, blame } = diagnosis.facts;
-  const path = out && saveFinding(out, draftOf(diagnosis, compiler, { seed: null, index: null, options: { strict } }), () => false).path;
+  const path =
+    out &&
+    saveFinding(out, draftOf(diagnosis, compiler, { seed: null, index: null, options: { strict } }), () => false).path;
   return { id, verdict, nodes, ops, message, blame: blame.text, case: published(diagnosis.subject), path };
 }

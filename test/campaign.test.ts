@@ -34,7 +34,8 @@ test("two workers, killed at random moments and resumed, end like one that was l
   }
   expect(outcomeOf((await child.done).last)).toEqual(outcomeOf(unbroken));
   expect(readdirSync(broken).filter((name) => name.startsWith("."))).toEqual([]);
-  for (const { id } of unbroken.findings) expect(readFileSync(join(broken, id, "model.onnx"))).toEqual(readFileSync(join(out, id, "model.onnx")));
+  for (const { id } of unbroken.findings)
+    expect(readFileSync(join(broken, id, "model.onnx"))).toEqual(readFileSync(join(out, id, "model.onnx")));
 });
 
 test("resuming a finished campaign prints its summary again", async () => {
@@ -44,24 +45,41 @@ test("resuming a finished campaign prints its summary again", async () => {
 test("a finding replays from its folder and from its seed, and generate writes its case", async () => {
   const { path, verdict } = unbroken.findings[0];
   const { index } = readJson(path, "finding.json");
-  const [stored, rebuilt] = [await equifuzz(["replay", path, "--json"]), await equifuzz(["replay", `s:${index}`, "--json"])];
+  const [stored, rebuilt] = [
+    await equifuzz(["replay", path, "--json"]),
+    await equifuzz(["replay", `s:${index}`, "--json"]),
+  ];
   expect([stored.code, stored.last.verdict, rebuilt.code]).toEqual([1, verdict, 1]);
   const cases = scratch();
   await equifuzz(["generate", "--seed", "s", "--cases", index + 1, "--out", cases]);
-  for (const file of ["model.onnx", "equivalent.onnx"]) expect(readFileSync(join(foldersIn(cases)[index], file))).toEqual(readFileSync(join(path, "original", file)));
+  for (const file of ["model.onnx", "equivalent.onnx"])
+    expect(readFileSync(join(foldersIn(cases)[index], file))).toEqual(readFileSync(join(path, "original", file)));
 });
 
 test("another generator's campaign is refused", async () => {
   const [other, state] = [scratch(), readJson(out, "campaign.json")];
-  writeFileSync(join(other, "campaign.json"), JSON.stringify({ ...state, finished: false, plan: { ...state.plan, generator: 0 } }));
-  for (const args of [["fuzz", "--resume"], ["replay", "s:1"]]) {
-    expect(await equifuzz([...args, "--out", other])).toMatchObject({ code: 2, stderr: expect.stringContaining("is of generator 0") });
+  writeFileSync(
+    join(other, "campaign.json"),
+    JSON.stringify({ ...state, finished: false, plan: { ...state.plan, generator: 0 } }),
+  );
+  for (const args of [
+    ["fuzz", "--resume"],
+    ["replay", "s:1"],
+  ]) {
+    expect(await equifuzz([...args, "--out", other])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("is of generator 0"),
+    });
   }
 });
 
 test("shards add up to the whole, and report merges them", async () => {
   const folders = [scratch(), scratch()];
-  await Promise.all(folders.map((folder, at) => equifuzz([...CAMPAIGN, "--shard", `${at + 1}/2`, "--no-shrink", "--workers", 1, "--out", folder])));
+  await Promise.all(
+    folders.map((folder, at) =>
+      equifuzz([...CAMPAIGN, "--shard", `${at + 1}/2`, "--no-shrink", "--workers", 1, "--out", folder]),
+    ),
+  );
   const { cases, verdicts, findings } = (await equifuzz(["report", ...folders, "--json"])).last;
   expect([cases, verdicts]).toEqual([unbroken.cases, unbroken.verdicts]);
   expect(readJson(findings[0].path, "finding.json").shrunk).toBe(false);
@@ -73,15 +91,29 @@ test("known findings are listed, and don't fail the run", async () => {
     writeFileSync(known, text);
     return equifuzz(["fuzz", "--resume", "--out", out, "--known", known, "--fail-on-findings", "--json"]);
   };
-  const all = await run(`\ufeff# ours\r\n${unbroken.findings[0].id.toUpperCase()}, https://example.com/1 # a note\r\n\r\nort:*  https://example.com/2\r\n`);
-  expect([all.code, all.last.findings[0].link, all.last.findings.length]).toEqual([0, "https://example.com/1", unbroken.findings.length]);
+  const all = await run(
+    `\ufeff# ours\r\n${unbroken.findings[0].id.toUpperCase()}, https://example.com/1 # a note\r\n\r\nort:*  https://example.com/2\r\n`,
+  );
+  expect([all.code, all.last.findings[0].link, all.last.findings.length]).toEqual([
+    0,
+    "https://example.com/1",
+    unbroken.findings.length,
+  ]);
   expect((await run("tvm:* elsewhere\n")).code).toBe(1);
 });
 
 test("an endless campaign holds its folder, stops on Ctrl-C, and keeps earlier findings", async () => {
   const child = start(["fuzz", "--workers", 1, "--ops", "Add", "--out", out, "--json"]);
-  await until(() => existsSync(join(out, "campaign-1.json")) && existsSync(join(out, "campaign.json")) && readJson(out, "campaign.json").position > 0);
-  expect(await equifuzz(["fuzz", "--cases", 1, "--out", out])).toMatchObject({ code: 2, stderr: expect.stringContaining("another campaign") });
+  await until(
+    () =>
+      existsSync(join(out, "campaign-1.json")) &&
+      existsSync(join(out, "campaign.json")) &&
+      readJson(out, "campaign.json").position > 0,
+  );
+  expect(await equifuzz(["fuzz", "--cases", 1, "--out", out])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("another campaign"),
+  });
   child.kill("SIGINT");
   const { code, last } = await child.done;
   expect([code, last.finished, last.cases > 0]).toEqual([0, false, true]);
@@ -90,24 +122,57 @@ test("an endless campaign holds its folder, stops on Ctrl-C, and keeps earlier f
 
 test("a guided campaign grows its corpus, and its cases replay from its folder", async () => {
   const guided = scratch();
-  const { last } = await equifuzz(["fuzz", "--corpus", "corpus/ort-bugs", "--seed", "g", "--cases", 80, "--no-shrink", "--workers", 1, "--out", guided, "--json"]);
+  const { last } = await equifuzz([
+    "fuzz",
+    "--corpus",
+    "corpus/ort-bugs",
+    "--seed",
+    "g",
+    "--cases",
+    80,
+    "--no-shrink",
+    "--workers",
+    1,
+    "--out",
+    guided,
+    "--json",
+  ]);
   const state = readState(guided);
   expect(state.corpus.size).toBeGreaterThan(foldersIn("corpus/ort-bugs").length);
   const source = caseSource(state.plan, undefined, corpusFolder(guided, state.plan));
   for (const { path } of last.findings) {
     const { index } = readJson(path, "finding.json");
-    expect(Buffer.from(encodeModel(source(index, corpusSizeAt(state, index)).subject.model))).toEqual(readFileSync(join(path, "original/model.onnx")));
+    expect(Buffer.from(encodeModel(source(index, corpusSizeAt(state, index)).subject.model))).toEqual(
+      readFileSync(join(path, "original/model.onnx")),
+    );
   }
-  expect((await equifuzz(["replay", `g:${readJson(last.findings[0].path, "finding.json").index}`, "--out", guided])).code).toBe(1);
+  expect(
+    (await equifuzz(["replay", `g:${readJson(last.findings[0].path, "finding.json").index}`, "--out", guided])).code,
+  ).toBe(1);
 });
 
 test("--from rewrites the user's model", async () => {
-  const args = ["--from", "corpus/ort-bugs/pad-maxpool-fusion-negative-values", "--cases", 20, "--seed", 1, "--workers", 1, "--out", scratch(), "--json"];
+  const args = [
+    "--from",
+    "corpus/ort-bugs/pad-maxpool-fusion-negative-values",
+    "--cases",
+    20,
+    "--seed",
+    1,
+    "--workers",
+    1,
+    "--out",
+    scratch(),
+    "--json",
+  ];
   const { findings, coverage } = (await equifuzz(["fuzz", ...args])).last;
   expect(findings[0].ops).toEqual(["MaxPool", "Pad"]);
   expect(Object.keys(coverage.rewrites.exercised).length).toBeGreaterThan(10);
 });
 
 test("the screen fits a narrow terminal", () => {
-  expect(fitted(["verdicts", "1,200 ok, 14 unsupported, 3 wrong-result"], 36)).toEqual(["verdicts  1,200 ok, 14 unsupported,", "          3 wrong-result"]);
+  expect(fitted(["verdicts", "1,200 ok, 14 unsupported, 3 wrong-result"], 36)).toEqual([
+    "verdicts  1,200 ok, 14 unsupported,",
+    "          3 wrong-result",
+  ]);
 });

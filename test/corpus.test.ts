@@ -12,7 +12,11 @@ test("the Tan case is rounding, and equifuzz says whose", async () => {
 });
 
 test("the other founding cases are ok", async () => {
-  const { lines } = await equifuzz(["check", ...foldersIn("corpus/founding").filter((folder) => folder !== TAN), "--json"]);
+  const { lines } = await equifuzz([
+    "check",
+    ...foldersIn("corpus/founding").filter((folder) => folder !== TAN),
+    "--json",
+  ]);
   expect(lines.map(({ verdict }) => verdict)).toEqual(["ok", "ok", "ok", "ok"]);
 });
 
@@ -26,6 +30,9 @@ test("legal results raise no alarm", async () => {
 test("a known bug is a finding exactly where the bundled release has it", async () => {
   const folders = foldersIn("corpus/ort-bugs");
   const { lines } = await equifuzz(["check", ...folders, "--json"]);
-  const isBuggy = (folder: string) => Object.values(readJson(folder, "case.json").observed["1.31.1"]).some((outcome) => outcome !== "ok");
-  expect(lines.map((line) => [basename(line.case), FINDING.test(line.verdict)])).toEqual(folders.map((folder) => [basename(folder), isBuggy(folder)]));
+  const isBuggy = (folder: string) =>
+    Object.values(readJson(folder, "case.json").observed["1.31.1"]).some((outcome) => outcome !== "ok");
+  expect(lines.map((line) => [basename(line.case), FINDING.test(line.verdict)])).toEqual(
+    folders.map((folder) => [basename(folder), isBuggy(folder)]),
+  );
 });

@@ -22,14 +22,24 @@ test("a long float16 sum of small integers needs no allowance", () => {
   expect([isExact(sum), sum.lo[0]]).toEqual([true, 900]);
 });
 
-test.each(["Exp", "Tanh", "Sigmoid", "Erf", "Sqrt", "Log", "Sin", "Softplus"])("an error of 0.01%% in a float32 %s is outside", (op) => {
-  const result = resultOf(caseOf([node(op, ["x"], "y")], { x: vector("float32", 0.7) }));
-  expect(holds(result, 0, result.lo[0] * 1.0001)).toBe(false);
-});
+test.each(["Exp", "Tanh", "Sigmoid", "Erf", "Sqrt", "Log", "Sin", "Softplus"])(
+  "an error of 0.01%% in a float32 %s is outside",
+  (op) => {
+    const result = resultOf(caseOf([node(op, ["x"], "y")], { x: vector("float32", 0.7) }));
+    expect(holds(result, 0, result.lo[0] * 1.0001)).toBe(false);
+  },
+);
 
 test("int64 is exact beyond 2^53, and overflow is open", () => {
-  const sum = resultOf(caseOf([node("Add", ["a", "b"], "y")], { a: vector("int64", 2n ** 60n, 2n ** 63n - 1n), b: vector("int64", 1, 1) }));
-  expect([holds(sum, 0, 2n ** 60n + 1n), holds(sum, 0, 2n ** 60n), holds(sum, 1, 7n), tightShare(sum)]).toEqual([true, false, true, 0.5]);
+  const sum = resultOf(
+    caseOf([node("Add", ["a", "b"], "y")], { a: vector("int64", 2n ** 60n, 2n ** 63n - 1n), b: vector("int64", 1, 1) }),
+  );
+  expect([holds(sum, 0, 2n ** 60n + 1n), holds(sum, 0, 2n ** 60n), holds(sum, 1, 7n), tightShare(sum)]).toEqual([
+    true,
+    false,
+    true,
+    0.5,
+  ]);
 });
 
 test("a Cast to an integer always takes effect", () => {
@@ -46,19 +56,38 @@ test.each([
   ["division by zero", node("Div", ["a", "b"], "y"), vector("int32", 1), vector("int32", 0)],
   ["INT_MIN / -1", node("Div", ["a", "b"], "y"), vector("int32", -(2 ** 31)), vector("int32", -1)],
   ["an index out of range", node("Gather", ["a", "b"], "y"), vector("float32", 1), vector("int64", 1)],
-  ["a shift out of range", node("BitShift", ["a", "b"], "y", { direction: "LEFT" }), vector("uint8", 1), vector("uint8", 8)],
-  ["duplicate Scatter indices", node("ScatterElements", ["a", "b", "a"], "y"), vector("float32", 1, 2), vector("int64", 0, 0)],
+  [
+    "a shift out of range",
+    node("BitShift", ["a", "b"], "y", { direction: "LEFT" }),
+    vector("uint8", 1),
+    vector("uint8", 8),
+  ],
+  [
+    "duplicate Scatter indices",
+    node("ScatterElements", ["a", "b", "a"], "y"),
+    vector("float32", 1, 2),
+    vector("int64", 0, 0),
+  ],
 ])("%s is undefined", (_, only, a, b) => {
   const { model, inputs } = caseOf([only], { a, b });
   expect(analyze(model, inputs).gaps.map(({ kind }) => kind)).toEqual(["undefined"]);
 });
 
 test("the emulator rounds only at the chosen nodes", () => {
-  const { model, inputs } = caseOf([node("Add", ["a", "b"], "t"), node("Sub", ["t", "a"], "y")], { a: vector("float16", 2048), b: vector("float16", 1) });
-  expect([true, false].map((rounds) => Math.round(emulate(model, inputs, () => rounds).get("y")!.lo[0]))).toEqual([0, 1]);
+  const { model, inputs } = caseOf([node("Add", ["a", "b"], "t"), node("Sub", ["t", "a"], "y")], {
+    a: vector("float16", 2048),
+    b: vector("float16", 1),
+  });
+  expect([true, false].map((rounds) => Math.round(emulate(model, inputs, () => rounds).get("y")!.lo[0]))).toEqual([
+    0, 1,
+  ]);
 });
 
 test("an operator differs by opset", () => {
   const x = tensorOf("float32", [1, 2, 2], [0, 0, 0, 0]);
-  expect([11, 13].map((opset) => resultOf(caseOf([node("Softmax", ["x"], "y", { axis: 1 })], { x }, {}, opset)).lo[0].toFixed(2))).toEqual(["0.25", "0.50"]);
+  expect(
+    [11, 13].map((opset) =>
+      resultOf(caseOf([node("Softmax", ["x"], "y", { axis: 1 })], { x }, {}, opset)).lo[0].toFixed(2),
+    ),
+  ).toEqual(["0.25", "0.50"]);
 });

@@ -17,9 +17,32 @@ test.each([
 ])("a campaign finds %s, and leaves no process behind", async (fault, ops, verdict, nodes) => {
   const MARK = randomUUID();
   const deadly = /crash|hang/.test(verdict);
-  const shape = ["--ops", ops, "--dtypes", fault.startsWith("int32") ? "int32" : "float32", "--nodes", fault.startsWith("reshape") || deadly ? 8 : 4, "--cases", deadly ? 2 : 60];
+  const shape = [
+    "--ops",
+    ops,
+    "--dtypes",
+    fault.startsWith("int32") ? "int32" : "float32",
+    "--nodes",
+    fault.startsWith("reshape") || deadly ? 8 : 4,
+    "--cases",
+    deadly ? 2 : 60,
+  ];
   const limits = verdict === "hang" ? ["--timeout", "0.5s"] : ["--memory", 300];
-  const args = ["fuzz", "--backend", PLANTED, ...shape, ...limits, "--seed", 1, "--workers", 1, "--out", scratch(), "--fail-on-findings", "--json"];
+  const args = [
+    "fuzz",
+    "--backend",
+    PLANTED,
+    ...shape,
+    ...limits,
+    "--seed",
+    1,
+    "--workers",
+    1,
+    "--out",
+    scratch(),
+    "--fail-on-findings",
+    "--json",
+  ];
   const { code, last } = await equifuzz(args, { PLANTED: fault, MARK });
   expect(last.findings).toContainEqual(expect.objectContaining({ verdict, nodes }));
   expect([code, last.cases]).toEqual([1, deadly ? 2 : 60]);
@@ -27,7 +50,19 @@ test.each([
 });
 
 test("with no fault planted, the same campaign finds nothing", async () => {
-  const args = ["--ops", "Reshape,Transpose,Split,Relu,Conv,Sigmoid", "--dtypes", "float32", "--cases", 100, "--seed", 1, "--out", scratch(), "--json"];
+  const args = [
+    "--ops",
+    "Reshape,Transpose,Split,Relu,Conv,Sigmoid",
+    "--dtypes",
+    "float32",
+    "--cases",
+    100,
+    "--seed",
+    1,
+    "--out",
+    scratch(),
+    "--json",
+  ];
   expect((await equifuzz(["fuzz", "--backend", PLANTED, ...args], { PLANTED: "" })).last.findings).toEqual([]);
 });
 
@@ -63,14 +98,25 @@ test.each([
 });
 
 test("a failure that doesn't always repeat is kept, with its rate", async () => {
-  const { last } = await equifuzz(["minimize", relu, "--backend", wrapped("if (count % 3 === 1) y.data[0] += 1"), "--out", scratch(), "--json"]);
+  const { last } = await equifuzz([
+    "minimize",
+    relu,
+    "--backend",
+    wrapped("if (count % 3 === 1) y.data[0] += 1"),
+    "--out",
+    scratch(),
+    "--json",
+  ]);
   const { flaky, nodes } = readJson(last.path, "finding.json");
   expect([flaky.rate > 0.2 && flaky.rate < 0.5, nodes]).toEqual([true, 1]);
 });
 
 test("a hung backend dies with a parent that gets SIGKILL", async () => {
   const [MARK, stuck] = [randomUUID(), join(scratch(), "stuck")];
-  const parent = start(["check", relu, "--timeout", "10m", "--backend", wrapped(`writeFileSync(${JSON.stringify(stuck)}, ""); for (;;);`)], { MARK });
+  const parent = start(
+    ["check", relu, "--timeout", "10m", "--backend", wrapped(`writeFileSync(${JSON.stringify(stuck)}, ""); for (;;);`)],
+    { MARK },
+  );
   await until(() => existsSync(stuck));
   expect(processesMarked(MARK).length).toBeGreaterThan(1);
   parent.kill("SIGKILL");

@@ -15,8 +15,14 @@ test("all 65,536 values decode as a second implementation says, and encode back"
 test("every tie goes to even, and its neighbours go to the nearer value", () => {
   const wrong = ALL_BITS.slice(0, 0x7c00).flatMap((bits) => {
     const tie = (fromFloat16Bits(bits) + (bits === 0x7bff ? 65536 : fromFloat16Bits(bits + 1))) / 2;
-    const cases = [[tie, bits + (bits & 1)], [tie * (1 - 2 ** -50), bits], [tie * (1 + 2 ** -50), bits + 1]];
-    return cases.filter(([value, expected]) => toFloat16Bits(value) !== expected || !Object.is(roundToFloat16(-value), f16round(-value)));
+    const cases = [
+      [tie, bits + (bits & 1)],
+      [tie * (1 - 2 ** -50), bits],
+      [tie * (1 + 2 ** -50), bits + 1],
+    ];
+    return cases.filter(
+      ([value, expected]) => toFloat16Bits(value) !== expected || !Object.is(roundToFloat16(-value), f16round(-value)),
+    );
   });
   expect(wrong).toEqual([]);
 });

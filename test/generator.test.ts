@@ -38,7 +38,9 @@ test("each model is valid and defined, and survives an ONNX round trip", () => {
 });
 
 test("cases have the asked-for size, and nine tenths of their outputs are tight", () => {
-  const shares = sample.flatMap(({ subject: { model, inputs } }) => model.outputs.map(({ name }) => tightShare(analyze(model, inputs).envelopes.get(name)!)));
+  const shares = sample.flatMap(({ subject: { model, inputs } }) =>
+    model.outputs.map(({ name }) => tightShare(analyze(model, inputs).envelopes.get(name)!)),
+  );
   expect(shares.reduce((a, b) => a + b) / shares.length).toBeGreaterThan(0.9);
   expect(sample.filter(({ subject }) => subject.model.nodes.length === 10).length).toBeGreaterThan(380);
 });
@@ -71,7 +73,8 @@ function* pairsBy(name: string): Generator<Case> {
     const drawn = drawing.finish();
     if (!drawn) continue;
     const rewriting = new Rewriting(drawn.graph, drawn.inputs, EVERYTHING);
-    if (drawing.rng.shuffled([...namesOf(drawn.graph)]).some((at) => rewriting.apply({ rewrite: name, at, seed }))) yield rewriting.case;
+    if (drawing.rng.shuffled([...namesOf(drawn.graph)]).some((at) => rewriting.apply({ rewrite: name, at, seed })))
+      yield rewriting.case;
   }
 }
 
@@ -88,7 +91,9 @@ test.each([...REWRITES])("%s keeps the outputs", (name, { preserves }) => {
     for (const { name: output } of model.outputs.filter((port) => after.has(port.name))) {
       expect(firstDisjoint(before.get(output)!, after.get(output)!)).toBe(-1);
       if (preserves === "reals" || !(isExact(before.get(output)!) || tightShare(before.get(output)!) === 1)) continue;
-      const [a, b] = [rounded, roundedAfter].map((values) => elementsOf(middleOf(values.get(output)!)).map((value) => Number(Number(value).toPrecision(12)) + 0));
+      const [a, b] = [rounded, roundedAfter].map((values) =>
+        elementsOf(middleOf(values.get(output)!)).map((value) => Number(Number(value).toPrecision(12)) + 0),
+      );
       expect(b).toEqual(a);
     }
   });
@@ -112,7 +117,12 @@ test.each(Object.entries(REDUCERS))("the reducer %s proposes valid, different gr
     const specimen = specimenOf({ graph: subject.equivalent!, inputs: subject.inputs, steps: recipe.steps })!;
     for (const { graph, inputs, steps } of candidatesOf(specimen, reducer)) {
       expect(boundsOf(decodeModel(encodeModel(graph)), inputs).gaps).toEqual([]);
-      expect([graphText(graph, inputs), inputs, graph.constants, steps]).not.toEqual([graphText(specimen.graph, specimen.inputs), specimen.inputs, specimen.graph.constants, specimen.steps]);
+      expect([graphText(graph, inputs), inputs, graph.constants, steps]).not.toEqual([
+        graphText(specimen.graph, specimen.inputs),
+        specimen.inputs,
+        specimen.graph.constants,
+        specimen.steps,
+      ]);
       if (++proposals % 5 === 0) break;
     }
     if (proposals >= 20) break;

@@ -2,7 +2,19 @@ import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
 import { expect, test } from "vitest";
 
-const LAYERS = ["index.ts", "cli", "campaign", "findings", "executor", "generators", "oracles", "ops", "onnx", "graph", "tensor"];
+const LAYERS = [
+  "index.ts",
+  "cli",
+  "campaign",
+  "findings",
+  "executor",
+  "generators",
+  "oracles",
+  "ops",
+  "onnx",
+  "graph",
+  "tensor",
+];
 const layerOf = (path: string) => LAYERS.indexOf(path.split(sep)[0]);
 
 test("imports point down the list of layers only", () => {

@@ -7,11 +7,20 @@ import { equifuzz } from "./support/cli.js";
 const { check, equivalentPairs, graphs, minimize, openBackend } = library;
 
 test("the exports are those that we promise", () => {
-  expect(Object.keys(library).sort()).toEqual(["InputError", "check", "equivalentPairs", "graphs", "minimize", "openBackend"]);
+  expect(Object.keys(library).sort()).toEqual([
+    "InputError",
+    "check",
+    "equivalentPairs",
+    "graphs",
+    "minimize",
+    "openBackend",
+  ]);
 });
 
 test.each([graphs, equivalentPairs])("fast-check shrinks with our reducers", (arbitrary) => {
-  const hasNoTan = fc.property(arbitrary({ ops: ["Tan", "Add", "Relu"] }), ({ model }) => decodeModel(model).nodes.every(({ op }) => op !== "Tan"));
+  const hasNoTan = fc.property(arbitrary({ ops: ["Tan", "Add", "Relu"] }), ({ model }) =>
+    decodeModel(model).nodes.every(({ op }) => op !== "Tan"),
+  );
   const [smallest] = fc.check(hasNoTan, { seed: 5 }).counterexample!;
   expect(String(smallest)).toMatch(/^\ninput \w+: float32\[\] = \[1\]\n\w+ = Tan\(\w+\)\noutput/);
 });

@@ -8,24 +8,50 @@ import { equifuzz, PLANTED, readJson, scratch, start } from "./support/cli.js";
 import { caseOf, node, saved, vector } from "./support/models.js";
 
 const chain = (from: string, to: string, length: number, ops = ["Neg"]) =>
-  Array.from({ length }, (_, at) => node(ops[at % ops.length], [at === 0 ? from : `${to}${at - 1}`], at === length - 1 ? to : `${to}${at}`));
+  Array.from({ length }, (_, at) =>
+    node(ops[at % ops.length], [at === 0 ? from : `${to}${at - 1}`], at === length - 1 ? to : `${to}${at}`),
+  );
 
 const buried = saved(
   caseOf(
-    [...chain("x", "a", 60), node("Pad", ["a", "pads"], "p"), node("MaxPool", ["p"], "m", { kernel_shape: [2, 2] }), ...chain("m", "y", 60)],
-    { x: tensorOf("float32", [1, 2, 3, 4], Array.from({ length: 24 }, (_, at) => -1.37 - at)) },
+    [
+      ...chain("x", "a", 60),
+      node("Pad", ["a", "pads"], "p"),
+      node("MaxPool", ["p"], "m", { kernel_shape: [2, 2] }),
+      ...chain("m", "y", 60),
+    ],
+    {
+      x: tensorOf(
+        "float32",
+        [1, 2, 3, 4],
+        Array.from({ length: 24 }, (_, at) => -1.37 - at),
+      ),
+    },
     { pads: vector("int64", 0, 0, 1, 1, 0, 0, 1, 1) },
   ),
 );
 
-const minimized = async (path: string, flags: string[] = [], env = {}) => (await equifuzz(["minimize", path, ...flags, "--out", scratch(), "--json"], env)).last;
+const minimized = async (path: string, flags: string[] = [], env = {}) =>
+  (await equifuzz(["minimize", path, ...flags, "--out", scratch(), "--json"], env)).last;
 
 test("a buried fusion bug comes out as its two nodes, blamed, and the input is untouched", async () => {
   const before = readFileSync(join(buried, "model.onnx"));
   const { nodes, ops, path, id } = await minimized(buried);
   expect([nodes, ops]).toEqual([2, ["MaxPool", "Pad"]]);
-  expect(readJson(path, "finding.json")).toMatchObject({ format: 1, backend: "ort@1.31.1", witness: { actual: "-1", lo: "0" }, blame: { passes: ["Pad_Fusion"], hiddenByExposure: true } });
-  expect(readdirSync(path).sort()).toEqual(["finding.json", "model.onnx", "original", "report.md", "repro.py", "test_data_set_0"]);
+  expect(readJson(path, "finding.json")).toMatchObject({
+    format: 1,
+    backend: "ort@1.31.1",
+    witness: { actual: "-1", lo: "0" },
+    blame: { passes: ["Pad_Fusion"], hiddenByExposure: true },
+  });
+  expect(readdirSync(path).sort()).toEqual([
+    "finding.json",
+    "model.onnx",
+    "original",
+    "report.md",
+    "repro.py",
+    "test_data_set_0",
+  ]);
   expect(readStoredCase(path).dataSets[0].inputs[0].tensor.data.length).toBeLessThanOrEqual(16);
   expect(readFileSync(join(buried, "model.onnx"))).toEqual(before);
   expect((await minimized("corpus/ort-bugs/pad-maxpool-fusion-negative-values")).id).toBe(id);
@@ -37,14 +63,20 @@ test("a kernel's fault is blamed on the kernel, at its node", async () => {
 });
 
 test("--strict shrinks a legal difference as a pair, and without it there is nothing to minimize", async () => {
-  const { model, equivalent, dataSets } = readStoredCase((await minimized("corpus/founding/float16-tan-barrier", ["--strict"])).path);
+  const { model, equivalent, dataSets } = readStoredCase(
+    (await minimized("corpus/founding/float16-tan-barrier", ["--strict"])).path,
+  );
   expect([model.nodes.length, equivalent!.nodes.length]).toEqual([2, 4]);
   expect(Math.max(...dataSets[0].inputs.map(({ tensor }) => tensor.data.length))).toBeLessThan(5);
   expect((await equifuzz(["minimize", "corpus/founding/float16-tan-barrier", "--out", scratch()])).code).toBe(1);
 });
 
 test("an interrupted minimize keeps its best result", async () => {
-  const slow = saved(caseOf([node("Relu", ["x"], "r"), node("Clip", ["r"], "c"), ...chain("c", "y", 40)], { x: tensorOf("float32", [8, 8], Array(64).fill(1)) }));
+  const slow = saved(
+    caseOf([node("Relu", ["x"], "r"), node("Clip", ["r"], "c"), ...chain("c", "y", 40)], {
+      x: tensorOf("float32", [8, 8], Array(64).fill(1)),
+    }),
+  );
   const child = start(["minimize", slow, "--backend", PLANTED, "--out", scratch(), "--json"], { PLANTED: "segfault" });
   child.stderr!.once("data", () => child.kill("SIGINT"));
   const { last, stderr } = await child.done;
@@ -52,14 +84,22 @@ test("an interrupted minimize keeps its best result", async () => {
 });
 
 test("a fault deep in a model whose envelopes are long since loose is found piece by piece", async () => {
-  const layers = Array.from({ length: 60 }, (_, at) => [node("Mul", [at ? `s${at - 1}` : "x", "k"], `m${at}`), node(at === 50 ? "Tanh" : "Sin", [`m${at}`], `s${at}`)]);
+  const layers = Array.from({ length: 60 }, (_, at) => [
+    node("Mul", [at ? `s${at - 1}` : "x", "k"], `m${at}`),
+    node(at === 50 ? "Tanh" : "Sin", [`m${at}`], `s${at}`),
+  ]);
   const deep = saved(caseOf(layers.flat(), { x: vector("float32", 0.3, 0.7, -0.2) }, { k: vector("float32", 9) }));
   const sound = (await equifuzz(["check", deep, "--json"])).last;
   expect([sound.verdict, sound.tight, sound.tightNodes > 0.9]).toEqual(["ok", 0, true]);
-  expect(await minimized(deep, ["--backend", PLANTED], { PLANTED: "tanh-off-by-a-thousandth" })).toMatchObject({ verdict: "wrong-result", ops: ["Mul", "Tanh"] });
+  expect(await minimized(deep, ["--backend", PLANTED], { PLANTED: "tanh-off-by-a-thousandth" })).toMatchObject({
+    verdict: "wrong-result",
+    ops: ["Mul", "Tanh"],
+  });
 });
 
 test("a message's gist doesn't depend on names, numbers and shapes", () => {
-  expect(gistOf("Node (t12) input 'a' of [2,3] is not float16, at /src/a/b.cc:12")).toBe(gistOf("Node (y0) input 'r1_c2' of [] is not int64, at /src/a/b.cc:99"));
+  expect(gistOf("Node (t12) input 'a' of [2,3] is not float16, at /src/a/b.cc:12")).toBe(
+    gistOf("Node (y0) input 'r1_c2' of [] is not int64, at /src/a/b.cc:99"),
+  );
   expect(gistOf("pads must be positive")).not.toBe(gistOf("axis must be positive"));
 });

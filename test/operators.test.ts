@@ -23,7 +23,8 @@ describe.each(DRAWN_OPS)("%s", (op) => {
     const inside = fc.property(fc.nat(), fc.boolean(), (index, rounds) => {
       const { graph, inputs } = generateCase(op, index, { nodes: 2, ops: [op], support: EVERYTHING }).recipe;
       const [{ envelopes }, values] = [analyze(graph, inputs), emulate(graph, inputs, () => rounds)];
-      for (const { name } of graph.outputs) expect(witnessOf(name, middleOf(values.get(name)!), envelopes.get(name)!)).toBeUndefined();
+      for (const { name } of graph.outputs)
+        expect(witnessOf(name, middleOf(values.get(name)!), envelopes.get(name)!)).toBeUndefined();
     });
     fc.assert(inside, { seed: 1, numRuns: 12 });
   });

@@ -12,13 +12,23 @@ function config(content: string | Uint8Array) {
 }
 
 test("names match in any case, and types have aliases", () => {
-  expect([readOption("ops", "tan, MATMUL"), readOption("dtypes", "F16,fp16,half,i64,double"), readOption("time", "1h30m")]).toEqual([["MatMul", "Tan"], ["float16", "float64", "int64"], 5400]);
+  expect([
+    readOption("ops", "tan, MATMUL"),
+    readOption("dtypes", "F16,fp16,half,i64,double"),
+    readOption("time", "1h30m"),
+  ]).toEqual([["MatMul", "Tan"], ["float16", "float64", "int64"], 5400]);
 });
 
 test("a file is read as people save it", () => {
-  const text = '\ufeff{\r\n  // nightly\r\n  "ops": ["add"], "fail-on-findings": true,\r\n  # here\r\n  "cases": 5, "out": "found",\r\n}\r\n';
+  const text =
+    '\ufeff{\r\n  // nightly\r\n  "ops": ["add"], "fail-on-findings": true,\r\n  # here\r\n  "cases": 5, "out": "found",\r\n}\r\n';
   for (const path of [config(text), config(Buffer.from(text, "utf16le"))]) {
-    expect(readConfig(path)).toEqual({ ops: ["Add"], failOnFindings: true, cases: 5, out: join(dirname(path), "found") });
+    expect(readConfig(path)).toEqual({
+      ops: ["Add"],
+      failOnFindings: true,
+      cases: 5,
+      out: join(dirname(path), "found"),
+    });
   }
 });
 
@@ -31,7 +41,14 @@ test("a file's mistakes get the flags' messages", () => {
 });
 
 test("flags win over the file", async () => {
-  const { last } = await equifuzz(["generate", "--config", config('{"seed": "file", "cases": 1, "out": "cases"}'), "--seed", "flag", "--json"]);
+  const { last } = await equifuzz([
+    "generate",
+    "--config",
+    config('{"seed": "file", "cases": 1, "out": "cases"}'),
+    "--seed",
+    "flag",
+    "--json",
+  ]);
   expect(last).toMatchObject({ seed: "flag", cases: 1 });
 });
 

@@ -27,28 +27,75 @@ function file(name: string, content: string | Uint8Array, folder = scratch()) {
 
 function npy(descr: string, shape: string, data: Uint8Array, fortran = "False") {
   const header = `{'descr': '${descr}', 'fortran_order': ${fortran}, 'shape': (${shape}), }\n`;
-  return Buffer.concat([Buffer.from("\x93NUMPY\x01\x00", "latin1"), Uint8Array.of(header.length, 0), Buffer.from(header), data]);
+  return Buffer.concat([
+    Buffer.from("\x93NUMPY\x01\x00", "latin1"),
+    Uint8Array.of(header.length, 0),
+    Buffer.from(header),
+    data,
+  ]);
 }
 
 const floats = (...values: number[]) => new Uint8Array(Float32Array.from(values).buffer);
 const port = (name: string, ...dims: (number | string)[]) => ({
   name,
-  type: { value: { case: "tensorType" as const, value: { elemType: 1, shape: { dim: dims.map((dim) => ({ value: typeof dim === "string" ? { case: "dimParam" as const, value: dim } : { case: "dimValue" as const, value: BigInt(dim) } })) } } } },
+  type: {
+    value: {
+      case: "tensorType" as const,
+      value: {
+        elemType: 1,
+        shape: {
+          dim: dims.map((dim) => ({
+            value:
+              typeof dim === "string"
+                ? { case: "dimParam" as const, value: dim }
+                : { case: "dimValue" as const, value: BigInt(dim) },
+          })),
+        },
+      },
+    },
+  },
 });
 
 type Model = MessageInitShape<typeof ModelProtoSchema>;
 
 function model(graph: object, more: object = {}) {
-  const whole = { irVersion: 8n, opsetImport: [{ version: 17n }, { domain: "own", version: 1n }], graph: { name: "g", input: [port("x", 2)], output: [port("y", 2)], ...graph }, ...more };
+  const whole = {
+    irVersion: 8n,
+    opsetImport: [{ version: 17n }, { domain: "own", version: 1n }],
+    graph: { name: "g", input: [port("x", 2)], output: [port("y", 2)], ...graph },
+    ...more,
+  };
   return toBinary(ModelProtoSchema, create(ModelProtoSchema, whole as Model));
 }
 
 const add = [{ opType: "Add", input: ["x", "w"], output: ["y"] }];
-const external = (location: string) => model({ node: add, initializer: [{ name: "w", dataType: 1, dims: [2n], dataLocation: 1, externalData: [{ key: "location", value: location }, { key: "offset", value: "4" }] }] });
+const external = (location: string) =>
+  model({
+    node: add,
+    initializer: [
+      {
+        name: "w",
+        dataType: 1,
+        dims: [2n],
+        dataLocation: 1,
+        externalData: [
+          { key: "location", value: location },
+          { key: "offset", value: "4" },
+        ],
+      },
+    ],
+  });
 const checked = async (...args: unknown[]) => (await equifuzz(["check", ...args, "--json"])).last;
 
 describe("models as exporters write them", () => {
-  const symbolic = file("m.onnx", model({ input: [port("in put/0", "batch", 2)], output: [port("__proto__", "batch", 2)], node: [{ opType: "Tanh", input: ["in put/0"], output: ["__proto__"] }] }));
+  const symbolic = file(
+    "m.onnx",
+    model({
+      input: [port("in put/0", "batch", 2)],
+      output: [port("__proto__", "batch", 2)],
+      node: [{ opType: "Tanh", input: ["in put/0"], output: ["__proto__"] }],
+    }),
+  );
 
   test("symbolic dimensions and odd names", () => {
     expect(loadCases(symbolic, { dims: { batch: 3 } })[0].subject.inputs.get("in put/0")!.shape).toEqual([3, 2]);
@@ -57,34 +104,88 @@ describe("models as exporters write them", () => {
 
   test("inputs from .npy and .npz, in any byte and element order", () => {
     const plain = npy("<f4", "2, 2", floats(1, 2, 3, 4));
-    const files = [file("a.npy", plain), file("a.npy", npy(">f4", "2, 2", floats(4, 2, 3, 1).reverse(), "True")), file("a.npz", zipSync({ "in put/0.npy": plain })), file("a.npz", zipSync({ "arr_0.npy": plain }))];
-    for (const path of files) expect(elementsOf(loadCases(symbolic, { inputs: [path] })[0].subject.inputs.get("in put/0")!)).toEqual([1, 2, 3, 4]);
+    const files = [
+      file("a.npy", plain),
+      file("a.npy", npy(">f4", "2, 2", floats(4, 2, 3, 1).reverse(), "True")),
+      file("a.npz", zipSync({ "in put/0.npy": plain })),
+      file("a.npz", zipSync({ "arr_0.npy": plain })),
+    ];
+    for (const path of files)
+      expect(elementsOf(loadCases(symbolic, { inputs: [path] })[0].subject.inputs.get("in put/0")!)).toEqual([
+        1, 2, 3, 4,
+      ]);
   });
 
   test("external data, typed fields, initializers listed as inputs, unsorted nodes and local functions", async () => {
     const folder = scratch();
     file("w.bin", floats(9, 1, 2), folder);
     const weights = { name: "w", dataType: 1, dims: [2n], floatData: [1, 2] };
-    const scaled = { domain: "own", name: "Leaky", input: ["a"], output: ["b"], attribute: ["slope"], opsetImport: [{ version: 17n }], node: [{ opType: "LeakyRelu", input: ["a"], output: ["b"], attribute: [{ name: "alpha", type: 1, refAttrName: "slope" }] }] };
+    const scaled = {
+      domain: "own",
+      name: "Leaky",
+      input: ["a"],
+      output: ["b"],
+      attribute: ["slope"],
+      opsetImport: [{ version: 17n }],
+      node: [
+        {
+          opType: "LeakyRelu",
+          input: ["a"],
+          output: ["b"],
+          attribute: [{ name: "alpha", type: 1, refAttrName: "slope" }],
+        },
+      ],
+    };
     const paths = [
       file("m.onnx", external("w.bin"), folder),
       file("m.onnx", model({ node: add, input: [port("x", 2), port("w", 2)], initializer: [weights] })),
-      file("m.onnx", model({ node: [...add, { opType: "Constant", output: ["w"], attribute: [{ name: "value", type: 4, t: weights }] }] })),
-      file("m.onnx", model({ node: [{ domain: "own", opType: "Leaky", input: ["x"], output: ["y"], attribute: [{ name: "slope", type: 1, f: 3 }] }] }, { functions: [scaled] })),
+      file(
+        "m.onnx",
+        model({
+          node: [...add, { opType: "Constant", output: ["w"], attribute: [{ name: "value", type: 4, t: weights }] }],
+        }),
+      ),
+      file(
+        "m.onnx",
+        model(
+          {
+            node: [
+              {
+                domain: "own",
+                opType: "Leaky",
+                input: ["x"],
+                output: ["y"],
+                attribute: [{ name: "slope", type: 1, f: 3 }],
+              },
+            ],
+          },
+          { functions: [scaled] },
+        ),
+      ),
       symbolic,
     ];
     const { lines, stderr } = await equifuzz(["check", ...paths, "--json"]);
     expect(stderr).not.toContain("equifuzz:");
-    expect(lines.map(({ verdict, judgedBy, tight }) => [verdict, judgedBy, tight])).toEqual(paths.map(() => ["ok", "envelope", 1]));
+    expect(lines.map(({ verdict, judgedBy, tight }) => [verdict, judgedBy, tight])).toEqual(
+      paths.map(() => ["ok", "envelope", 1]),
+    );
   });
 
   test("an operator without an envelope is named, and judged by tolerance", async () => {
     const subject = caseOf([{ ...node("Gelu", ["x"], "y"), domain: "com.microsoft" }], { x: vector("float32", 1, 2) });
-    expect(await checked(saved(subject))).toMatchObject({ verdict: "ok", judgedBy: "tolerance", withoutEnvelope: ["Gelu"], expected: null });
+    expect(await checked(saved(subject))).toMatchObject({
+      verdict: "ok",
+      judgedBy: "tolerance",
+      withoutEnvelope: ["Gelu"],
+      expected: null,
+    });
   });
 
   test("a chain of 20,000 nodes doesn't overflow the stack", () => {
-    const { model: long, inputs } = caseOf(Array.from({ length: 20_000 }, (_, at) => node("Neg", [`v${at}`], `v${at + 1}`)), { v0: vector("float32", 3) });
+    const { model: long, inputs } = caseOf(
+      Array.from({ length: 20_000 }, (_, at) => node("Neg", [`v${at}`], `v${at + 1}`)),
+      { v0: vector("float32", 3) },
+    );
     const backwards = decodeModel(encodeModel({ ...long, nodes: long.nodes.toReversed() }));
     expect(boundsOf(backwards, inputs).envelopes.get("v20000")!.lo[0]).toBe(3);
   });
@@ -110,23 +211,38 @@ test("each bad file gets one line that names it and the cause, and check goes on
     [mismatched, "holds int32"],
     [join(scratch(), "absent"), "no such file"],
   ];
-  const { code, stderr, lines } = await equifuzz(["check", ...bad.map(([path]) => path), file("m.onnx", good), "--json"]);
+  const { code, stderr, lines } = await equifuzz([
+    "check",
+    ...bad.map(([path]) => path),
+    file("m.onnx", good),
+    "--json",
+  ]);
   const complaints = stderr.split("\n").filter((line) => line.startsWith("equifuzz:"));
-  expect(complaints.map((line, at) => (line.includes(bad[at][0]) && line.includes(bad[at][1]) ? "clear" : line))).toEqual(bad.map(() => "clear"));
+  expect(
+    complaints.map((line, at) => (line.includes(bad[at][0]) && line.includes(bad[at][1]) ? "clear" : line)),
+  ).toEqual(bad.map(() => "clear"));
   expect([code, lines.map(({ verdict }) => verdict)]).toEqual([2, ["ok"]]);
 });
 
-test("a pickled .npy is refused", () => expect(() => decodeNpy(npy("|O", "1,", Uint8Array.of(0x80)))).toThrow(/pickled/));
+test("a pickled .npy is refused", () =>
+  expect(() => decodeNpy(npy("|O", "1,", Uint8Array.of(0x80)))).toThrow(/pickled/));
 
 describe("damaged files give a result or a clear refusal", () => {
-  const damage = fc.record({ edits: fc.array(fc.tuple(fc.nat(), fc.nat(255)), { minLength: 1, maxLength: 3 }), cut: fc.option(fc.nat(), { freq: 2 }) });
-  const cases = Array.from({ length: 40 }, (_, index) => generateCase("damage", index, { nodes: 4, support: EVERYTHING }).subject);
+  const damage = fc.record({
+    edits: fc.array(fc.tuple(fc.nat(), fc.nat(255)), { minLength: 1, maxLength: 3 }),
+    cut: fc.option(fc.nat(), { freq: 2 }),
+  });
+  const cases = Array.from(
+    { length: 40 },
+    (_, index) => generateCase("damage", index, { nodes: 4, support: EVERYTHING }).subject,
+  );
   const array = npy("<f4", "2, 1", floats(1, 2));
   const folder = scratch();
 
   function evaluated(bytes: Uint8Array, at: number) {
     const [graph, { inputs }] = [decodeModel(bytes), cases[at]];
-    if (graph.inputs.every((input) => inputs.has(input.name) && fitsPort(input, inputs.get(input.name)!))) boundsOf(graph, inputs);
+    if (graph.inputs.every((input) => inputs.has(input.name) && fitsPort(input, inputs.get(input.name)!)))
+      boundsOf(graph, inputs);
   }
 
   test.each<[string, Uint8Array[], (bytes: Uint8Array, at: number) => unknown]>([
@@ -134,7 +250,11 @@ describe("damaged files give a result or a clear refusal", () => {
     [".pb", [encodeTensor("x", vector("int64", 1, 2))], (bytes) => decodeTensor(bytes)],
     [".npy", [array], decodeNpy],
     [".npz", [zipSync({ "x.npy": array })], decodeNpz],
-    ["finding.json", [readFileSync(join(foldersIn("corpus/formats/1")[0], "finding.json"))], (bytes) => readFinding(file("finding.json", bytes, folder))],
+    [
+      "finding.json",
+      [readFileSync(join(foldersIn("corpus/formats/1")[0], "finding.json"))],
+      (bytes) => readFinding(file("finding.json", bytes, folder)),
+    ],
   ])("%s", (_, originals, read) => {
     const outcomes = new Set();
     const isClear = fc.property(fc.nat(originals.length - 1), damage, (at, { edits, cut }) => {

@@ -7,25 +7,54 @@ import { ONNX_TYPE } from "../../dist/tensor/dtype.js";
 import { tensorOf } from "../../dist/tensor/tensor.js";
 import { FAULTS } from "./faults.mjs";
 
-const planted = (process.env.PLANTED ?? "").split(",").filter(Boolean).map((name) => FAULTS[name]);
+const planted = (process.env.PLANTED ?? "")
+  .split(",")
+  .filter(Boolean)
+  .map((name) => FAULTS[name]);
 let runs = 0;
 
 function ends(graph, node, ops) {
   if (node.op !== ops.at(-1)) return false;
-  return ops.length === 1 || graph.nodes.some((other) => other.outputs.some((name) => node.inputs.includes(name)) && ends(graph, other, ops.slice(0, -1)));
+  return (
+    ops.length === 1 ||
+    graph.nodes.some(
+      (other) => other.outputs.some((name) => node.inputs.includes(name)) && ends(graph, other, ops.slice(0, -1)),
+    )
+  );
 }
 
 /** The nodes that stand in for `node`. Constants are added to `constants`. */
 function broken(node, y, fault, constants) {
   const [name] = node.outputs;
-  const constant = (dtype, shape, values) => [...constants.set(`${name}/${constants.size}`, tensorOf(dtype, shape, values)).keys()].at(-1);
+  const constant = (dtype, shape, values) =>
+    [...constants.set(`${name}/${constants.size}`, tensorOf(dtype, shape, values)).keys()].at(-1);
   const list = (values) => constant("int64", [values.length], values);
   const last = Array.from(y.lo, (_, at) => Number(at === y.lo.length - 1));
   const steps = [
-    fault.indices && [["Reshape", [list([-1])]], ["Gather", [list(fault.indices(y.lo.length))]], ["Reshape", [list(y.shape)]]],
+    fault.indices && [
+      ["Reshape", [list([-1])]],
+      ["Gather", [list(fault.indices(y.lo.length))]],
+      ["Reshape", [list(y.shape)]],
+    ],
     fault.factor !== undefined && [["Mul", [constant(y.dtype, [], [fault.factor])]]],
-    fault.through && [fault.through, y.dtype].flatMap((dtype) => [["Cast", [], { to: ONNX_TYPE[dtype] }], ["Neg", []]]),
-    fault.stale && y.dtype.startsWith("float") && [["Add", [constant(y.dtype, y.shape, last.map((bit) => bit * (1 + (runs % 7))))]]],
+    fault.through &&
+      [fault.through, y.dtype].flatMap((dtype) => [
+        ["Cast", [], { to: ONNX_TYPE[dtype] }],
+        ["Neg", []],
+      ]),
+    fault.stale &&
+      y.dtype.startsWith("float") && [
+        [
+          "Add",
+          [
+            constant(
+              y.dtype,
+              y.shape,
+              last.map((bit) => bit * (1 + (runs % 7))),
+            ),
+          ],
+        ],
+      ],
     // A last bit that comes and goes stays inside the envelope.
     fault.jitter && y.dtype === "float32" && [["Mul", [constant(y.dtype, [], [1 + (runs % 2) * 2 ** -23])]]],
   ].flatMap((step) => step || []);
@@ -34,14 +63,19 @@ function broken(node, y, fault, constants) {
   const result = (step) => (step === steps.length ? name : `${name}/step${step}`);
   return [
     { ...node, inputs, outputs: node.outputs.with(0, result(0)), attrs: { ...node.attrs, ...fault.attrs } },
-    ...steps.map(([op, operands, attrs = {}], at) => ({ op, inputs: [result(at), ...operands], outputs: [result(at + 1)], attrs })),
+    ...steps.map(([op, operands, attrs = {}], at) => ({
+      op,
+      inputs: [result(at), ...operands],
+      outputs: [result(at + 1)],
+      attrs,
+    })),
   ];
 }
 
 function strike({ throws, dies, hangs, leaks }) {
   if (throws) throw new Error(throws);
   if (dies) process.kill(process.pid, dies);
-  for (const kept = []; hangs || leaks; ) if (leaks) kept.push(Buffer.alloc(2 ** 26, 1));
+  for (const kept = []; hangs || leaks;) if (leaks) kept.push(Buffer.alloc(2 ** 26, 1));
 }
 
 function sabotaged(graph, sites, inputs) {
@@ -62,9 +96,13 @@ export default {
   configs: ["O0", "O3"],
   async compile(bytes, config) {
     const text = Buffer.from(bytes).toString("latin1");
-    const possible = planted.filter((fault) => (config === "O3" || fault.everywhere) && fault.at.every((op) => text.includes(op)));
+    const possible = planted.filter(
+      (fault) => (config === "O3" || fault.everywhere) && fault.at.every((op) => text.includes(op)),
+    );
     const graph = possible.length > 0 && decodeModel(bytes);
-    const sites = possible.flatMap((fault) => graph.nodes.filter((node) => ends(graph, node, fault.at)).map((node) => ({ node, fault })));
+    const sites = possible.flatMap((fault) =>
+      graph.nodes.filter((node) => ends(graph, node, fault.at)).map((node) => ({ node, fault })),
+    );
     const sound = await ort.compile(bytes, "disabled", {});
     if (sites.length === 0) return sound;
     await sound.dispose();

@@ -2,15 +2,27 @@
 // `when` narrows that down, and sees the last node's first operand and result. The rest says what goes wrong.
 const size = ({ lo }) => lo.length;
 const rotated = (count) => Array.from({ length: count }, (_, at) => (at + 1) % count);
-const tailRepeated = (width) => (count) => Array.from({ length: count }, (_, at) => (at < count - (count % width) ? at : at - width));
+const tailRepeated = (width) => (count) =>
+  Array.from({ length: count }, (_, at) => (at < count - (count % width) ? at : at - width));
 const several = (_, y) => size(y) > 1;
 
 export const FAULTS = {
   // The kinds of the five founding reports.
   "varies-between-runs": { kind: "nondeterminism", at: ["Conv"], verdict: "nondeterministic", jitter: true },
   "reshape-transpose-split": { kind: "index", at: ["Reshape", "Transpose", "Split"], when: several, indices: rotated },
-  "int32-read-as-float32": { kind: "element type", at: ["Relu"], when: (x) => x.dtype === "int32", everywhere: true, factor: 0 },
-  "conv-transpose-throws": { kind: "error", at: ["ConvTranspose"], verdict: "error", throws: "no schedule for ConvTranspose" },
+  "int32-read-as-float32": {
+    kind: "element type",
+    at: ["Relu"],
+    when: (x) => x.dtype === "int32",
+    everywhere: true,
+    factor: 0,
+  },
+  "conv-transpose-throws": {
+    kind: "error",
+    at: ["ConvTranspose"],
+    verdict: "error",
+    throws: "no schedule for ConvTranspose",
+  },
   "barrier-corrupts": { kind: "index", at: ["Concat", "Split"], when: several, indices: rotated },
 
   "transpose-into-matmul": { kind: "index", at: ["Transpose", "MatMul"], when: several, indices: rotated },
@@ -22,12 +34,43 @@ export const FAULTS = {
   "cumsum-exclusive": { kind: "attribute", at: ["CumSum"], everywhere: true, attrs: { exclusive: 0 } },
   "sub-operands": { kind: "operand order", at: ["Mul", "Sub"], swaps: [0, 1] },
   "where-branches": { kind: "operand order", at: ["Less", "Where"], swaps: [1, 2] },
-  "exp-tail": { kind: "vector tail", at: ["Exp"], when: (_, y) => size(y) > 16, everywhere: true, indices: tailRepeated(8) },
-  "relu-of-add-tail": { kind: "vector tail", at: ["Add", "Relu"], when: (_, y) => size(y) > 8, indices: tailRepeated(4) },
-  "float64-through-float32": { kind: "element type", at: ["Mul", "Add"], when: (x) => x.dtype === "float64", through: "float32" },
-  "float32-through-float16": { kind: "element type", at: ["MatMul", "Add"], when: (x) => x.dtype === "float32", through: "float16" },
-  "tanh-off-by-a-thousandth": { kind: "0.1% error", at: ["Mul", "Tanh"], when: (x) => x.dtype === "float32", factor: 1.001 },
-  "erf-off-by-a-thousandth": { kind: "0.1% error", at: ["Div", "Erf"], when: (x) => x.dtype === "float32", factor: 1.001 },
+  "exp-tail": {
+    kind: "vector tail",
+    at: ["Exp"],
+    when: (_, y) => size(y) > 16,
+    everywhere: true,
+    indices: tailRepeated(8),
+  },
+  "relu-of-add-tail": {
+    kind: "vector tail",
+    at: ["Add", "Relu"],
+    when: (_, y) => size(y) > 8,
+    indices: tailRepeated(4),
+  },
+  "float64-through-float32": {
+    kind: "element type",
+    at: ["Mul", "Add"],
+    when: (x) => x.dtype === "float64",
+    through: "float32",
+  },
+  "float32-through-float16": {
+    kind: "element type",
+    at: ["MatMul", "Add"],
+    when: (x) => x.dtype === "float32",
+    through: "float16",
+  },
+  "tanh-off-by-a-thousandth": {
+    kind: "0.1% error",
+    at: ["Mul", "Tanh"],
+    when: (x) => x.dtype === "float32",
+    factor: 1.001,
+  },
+  "erf-off-by-a-thousandth": {
+    kind: "0.1% error",
+    at: ["Div", "Erf"],
+    when: (x) => x.dtype === "float32",
+    factor: 1.001,
+  },
   "stale-last-element": { kind: "stale memory", at: ["Slice", "Concat"], when: several, stale: true },
   segfault: { kind: "crash", at: ["Relu", "Clip"], verdict: "crash", dies: "SIGSEGV" },
   "endless-loop": { kind: "hang", at: ["Sigmoid", "Reshape"], verdict: "hang", hangs: true },

@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING, Any, Protocol
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
 
-    import onnx
     from numpy.typing import NDArray
+
+    import onnx
 
     Arrays = Mapping[str, NDArray[Any]]
 
 #: The words in which compilers say, on purpose, that they don't implement something.
 REFUSAL = re.compile(
     r"(not|n't) (yet |currently |been )*(supported|implemented)|\bunsupported\b|(does|do) ?(not|n't) (yet )?support"
-    r"|\bonly supports?\b|supports? only|\bonly\b.{0,80}\bsupported|supported only|NOT_IMPLEMENTED"
+    r"|\bonly supports?\b|supports? only|\bonly\b.{0,80}\bsupported|supported only|NOT_IMPLEMENTED|for Relax frontend"
     r"|(must|should|needs? to) be (a )?(constant|static)|requires? (a )?(constant|static)",
     re.IGNORECASE,
 )

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 import iree.compiler
 import iree.runtime
 import numpy as np
-import onnx
 from iree.compiler import ir
 from iree.compiler.extras import onnx_importer
 from iree.compiler.passmanager import PassManager
+
+import onnx
 
 from .backend import Compiled, Job
 
@@ -30,7 +31,11 @@ def typed(result: Any, declared: onnx.ValueInfoProto) -> Any:
     """Its integers carry no sign, so the declared type says how to read them."""
     array = np.array(result.to_host())
     dtype = onnx.helper.tensor_dtype_to_np_dtype(declared.type.tensor_type.elem_type)
-    return array.view(dtype) if array.dtype.kind in "iub" and dtype.kind in "iub" and array.itemsize == dtype.itemsize else array
+    return (
+        array.view(dtype)
+        if array.dtype.kind in "iub" and dtype.kind in "iub" and array.itemsize == dtype.itemsize
+        else array
+    )
 
 
 class Iree:

@@ -7,6 +7,7 @@ import os
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
+
 import onnx
 
 from .backend import Backend, Job, is_refusal
@@ -15,7 +16,9 @@ from .frames import read_frame, write_frame
 if TYPE_CHECKING:
     from .backend import Arrays
 
-DTYPES = {"bool", "float16", "float32", "float64"} | {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
+DTYPES = {"bool", "float16", "float32", "float64"} | {
+    f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
+}
 
 
 def read_arrays(wired: list[Any], payload: bytes) -> Arrays:
@@ -40,7 +43,11 @@ def perform(backend: Backend, request: dict[str, Any], payload: bytes, reply_pay
     model = onnx.load_model_from_string(payload[start : start + length])
     names = [output.name for output in model.graph.output]
     flags = {"probe": "probe", "log_passes": "logPasses", "compare_kernels": "compareKernels"}
-    job = Job(request["config"], disable=request.get("disable", ()), **{own: bool(request.get(key)) for own, key in flags.items()})
+    job = Job(
+        request["config"],
+        disable=request.get("disable", ()),
+        **{own: bool(request.get(key)) for own, key in flags.items()},
+    )
     compiled = backend.compile(model, job)
     if compiled is None:
         return {"kind": "ran", "outputs": []}

@@ -26,7 +26,9 @@ def to_array(result: Any) -> Any:
     """A shape comes back as a tuple, and a single dimension as a number."""
     if hasattr(result, "numpy"):
         return result.numpy()
-    return np.array(result if np.isscalar(result) else list(result), dtype=None if isinstance(result, float) else "int64")
+    return np.array(
+        result if np.isscalar(result) else list(result), dtype=None if isinstance(result, float) else "int64"
+    )
 
 
 class Relax:
@@ -70,7 +72,9 @@ class Relax:
             result = main(*map(tvm.runtime.tensor, inputs.values()))
             return [to_array(output) for output in (result if several else [result])]
 
-        return Compiled(run, passes, lambda inputs: compare_kernels(self.module_of(model), job.config != "unfused", inputs))
+        return Compiled(
+            run, passes, lambda inputs: compare_kernels(self.module_of(model), job.config != "unfused", inputs)
+        )
 
     def describe(self, error: Exception) -> str:
         return describe_error(error)

@@ -92,7 +92,9 @@ class Relay:
             # The VM's compiler can't do without the passes of level 1.
             kind, level = "vm", max(level, "1")
         instruments = [pass_logger(PASSES, passes)] if job.log_passes else []
-        context = tvm.transform.PassContext(opt_level=int(level), disabled_pass=list(job.disable), instruments=instruments)
+        context = tvm.transform.PassContext(
+            opt_level=int(level), disabled_pass=list(job.disable), instruments=instruments
+        )
         with context:
             main = relay.create_executor(kind, module, tvm.cpu(), "llvm").evaluate()
         names = [parameter.name_hint for parameter in module["main"].params]

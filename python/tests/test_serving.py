@@ -2,11 +2,11 @@ import io
 
 import numpy as np
 import pytest
-from onnx import TensorProto, helper
-
 from equifuzz_host.backend import Compiled, is_refusal
 from equifuzz_host.frames import read_frame, write_frame
 from equifuzz_host.serving import perform, read_arrays
+
+from onnx import TensorProto, helper
 
 PORTS = [[helper.make_tensor_value_info(name, TensorProto.INT32, [2])] for name in "xy"]
 MODEL = helper.make_model(helper.make_graph([helper.make_node("Neg", ["x"], ["y"])], "g", *PORTS)).SerializeToString()

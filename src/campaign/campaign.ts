@@ -67,10 +67,19 @@ export class Campaign {
     this.ledger = new Ledger(out, state, conduct.known);
     this.#corpus = settings.guided ? new Corpus(out, state) : undefined;
     for (const seed of conduct.seeds ?? []) this.#corpus?.add(seed);
-    this.#assignment = { key: randomUUID(), plan, request: settings.request, from: settings.from, corpus: this.#corpus?.folder };
+    this.#assignment = {
+      key: randomUUID(),
+      plan,
+      request: settings.request,
+      from: settings.from,
+      corpus: this.#corpus?.folder,
+    };
     this.#pool = workerPool(conduct.workers);
     // One range more than there are threads, so that none waits for the main thread.
-    this.#workforce = conduct.workforce ?? { capacity: conduct.workers + 1, run: (range) => this.#pool.run("runRange", { assignment: this.#assignment, range }) };
+    this.#workforce = conduct.workforce ?? {
+      capacity: conduct.workers + 1,
+      run: (range) => this.#pool.run("runRange", { assignment: this.#assignment, range }),
+    };
     [this.#next, this.#savedAt, this.#countedAt] = [state.position, state.seconds, state.seconds];
     this.#started = performance.now() - 1000 * state.seconds;
   }
@@ -117,10 +126,20 @@ export class Campaign {
   #handOut(): void {
     const { cases, caseSeconds } = this.state.tally;
     const { capacity } = this.#workforce;
-    while (this.#next < this.#end && this.#handedOut.length < MOST_AHEAD + capacity && this.#handedOut.filter(({ batch }) => !batch).length < capacity) {
-      const affordable = Math.min(cases, Math.floor((SECONDS_PER_RANGE * cases) / caseSeconds), Math.ceil((this.#end - this.#next) / capacity));
+    while (
+      this.#next < this.#end &&
+      this.#handedOut.length < MOST_AHEAD + capacity &&
+      this.#handedOut.filter(({ batch }) => !batch).length < capacity
+    ) {
+      const affordable = Math.min(
+        cases,
+        Math.floor((SECONDS_PER_RANGE * cases) / caseSeconds),
+        Math.ceil((this.#end - this.#next) / capacity),
+      );
       const length = Math.min(Math.max(1, affordable || 1), this.#end - this.#next);
-      const slot: { range: Range; batch?: Batch } = { range: { position: this.#next, length, corpusSize: this.#corpus?.sizeFrom(this.#next) ?? 0 } };
+      const slot: { range: Range; batch?: Batch } = {
+        range: { position: this.#next, length, corpusSize: this.#corpus?.sizeFrom(this.#next) ?? 0 },
+      };
       this.#next += length;
       this.#handedOut.push(slot);
       this.#workforce.run(slot.range).then(

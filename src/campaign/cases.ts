@@ -9,10 +9,12 @@ import { Rng } from "../tensor/rng.js";
 import type { Plan, Settings, State } from "./state.js";
 
 /** A guided campaign's corpus has a folder for each seed, so that a later campaign doesn't change an earlier one's cases. */
-export const corpusFolder = (out: string, { seed, shard }: Plan): string => join(out, "corpus", `${Buffer.from(seed).toString("hex").slice(0, 64)}-${shard.number}`);
+export const corpusFolder = (out: string, { seed, shard }: Plan): string =>
+  join(out, "corpus", `${Buffer.from(seed).toString("hex").slice(0, 64)}-${shard.number}`);
 export const corpusEntry = (folder: string, number: number): string => join(folder, String(number).padStart(5, "0"));
 
-export const corpusSizeAt = ({ corpus }: Pick<State, "corpus">, position: number): number => corpus.sizes.findLast(([from]) => from <= position)?.[1] ?? 0;
+export const corpusSizeAt = ({ corpus }: Pick<State, "corpus">, position: number): number =>
+  corpus.sizes.findLast(([from]) => from <= position)?.[1] ?? 0;
 
 /** Gives the case of an index. `corpusSize` is how many corpus entries it may draw on. */
 export type CaseSource = (index: number, corpusSize?: number) => Pair;
@@ -22,7 +24,9 @@ export function caseSource(plan: Plan, from?: Settings["from"], corpus?: string)
   const parents = new Map<number, FedGraph | undefined>();
   const parentAt = (number: number): FedGraph | undefined => {
     if (!parents.has(number)) {
-      const subject = existsSync(corpusEntry(corpus!, number)) ? loadCases(corpusEntry(corpus!, number))[0].subject : undefined;
+      const subject = existsSync(corpusEntry(corpus!, number))
+        ? loadCases(corpusEntry(corpus!, number))[0].subject
+        : undefined;
       parents.set(number, subject && { graph: subject.model, inputs: subject.inputs });
     }
     return parents.get(number);

@@ -15,7 +15,13 @@ function casePathsIn(folder: string, depth = 0): string[] {
   if (existsSync(join(folder, "model.onnx"))) return [folder];
   return blaming(folder, () => readdirSync(folder, { withFileTypes: true }))
     .sort((a, b) => (a.name < b.name ? -1 : 1))
-    .flatMap((entry) => (entry.name.endsWith(".onnx") ? [join(folder, entry.name)] : entry.isDirectory() && depth < 2 ? casePathsIn(join(folder, entry.name), depth + 1) : []));
+    .flatMap((entry) =>
+      entry.name.endsWith(".onnx")
+        ? [join(folder, entry.name)]
+        : entry.isDirectory() && depth < 2
+          ? casePathsIn(join(folder, entry.name), depth + 1)
+          : [],
+    );
 }
 
 export function readSeeds(folder: string): Case[] {
@@ -45,7 +51,17 @@ export class Corpus {
     const [oldest, newest] = this.state.plan.support.opsets;
     const path = corpusEntry(this.folder, this.state.corpus.size++);
     rmSync(path, { recursive: true, force: true });
-    writeFolder(path, caseFiles({ model: model.opset < oldest || model.opset > newest ? { ...model, opset: Math.min(Math.max(model.opset, oldest), newest) } : model, inputs }), false);
+    writeFolder(
+      path,
+      caseFiles({
+        model:
+          model.opset < oldest || model.opset > newest
+            ? { ...model, opset: Math.min(Math.max(model.opset, oldest), newest) }
+            : model,
+        inputs,
+      }),
+      false,
+    );
   }
 
   /** How many entries the range that starts at `position` may draw on. */

@@ -31,7 +31,9 @@ const isShrunk = (ordinal: number): boolean => Math.log2(ordinal) % 2 === 0;
 export function countsOf({ buckets }: State): Map<string, number> {
   const counts = new Map<string, number>();
   for (const { count, owners } of buckets) {
-    owners.forEach(({ from, id }, at) => counts.set(id, (counts.get(id) ?? 0) + (owners[at + 1]?.from ?? count + 1) - from));
+    owners.forEach(({ from, id }, at) =>
+      counts.set(id, (counts.get(id) ?? 0) + (owners[at + 1]?.from ?? count + 1) - from),
+    );
   }
   return counts;
 }
@@ -51,7 +53,8 @@ export class Ledger {
 
   /** Counts a hit, and returns it if it is to be shrunk. */
   admit(hit: Hit): Pending | undefined {
-    const key = this.#buckets.has(hit.bucket) || this.#buckets.size < MOST_BUCKETS ? hit.bucket : hit.bucket.split(" ")[0];
+    const key =
+      this.#buckets.has(hit.bucket) || this.#buckets.size < MOST_BUCKETS ? hit.bucket : hit.bucket.split(" ")[0];
     if (!this.#buckets.has(key)) {
       this.state.buckets.push({ key, count: 0, owners: [] });
       this.#buckets.set(key, this.state.buckets.at(-1)!);
@@ -72,7 +75,16 @@ export class Ledger {
     if (!entry) {
       const marked = { ...draft, finding: { ...draft.finding, known: linkOf(this.known, draft.finding) } };
       const { finding, path } = saveFinding(this.out, marked, (saved) => saved.backend === backend);
-      entry = { id, verdict: finding.verdict, folder: basename(path), nodes: finding.nodes, ops: finding.ops, flaky: finding.flaky !== undefined, samples: [], at: state.seconds };
+      entry = {
+        id,
+        verdict: finding.verdict,
+        folder: basename(path),
+        nodes: finding.nodes,
+        ops: finding.ops,
+        flaky: finding.flaky !== undefined,
+        samples: [],
+        at: state.seconds,
+      };
       state.findings.push(entry);
     }
     if (entry.samples.length < MOST_SAMPLES) entry.samples.push(pending.index);
@@ -85,14 +97,25 @@ export class Ledger {
     const counts = countsOf(this.state);
     return this.state.findings.map(({ id, verdict, folder, nodes, ops, flaky }) => {
       const link = linkOf(this.known, { id, backend: this.state.settings.request.backend });
-      return { id, verdict, path: join(this.out, folder), nodes, ops, count: counts.get(id) ?? 1, flaky, known: link !== undefined, link };
+      return {
+        id,
+        verdict,
+        path: join(this.out, folder),
+        nodes,
+        ops,
+        count: counts.get(id) ?? 1,
+        flaky,
+        known: link !== undefined,
+        link,
+      };
     });
   }
 
   /** Brings the counts in the findings' own files up to date. */
   writeCounts(): void {
     this.listed().forEach(({ id, path, count, link }, at) => {
-      if (this.#written.get(id) !== count) updateFinding(path, this.state.plan.seed, { count, samples: this.state.findings[at].samples, known: link });
+      if (this.#written.get(id) !== count)
+        updateFinding(path, this.state.plan.seed, { count, samples: this.state.findings[at].samples, known: link });
       this.#written.set(id, count);
     });
   }

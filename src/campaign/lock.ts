@@ -15,7 +15,9 @@ function birthOf(pid: number): string | undefined {
     if ((error as NodeJS.ErrnoException).code !== "EPERM") return undefined;
   }
   try {
-    const fields = readFileSync(`/proc/${pid}/stat`, "latin1").replace(/^.*\) /s, "").split(" ");
+    const fields = readFileSync(`/proc/${pid}/stat`, "latin1")
+      .replace(/^.*\) /s, "")
+      .split(" ");
     return fields[0] === "Z" ? undefined : fields[19];
   } catch {
     return "";
@@ -25,7 +27,8 @@ function birthOf(pid: number): string | undefined {
 function livingOwner(path: string): string | undefined {
   try {
     const { pid, host, birth } = JSON.parse(readFileSync(path, "utf8")) as { pid: number; host: string; birth: string };
-    const lives = host === hostname() ? birthOf(pid) === birth : Date.now() - statSync(path).mtimeMs < SILENCE_MILLISECONDS;
+    const lives =
+      host === hostname() ? birthOf(pid) === birth : Date.now() - statSync(path).mtimeMs < SILENCE_MILLISECONDS;
     return lives ? `process ${pid} on ${host}` : undefined;
   } catch {
     return undefined;
@@ -39,7 +42,7 @@ export function lockFolder(out: string): () => void {
     mkdirSync(out, { recursive: true });
     try {
       writeFileSync(claim, JSON.stringify({ pid: process.pid, host: hostname(), birth: birthOf(process.pid) }));
-      for (let isHeld = false; !isHeld; ) {
+      for (let isHeld = false; !isHeld;) {
         try {
           linkSync(claim, path);
           isHeld = true;
@@ -53,7 +56,8 @@ export function lockFolder(out: string): () => void {
     } finally {
       rmSync(claim, { force: true });
     }
-    for (const name of readdirSync(out)) if (name.startsWith(PARTIAL)) rmSync(join(out, name), { recursive: true, force: true });
+    for (const name of readdirSync(out))
+      if (name.startsWith(PARTIAL)) rmSync(join(out, name), { recursive: true, force: true });
   });
   const heartbeat = setInterval(() => {
     try {

@@ -18,11 +18,22 @@ export function coverageOf(states: readonly State[]): Record<"ops" | "rewrites" 
     exercised: Object.fromEntries(Object.entries(counts).sort(([a], [b]) => (a < b ? -1 : 1))),
     never: [...new Set(all)].filter((name) => !Object.hasOwn(counts, name)),
   });
-  return { ops: split(total.ops, DRAWN_OPS), rewrites: split(total.rewrites, REWRITES.keys()), passes: split(total.passes, states.flatMap(({ backend }) => backend.passes)) };
+  return {
+    ops: split(total.ops, DRAWN_OPS),
+    rewrites: split(total.rewrites, REWRITES.keys()),
+    passes: split(
+      total.passes,
+      states.flatMap(({ backend }) => backend.passes),
+    ),
+  };
 }
 
 /** Merges folders. A cause that several of them have stands once, with its smallest case and the sum of its counts. */
-export function overviewOf(folders: readonly string[], known: readonly KnownEntry[], complain: (line: string) => void): Overview {
+export function overviewOf(
+  folders: readonly string[],
+  known: readonly KnownEntry[],
+  complain: (line: string) => void,
+): Overview {
   const states: State[] = [];
   const findings = new Map<string, SavedFinding>();
   for (const folder of folders) {
@@ -34,12 +45,18 @@ export function overviewOf(folders: readonly string[], known: readonly KnownEntr
     for (const path of paths) {
       try {
         const finding = readFinding(join(path, FINDING_FILE));
-        const counted = counts.reduce((sum, each) => sum + (each.backend === finding.backend ? (each.counts.get(finding.id) ?? 0) : 0), 0);
+        const counted = counts.reduce(
+          (sum, each) => sum + (each.backend === finding.backend ? (each.counts.get(finding.id) ?? 0) : 0),
+          0,
+        );
         const key = `${finding.backend} ${causeIn(finding.id)}`;
         const other = findings.get(key);
         const best = other && other.finding.nodes <= finding.nodes ? other : { finding, path };
         const count = (counted || finding.count) + (other?.finding.count ?? 0);
-        findings.set(key, { path: best.path, finding: { ...best.finding, count, known: linkOf(known, finding) ?? best.finding.known } });
+        findings.set(key, {
+          path: best.path,
+          finding: { ...best.finding, count, known: linkOf(known, finding) ?? best.finding.known },
+        });
       } catch (error) {
         if (!(error instanceof InputError)) throw error;
         complain(error.message);
@@ -49,7 +66,14 @@ export function overviewOf(folders: readonly string[], known: readonly KnownEntr
   const total = emptyTally();
   for (const { tally } of states) addTo(total, tally);
   return {
-    campaigns: states.map(({ plan, settings, tally, seconds, history }) => ({ seed: plan.seed, generator: plan.generator, backend: settings.request.backend, cases: tally.cases, seconds, history })),
+    campaigns: states.map(({ plan, settings, tally, seconds, history }) => ({
+      seed: plan.seed,
+      generator: plan.generator,
+      backend: settings.request.backend,
+      cases: tally.cases,
+      seconds,
+      history,
+    })),
     cases: total.cases,
     models: total.models,
     tight: tightOf(total),

@@ -21,7 +21,10 @@ const LOCK_MILLISECONDS = 5000;
 /** A campaign's terms expire unless its coordinator is there to renew them. */
 const TERMS_SECONDS = 60;
 
-const termsSchema = z.object({ plan: planSchema, backend: z.object({ name: z.string(), version: z.string(), configs: z.array(z.string()).readonly() }) });
+const termsSchema = z.object({
+  plan: planSchema,
+  backend: z.object({ name: z.string(), version: z.string(), configs: z.array(z.string()).readonly() }),
+});
 const jobSchema = z.object({ campaign: z.uuid(), position: z.int().min(0), length: z.int().min(1).max(100_000) });
 const termsKey = (campaign: string): string => `${QUEUE}:terms:${campaign}`;
 
@@ -45,7 +48,8 @@ async function connect(url: string): Promise<Redis> {
 
 /** Whether a worker's answer speaks of exactly the range that it was given. */
 function answers(batch: Batch, { position, length }: Range, plan: Plan): boolean {
-  const inRange = ({ index }: { index: number }): boolean => index >= indexAt(plan, position) && index < indexAt(plan, position + length);
+  const inRange = ({ index }: { index: number }): boolean =>
+    index >= indexAt(plan, position) && index < indexAt(plan, position + length);
   return batch.tally.cases === length && batch.hits.every((hit) => inRange(hit) && (hit.fault ?? hit.difference));
 }
 
@@ -66,7 +70,12 @@ export async function queueWorkforce(url: string, { plan, backend }: State): Pro
   /** Polling, unlike listening for events, also notices a job that a restarted Redis has forgotten. */
   async function poll(jobId: string, range: Range): Promise<Batch | undefined> {
     const state = await queue.getJobState(jobId);
-    if (state === "unknown") await queue.add("range", { campaign, position: range.position, length: range.length }, { jobId, removeOnComplete: { age: 3600 }, removeOnFail: true });
+    if (state === "unknown")
+      await queue.add(
+        "range",
+        { campaign, position: range.position, length: range.length },
+        { jobId, removeOnComplete: { age: 3600 }, removeOnFail: true },
+      );
     if (state !== "completed") return undefined;
     const { data } = batchSchema.safeParse((await queue.getJob(jobId))?.returnvalue);
     await queue.remove(jobId);
@@ -90,7 +99,10 @@ export async function queueWorkforce(url: string, { plan, backend }: State): Pro
     async close() {
       isOpen = false;
       clearInterval(renewal);
-      const cleared = Promise.allSettled([redis.del(termsKey(campaign)), ...[...outstanding].map((jobId) => queue.remove(jobId))]);
+      const cleared = Promise.allSettled([
+        redis.del(termsKey(campaign)),
+        ...[...outstanding].map((jobId) => queue.remove(jobId)),
+      ]);
       await Promise.race([cleared, sleep(2000, undefined, { ref: false })]);
       redis.disconnect();
     },
@@ -118,10 +130,13 @@ export async function work({ url, request, workers, stop, note }: Shift): Promis
     const { campaign, position, length } = jobSchema.parse(data);
     const json: unknown = JSON.parse((await redis.get(termsKey(campaign))) ?? "null");
     const generator = z.object({ plan: z.object({ generator: z.int() }) }).parse(json).plan.generator;
-    if (generator !== GENERATOR_VERSION) throw new InputError(`refused: the campaign has generator ${generator}, and this worker ${GENERATOR_VERSION}`);
+    if (generator !== GENERATOR_VERSION)
+      throw new InputError(`refused: the campaign has generator ${generator}, and this worker ${GENERATOR_VERSION}`);
     const { plan, backend } = termsSchema.parse(json);
     if (backend.name !== own.name || backend.version !== own.version) {
-      throw new InputError(`refused: the campaign runs ${JSON.stringify(`${backend.name} ${backend.version}`)}, and this worker ${own.name} ${own.version}. See --backend`);
+      throw new InputError(
+        `refused: the campaign runs ${JSON.stringify(`${backend.name} ${backend.version}`)}, and this worker ${own.name} ${own.version}. See --backend`,
+      );
     }
     if (joined !== campaign) note(`Joined the campaign of seed ${JSON.stringify(plan.seed)}`);
     joined = campaign;
@@ -131,13 +146,24 @@ export async function work({ url, request, workers, stop, note }: Shift): Promis
     return batch;
   }
 
-  const options = { connection: redis, concurrency: workers + 1, lockDuration: LOCK_MILLISECONDS, stalledInterval: LOCK_MILLISECONDS / 2, maxStalledCount: 1000, drainDelay: 1, runRetryDelay: 500 };
+  const options = {
+    connection: redis,
+    concurrency: workers + 1,
+    lockDuration: LOCK_MILLISECONDS,
+    stalledInterval: LOCK_MILLISECONDS / 2,
+    maxStalledCount: 1000,
+    drainDelay: 1,
+    runRetryDelay: 500,
+  };
   const worker = new Worker(QUEUE, ({ data }) => perform(data), options).on("error", () => {});
   // The range has gone back by now, for another worker to take.
   worker.on("failed", (_, error) => error instanceof InputError && refuse(error));
   note(`Waiting for work from ${addressOf(url)} with ${own.name} ${own.version}`);
   try {
-    await Promise.race([refused, new Promise((resolve) => (stop.aborted ? resolve(undefined) : stop.addEventListener("abort", resolve)))]);
+    await Promise.race([
+      refused,
+      new Promise((resolve) => (stop.aborted ? resolve(undefined) : stop.addEventListener("abort", resolve))),
+    ]);
     return cases;
   } finally {
     await Promise.race([worker.close(), sleep(2000, undefined, { ref: false })]);

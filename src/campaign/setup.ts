@@ -9,11 +9,18 @@ import { emptyTally } from "./tally.js";
 export type Wishes = Pick<Plan, "seed" | "nodes" | "ops" | "dtypes"> & Partial<Pick<Plan, "strict" | "shard">>;
 
 /** Asks the backend what it takes, and pins its version. */
-export function planned(request: BackendRequest, wishes: Wishes, note: (line: string) => void): Promise<Pick<State, "plan" | "backend"> & { request: BackendRequest }> {
+export function planned(
+  request: BackendRequest,
+  wishes: Wishes,
+  note: (line: string) => void,
+): Promise<Pick<State, "plan" | "backend"> & { request: BackendRequest }> {
   return withBackend(request, async (backend) => {
     const { name, version, passes = [] } = backend.greeting;
-    const support = await supportOf(backend, () => note(`Probing what ${name} ${version} supports. This is done once.`));
-    if (wishes.dtypes?.every((dtype) => !support.dtypes.includes(dtype))) throw new InputError(`--dtypes: ${request.backend} takes no ${wishes.dtypes.join(" or ")}`);
+    const support = await supportOf(backend, () =>
+      note(`Probing what ${name} ${version} supports. This is done once.`),
+    );
+    if (wishes.dtypes?.every((dtype) => !support.dtypes.includes(dtype)))
+      throw new InputError(`--dtypes: ${request.backend} takes no ${wishes.dtypes.join(" or ")}`);
     const { seed, nodes, ops, dtypes, strict = false, shard = { number: 1, of: 1 } } = wishes;
     return {
       plan: { generator: GENERATOR_VERSION, seed, nodes, ops, dtypes, support, strict, shard },
@@ -43,5 +50,6 @@ export const newState = (plan: Plan, settings: Settings, backend: State["backend
 export async function requireResumable({ plan, settings, backend }: State, out: string): Promise<void> {
   requireOwnGenerator(plan.generator, `${out}: the campaign`);
   const version = await withBackend(settings.request, async ({ greeting }) => greeting.version);
-  if (version !== backend.version) throw new InputError(`${out}: the campaign ran on ${backend.name} ${backend.version}, which is now ${version}`);
+  if (version !== backend.version)
+    throw new InputError(`${out}: the campaign ran on ${backend.name} ${backend.version}, which is now ${version}`);
 }

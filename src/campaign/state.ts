@@ -35,14 +35,22 @@ export const indexAt = ({ shard }: Plan, position: number): number => position *
 const strings = z.array(z.string()).readonly();
 
 const settingsSchema = z.object({
-  request: z.object({ backend: z.string(), python: z.string().optional(), configs: strings.optional(), timeoutSeconds: z.number().optional(), memoryMegabytes: z.number().optional() }),
+  request: z.object({
+    backend: z.string(),
+    python: z.string().optional(),
+    configs: strings.optional(),
+    timeoutSeconds: z.number().optional(),
+    memoryMegabytes: z.number().optional(),
+  }),
   cases: z.int().optional(),
   seconds: z.number().optional(),
   shrink: z.boolean(),
   guided: z.boolean(),
   known: z.string().optional(),
   failOnFindings: z.boolean(),
-  from: z.object({ path: z.string(), inputs: strings.optional(), dims: z.record(z.string(), z.int()).optional() }).optional(),
+  from: z
+    .object({ path: z.string(), inputs: strings.optional(), dims: z.record(z.string(), z.int()).optional() })
+    .optional(),
 });
 
 export type Settings = z.infer<typeof settingsSchema>;
@@ -72,12 +80,23 @@ const stateSchema = z.object({
   finished: z.boolean(),
   tally: tallySchema,
   /** From its `from`th hit on, a bucket's hits are put down to the finding `id`. */
-  buckets: z.array(z.object({ key: z.string(), count: z.int(), owners: z.array(z.object({ from: z.int(), id: z.string() })) })),
+  buckets: z.array(
+    z.object({ key: z.string(), count: z.int(), owners: z.array(z.object({ from: z.int(), id: z.string() })) }),
+  ),
   /** The hits that are counted, but not yet shrunk. */
   pending: z.array(hitSchema.extend({ ordinal: z.int() })),
   findings: z.array(entrySchema),
   mishaps: z.array(z.object({ index: z.int(), message: z.string() })),
-  history: z.array(z.object({ seconds: z.number(), cases: z.int(), findings: z.int(), ops: z.int(), rewrites: z.int(), passes: z.int() })),
+  history: z.array(
+    z.object({
+      seconds: z.number(),
+      cases: z.int(),
+      findings: z.int(),
+      ops: z.int(),
+      rewrites: z.int(),
+      passes: z.int(),
+    }),
+  ),
   /** `sizes` says from which position on the cases could draw on how many corpus entries. */
   corpus: z.object({ size: z.int(), features: z.array(z.string()), sizes: z.array(z.tuple([z.int(), z.int()])) }),
 });
@@ -91,12 +110,16 @@ export function readState(out: string): State {
   return readStored(join(out, STATE_FILE), stateSchema, CAMPAIGN_FORMAT);
 }
 
-export const writeState = (out: string, state: State): void => writeAtomically(join(out, STATE_FILE), `${JSON.stringify(state)}\n`);
+export const writeState = (out: string, state: State): void =>
+  writeAtomically(join(out, STATE_FILE), `${JSON.stringify(state)}\n`);
 
 /** The folder's campaigns, the newest last. */
 export function readStates(out: string): State[] {
   const earlier = readdirSync(out).filter((name) => /^campaign-\d+\.json$/.test(name));
-  const names = [...earlier.sort((a, b) => a.localeCompare(b, "en", { numeric: true })), ...(hasState(out) ? [STATE_FILE] : [])];
+  const names = [
+    ...earlier.sort((a, b) => a.localeCompare(b, "en", { numeric: true })),
+    ...(hasState(out) ? [STATE_FILE] : []),
+  ];
   return names.map((name) => readStored(join(out, name), stateSchema, CAMPAIGN_FORMAT));
 }
 
@@ -109,5 +132,7 @@ export function archiveState(out: string): void {
 
 export function requireOwnGenerator(generator: number, holder: string): void {
   if (generator === GENERATOR_VERSION) return;
-  throw new InputError(`${holder} is of generator ${generator}, and this equifuzz has generator ${GENERATOR_VERSION}, for which the seed means other cases. Saved findings still replay by their folders`);
+  throw new InputError(
+    `${holder} is of generator ${generator}, and this equifuzz has generator ${GENERATOR_VERSION}, for which the seed means other cases. Saved findings still replay by their folders`,
+  );
 }

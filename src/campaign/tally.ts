@@ -27,9 +27,19 @@ export type Tally = z.infer<typeof tallySchema>;
 type Counts = Tally["ops"];
 
 const TABLES = ["verdicts", "ops", "rewrites", "passes"] as const;
-const SUMS = ["cases", "models", "tightMillionths", "toleranceAlarms", "internalErrors", "caseSeconds", "backendSeconds", "shrinkSeconds"] as const;
+const SUMS = [
+  "cases",
+  "models",
+  "tightMillionths",
+  "toleranceAlarms",
+  "internalErrors",
+  "caseSeconds",
+  "backendSeconds",
+  "shrinkSeconds",
+] as const;
 
-export const emptyTally = (): Tally => Object.fromEntries([...SUMS.map((name) => [name, 0]), ...TABLES.map((name) => [name, {}])]) as Tally;
+export const emptyTally = (): Tally =>
+  Object.fromEntries([...SUMS.map((name) => [name, 0]), ...TABLES.map((name) => [name, {}])]) as Tally;
 
 export function count(table: Counts, key: string, by = 1): void {
   table[key] = (Object.hasOwn(table, key) ? table[key] : 0) + by;
@@ -40,7 +50,8 @@ export function addTo(total: Tally, more: Tally): void {
   for (const name of TABLES) for (const [key, by] of Object.entries(more[name])) count(total[name], key, by);
 }
 
-export const tightOf = ({ tightMillionths, cases }: Tally): number => (cases === 0 ? 0 : Math.round(tightMillionths / cases) / 1e6);
+export const tightOf = ({ tightMillionths, cases }: Tally): number =>
+  cases === 0 ? 0 : Math.round(tightMillionths / cases) / 1e6;
 
 const runSchema = z.object({ side: z.enum(["model", "equivalent"]), config: z.string() });
 
@@ -49,8 +60,21 @@ export const hitSchema = z.object({
   index: z.int().min(0),
   bucket: z.string().max(2000),
   judgedBy: z.enum(["envelope", "tolerance"]),
-  fault: runSchema.extend({ verdict: z.enum(VERDICTS), message: z.string(), output: z.string().optional(), witness: witnessSchema.optional() }).optional(),
-  difference: elementSchema.extend({ runs: z.tuple([runSchema, runSchema]).readonly(), values: z.tuple([z.string(), z.string()]).readonly(), distance: z.number().catch(Infinity) }).optional(),
+  fault: runSchema
+    .extend({
+      verdict: z.enum(VERDICTS),
+      message: z.string(),
+      output: z.string().optional(),
+      witness: witnessSchema.optional(),
+    })
+    .optional(),
+  difference: elementSchema
+    .extend({
+      runs: z.tuple([runSchema, runSchema]).readonly(),
+      values: z.tuple([z.string(), z.string()]).readonly(),
+      distance: z.number().catch(Infinity),
+    })
+    .optional(),
 });
 export type Hit = z.infer<typeof hitSchema>;
 

@@ -59,21 +59,45 @@ export async function retire(): Promise<void> {
 async function deskFor({ key, plan, request, from, corpus }: Assignment): Promise<Desk> {
   if (desk?.key === key) return desk;
   await retire();
-  return (desk = { key, source: caseSource(plan, from, corpus), backend: await Backend.open(request), features: new Set(), reported: new Set() });
+  return (desk = {
+    key,
+    source: caseSource(plan, from, corpus),
+    backend: await Backend.open(request),
+    features: new Set(),
+    reported: new Set(),
+  });
 }
 
 /** The passes that a case reached, alone, in pairs and with its first type. For a backend that logs none, its pairs of neighbours. */
 function featuresOf({ subject: { model } }: Pair, passes: readonly string[], logsPasses: boolean): string[] {
-  if (!logsPasses) return model.nodes.flatMap((node) => model.nodes.filter(({ inputs }) => inputs.includes(node.outputs[0])).map(({ op }) => `${node.op}>${op}`));
-  return passes.flatMap((pass) => [pass, `${pass}:${model.outputs[0].dtype}`, ...passes.filter((other) => other > pass).map((other) => `${pass}+${other}`)]);
+  if (!logsPasses)
+    return model.nodes.flatMap((node) =>
+      model.nodes.filter(({ inputs }) => inputs.includes(node.outputs[0])).map(({ op }) => `${node.op}>${op}`),
+    );
+  return passes.flatMap((pass) => [
+    pass,
+    `${pass}:${model.outputs[0].dtype}`,
+    ...passes.filter((other) => other > pass).map((other) => `${pass}+${other}`),
+  ]);
 }
 
-async function judged({ backend, source }: Desk, { corpus }: Assignment, index: number, corpusSize: number): Promise<[Pair, Judgement]> {
+async function judged(
+  { backend, source }: Desk,
+  { corpus }: Assignment,
+  index: number,
+  corpusSize: number,
+): Promise<[Pair, Judgement]> {
   const pair = source(index, corpusSize);
   return [pair, await judge(pair.subject, backend, { logPasses: corpus !== undefined || index % PASS_SAMPLING === 0 })];
 }
 
-async function enter({ backend, features }: Desk, { plan, corpus }: Assignment, index: number, [pair, judgement]: [Pair, Judgement], batch: Batch): Promise<void> {
+async function enter(
+  { backend, features }: Desk,
+  { plan, corpus }: Assignment,
+  index: number,
+  [pair, judgement]: [Pair, Judgement],
+  batch: Batch,
+): Promise<void> {
   const { tally } = batch;
   tally.models += judgement.models;
   tally.tightMillionths += Math.round(judgement.tight * 1e6);
@@ -85,9 +109,17 @@ async function enter({ backend, features }: Desk, { plan, corpus }: Assignment, 
   for (const pass of judgement.passes ?? []) count(tally.passes, pass);
   if (isFinding(judgement.verdict, plan.strict)) {
     const { judgedBy, faults, difference } = judgement;
-    batch.hits.push({ index, bucket: await bucketOf(pair.subject, judgement, backend), judgedBy, fault: faults[0], difference: faults[0] ? undefined : difference });
+    batch.hits.push({
+      index,
+      bucket: await bucketOf(pair.subject, judgement, backend),
+      judgedBy,
+      fault: faults[0],
+      difference: faults[0] ? undefined : difference,
+    });
   } else if (corpus !== undefined && judgement.faults.length === 0) {
-    const fresh = featuresOf(pair, judgement.passes ?? [], Boolean(backend.greeting.passes?.length)).filter((feature) => features.size < features.add(feature).size);
+    const fresh = featuresOf(pair, judgement.passes ?? [], Boolean(backend.greeting.passes?.length)).filter(
+      (feature) => features.size < features.add(feature).size,
+    );
     if (fresh.length > 0) batch.novel.push({ index, features: fresh });
   }
 }
@@ -108,7 +140,8 @@ export const runRange = ({ assignment, range }: { assignment: Assignment; range:
         await enter(own, assignment, index, result.value, batch);
       } catch (error) {
         // A fault of ours in one case must not end a campaign of days.
-        if (error instanceof InputError && !(error instanceof NotEquivalent) && !(error instanceof InvalidNode)) throw error;
+        if (error instanceof InputError && !(error instanceof NotEquivalent) && !(error instanceof InvalidNode))
+          throw error;
         batch.tally.internalErrors++;
         batch.mishaps.push({ index, message: messageOf(error).slice(0, 500) });
       }
@@ -130,12 +163,39 @@ export const triage = ({ assignment, task }: { assignment: Assignment; task: Tri
     const start = performance.now();
     const { subject, recipe } = source(task.index, task.corpusSize);
     const { judgedBy, fault, difference } = task;
-    const judgement: Judgement = { verdict: fault?.verdict ?? "precision", judgedBy, faults: fault ? [fault] : [], difference, tight: 0, models: 0 };
-    const diagnosis = await diagnose({ subject, judgement, recipe: assignment.from && fault ? undefined : recipe, support: plan.support, bucket: task.bucket }, backend, {
-      calls: task.shrink ? backend.definition.shrinkCalls : 0,
-      isReported: (id) => reported.size === reported.add(id).size,
-      interrupted: () => Atomics.load(task.interrupt, 0) === 1,
-    });
-    const options = { nodes: plan.nodes, ops: plan.ops, dtypes: plan.dtypes, strict: plan.strict, configs: request.configs, guided: assignment.corpus !== undefined };
-    return { draft: draftOf(diagnosis, backend, { seed: plan.seed, index: task.index, options }), seconds: (performance.now() - start) / 1000 };
+    const judgement: Judgement = {
+      verdict: fault?.verdict ?? "precision",
+      judgedBy,
+      faults: fault ? [fault] : [],
+      difference,
+      tight: 0,
+      models: 0,
+    };
+    const diagnosis = await diagnose(
+      {
+        subject,
+        judgement,
+        recipe: assignment.from && fault ? undefined : recipe,
+        support: plan.support,
+        bucket: task.bucket,
+      },
+      backend,
+      {
+        calls: task.shrink ? backend.definition.shrinkCalls : 0,
+        isReported: (id) => reported.size === reported.add(id).size,
+        interrupted: () => Atomics.load(task.interrupt, 0) === 1,
+      },
+    );
+    const options = {
+      nodes: plan.nodes,
+      ops: plan.ops,
+      dtypes: plan.dtypes,
+      strict: plan.strict,
+      configs: request.configs,
+      guided: assignment.corpus !== undefined,
+    };
+    return {
+      draft: draftOf(diagnosis, backend, { seed: plan.seed, index: task.index, options }),
+      seconds: (performance.now() - start) / 1000,
+    };
   });

@@ -15,10 +15,21 @@ interface Row {
 
 async function rowOf(backend: string, python?: string): Promise<Row> {
   try {
-    return await withBackend({ backend, python }, async ({ greeting: { version, configs } }) => ({ backend, state: "ready", version, configs }));
+    return await withBackend({ backend, python }, async ({ greeting: { version, configs } }) => ({
+      backend,
+      state: "ready",
+      version,
+      configs,
+    }));
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    return { backend, state: error.message.includes("is not installed") ? "not installed" : "broken", version: null, configs: [], message: oneLine(error.message) };
+    return {
+      backend,
+      state: error.message.includes("is not installed") ? "not installed" : "broken",
+      version: null,
+      configs: [],
+      message: oneLine(error.message),
+    };
   }
 }
 
@@ -27,7 +38,8 @@ export const backends: Verb = {
   help: "list the backends, or install some",
   options: ["backend", "python", "json"],
   async run([action, ...names], { backend, python, json }) {
-    if (action !== undefined && (action !== "install" || names.length === 0)) throw new InputError("use: equifuzz backends, or equifuzz backends install B");
+    if (action !== undefined && (action !== "install" || names.length === 0))
+      throw new InputError("use: equifuzz backends, or equifuzz backends install B");
     for (const name of names) {
       const definition = definitionOf(name);
       if (!definition.install) throw new InputError(`${name} is a backend of your own, so there is nothing to install`);
@@ -38,7 +50,10 @@ export const backends: Verb = {
     const width = Math.max(...listed.map((name) => name.length));
     for (const row of rows) {
       if (json) printJson(row);
-      else print(`${row.backend.padEnd(width)}  ${row.state.padEnd(13)}  ${row.message?.replace(/.* Run: /, "") ?? `${row.version!.padEnd(12)}  ${row.configs.join(", ")}`}`);
+      else
+        print(
+          `${row.backend.padEnd(width)}  ${row.state.padEnd(13)}  ${row.message?.replace(/.* Run: /, "") ?? `${row.version!.padEnd(12)}  ${row.configs.join(", ")}`}`,
+        );
     }
     return action && rows.some(({ state }) => state !== "ready") ? 2 : 0;
   },

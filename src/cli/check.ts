@@ -21,7 +21,10 @@ export const check: Verb = {
       for (const path of paths) {
         try {
           const notes: string[] = [];
-          const result = await resultOf(loadCases(path, { ...feedOf(options), note: (line) => notes.push(line) }), backend);
+          const result = await resultOf(
+            loadCases(path, { ...feedOf(options), note: (line) => notes.push(line) }),
+            backend,
+          );
           for (const line of notes) note(`${path}: ${line}`);
           if (showResult(path, result, backend, options)) code ||= 1;
         } catch (error) {

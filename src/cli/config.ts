@@ -12,24 +12,34 @@ function entriesOf(text: string): [string, unknown][] {
   const errors: ParseError[] = [];
   // People also write comments with #.
   const json: unknown = parse(text.replace(/^([ \t]*)#/gm, "$1//"), errors, { allowTrailingComma: true });
-  if (errors.length > 0) throw new InputError(`line ${text.slice(0, errors[0].offset).split("\n").length} is not valid JSON (${printParseErrorCode(errors[0].error)})`);
-  if (typeof json !== "object" || json === null || Array.isArray(json)) throw new InputError('it must hold one JSON object, such as {"cases": 100}');
+  if (errors.length > 0)
+    throw new InputError(
+      `line ${text.slice(0, errors[0].offset).split("\n").length} is not valid JSON (${printParseErrorCode(errors[0].error)})`,
+    );
+  if (typeof json !== "object" || json === null || Array.isArray(json))
+    throw new InputError('it must hold one JSON object, such as {"cases": 100}');
   return Object.entries(json).filter(([key, value]) => value !== null && key !== "$schema");
 }
 
 function textsOf(name: OptionName, value: unknown): string[] {
-  const items: unknown[] = name === "dim" && typeof value === "object" && !Array.isArray(value) ? Object.entries(value!).map((pair) => pair.join("=")) : [value].flat();
-  if (items.some((item) => typeof item === "object" || typeof item === "boolean")) throw new InputError(`${flagOf(name)}: it takes ${specOf(name).takes}`);
+  const items: unknown[] =
+    name === "dim" && typeof value === "object" && !Array.isArray(value)
+      ? Object.entries(value!).map((pair) => pair.join("="))
+      : [value].flat();
+  if (items.some((item) => typeof item === "object" || typeof item === "boolean"))
+    throw new InputError(`${flagOf(name)}: it takes ${specOf(name).takes}`);
   return specOf(name).repeats ? items.map(String) : [items.join()];
 }
 
 function valueOf(name: OptionName, value: unknown, folder: string): unknown {
   const { takes, repeats, isPath } = specOf(name);
   if (!takes) {
-    if (!/^(true|false)$/i.test(typeof value === "object" ? "" : `${value as string}`)) throw new InputError(`${flagOf(name)}: it is true or false`);
+    if (!/^(true|false)$/i.test(typeof value === "object" ? "" : `${value as string}`))
+      throw new InputError(`${flagOf(name)}: it is true or false`);
     return /true/i.test(`${value as string}`);
   }
-  const isRelative = (given: string): boolean => given !== "" && !isAbsolute(given) && (isPath ?? /^\.\.?\//.test(given));
+  const isRelative = (given: string): boolean =>
+    given !== "" && !isAbsolute(given) && (isPath ?? /^\.\.?\//.test(given));
   const read = textsOf(name, value).map((given) => readOption(name, isRelative(given) ? join(folder, given) : given));
   return repeats ? read : read[0];
 }
@@ -41,7 +51,13 @@ export function readConfig(path: string): Options {
     const options = entriesOf(text).map(([key, value]): [OptionName, unknown] => {
       if (bare(key) === "shrink") return ["noShrink", !valueOf("noShrink", value, "")];
       const name = NAMES.find((own) => bare(own) === bare(key));
-      if (!name) throw new InputError(`there is no option ${JSON.stringify(key)}.${suggestion(key, NAMES.map((own) => flagOf(own).slice(2)))}`);
+      if (!name)
+        throw new InputError(
+          `there is no option ${JSON.stringify(key)}.${suggestion(
+            key,
+            NAMES.map((own) => flagOf(own).slice(2)),
+          )}`,
+        );
       return [name, valueOf(name, value, dirname(path))];
     });
     return Object.fromEntries(options);

@@ -9,7 +9,18 @@ import { archiveState, readState, type State } from "../campaign/state.js";
 import { tightOf } from "../campaign/tally.js";
 import { knownList } from "../findings/known.js";
 import { InputError } from "../tensor/input-error.js";
-import { BACKEND_OPTIONS, DEFAULT_OUT, feedOf, flagOf, type Options, requestOf, SHAPING_OPTIONS, type Verb, wishesOf, workersOf } from "./options.js";
+import {
+  BACKEND_OPTIONS,
+  DEFAULT_OUT,
+  feedOf,
+  flagOf,
+  type Options,
+  requestOf,
+  SHAPING_OPTIONS,
+  type Verb,
+  wishesOf,
+  workersOf,
+} from "./options.js";
 import { complain, counted, duration, note, percent, print, printJson, stopSignal } from "./output.js";
 import { coverageText, findingText, Screen, verdictsText } from "./screen.js";
 
@@ -33,13 +44,27 @@ async function started(options: Options): Promise<State> {
 async function resumed(out: string, options: Options): Promise<State> {
   const state = readState(out);
   const { plan, settings } = state;
-  const saved = { seed: plan.seed, nodes: plan.nodes, ops: plan.ops, dtypes: plan.dtypes, strict: plan.strict, shard: plan.shard, guided: settings.guided, configs: settings.request.configs };
+  const saved = {
+    seed: plan.seed,
+    nodes: plan.nodes,
+    ops: plan.ops,
+    dtypes: plan.dtypes,
+    strict: plan.strict,
+    shard: plan.shard,
+    guided: settings.guided,
+    configs: settings.request.configs,
+  };
   for (const [name, value] of Object.entries(saved) as [keyof typeof saved, unknown][]) {
-    if (options[name] !== undefined && JSON.stringify(options[name]) !== JSON.stringify(value)) throw new InputError(`${flagOf(name)}: it differs from that of the campaign in ${out}`);
+    if (options[name] !== undefined && JSON.stringify(options[name]) !== JSON.stringify(value))
+      throw new InputError(`${flagOf(name)}: it differs from that of the campaign in ${out}`);
   }
   const [named, pinned] = [options.backend?.[0], settings.request.backend];
-  if (named !== undefined && ![pinned, pinned.split("@")[0]].includes(named) && resolve(named) !== pinned) throw new InputError(`--backend: the campaign in ${out} runs on ${pinned}`);
-  if ((options.time ?? options.cases) !== undefined && (options.time !== settings.seconds || options.cases !== settings.cases)) {
+  if (named !== undefined && ![pinned, pinned.split("@")[0]].includes(named) && resolve(named) !== pinned)
+    throw new InputError(`--backend: the campaign in ${out} runs on ${pinned}`);
+  if (
+    (options.time ?? options.cases) !== undefined &&
+    (options.time !== settings.seconds || options.cases !== settings.cases)
+  ) {
     [settings.seconds, settings.cases, state.finished] = [options.time, options.cases, false];
   }
   settings.known = options.known ? resolve(options.known) : settings.known;
@@ -53,21 +78,47 @@ function summarize(ledger: Ledger, json?: boolean): number {
   const { plan, tally, seconds, settings } = state;
   const [findings, coverage] = [ledger.listed(), coverageOf([state])];
   const fresh = findings.filter(({ known }) => !known).length;
-  const { cases, models, verdicts, toleranceAlarms, internalErrors, caseSeconds, backendSeconds, shrinkSeconds } = tally;
+  const { cases, models, verdicts, toleranceAlarms, internalErrors, caseSeconds, backendSeconds, shrinkSeconds } =
+    tally;
   if (json) {
     const time = { cases: caseSeconds, backend: backendSeconds, shrinking: shrinkSeconds };
-    printJson({ seed: plan.seed, generator: plan.generator, backend: settings.request.backend, cases, models, seconds, tight: tightOf(tally), verdicts, findings, finished: state.finished, toleranceAlarms, internalErrors, workerSeconds: time, coverage });
+    printJson({
+      seed: plan.seed,
+      generator: plan.generator,
+      backend: settings.request.backend,
+      cases,
+      models,
+      seconds,
+      tight: tightOf(tally),
+      verdicts,
+      findings,
+      finished: state.finished,
+      toleranceAlarms,
+      internalErrors,
+      workerSeconds: time,
+      coverage,
+    });
   } else {
-    print(`Seed ${plan.seed} (generator ${plan.generator}) on ${settings.request.backend}: ${counted(cases, "case")} in ${duration(seconds)}, ${percent(tightOf(tally))} tight`);
+    print(
+      `Seed ${plan.seed} (generator ${plan.generator}) on ${settings.request.backend}: ${counted(cases, "case")} in ${duration(seconds)}, ${percent(tightOf(tally))} tight`,
+    );
     print(`Verdicts: ${verdictsText(verdicts)}\nCoverage: ${coverageText(coverage)}`);
-    print([`${counted(findings.length, "distinct finding")}${fresh < findings.length ? `, ${fresh} of them new` : ""}`, ...findings.map(findingText)].join("\n"));
+    print(
+      [
+        `${counted(findings.length, "distinct finding")}${fresh < findings.length ? `, ${fresh} of them new` : ""}`,
+        ...findings.map(findingText),
+      ].join("\n"),
+    );
   }
   for (const { index, message } of state.mishaps) complain(`internal error in case ${plan.seed}:${index}: ${message}`);
   return internalErrors > 0 ? 3 : settings.failOnFindings && fresh > 0 ? 1 : 0;
 }
 
 function requireCompatible({ queue, guided, corpus, from, inputs, dim }: Options): void {
-  if (queue && (guided || corpus || from)) throw new InputError("--queue: workers have no files of ours, so it goes with none of --guided, --corpus and --from");
+  if (queue && (guided || corpus || from))
+    throw new InputError(
+      "--queue: workers have no files of ours, so it goes with none of --guided, --corpus and --from",
+    );
   if (from && (guided || corpus)) throw new InputError("--from: it goes with neither --guided nor --corpus");
   if (!from && (inputs || dim)) throw new InputError("--inputs and --dim go with --from");
 }
@@ -75,7 +126,28 @@ function requireCompatible({ queue, guided, corpus, from, inputs, dim }: Options
 export const fuzz: Verb = {
   usage: "fuzz",
   help: "run a campaign, until --time or --cases is reached or it is stopped",
-  options: [...BACKEND_OPTIONS, "time", "cases", "seed", "workers", ...SHAPING_OPTIONS, "out", "strict", "failOnFindings", "known", "noShrink", "guided", "corpus", "from", "inputs", "dim", "resume", "shard", "queue", "json"],
+  options: [
+    ...BACKEND_OPTIONS,
+    "time",
+    "cases",
+    "seed",
+    "workers",
+    ...SHAPING_OPTIONS,
+    "out",
+    "strict",
+    "failOnFindings",
+    "known",
+    "noShrink",
+    "guided",
+    "corpus",
+    "from",
+    "inputs",
+    "dim",
+    "resume",
+    "shard",
+    "queue",
+    "json",
+  ],
   async run(_, options) {
     const { out = DEFAULT_OUT, resume } = options;
     requireCompatible(options);
@@ -89,11 +161,23 @@ export const fuzz: Verb = {
       const known = knownList(state.settings.known);
       if (state.finished) return summarize(new Ledger(out, state, known), options.json);
       requireCompatible({ queue: options.queue, guided: state.settings.guided, from: state.settings.from?.path });
-      const workforce = options.queue ? await (await import("../campaign/queue.js")).queueWorkforce(options.queue, state) : undefined;
+      const workforce = options.queue
+        ? await (await import("../campaign/queue.js")).queueWorkforce(options.queue, state)
+        : undefined;
       if (fresh) archiveState(out);
       const [screen, workers, stop] = [new Screen(state), workersOf(options), stopSignal()];
-      note(`Seed ${state.plan.seed} (generator ${state.plan.generator}) on ${state.settings.request.backend}, ${workforce ? "through the queue" : counted(workers, "worker")}, saving to ${out}`);
-      const campaign = new Campaign(out, state, { workers, known, seeds, workforce, stop, onTick: () => screen.tick(), onFinding: (finding) => screen.announce(finding) });
+      note(
+        `Seed ${state.plan.seed} (generator ${state.plan.generator}) on ${state.settings.request.backend}, ${workforce ? "through the queue" : counted(workers, "worker")}, saving to ${out}`,
+      );
+      const campaign = new Campaign(out, state, {
+        workers,
+        known,
+        seeds,
+        workforce,
+        stop,
+        onTick: () => screen.tick(),
+        onFinding: (finding) => screen.announce(finding),
+      });
       await campaign.run().finally(() => screen.clear());
       if (!state.finished) note(`Stopped. To go on: equifuzz fuzz --resume --out ${out}`);
       return summarize(campaign.ledger, options.json);

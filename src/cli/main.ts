@@ -19,13 +19,19 @@ const withoutPasswords = (text: string): string => text.replace(/(rediss?:\/\/)\
 function optionFor(name: OptionName): Option {
   const { takes, help, repeats } = specOf(name);
   const option = new Option(takes ? `${flagOf(name)} <${takes}>` : flagOf(name), help);
-  return takes ? option.argParser<unknown>((given, earlier) => (repeats ? [...((earlier ?? []) as unknown[]), readOption(name, given)] : readOption(name, given))) : option;
+  return takes
+    ? option.argParser<unknown>((given, earlier) =>
+        repeats ? [...((earlier ?? []) as unknown[]), readOption(name, given)] : readOption(name, given),
+      )
+    : option;
 }
 
 /** The file's options that the command takes, and over them the flags. */
 function optionsOf(verb: Verb, command: Command): Options {
   const { config, shrink, ...flags } = command.opts<Options & { config?: string; shrink?: boolean }>();
-  const file = Object.entries(config === undefined ? {} : readConfig(config)).filter(([name]) => verb.options.includes(name as OptionName));
+  const file = Object.entries(config === undefined ? {} : readConfig(config)).filter(([name]) =>
+    verb.options.includes(name as OptionName),
+  );
   const fromFile: Options = Object.fromEntries(file);
   if (flags.time ?? flags.cases) fromFile.time = fromFile.cases = undefined;
   return { ...fromFile, ...flags, ...(shrink === false && { noShrink: true }) };

@@ -20,7 +20,8 @@ export const minimize: Verb = {
   async run([path], options) {
     const { out = DEFAULT_OUT, strict = false, json } = options;
     const subjects = loadCases(path, { ...feedOf(options), note }).map(({ subject }) => subject);
-    if (options.out !== undefined && (resolve(out) + sep).startsWith(realpathSync(path) + sep)) throw new InputError(`--out: ${out} lies inside the case, which minimize never changes`);
+    if (options.out !== undefined && (resolve(out) + sep).startsWith(realpathSync(path) + sep))
+      throw new InputError(`--out: ${out} lies inside the case, which minimize never changes`);
     const recorded = existsSync(join(path, FINDING_FILE)) ? [readFinding(join(path, FINDING_FILE)).backend] : undefined;
     const stop = stopSignal();
     return withBackend(requestOf({ ...options, backend: options.backend ?? recorded }), async (backend) => {
@@ -28,20 +29,37 @@ export const minimize: Verb = {
       const diagnosis = await minimizeFirst(subjects, backend, strict, {
         interrupted: () => stop.aborted,
         onProgress({ graph, inputs }) {
-          const line = `${counted(graph.nodes.length, "node")}, ${counted([...inputs.values()].reduce((sum, { data }) => sum + data.length, 0), "input element")}`;
+          const line = `${counted(graph.nodes.length, "node")}, ${counted(
+            [...inputs.values()].reduce((sum, { data }) => sum + data.length, 0),
+            "input element",
+          )}`;
           if (line !== shown) note(`Shrinking: ${(shown = line)}`);
         },
       }).catch((error: unknown) => Promise.reject(about(path, error)));
       if (typeof diagnosis === "string") {
-        note(`${path} is ${diagnosis}, so there is nothing to minimize${diagnosis === "precision" ? " without --strict" : ""}`);
+        note(
+          `${path} is ${diagnosis}, so there is nothing to minimize${diagnosis === "precision" ? " without --strict" : ""}`,
+        );
         return 1;
       }
-      const draft = draftOf(diagnosis, backend, { seed: null, index: null, options: { strict, configs: options.configs } });
+      const draft = draftOf(diagnosis, backend, {
+        seed: null,
+        index: null,
+        options: { strict, configs: options.configs },
+      });
       const { finding, path: saved } = saveFinding(out, draft, () => false);
       const { id, verdict, nodes, ops, blame, flaky } = finding;
       if (stop.aborted) note("Interrupted: this is the smallest case so far.");
       if (json) printJson({ id, verdict, path: saved, nodes, ops, blame, flaky: flaky !== undefined });
-      else print([`${verdict}: ${oneLine(finding.message)}`, graphText(diagnosis.subject.model, diagnosis.subject.inputs), blame.text, `Saved in ${saved}\n  ${replayCommand(saved)}`].join("\n\n"));
+      else
+        print(
+          [
+            `${verdict}: ${oneLine(finding.message)}`,
+            graphText(diagnosis.subject.model, diagnosis.subject.inputs),
+            blame.text,
+            `Saved in ${saved}\n  ${replayCommand(saved)}`,
+          ].join("\n\n"),
+        );
       return 0;
     });
   },

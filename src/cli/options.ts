@@ -17,7 +17,12 @@ interface Spec {
   readonly isPath?: true;
 }
 
-const path = (takes: string, help: string): Spec & { read: typeof values.text } => ({ takes, help, read: values.text, isPath: true });
+const path = (takes: string, help: string): Spec & { read: typeof values.text } => ({
+  takes,
+  help,
+  read: values.text,
+  isPath: true,
+});
 
 function queueUrl(given: string): string {
   if (URL.canParse(given) && /^rediss?:$/.test(new URL(given).protocol) && new URL(given).hostname) return given;
@@ -26,7 +31,12 @@ function queueUrl(given: string): string {
 }
 
 export const OPTIONS = {
-  backend: { takes: "B", help: "ort (default), ort@VERSION, tvm, iree, py:MODULE or a JavaScript module's path", read: values.text, repeats: true },
+  backend: {
+    takes: "B",
+    help: "ort (default), ort@VERSION, tvm, iree, py:MODULE or a JavaScript module's path",
+    read: values.text,
+    repeats: true,
+  },
   python: { takes: "PATH", help: "a Python environment of your own for the backend", read: values.text },
   configs: { takes: "A,B", help: "only these of the backend's configurations", read: values.list },
   timeout: { takes: "TIME", help: "the deadline of one compilation and its runs", read: values.seconds },
@@ -83,9 +93,21 @@ export function requestOf({ backend = ["ort"], python, configs, timeout, memory 
   return { backend: backend[0], python, configs, timeoutSeconds: timeout, memoryMegabytes: memory };
 }
 
-export const wishesOf = ({ seed = randomBytes(4).toString("hex"), nodes = 10, ops, dtypes, strict, shard }: Options): Wishes => ({ seed, nodes, ops, dtypes, strict, shard });
+export const wishesOf = ({
+  seed = randomBytes(4).toString("hex"),
+  nodes = 10,
+  ops,
+  dtypes,
+  strict,
+  shard,
+}: Options): Wishes => ({ seed, nodes, ops, dtypes, strict, shard });
 
-export const feedOf = ({ equivalent, inputs, dim, seed }: Options): FeedOptions => ({ equivalent, inputs, dims: dim && Object.fromEntries(dim.flat()), seed });
+export const feedOf = ({ equivalent, inputs, dim, seed }: Options): FeedOptions => ({
+  equivalent,
+  inputs,
+  dims: dim && Object.fromEntries(dim.flat()),
+  seed,
+});
 
 export const workersOf = ({ workers = availableParallelism() }: Options): number => workers;
 

@@ -1,7 +1,10 @@
 /** Text from a model or a backend must not be able to drive the terminal. */
 const printable = (text: string): string => text.replace(/[^\P{Cc}\n]/gu, " ");
 
-export const oneLine = (text: string): string => printable(text).replace(/\s*\n\s*/g, " ").trim();
+export const oneLine = (text: string): string =>
+  printable(text)
+    .replace(/\s*\n\s*/g, " ")
+    .trim();
 
 export const print = (text: string): void => void process.stdout.write(`${printable(text)}\n`);
 export const printJson = (value: unknown): void => void process.stdout.write(`${JSON.stringify(value)}\n`);
@@ -10,12 +13,15 @@ export const note = (text: string): void => void process.stderr.write(`${printab
 export const complain = (text: string): void => note(`equifuzz: ${oneLine(text)}`);
 
 export const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
-export const counted = (count: number, noun: string): string => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count: number, noun: string): string =>
+  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 export function duration(seconds: number): string {
   const whole = Math.max(0, Math.round(seconds));
   if (whole < 60) return `${whole}s`;
-  return whole < 3600 ? `${Math.floor(whole / 60)}m ${whole % 60}s` : `${Math.floor(whole / 3600)}h ${Math.floor(whole / 60) % 60}m`;
+  return whole < 3600
+    ? `${Math.floor(whole / 60)}m ${whole % 60}s`
+    : `${Math.floor(whole / 3600)}h ${Math.floor(whole / 60) % 60}m`;
 }
 
 /** The first Ctrl-C asks for a clean stop, and the second ends the process. */

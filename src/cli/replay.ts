@@ -11,7 +11,15 @@ import { GENERATOR_VERSION } from "../generators/space.js";
 import { graphText } from "../graph/text.js";
 import { InputError } from "../tensor/input-error.js";
 import { about } from "./check.js";
-import { BACKEND_OPTIONS, DEFAULT_OUT, type Options, requestOf, SHAPING_OPTIONS, type Verb, wishesOf } from "./options.js";
+import {
+  BACKEND_OPTIONS,
+  DEFAULT_OUT,
+  type Options,
+  requestOf,
+  SHAPING_OPTIONS,
+  type Verb,
+  wishesOf,
+} from "./options.js";
 import { complain, note, print } from "./output.js";
 import { resultOf, showResult } from "./verdicts.js";
 
@@ -26,7 +34,10 @@ function stored(target: string, out: string): Replay {
   const folder = existsSync(given) || !existsSync(join(out, given)) ? given : join(out, given);
   if (!existsSync(folder)) throw new InputError(`${target}: it is neither a finding's folder nor SEED:INDEX`);
   const finding = existsSync(join(folder, FINDING_FILE)) ? readFinding(join(folder, FINDING_FILE)) : undefined;
-  return { loaded: loadCases(folder, { note }), recorded: finding ? { backend: [finding.backend], strict: finding.verdict === "precision" } : {} };
+  return {
+    loaded: loadCases(folder, { note }),
+    recorded: finding ? { backend: [finding.backend], strict: finding.verdict === "precision" } : {},
+  };
 }
 
 /** The newest campaign of this seed in `out`. It and the findings there must be of our generator. */
@@ -46,13 +57,32 @@ async function generated(seed: string, index: number, options: Options): Promise
   const found = campaignOf(seed, index, out);
   const state = SHAPING_OPTIONS.some((name) => options[name]) || (options.backend && !options.out) ? undefined : found;
   if (options.out !== undefined && !found) throw new InputError(`${out}: it holds no campaign of seed ${seed}`);
-  const plan = state?.plan ?? (await planned(requestOf({ ...options, backend: options.backend?.slice(0, 1) }), wishesOf({ ...options, seed }), note)).plan;
+  const plan =
+    state?.plan ??
+    (
+      await planned(
+        requestOf({ ...options, backend: options.backend?.slice(0, 1) }),
+        wishesOf({ ...options, seed }),
+        note,
+      )
+    ).plan;
   const source = caseSource(plan, state?.settings.from, corpusFolder(out, plan));
   const { subject, recipe } = source(index, state ? corpusSizeAt(state, Math.floor(index / plan.shard.of)) : 0);
-  note(`Case ${index} of seed ${seed} (generator ${GENERATOR_VERSION})${state ? `, with the options of the campaign in ${out}` : ""}`);
-  if (!options.json) print(`${graphText(subject.model, subject.inputs)}\nrewrites: ${recipe.steps.map(({ rewrite, at }) => `${rewrite} at ${at}`).join(", ")}\n`);
+  note(
+    `Case ${index} of seed ${seed} (generator ${GENERATOR_VERSION})${state ? `, with the options of the campaign in ${out}` : ""}`,
+  );
+  if (!options.json)
+    print(
+      `${graphText(subject.model, subject.inputs)}\nrewrites: ${recipe.steps.map(({ rewrite, at }) => `${rewrite} at ${at}`).join(", ")}\n`,
+    );
   const { backend, python, configs } = state?.settings.request ?? {};
-  return { loaded: [{ subject, answers: new Map() }], recorded: backend && !options.backend ? { backend: [backend], python, configs: configs && [...configs], strict: plan.strict } : {} };
+  return {
+    loaded: [{ subject, answers: new Map() }],
+    recorded:
+      backend && !options.backend
+        ? { backend: [backend], python, configs: configs && [...configs], strict: plan.strict }
+        : {},
+  };
 }
 
 export const replay: Verb = {
@@ -61,7 +91,8 @@ export const replay: Verb = {
   options: [...BACKEND_OPTIONS, ...SHAPING_OPTIONS, "out", "strict", "json"],
   async run([target], given) {
     const [, seed, index] = (existsSync(target) ? undefined : /^(.+):(\d{1,15})$/.exec(target)) ?? [];
-    const { loaded, recorded } = seed === undefined ? stored(target, given.out ?? DEFAULT_OUT) : await generated(seed, Number(index), given);
+    const { loaded, recorded } =
+      seed === undefined ? stored(target, given.out ?? DEFAULT_OUT) : await generated(seed, Number(index), given);
     const options = { ...recorded, ...given };
     const names = options.backend ?? ["ort"];
     let code = 0;

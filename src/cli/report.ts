@@ -13,23 +13,53 @@ export const report: Verb = {
   options: ["html", "junit", "known", "json"],
   async run(folders, options) {
     let code = 0;
-    const overview = overviewOf(folders.length > 0 ? [...new Set(folders)] : [DEFAULT_OUT], knownList(options.known), (line) => {
-      complain(line);
-      code = 2;
-    });
+    const overview = overviewOf(
+      folders.length > 0 ? [...new Set(folders)] : [DEFAULT_OUT],
+      knownList(options.known),
+      (line) => {
+        complain(line);
+        code = 2;
+      },
+    );
     const { campaigns, cases, models, tight, verdicts, coverage } = overview;
-    if (options.html) writeAtomically(options.html, await (await import("../findings/report/html.js")).htmlOf(overview));
+    if (options.html)
+      writeAtomically(options.html, await (await import("../findings/report/html.js")).htmlOf(overview));
     if (options.junit) writeAtomically(options.junit, junitOf(overview));
     for (const path of [options.html, options.junit]) if (path) note(`Wrote ${path}`);
-    const findings = overview.findings.map(({ path, finding: { id, verdict, nodes, ops, backend, count, flaky, known } }) => {
-      return { id, verdict, path, nodes, ops, backend, count, flaky: flaky !== undefined, known: known !== undefined, link: known };
-    });
+    const findings = overview.findings.map(
+      ({ path, finding: { id, verdict, nodes, ops, backend, count, flaky, known } }) => {
+        return {
+          id,
+          verdict,
+          path,
+          nodes,
+          ops,
+          backend,
+          count,
+          flaky: flaky !== undefined,
+          known: known !== undefined,
+          link: known,
+        };
+      },
+    );
     if (options.json) {
-      printJson({ campaigns: campaigns.map((campaign) => ({ ...campaign, history: undefined })), cases, models, tight, verdicts, findings, coverage });
+      printJson({
+        campaigns: campaigns.map((campaign) => ({ ...campaign, history: undefined })),
+        cases,
+        models,
+        tight,
+        verdicts,
+        findings,
+        coverage,
+      });
       return code;
     }
-    for (const { seed, generator, backend, cases: own, seconds } of campaigns) print(`Seed ${seed} (generator ${generator}) on ${backend}: ${counted(own, "case")} in ${duration(seconds)}`);
-    if (campaigns.length > 0) print(`${counted(cases, "case")}, ${percent(tight)} tight\nVerdicts: ${verdictsText(verdicts)}\nCoverage: ${coverageText(coverage)}`);
+    for (const { seed, generator, backend, cases: own, seconds } of campaigns)
+      print(`Seed ${seed} (generator ${generator}) on ${backend}: ${counted(own, "case")} in ${duration(seconds)}`);
+    if (campaigns.length > 0)
+      print(
+        `${counted(cases, "case")}, ${percent(tight)} tight\nVerdicts: ${verdictsText(verdicts)}\nCoverage: ${coverageText(coverage)}`,
+      );
     for (const [kind, title] of campaigns.length > 0 ? Object.entries(COVERAGE_TITLES) : []) {
       const { never } = coverage[kind as keyof typeof coverage];
       if (never.length > 0) print(`Never exercised ${title}: ${never.join(", ")}`);

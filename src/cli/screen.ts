@@ -8,17 +8,35 @@ import { VERDICTS } from "../oracles/verdict.js";
 import { counted, duration, note, percent } from "./output.js";
 
 export const verdictsText = (verdicts: Readonly<Record<string, number>>): string =>
-  VERDICTS.toReversed().filter((verdict) => verdicts[verdict]).map((verdict) => `${verdicts[verdict].toLocaleString("en")} ${verdict}`).join(", ") || "none yet";
+  VERDICTS.toReversed()
+    .filter((verdict) => verdicts[verdict])
+    .map((verdict) => `${verdicts[verdict].toLocaleString("en")} ${verdict}`)
+    .join(", ") || "none yet";
 
 export const coverageText = (coverage: Overview["coverage"]): string =>
   (Object.keys(COVERAGE_TITLES) as (keyof typeof COVERAGE_TITLES)[])
-    .map((kind) => [Object.keys(coverage[kind].exercised).length, coverage[kind].never.length, COVERAGE_TITLES[kind]] as const)
+    .map(
+      (kind) =>
+        [Object.keys(coverage[kind].exercised).length, coverage[kind].never.length, COVERAGE_TITLES[kind]] as const,
+    )
     .filter(([exercised, never]) => exercised + never > 0)
     .map(([exercised, never, title]) => `${exercised}/${exercised + never} ${title}`)
     .join(", ");
 
-export function findingText({ id, nodes, count, flaky, link, path }: Omit<Listed, "known" | "ops" | "verdict">): string {
-  const marks = [counted(nodes, "node"), count > 1 && counted(count, "hit"), flaky && "flaky", link !== undefined && `known: ${link}`];
+export function findingText({
+  id,
+  nodes,
+  count,
+  flaky,
+  link,
+  path,
+}: Omit<Listed, "known" | "ops" | "verdict">): string {
+  const marks = [
+    counted(nodes, "node"),
+    count > 1 && counted(count, "hit"),
+    flaky && "flaky",
+    link !== undefined && `known: ${link}`,
+  ];
   return `${id}  (${marks.filter(Boolean).join(", ")})\n  ${replayCommand(path)}`;
 }
 
@@ -26,12 +44,16 @@ export function findingText({ id, nodes, count, flaky, link, path }: Omit<Listed
 export function statusRows(state: State): [string, string][] {
   const { tally, seconds, settings, plan, findings, pending } = state;
   const rate = tally.cases / Math.max(seconds, 0.1);
-  const byCases = settings.cases === undefined || rate === 0 ? Infinity : (settings.cases / plan.shard.of - tally.cases) / rate;
+  const byCases =
+    settings.cases === undefined || rate === 0 ? Infinity : (settings.cases / plan.shard.of - tally.cases) / rate;
   const left = Math.min((settings.seconds ?? Infinity) - seconds, byCases);
   const latest = findings.length > 0 ? `, last new ${duration(seconds - findings.at(-1)!.at)} ago` : "";
   return [
     ["time", `${duration(seconds)}${left < Infinity ? `, ${duration(left)} left` : ""}`],
-    ["cases", `${tally.cases.toLocaleString("en")}, ${rate.toFixed(rate < 10 ? 1 : 0)}/s, ${percent(tightOf(tally))} tight`],
+    [
+      "cases",
+      `${tally.cases.toLocaleString("en")}, ${rate.toFixed(rate < 10 ? 1 : 0)}/s, ${percent(tightOf(tally))} tight`,
+    ],
     ["verdicts", verdictsText(tally.verdicts)],
     ["coverage", coverageText(coverageOf([state]))],
     ["findings", `${findings.length} distinct${latest}${pending.length > 0 ? `, shrinking ${pending.length}` : ""}`],
@@ -44,10 +66,13 @@ const HEADING_WIDTH = 10;
 export function fitted([heading, text]: [string, string], columns: number): string[] {
   const lines: string[] = [];
   for (const part of text.split(/(?<=,) /)) {
-    if (lines.length > 0 && HEADING_WIDTH + lines.at(-1)!.length + 1 + part.length < columns) lines[lines.length - 1] += ` ${part}`;
+    if (lines.length > 0 && HEADING_WIDTH + lines.at(-1)!.length + 1 + part.length < columns)
+      lines[lines.length - 1] += ` ${part}`;
     else lines.push(part);
   }
-  return lines.map((line, at) => ((at === 0 ? heading : "").padEnd(HEADING_WIDTH) + line).slice(0, Math.max(1, columns - 1)));
+  return lines.map((line, at) =>
+    ((at === 0 ? heading : "").padEnd(HEADING_WIDTH) + line).slice(0, Math.max(1, columns - 1)),
+  );
 }
 
 /** Redraws itself on a terminal. Elsewhere it writes plain lines, ever more rarely, so that a log stays small. */
@@ -70,7 +95,9 @@ export class Screen {
     const rows = statusRows(this.state);
     if (!this.#live) return note(rows.map((row) => row.join(" ")).join("; "));
     const lines = rows.flatMap((row) => fitted(row, process.stderr.columns || 80));
-    const styled = lines.map((line) => (this.#colored ? styleText("cyan", line.slice(0, HEADING_WIDTH)) + line.slice(HEADING_WIDTH) : line));
+    const styled = lines.map((line) =>
+      this.#colored ? styleText("cyan", line.slice(0, HEADING_WIDTH)) + line.slice(HEADING_WIDTH) : line,
+    );
     this.clear();
     process.stderr.write(`${styled.join("\n")}\n`);
     this.#height = lines.length;

@@ -7,7 +7,9 @@ import { InputError } from "../tensor/input-error.js";
 export function suggestion(word: string, choices: readonly string[]): string {
   const lower = choices.map((choice) => choice.toLowerCase());
   const nearest = closest(word.toLowerCase(), lower);
-  return distance(word.toLowerCase(), nearest) <= Math.max(2, word.length / 3) ? ` Did you mean ${choices[lower.indexOf(nearest)]}?` : "";
+  return distance(word.toLowerCase(), nearest) <= Math.max(2, word.length / 3)
+    ? ` Did you mean ${choices[lower.indexOf(nearest)]}?`
+    : "";
 }
 
 export function text(given: string): string {
@@ -20,13 +22,18 @@ export const whole =
   (given: string): number => {
     const number = /^\d[\d_]*(e\d+)?$/i.test(given.trim()) ? Number(given.replaceAll("_", "")) : NaN;
     if (number >= least && number <= most) return number;
-    throw new InputError(`"${given}" is not a whole number ${most === Number.MAX_SAFE_INTEGER ? `of ${least} or more` : `from ${least} to ${most}`}`);
+    throw new InputError(
+      `"${given}" is not a whole number ${most === Number.MAX_SAFE_INTEGER ? `of ${least} or more` : `from ${least} to ${most}`}`,
+    );
   };
 
 const SECONDS = { ms: 0.001, s: 1, sec: 1, m: 60, min: 60, h: 3600, d: 86_400 };
 
 export function seconds(given: string): number {
-  const spelled = given.replaceAll(" ", "").toLowerCase().replace(/^[\d.]+$/, "$&s");
+  const spelled = given
+    .replaceAll(" ", "")
+    .toLowerCase()
+    .replace(/^[\d.]+$/, "$&s");
   const parts = [...spelled.matchAll(/(\d+(?:\.\d+)?)(ms|sec|min|s|m|h|d)/g)];
   const total = parts.reduce((sum, [, count, unit]) => sum + Number(count) * SECONDS[unit as "s"], 0);
   if (total > 0 && parts.map(([part]) => part).join("") === spelled) return total;
@@ -40,10 +47,15 @@ export function list(given: string): string[] {
 }
 
 /** In the table's order, so that the order in which they are given doesn't change the cases. */
-function among<T extends string>(choices: readonly T[], noun: string, aliases: ReadonlyMap<string, T> = new Map()): (given: string) => T[] {
+function among<T extends string>(
+  choices: readonly T[],
+  noun: string,
+  aliases: ReadonlyMap<string, T> = new Map(),
+): (given: string) => T[] {
   return (given) => {
     const chosen = list(given).map((word) => {
-      const found = aliases.get(word.toLowerCase()) ?? choices.find((choice) => choice.toLowerCase() === word.toLowerCase());
+      const found =
+        aliases.get(word.toLowerCase()) ?? choices.find((choice) => choice.toLowerCase() === word.toLowerCase());
       if (!found) throw new InputError(`"${word}" is not ${noun}.${suggestion(word, choices)}`);
       return found;
     });
@@ -52,7 +64,9 @@ function among<T extends string>(choices: readonly T[], noun: string, aliases: R
 }
 
 const TYPE_ALIASES = new Map<string, DType>([
-  ...DTYPES.flatMap((dtype) => [dtype.replace(/^(.)\D+(\d)/, "$1$2"), dtype.replace("float", "fp")].map((alias) => [alias, dtype] as const)),
+  ...DTYPES.flatMap((dtype) =>
+    [dtype.replace(/^(.)\D+(\d)/, "$1$2"), dtype.replace("float", "fp")].map((alias) => [alias, dtype] as const),
+  ),
   ["half", "float16"],
   ["float", "float32"],
   ["double", "float64"],

@@ -9,7 +9,13 @@ export const worker: Verb = {
   async run(_, options) {
     if (options.queue === undefined) throw new InputError("worker needs --queue redis://HOST");
     const { work } = await import("../campaign/queue.js");
-    const cases = await work({ url: options.queue, request: requestOf(options), workers: workersOf(options), stop: stopSignal(), note });
+    const cases = await work({
+      url: options.queue,
+      request: requestOf(options),
+      workers: workersOf(options),
+      stop: stopSignal(),
+      note,
+    });
     if (options.json) printJson({ cases });
     else note(`Stopped after ${counted(cases, "case")}`);
     return 0;

@@ -34,7 +34,10 @@ export class Backend implements Runner {
     const scaled = ({ model, inputs }: Job): number => {
       let bytes = model.length;
       for (const { data } of inputs.values()) bytes += data.byteLength;
-      return Math.min(LONGEST_DEFAULT_SECONDS, definition.timeoutSeconds * (1 + Math.floor(bytes / BYTES_PER_DEADLINE)));
+      return Math.min(
+        LONGEST_DEFAULT_SECONDS,
+        definition.timeoutSeconds * (1 + Math.floor(bytes / BYTES_PER_DEADLINE)),
+      );
     };
     const host = new Host(request.backend, definition.launch(request), {
       secondsFor: (job) => job.timeoutSeconds ?? request.timeoutSeconds ?? scaled(job),
@@ -43,7 +46,10 @@ export class Backend implements Runner {
     try {
       const greeting = await host.greeting();
       const unknown = request.configs?.find((config) => !greeting.configs.includes(config));
-      if (unknown !== undefined) throw new InputError(`--configs: ${request.backend} has no "${unknown}". It has ${greeting.configs.join(", ")}`);
+      if (unknown !== undefined)
+        throw new InputError(
+          `--configs: ${request.backend} has no "${unknown}". It has ${greeting.configs.join(", ")}`,
+        );
       return new Backend(request, definition, greeting, host);
     } catch (error) {
       await host.close();

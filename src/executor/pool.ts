@@ -56,7 +56,9 @@ export class Pool {
   /** Lets idle threads end their processes. Those of a busy one die with it, as their watchdogs lose their pipes. */
   async close(): Promise<void> {
     for (const queue of this.#waiting) queue.length = 0;
-    await Promise.allSettled(Array.from({ length: this.#free }, () => this.#threads.run(undefined, { name: "retire" })));
+    await Promise.allSettled(
+      Array.from({ length: this.#free }, () => this.#threads.run(undefined, { name: "retire" })),
+    );
     await this.#threads.destroy();
   }
 }

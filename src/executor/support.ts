@@ -39,7 +39,14 @@ class Prober {
     const { op } = probe.graph.nodes[0];
     if (this.#deadly.has(op) || this.#deadly.size >= MOST_DEATHS) return false;
     const { greeting, timeoutSeconds } = this.backend;
-    const job = { model: encodeModel(probe.graph), inputs: probe.inputs, config: greeting.configs[0], runs: 1, probe: true, timeoutSeconds: Math.max(1, timeoutSeconds / 5) };
+    const job = {
+      model: encodeModel(probe.graph),
+      inputs: probe.inputs,
+      config: greeting.configs[0],
+      runs: 1,
+      probe: true,
+      timeoutSeconds: Math.max(1, timeoutSeconds / 5),
+    };
     const [{ kind }]: Outcome[] = await this.backend.run([job]);
     if (kind === "crash" || kind === "hang") this.#deadly.add(op);
     return kind === "unsupported";
@@ -56,8 +63,15 @@ class Prober {
     let refused: string[][] = [];
     for (const attempt of range(4 * DRAWS_FOR_TRAITS)) {
       const drawn = attempt < DRAWS_FOR_TRAITS || refused.length > 0 ? probe.draw(attempt) : undefined;
-      if (!drawn || (attempt >= DRAWS_PER_TYPE * 2 && drawn.graph.nodes[0].inputs.length === 1 && probe.signature.attrs.size === 0)) continue;
-      const { nodes: [node], constants } = drawn.graph;
+      if (
+        !drawn ||
+        (attempt >= DRAWS_PER_TYPE * 2 && drawn.graph.nodes[0].inputs.length === 1 && probe.signature.attrs.size === 0)
+      )
+        continue;
+      const {
+        nodes: [node],
+        constants,
+      } = drawn.graph;
       const rank = (drawn.inputs.get(node.inputs[0]) ?? constants.get(node.inputs[0]))?.shape.length ?? 0;
       const traits = traitKeys(probe.signature, node, (name) => constants.has(name), rank);
       if (traits.every((trait) => accepted.has(trait))) continue;
@@ -85,13 +99,19 @@ async function accepted<T>(choices: readonly T[], refuses: (choice: T) => Promis
 async function probed(backend: Backend): Promise<Support> {
   const { greeting } = backend;
   const prober = new Prober(backend);
-  const [oldest, newest] = [Math.max(EVERYTHING.opsets[0], greeting.opsets?.[0] ?? 0), Math.min(EVERYTHING.opsets[1], greeting.opsets?.[1] ?? Infinity)];
+  const [oldest, newest] = [
+    Math.max(EVERYTHING.opsets[0], greeting.opsets?.[0] ?? 0),
+    Math.min(EVERYTHING.opsets[1], greeting.opsets?.[1] ?? Infinity),
+  ];
   const stated = range(Math.max(0, newest - oldest + 1)).map((at) => oldest + at);
   const foundOpsets = await accepted(stated, (opset) => prober.refuses(plainProbe(opset)));
   // A backend without the probes' operators refuses them all, which says nothing of its opsets and types.
   const opsets = foundOpsets.length > 0 ? foundOpsets : stated;
-  if (opsets.length === 0) throw new InputError(`${backend.request.backend} takes no opset from ${EVERYTHING.opsets[0]} on`);
-  const foundTypes = await accepted(greeting.dtypes ?? DTYPES, (dtype) => prober.refuses(plainProbe(opsets.at(-1)!, dtype)));
+  if (opsets.length === 0)
+    throw new InputError(`${backend.request.backend} takes no opset from ${EVERYTHING.opsets[0]} on`);
+  const foundTypes = await accepted(greeting.dtypes ?? DTYPES, (dtype) =>
+    prober.refuses(plainProbe(opsets.at(-1)!, dtype)),
+  );
   const frame: Support = {
     opsets: [opsets[0], opsets.at(-1)!],
     dtypes: foundTypes.length > 0 ? foundTypes : (greeting.dtypes ?? DTYPES),
@@ -104,14 +124,24 @@ async function probed(backend: Backend): Promise<Support> {
     if (!(await prober.takesAny(probe))) refused.push(probe.key);
     else if (!exemplars.has(probe.signature) || probe.key.endsWith("float32")) exemplars.set(probe.signature, probe);
   }
-  if (greeting.refusesTraits) for (const probe of exemplars.values()) refused.push(...(await prober.refusedTraits(probe)));
+  if (greeting.refusesTraits)
+    for (const probe of exemplars.values()) refused.push(...(await prober.refusedTraits(probe)));
   return { ...frame, refused, refusesTraits: greeting.refusesTraits };
 }
 
 /** Which operators and types the backend takes. Probed once for each of its versions. */
 export async function supportOf(backend: Backend, onProbe?: () => void): Promise<Support> {
-  const identity = JSON.stringify([GENERATOR_VERSION, backend.pinned, backend.greeting, backend.host.launch.fingerprint]);
-  const path = join(cacheFolder(), "support", `${createHash("sha256").update(identity).digest("hex").slice(0, 24)}.json`);
+  const identity = JSON.stringify([
+    GENERATOR_VERSION,
+    backend.pinned,
+    backend.greeting,
+    backend.host.launch.fingerprint,
+  ]);
+  const path = join(
+    cacheFolder(),
+    "support",
+    `${createHash("sha256").update(identity).digest("hex").slice(0, 24)}.json`,
+  );
   try {
     return supportSchema.parse(JSON.parse(readFileSync(path, "utf8")));
   } catch {

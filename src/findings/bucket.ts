@@ -8,22 +8,38 @@ import type { Fault, Judgement } from "../oracles/verdict.js";
 import { attributesOf } from "./signature.js";
 
 /** The graph of a pair that has the fault, alone. */
-export const failingGraph = (subject: Case, { side }: Fault): Case => ({ model: subject[side]!, inputs: subject.inputs });
+export const failingGraph = (subject: Case, { side }: Fault): Case => ({
+  model: subject[side]!,
+  inputs: subject.inputs,
+});
 
 /** A first guess at a failure's cause, for a compilation or a few. Only a few cases of each bucket are shrunk. */
-export async function bucketOf(subject: Case, { verdict, faults: [fault], difference }: Judgement, backend: Backend): Promise<string> {
+export async function bucketOf(
+  subject: Case,
+  { verdict, faults: [fault], difference }: Judgement,
+  backend: Backend,
+): Promise<string> {
   if (!fault) return `${verdict} ${explain(subject, difference!)?.magnifier.op}`;
   const symptom = symptomOf(fault);
   const words = [verdict, fault.config, symptom.gist];
   if (fault.output === undefined) return words.join(" ");
   const alone = failingGraph(subject, fault);
   if (fault.config !== backend.configs[0]) {
-    words.push(...(await curingSwitches(backend.switches, async (disable) => (await shows(alone, symptom, backend, { disable })) !== undefined)));
+    words.push(
+      ...(await curingSwitches(
+        backend.switches,
+        async (disable) => (await shows(alone, symptom, backend, { disable })) !== undefined,
+      )),
+    );
   }
   const location = await localize(alone, fault, backend);
   if (location && !location.hiddenByExposure) {
     const { node } = location;
-    words.push(node.op, analyze(alone.model, alone.inputs).envelopes.get(node.inputs[0])?.dtype ?? "", ...attributesOf(node, alone.model.opset));
+    words.push(
+      node.op,
+      analyze(alone.model, alone.inputs).envelopes.get(node.inputs[0])?.dtype ?? "",
+      ...attributesOf(node, alone.model.opset),
+    );
   } else if (location && backend.switches.length === 0) words.push(`before ${location.node.op}`);
   return words.join(" ");
 }

@@ -22,7 +22,21 @@ export interface TriageOptions {
   readonly onProgress?: (best: Recipe) => void;
 }
 
-export type Facts = Pick<Finding, "id" | "verdict" | "nodes" | "ops" | "config" | "message" | "judgedBy" | "shrunk" | "witness" | "values" | "flaky" | "blame">;
+export type Facts = Pick<
+  Finding,
+  | "id"
+  | "verdict"
+  | "nodes"
+  | "ops"
+  | "config"
+  | "message"
+  | "judgedBy"
+  | "shrunk"
+  | "witness"
+  | "values"
+  | "flaky"
+  | "blame"
+>;
 
 export interface Diagnosis {
   readonly facts: Facts;
@@ -31,4 +45,3 @@ export interface Diagnosis {
   /** For `precision`: the two runs that differ. */
   readonly between?: readonly [RunName, RunName];
 }
-

@@ -10,7 +10,11 @@ export const ID_FORM = /^[a-z0-9][a-z0-9-]*$/;
 const numberText = z.string().regex(/^(-?(\d+(\.\d+)?(e[+-]?\d+)?|Infinity)|NaN)$/);
 const judged = { actual: numberText, lo: numberText, hi: numberText };
 
-export const elementSchema = z.object({ output: z.string(), dtype: z.enum(DTYPES), index: z.array(z.int()).readonly() });
+export const elementSchema = z.object({
+  output: z.string(),
+  dtype: z.enum(DTYPES),
+  index: z.array(z.int()).readonly(),
+});
 export const witnessSchema = elementSchema.extend({ ...judged, count: z.int(), size: z.int() });
 
 /** finding.json. docs/findings.md describes each key. */
@@ -26,7 +30,10 @@ export const findingSchema = z.object({
   judgedBy: z.enum(["envelope", "tolerance"]),
   shrunk: z.boolean(),
   witness: witnessSchema.optional(),
-  values: z.array(z.object({ ...judged, inside: z.boolean() })).readonly().optional(),
+  values: z
+    .array(z.object({ ...judged, inside: z.boolean() }))
+    .readonly()
+    .optional(),
   flaky: z.object({ failures: z.int(), attempts: z.int(), rate: z.number() }).optional(),
   blame: z.object({
     kind: z.enum(["kernel", "pass", "configuration", "rounding"]),
@@ -45,7 +52,13 @@ export const findingSchema = z.object({
   samples: z.array(z.int()).readonly(),
   known: z.string().optional(),
   cpu: z.string(),
-  environment: z.object({ backend: z.string(), version: z.string(), system: z.string(), equifuzz: z.string(), requirements: z.array(z.string()).readonly() }),
+  environment: z.object({
+    backend: z.string(),
+    version: z.string(),
+    system: z.string(),
+    equifuzz: z.string(),
+    requirements: z.array(z.string()).readonly(),
+  }),
 });
 
 export type Finding = z.infer<typeof findingSchema>;
@@ -61,9 +74,11 @@ export function readStored<T>(path: string, schema: z.ZodType<T>, newestFormat: 
       throw new InputError(text.trim() ? "it is cut short, or not JSON" : "the file is empty");
     }
     const { format } = (json ?? {}) as { format?: unknown };
-    if (typeof format === "number" && format > newestFormat) throw new InputError(`it has format ${format}, which needs a newer equifuzz`);
+    if (typeof format === "number" && format > newestFormat)
+      throw new InputError(`it has format ${format}, which needs a newer equifuzz`);
     const { data, error } = schema.safeParse(json);
-    if (error) throw new InputError(`${error.issues[0].path.join(".") || "its content"} is wrong: ${error.issues[0].message}`);
+    if (error)
+      throw new InputError(`${error.issues[0].path.join(".") || "its content"} is wrong: ${error.issues[0].message}`);
     return data;
   });
 }

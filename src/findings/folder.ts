@@ -19,7 +19,11 @@ export interface Draft {
   readonly files: Files;
 }
 
-export function draftOf(diagnosis: Diagnosis, backend: Backend, source: Pick<Finding, "seed" | "index" | "options">): Draft {
+export function draftOf(
+  diagnosis: Diagnosis,
+  backend: Backend,
+  source: Pick<Finding, "seed" | "index" | "options">,
+): Draft {
   const { greeting, definition } = backend;
   const finding: Finding = {
     format: FINDING_FORMAT,
@@ -30,9 +34,21 @@ export function draftOf(diagnosis: Diagnosis, backend: Backend, source: Pick<Fin
     count: 1,
     samples: source.index === null ? [] : [source.index],
     cpu: cpus()[0]?.model.trim() ?? "unknown",
-    environment: { backend: greeting.name, version: greeting.version, system: `${type()} ${arch()}`, equifuzz: VERSION, requirements: definition.requirements(greeting) },
+    environment: {
+      backend: greeting.name,
+      version: greeting.version,
+      system: `${type()} ${arch()}`,
+      equifuzz: VERSION,
+      requirements: definition.requirements(greeting),
+    },
   };
   const script = reproScript(diagnosis, backend);
-  const texts = [["repro.py", script], ["report.md", issueText(finding, diagnosis.subject, script)]] as const;
-  return { finding, files: new Map([...caseFiles(diagnosis.subject), ...caseFiles(diagnosis.original, "original/"), ...texts]) };
+  const texts = [
+    ["repro.py", script],
+    ["report.md", issueText(finding, diagnosis.subject, script)],
+  ] as const;
+  return {
+    finding,
+    files: new Map([...caseFiles(diagnosis.subject), ...caseFiles(diagnosis.original, "original/"), ...texts]),
+  };
 }

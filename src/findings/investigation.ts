@@ -17,7 +17,10 @@ const DEATH_COST = 8;
 /** A failure that doesn't always repeat is measured. */
 export async function flakiness(repeats: () => Promise<boolean>, isCostly = false): Promise<Finding["flaky"]> {
   let [failures, attempts] = [0, 0];
-  while (attempts < (failures < attempts ? FLAKY_ATTEMPTS : CONFIRMATIONS) && !(isCostly && failures === 1 && attempts === 1)) {
+  while (
+    attempts < (failures < attempts ? FLAKY_ATTEMPTS : CONFIRMATIONS) &&
+    !(isCostly && failures === 1 && attempts === 1)
+  ) {
     attempts++;
     if (await repeats()) failures++;
   }
@@ -41,10 +44,16 @@ export class Investigation {
     this.optimizedOnly = fault.config !== backend.greeting.configs[0];
   }
 
-  async shown(subject: Case, options: { disable?: readonly string[]; timeoutSeconds?: number; config?: string } = {}): Promise<Fault | undefined> {
+  async shown(
+    subject: Case,
+    options: { disable?: readonly string[]; timeoutSeconds?: number; config?: string } = {},
+  ): Promise<Fault | undefined> {
     const { config = this.symptom.config, ...rest } = options;
     for (let attempt = 0; attempt < this.attempts; attempt++) {
-      const fault = await shows(subject, { ...this.symptom, config }, this.backend, { ...rest, byTolerance: this.byTolerance });
+      const fault = await shows(subject, { ...this.symptom, config }, this.backend, {
+        ...rest,
+        byTolerance: this.byTolerance,
+      });
       this.#spent += fault && (fault.verdict === "hang" || fault.verdict === "crash") ? DEATH_COST : 1;
       if (fault) return fault;
     }
@@ -65,7 +74,12 @@ export class Investigation {
     const fails = async (disable: readonly string[]): Promise<boolean> => {
       const options = { disable, timeoutSeconds: this.#brief };
       if (await this.shown(subject, options)) return true;
-      return isShrunk && Boolean((await judgeIfValid(subject, this.backend, { ...options, configs: [this.symptom.config] }))?.faults.length);
+      return (
+        isShrunk &&
+        Boolean(
+          (await judgeIfValid(subject, this.backend, { ...options, configs: [this.symptom.config] }))?.faults.length,
+        )
+      );
     };
     return this.optimizedOnly ? curingSwitches(this.backend.switches, fails) : [];
   }
@@ -73,8 +87,16 @@ export class Investigation {
   /** So as not to slide into another bug, a candidate must keep the guilty operator, and be cured in the same way. */
   async shrunk(start: Case, { calls, interrupted, onProgress }: TriageOptions): Promise<Recipe> {
     const [passes, location] = [await this.passesOf(start), await localize(start, this.fault, this.backend)];
-    const guilty = location && !location.hiddenByExposure && !this.optimizedOnly && !this.byTolerance && location.node.op !== "If" ? location.node.op : undefined;
-    const cure = passes.length > 0 ? { disable: passes } : this.optimizedOnly && !this.byTolerance ? { config: this.backend.greeting.configs[0] } : undefined;
+    const guilty =
+      location && !location.hiddenByExposure && !this.optimizedOnly && !this.byTolerance && location.node.op !== "If"
+        ? location.node.op
+        : undefined;
+    const cure =
+      passes.length > 0
+        ? { disable: passes }
+        : this.optimizedOnly && !this.byTolerance
+          ? { config: this.backend.greeting.configs[0] }
+          : undefined;
     const timeoutSeconds = this.#brief;
     const fails = async (candidate: Recipe): Promise<boolean> =>
       (!guilty || opsOf(candidate.graph).some((op) => familyOf(guilty).includes(op))) &&
@@ -82,7 +104,9 @@ export class Investigation {
       !(cure && (await this.shown(caseOf(candidate), { ...cure, timeoutSeconds })));
     this.#spent = 0;
     const budget = calls * this.attempts * (cure ? 1.5 : 1) * (/hang|crash/.test(this.symptom.verdict) ? 1.5 : 1);
-    return shrink({ graph: start.model, inputs: start.inputs, steps: [] }, { fails, goesOn: () => this.#spent < budget && !interrupted?.(), onProgress });
+    return shrink(
+      { graph: start.model, inputs: start.inputs, steps: [] },
+      { fails, goesOn: () => this.#spent < budget && !interrupted?.(), onProgress },
+    );
   }
 }
-

@@ -16,19 +16,32 @@ export function readKnown(path: string): KnownEntry[] {
   return readText(path)
     .split(/\r\n|\r|\n/)
     .flatMap((raw, at) => {
-      const line = raw.replace(/(^|\s)(#|\/\/).*/, "").replace(/\p{Cf}/gu, "").trim();
-      const [glob, ...words] = line.split(/[\s,;]+/).map((word) => word.replace(/^["']|["']$/g, "")).filter(Boolean);
+      const line = raw
+        .replace(/(^|\s)(#|\/\/).*/, "")
+        .replace(/\p{Cf}/gu, "")
+        .trim();
+      const [glob, ...words] = line
+        .split(/[\s,;]+/)
+        .map((word) => word.replace(/^["']|["']$/g, ""))
+        .filter(Boolean);
       if (glob === undefined) return [];
-      if (!/^[\w*?:@.-]+$/.test(glob)) throw new InputError(`${path}:${at + 1}: ${JSON.stringify(glob.slice(0, 40))} is neither an id nor a pattern of one`);
+      if (!/^[\w*?:@.-]+$/.test(glob))
+        throw new InputError(
+          `${path}:${at + 1}: ${JSON.stringify(glob.slice(0, 40))} is neither an id nor a pattern of one`,
+        );
       const source = glob.replaceAll(".", "\\.").replace(/\*+/g, ".*").replaceAll("?", ".");
       return [{ pattern: new RegExp(`^${source}$`, "i"), link: words.join(" ") || `${path}:${at + 1}` }];
     });
 }
 
 /** The user's list, or without one the bugs that we have confirmed. */
-export const knownList = (path?: string): KnownEntry[] => (path !== undefined ? readKnown(path) : existsSync(SHIPPED) ? readKnown(SHIPPED) : []);
+export const knownList = (path?: string): KnownEntry[] =>
+  path !== undefined ? readKnown(path) : existsSync(SHIPPED) ? readKnown(SHIPPED) : [];
 
-export function linkOf(known: readonly KnownEntry[], { id, backend }: Pick<Finding, "id" | "backend">): string | undefined {
+export function linkOf(
+  known: readonly KnownEntry[],
+  { id, backend }: Pick<Finding, "id" | "backend">,
+): string | undefined {
   const names = [id, `${backend}:${id}`, `${backend.split("@")[0]}:${id}`];
   return known.find(({ pattern }) => names.some((name) => pattern.test(name)))?.link;
 }

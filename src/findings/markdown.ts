@@ -13,7 +13,12 @@ const plain = (text: string): string => text.replace(/[^\w .,+()@-]/g, "_");
 
 function valuesTable({ values, witness }: Finding): string[] {
   if (!values || !witness) return [];
-  const rows = values.slice(0, 16).map(({ actual, lo, hi, inside }, at) => `| ${at} | ${actual} | ${lo === hi ? lo : `${lo} to ${hi}`} | ${inside ? "" : "wrong"} |`);
+  const rows = values
+    .slice(0, 16)
+    .map(
+      ({ actual, lo, hi, inside }, at) =>
+        `| ${at} | ${actual} | ${lo === hi ? lo : `${lo} to ${hi}`} | ${inside ? "" : "wrong"} |`,
+    );
   return ["## Expected and actual", ["| Element | Actual | Legal | |", "|---|---|---|---|", ...rows].join("\n")];
 }
 
@@ -21,8 +26,14 @@ const SHOWN_LINES = 80;
 
 function graphBlock(subject: Case, side: "model" | "equivalent"): string {
   const graph = subject[side]!;
-  const lines = graphText(graph, subject.inputs, graph.nodes.length < SHOWN_LINES ? analyze(graph, subject.inputs).envelopes : undefined).split("\n");
-  return fenced([`opset ${graph.opset}`, ...lines.slice(0, SHOWN_LINES), ...(lines.length > SHOWN_LINES ? ["..."] : [])].join("\n"));
+  const lines = graphText(
+    graph,
+    subject.inputs,
+    graph.nodes.length < SHOWN_LINES ? analyze(graph, subject.inputs).envelopes : undefined,
+  ).split("\n");
+  return fenced(
+    [`opset ${graph.opset}`, ...lines.slice(0, SHOWN_LINES), ...(lines.length > SHOWN_LINES ? ["..."] : [])].join("\n"),
+  );
 }
 
 /** report.md, ready to paste into an upstream issue. */
@@ -32,7 +43,9 @@ export function issueText(finding: Finding, subject: Case, script: string): stri
     `# ${finding.verdict} for ${finding.ops.slice(0, 6).map(plain).join(", ")} in ${plain(`${environment.backend} ${environment.version}`)}`,
     fenced(finding.message),
     ...(flaky ? [`It is flaky: it failed in ${flaky.failures} of ${flaky.attempts} reruns.`] : []),
-    ...(finding.judgedBy === "tolerance" ? ["An operator has no envelope, so the configurations were compared under a tolerance."] : []),
+    ...(finding.judgedBy === "tolerance"
+      ? ["An operator has no envelope, so the configurations were compared under a tolerance."]
+      : []),
     "## Model",
     graphBlock(subject, "model"),
     ...(subject.equivalent ? ["## Equivalent model", graphBlock(subject, "equivalent")] : []),
@@ -42,7 +55,14 @@ export function issueText(finding: Finding, subject: Case, script: string): stri
     "## To reproduce",
     fenced(script, "python"),
     "## Environment",
-    fenced([`${environment.backend} ${environment.version}, configuration ${nameText(finding.config)}`, environment.system, finding.cpu, `found by equifuzz ${environment.equifuzz}`].join("\n")),
+    fenced(
+      [
+        `${environment.backend} ${environment.version}, configuration ${nameText(finding.config)}`,
+        environment.system,
+        finding.cpu,
+        `found by equifuzz ${environment.equifuzz}`,
+      ].join("\n"),
+    ),
   ];
   return `${sections.join("\n\n")}\n`;
 }

@@ -9,13 +9,21 @@ import { diagnose } from "./triage.js";
 const PATIENCE = 6;
 
 /** The diagnosis of the first case that fails, or else the verdict that there is nothing to minimize. */
-export async function minimizeFirst(subjects: readonly Case[], backend: Backend, strict: boolean, options: Omit<TriageOptions, "calls"> = {}): Promise<Diagnosis | Verdict> {
+export async function minimizeFirst(
+  subjects: readonly Case[],
+  backend: Backend,
+  strict: boolean,
+  options: Omit<TriageOptions, "calls"> = {},
+): Promise<Diagnosis | Verdict> {
   let verdict: Verdict = "ok";
   for (const original of subjects) {
     const judgement = await examine(original, backend);
     verdict = judgement.verdict;
     if (!isFinding(verdict, strict)) continue;
-    const diagnosis = await diagnose({ subject: judgement.subject, judgement }, backend, { ...options, calls: PATIENCE * backend.definition.shrinkCalls });
+    const diagnosis = await diagnose({ subject: judgement.subject, judgement }, backend, {
+      ...options,
+      calls: PATIENCE * backend.definition.shrinkCalls,
+    });
     return { ...diagnosis, original };
   }
   return verdict;

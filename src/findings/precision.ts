@@ -18,13 +18,20 @@ function recipesFor({ subject, judgement, recipe }: Failure): Recipe[] {
   if (recipe) return [recipe];
   return [subject.model, subject.equivalent].flatMap((graph) => {
     const source = graph && explain({ ...subject, model: graph, equivalent: graph }, judgement.difference!)?.source;
-    const steps = range(source ? 4 : 0).map((seed) => [{ rewrite: "concatSplitBarrier", at: source!.outputs[0], seed }]);
+    const steps = range(source ? 4 : 0).map((seed) => [
+      { rewrite: "concatSplitBarrier", at: source!.outputs[0], seed },
+    ]);
     return graph ? [...steps, []].map((own) => ({ graph, inputs: subject.inputs, steps: own })) : [];
   });
 }
 
-export async function diagnosePrecision(failure: Failure, backend: Backend, { calls, interrupted, onProgress }: TriageOptions): Promise<Diagnosis> {
-  const pairOf = (recipe: Recipe): Case => (recipe.steps.length > 0 ? applySteps(recipe, failure.support ?? EVERYTHING) : caseOf(recipe));
+export async function diagnosePrecision(
+  failure: Failure,
+  backend: Backend,
+  { calls, interrupted, onProgress }: TriageOptions,
+): Promise<Diagnosis> {
+  const pairOf = (recipe: Recipe): Case =>
+    recipe.steps.length > 0 ? applySteps(recipe, failure.support ?? EVERYTHING) : caseOf(recipe);
   const magnifier = explain(failure.subject, failure.judgement.difference!)?.magnifier.op;
   let spent = 0;
   const differs = async (subject: Case): Promise<Judgement | undefined> => {
@@ -37,13 +44,18 @@ export async function diagnosePrecision(failure: Failure, backend: Backend, { ca
   for (const start of calls > 0 ? recipesFor(failure) : []) {
     if (!(await fails(start))) continue;
     const keepsMagnifier = allNodes(start.graph).some(({ op }) => op === magnifier);
-    const stillFails = async (recipe: Recipe): Promise<boolean> => (!keepsMagnifier || opsOf(recipe.graph).includes(magnifier!)) && fails(recipe);
-    const smallest = pairOf(await shrink(start, { fails: stillFails, goesOn: () => spent < calls && !interrupted?.(), onProgress }));
+    const stillFails = async (recipe: Recipe): Promise<boolean> =>
+      (!keepsMagnifier || opsOf(recipe.graph).includes(magnifier!)) && fails(recipe);
+    const smallest = pairOf(
+      await shrink(start, { fails: stillFails, goesOn: () => spent < calls && !interrupted?.(), onProgress }),
+    );
     const again = await differs(smallest);
     if (again) [subject, judgement] = [smallest, again];
     break;
   }
-  const flaky = await withBackend(backend.request, (fresh) => flakiness(async () => (await judgeIfValid(subject, fresh))?.verdict === "precision"));
+  const flaky = await withBackend(backend.request, (fresh) =>
+    flakiness(async () => (await judgeIfValid(subject, fresh))?.verdict === "precision"),
+  );
   const difference = judgement.difference!;
   const explanation = explain(subject, difference);
   const label = [...new Set([explanation?.source.op ?? "", explanation?.magnifier.op ?? ""])];
@@ -59,8 +71,13 @@ export async function diagnosePrecision(failure: Failure, backend: Backend, { ca
     judgedBy: judgement.judgedBy,
     shrunk: subject !== failure.subject,
     flaky,
-    blame: { kind: "rounding", config, passes: [], node, text: "Both results are legal: they differ by rounding alone." },
+    blame: {
+      kind: "rounding",
+      config,
+      passes: [],
+      node,
+      text: "Both results are legal: they differ by rounding alone.",
+    },
   };
   return { facts, subject, original: failure.subject, between: difference.runs };
 }
-

@@ -16,8 +16,10 @@ import type { Diagnosis } from "./diagnosis.js";
 const INLINE = { elements: 600, nodes: 40 };
 
 const list = (items: readonly string[]): string => `[${items.join(", ")}]`;
-const number = (text: string): string => ({ NaN: "np.nan", Infinity: "np.inf", "-Infinity": "-np.inf", "-0": "-0.0" })[text] ?? text;
-const protoType = (dtype: DType): string => `TensorProto.${{ float32: "FLOAT", float64: "DOUBLE" }[dtype as string] ?? dtype.toUpperCase()}`;
+const number = (text: string): string =>
+  ({ NaN: "np.nan", Infinity: "np.inf", "-Infinity": "-np.inf", "-0": "-0.0" })[text] ?? text;
+const protoType = (dtype: DType): string =>
+  `TensorProto.${{ float32: "FLOAT", float64: "DOUBLE" }[dtype as string] ?? dtype.toUpperCase()}`;
 
 function array(tensor: Tensor): string {
   const values = elementsOf(tensor).map((value) => number(scalarText(tensor.dtype, value)));
@@ -32,7 +34,10 @@ function port({ name, dtype, shape }: Port): string {
 
 function attribute(value: Attribute, floats: boolean, indent: string): string {
   if (typeof value === "string") return pythonString(value);
-  if (typeof value === "number") return floats ? number(scalarText("float32", value)).replace(/^-?\d+$/, "$&.0") : String(value >= 2 ** 63 ? 2n ** 63n - 1n : BigInt(value));
+  if (typeof value === "number")
+    return floats
+      ? number(scalarText("float32", value)).replace(/^-?\d+$/, "$&.0")
+      : String(value >= 2 ** 63 ? 2n ** 63n - 1n : BigInt(value));
   if (isTensor(value)) return `numpy_helper.from_array(${array(value)})`;
   return isGraph(value) ? graph(value, indent) : list(value.map((item) => attribute(item, floats, indent)));
 }
@@ -58,9 +63,17 @@ const WITH_EMPTY = `def with_empty(node, name):
 
 function graph(own: Graph, outer: string): string {
   const [indent, inner] = [`${outer}    `, `${outer}        `];
-  const block = (items: readonly string[]): string => (items.length < 2 ? list(items) : `[\n${items.map((item) => `${inner}${item},\n`).join("")}${indent}]`);
-  const constants = [...own.constants].map(([name, tensor]) => `numpy_helper.from_array(${array(tensor)}, ${pythonString(name)})`);
-  const parts = [block(own.nodes.map((each) => node(each, own.opset, inner))), '"graph"', block(own.inputs.map(port)), block(own.outputs.map(port))];
+  const block = (items: readonly string[]): string =>
+    items.length < 2 ? list(items) : `[\n${items.map((item) => `${inner}${item},\n`).join("")}${indent}]`;
+  const constants = [...own.constants].map(
+    ([name, tensor]) => `numpy_helper.from_array(${array(tensor)}, ${pythonString(name)})`,
+  );
+  const parts = [
+    block(own.nodes.map((each) => node(each, own.opset, inner))),
+    '"graph"',
+    block(own.inputs.map(port)),
+    block(own.outputs.map(port)),
+  ];
   return `helper.make_graph(\n${[...parts, ...(constants.length > 0 ? [block(constants)] : [])].map((part) => `${indent}${part},\n`).join("")}${outer})`;
 }
 
@@ -74,8 +87,14 @@ function model(name: string, own: Graph): string {
 function definitions({ subject }: Diagnosis): string {
   const sides = (["model", "equivalent"] as const).filter((side) => subject[side]);
   const names = inputPortsOf(subject).map(({ name }) => name);
-  const tensors = [...names.map((name) => subject.inputs.get(name)!), ...sides.flatMap((side) => [...subject[side]!.constants.values()])];
-  if (tensors.reduce((sum, { data }) => sum + data.length, 0) > INLINE.elements || subject.model.nodes.length > INLINE.nodes) {
+  const tensors = [
+    ...names.map((name) => subject.inputs.get(name)!),
+    ...sides.flatMap((side) => [...subject[side]!.constants.values()]),
+  ];
+  if (
+    tensors.reduce((sum, { data }) => sum + data.length, 0) > INLINE.elements ||
+    subject.model.nodes.length > INLINE.nodes
+  ) {
     return `folder = pathlib.Path(__file__).parent
 ${sides.map((side) => `${side} = onnx.load(folder / "${side}.onnx")\n`).join("")}stored = [onnx.load_tensor(folder / f"test_data_set_0/input_{n}.pb") for n in range(${names.length})]
 inputs = {tensor.name: numpy_helper.to_array(tensor).copy() for tensor in stored}
@@ -93,7 +112,10 @@ function valueCheck({ subject, facts: { witness, values, judgedBy } }: Diagnosis
   const at = shape && stridesOf(shape).reduce((sum, stride, axis) => sum + stride * index[axis], 0);
   const wrong = values?.flatMap((value, flat) => (value.inside ? [] : [{ ...value, at: flat }])).slice(0, 6);
   const rows = (wrong?.length ? wrong : [{ ...witness!, at }]).map(({ at: flat, lo, hi }) => {
-    const slack = judgedBy === "tolerance" && isFloat(dtype) && Number.isFinite(Number(lo)) ? TOLERANCE.absolute + TOLERANCE.relative * Math.abs(Number(lo)) : 0;
+    const slack =
+      judgedBy === "tolerance" && isFloat(dtype) && Number.isFinite(Number(lo))
+        ? TOLERANCE.absolute + TOLERANCE.relative * Math.abs(Number(lo))
+        : 0;
     const bounds = slack ? [Number(lo) - slack, Number(hi) + slack].map(String) : [lo, hi];
     return `(${flat ?? `np.ravel_multi_index((${index.map((each) => `${each},`).join(" ")}), actual.shape)`}, ${bounds.map(number).join(", ")})`;
   });
@@ -115,7 +137,10 @@ function check(diagnosis: Diagnosis, timeoutSeconds: number): string {
     case "wrong-type": {
       const { envelopes } = analyze(subject.model, subject.inputs);
       const types = subject.model.outputs.map((own) => envelopes.get(own.name) ?? own);
-      const expected = types.map(({ dtype, shape }) => `("${dtype}", ${list((shape ?? []).map((dim) => (typeof dim === "number" ? String(dim) : "-1")))})`);
+      const expected = types.map(
+        ({ dtype, shape }) =>
+          `("${dtype}", ${list((shape ?? []).map((dim) => (typeof dim === "number" ? String(dim) : "-1")))})`,
+      );
       return `actual = [(y.dtype.name, list(y.shape)) for y in build(model)(inputs)]
 expected = ${list(expected)}
 if actual != expected:

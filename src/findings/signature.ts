@@ -10,13 +10,20 @@ import { isFloat } from "../tensor/dtype.js";
 import { type Envelope, isBounded } from "../tensor/envelope.js";
 
 /** These only say where the data lies, and differ between two shrinks of one fault. */
-const INCIDENTAL = new Set("axis axes perm kernel_shape to equation value num_outputs split then_branch else_branch dtype".split(" "));
+const INCIDENTAL = new Set(
+  "axis axes perm kernel_shape to equation value num_outputs split then_branch else_branch dtype".split(" "),
+);
 
 /** The attributes that depart from their defaults. */
 export function attributesOf(node: Node, opset: number): string[] {
   const signature = signatureOf(node.op, opset);
   return Object.entries(node.attrs)
-    .filter(([name, value]) => !INCIDENTAL.has(name) && value !== signature?.defaults[name] && (typeof value === "string" || !signature?.attrs.get(name)?.required))
+    .filter(
+      ([name, value]) =>
+        !INCIDENTAL.has(name) &&
+        value !== signature?.defaults[name] &&
+        (typeof value === "string" || !signature?.attrs.get(name)?.required),
+    )
     .map(([name, value]) => `${node.op}.${name}${typeof value === "string" && name !== "auto_pad" ? `=${value}` : ""}`)
     .sort();
 }
@@ -29,10 +36,17 @@ function kindOf({ dtype }: Envelope): string[] {
 /** All that the shrinker couldn't take away from these nodes. An edge in the data outweighs their attributes. */
 function traitsOf({ model, inputs }: Case, nodes: readonly Node[]): string[] {
   const { envelopes } = analyze(model, inputs);
-  const data = nodes.flatMap((node) => node.inputs.filter((_, at) => !parameterName(node, at, model.opset))).flatMap((name) => envelopes.get(name) ?? []);
+  const data = nodes
+    .flatMap((node) => node.inputs.filter((_, at) => !parameterName(node, at, model.opset)))
+    .flatMap((name) => envelopes.get(name) ?? []);
   if (data.some(({ lo }) => lo.length === 0)) return ["empty"];
   const isFinite = data.every((operand) => !isFloat(operand.dtype) || isBounded(operand));
-  return [...new Set([...(isFinite ? nodes.flatMap((node) => attributesOf(node, model.opset)) : ["not finite"]), ...data.flatMap(kindOf)])].sort();
+  return [
+    ...new Set([
+      ...(isFinite ? nodes.flatMap((node) => attributesOf(node, model.opset)) : ["not finite"]),
+      ...data.flatMap(kindOf),
+    ]),
+  ].sort();
 }
 
 export interface Cause {
@@ -43,13 +57,18 @@ export interface Cause {
 
 /** These apply many rules, so their name alone doesn't tell a cause. */
 const BROAD_PASS = /TransposeOptimizer|Fold|FuseOps|RuleBased|Nchwc|Nhwc|QDQSelector|SimplifyExpr|Alter|Common/;
-const FILLER = /Error$|^(Check|failed|false|importing|the|Node|Type|Status|Compute|virtual|const|void|common|onnxruntime|std|with|was)$/;
+const FILLER =
+  /Error$|^(Check|failed|false|importing|the|Node|Type|Status|Compute|virtual|const|void|common|onnxruntime|std|with|was)$/;
 
 /**
  * The cause of a shrunk case. `pass` is the one whose removal cures it, and `kernel` the node that is wrong with
  * optimizations off.
  */
-export function causeOf(subject: Case, { verdict, gist }: Symptom, { pass: own, kernel }: { pass?: string; kernel?: Node }): Cause {
+export function causeOf(
+  subject: Case,
+  { verdict, gist }: Symptom,
+  { pass: own, kernel }: { pass?: string; kernel?: Node },
+): Cause {
   const pass = own?.replace(/L[12]$/, "");
   const nodes = kernel ? [kernel] : allNodes(subject.model);
   const traits = traitsOf(subject, nodes);
@@ -57,17 +76,26 @@ export function causeOf(subject: Case, { verdict, gist }: Symptom, { pass: own, 
   // The message names the cause. The operators only say how the graph got there.
   if (verdict === "error" && words.length > 0) return { label: pass ? [pass] : words.slice(0, 4), key: [gist, pass] };
   // A pass that matches one pattern has many ways to be fed it.
-  if (pass && !BROAD_PASS.test(pass)) return { label: [pass], key: [gist, pass, traits.filter((trait) => /keepdims|float64|integers/.test(trait))] };
+  if (pass && !BROAD_PASS.test(pass))
+    return { label: [pass], key: [gist, pass, traits.filter((trait) => /keepdims|float64|integers/.test(trait))] };
   const sharesCode = traits.some((trait) => /^empty$|noop_with_empty_axes/.test(trait));
   const ops = [...new Set(nodes.map(({ op }) => (sharesCode ? familyOf(op)[0] : op)))].sort();
-  return { label: ops, key: [gist, pass, ops, traits.map((trait) => (sharesCode ? trait.replace(/^\w+\./, "") : trait))] };
+  return {
+    label: ops,
+    key: [gist, pass, ops, traits.map((trait) => (sharesCode ? trait.replace(/^\w+\./, "") : trait))],
+  };
 }
 
 /** An id without its verdict. One cause may give a wrong value in one case, and a wrong shape in the next. */
 export const causeIn = (id: string): string => id.replace(/^(wrong-result|wrong-type|nondeterministic)-/, "");
 
 export function idOf(verdict: string, { label, key }: Cause): string {
-  const words = label.slice(0, 4).join("-").toLowerCase().replace(/[^a-z0-9]+/g, "-").slice(0, 48);
+  const words = label
+    .slice(0, 4)
+    .join("-")
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, "-")
+    .slice(0, 48);
   const hash = createHash("sha256").update(JSON.stringify(key)).digest("hex").slice(0, 6);
   return `${verdict}-${words}-${hash}`.replace(/-+/g, "-");
 }

@@ -42,12 +42,16 @@ export function saveFinding(out: string, { finding, files }: Draft, isSame: (sav
 /** Changes what a campaign goes on learning about a finding that it saved itself. */
 export function updateFinding(path: string, seed: string, changes: Pick<Finding, "count" | "samples" | "known">): void {
   const saved = readIfSound(path);
-  if (saved?.seed === seed && jsonOf({ ...saved, ...changes }) !== jsonOf(saved)) writeAtomically(join(path, FINDING_FILE), jsonOf({ ...saved, ...changes }));
+  if (saved?.seed === seed && jsonOf({ ...saved, ...changes }) !== jsonOf(saved))
+    writeAtomically(join(path, FINDING_FILE), jsonOf({ ...saved, ...changes }));
 }
 
 /** The folders of the findings in `folder`, or `folder` itself if it is one. */
 export function findingFolders(folder: string): string[] {
   if (existsSync(join(folder, FINDING_FILE))) return [folder];
   const names = blaming(folder, () => readdirSync(folder)).filter((name) => !name.startsWith(PARTIAL));
-  return names.sort().map((name) => join(folder, name)).filter((path) => existsSync(join(path, FINDING_FILE)));
+  return names
+    .sort()
+    .map((name) => join(folder, name))
+    .filter((path) => existsSync(join(path, FINDING_FILE)));
 }

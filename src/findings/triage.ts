@@ -37,12 +37,25 @@ function blameText(config: string, optimizedOnly: boolean, passes: readonly stri
 }
 
 /** The wrong output beside its envelope. */
-async function valuesOf({ model, inputs }: Case, { config, witness }: Fault, backend: Backend): Promise<Finding["values"]> {
+async function valuesOf(
+  { model, inputs }: Case,
+  { config, witness }: Fault,
+  backend: Backend,
+): Promise<Finding["values"]> {
   if (!witness || witness.size > SHOWN_VALUES) return undefined;
-  const [outcome] = await backend.run([{ model: encodeModel(model), inputs: inputsOf(model, inputs), config, runs: 1 }]);
-  const [actual, envelope] = [outcome.kind === "ran" && outcome.outputs.get(witness.output), analyze(model, inputs).envelopes.get(witness.output)];
+  const [outcome] = await backend.run([
+    { model: encodeModel(model), inputs: inputsOf(model, inputs), config, runs: 1 },
+  ]);
+  const [actual, envelope] = [
+    outcome.kind === "ran" && outcome.outputs.get(witness.output),
+    analyze(model, inputs).envelopes.get(witness.output),
+  ];
   if (!actual || !envelope || !sameType(actual, envelope)) return undefined;
-  return range(witness.size).map((at) => ({ actual: elementText(actual, at), ...boundsText(envelope, at), inside: holds(envelope, at, elementOf(actual, at)) }));
+  return range(witness.size).map((at) => ({
+    actual: elementText(actual, at),
+    ...boundsText(envelope, at),
+    inside: holds(envelope, at, elementOf(actual, at)),
+  }));
 }
 
 /** A wrong shape or index makes the next node throw or compute nonsense. In a campaign, the earlier fault is the finding. */
@@ -87,11 +100,18 @@ async function diagnoseFault(failure: Failure, backend: Backend, options: Triage
   const passes = repeats ? await investigation.passesOf(subject, shrunk) : [];
   const location = repeats ? await localize(subject, fault, backend, backend.greeting.comparesKernels) : undefined;
   const node = location?.node ?? (subject.model.nodes.length === 1 ? subject.model.nodes[0] : undefined);
-  const kernel = passes.length === 0 && location && !location.hiddenByExposure && (!optimizedOnly || backend.switches.length > 0) ? location.node : undefined;
-  const unshrunk = { label: [repeats ? (passes[0] ?? node?.op ?? "unshrunk") : "flaky"], key: [repeats ? bucket : "", symptom] };
+  const kernel =
+    passes.length === 0 && location && !location.hiddenByExposure && (!optimizedOnly || backend.switches.length > 0)
+      ? location.node
+      : undefined;
+  const unshrunk = {
+    label: [repeats ? (passes[0] ?? node?.op ?? "unshrunk") : "flaky"],
+    key: [repeats ? bucket : "", symptom],
+  };
   const id = idOf(fault.verdict, shrunk ? causeOf(subject, symptom, { pass: passes[0], kernel }) : unshrunk);
   // A process costs as much as a whole shrink, and a cause that has been reported needs no second confirmation.
-  const confirm = (fresh: Backend): Promise<Finding["flaky"]> => new Investigation(fresh, fault, byTolerance).flakiness(subject);
+  const confirm = (fresh: Backend): Promise<Finding["flaky"]> =>
+    new Investigation(fresh, fault, byTolerance).flakiness(subject);
   const flaky = (options.isReported?.(id) ? undefined : await withBackend(backend.request, confirm)) ?? unsteady;
   const facts: Facts = {
     id,
@@ -112,7 +132,9 @@ async function diagnoseFault(failure: Failure, backend: Backend, options: Triage
       node: node && { op: node.op, output: node.outputs[0] },
       hiddenByExposure: location?.hiddenByExposure,
       kernel: location?.kernel,
-      text: repeats ? blameText(fault.config, optimizedOnly, passes, location) : "It didn't repeat, so an earlier model may have left the damage.",
+      text: repeats
+        ? blameText(fault.config, optimizedOnly, passes, location)
+        : "It didn't repeat, so an earlier model may have left the damage.",
     },
   };
   return { facts, subject, original };

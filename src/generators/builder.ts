@@ -24,7 +24,12 @@ export type Operands = readonly (Value | number | undefined)[];
 
 const isValue = (param: Attribute | Value): param is Value => typeof param === "object" && "envelope" in param;
 
-export const valueOf = (name: string, envelope: Envelope): Value => ({ name, dtype: envelope.dtype, shape: envelope.shape, envelope });
+export const valueOf = (name: string, envelope: Envelope): Value => ({
+  name,
+  dtype: envelope.dtype,
+  shape: envelope.shape,
+  envelope,
+});
 
 /** Builds a graph node by node and evaluates each as it comes, so that only valid, defined ones get in. */
 export class Builder {
@@ -60,7 +65,10 @@ export class Builder {
   constant(dtype: DType, shape: Shape, values: ArrayLike<Scalar>): Value {
     if (!isFloat(dtype)) {
       for (let i = 0; i < values.length; i++) {
-        need(typeof values[i] === "bigint" || (Number.isInteger(values[i]) && values[i] >= RANGE[dtype][0] && values[i] <= RANGE[dtype][1]));
+        need(
+          typeof values[i] === "bigint" ||
+            (Number.isInteger(values[i]) && values[i] >= RANGE[dtype][0] && values[i] <= RANGE[dtype][1]),
+        );
       }
     }
     return this.stored(tensorOf(dtype, shape, values));
@@ -69,13 +77,18 @@ export class Builder {
   /** A node with one result. */
   op(op: string, operands: Operands, params: Params = {}): Value {
     const dtype = operands.findLast((operand) => typeof operand === "object")?.dtype ?? "float32";
-    const inputs = operands.map((operand) => (typeof operand === "number" ? this.constant(dtype, [], [operand]) : operand));
+    const inputs = operands.map((operand) =>
+      typeof operand === "number" ? this.constant(dtype, [], [operand]) : operand,
+    );
     return this.add(op, node(inputs, params))[0];
   }
 
   /** A `lenient` node goes without the parameters that the opset lacks. */
   add(proposedOp: string, proposed: Drawn, lenient = false): Value[] {
-    const [op, { inputs: given, params, outputs: count }] = this.intercept?.(proposedOp, proposed) ?? [proposedOp, proposed];
+    const [op, { inputs: given, params, outputs: count }] = this.intercept?.(proposedOp, proposed) ?? [
+      proposedOp,
+      proposed,
+    ];
     const signature = signatureOf(op, this.opset);
     need(signature && !signature.deprecated);
     const inputs = [...given];
@@ -84,8 +97,12 @@ export class Builder {
       const param = params[name];
       if (param === undefined) continue;
       const position = signature.attrs.has(name) ? -1 : signature.inputs.findIndex((operand) => operand.name === name);
-      if (position >= 0) inputs[position] = isValue(param) ? param : this.#parameter(signature, signature.inputs[position], param, given[0]);
-      else if (signature.attrs.has(name) && !isValue(param)) attrs[name] = typeof param === "number" ? Math.fround(param) : param;
+      if (position >= 0)
+        inputs[position] = isValue(param)
+          ? param
+          : this.#parameter(signature, signature.inputs[position], param, given[0]);
+      else if (signature.attrs.has(name) && !isValue(param))
+        attrs[name] = typeof param === "number" ? Math.fround(param) : param;
       else need(lenient);
     }
     while (inputs.length > 0 && !inputs.at(-1)) inputs.pop();
@@ -93,7 +110,11 @@ export class Builder {
     const added: Node = { op, inputs: Array.from(inputs, (input) => input?.name ?? ""), outputs, attrs };
     const results = evaluateNode(added, this.opset, this.lookup);
     const takes = OPERATORS.get(op)!.takes;
-    need(!refusedTypes(this.support, signature).includes((takes?.result ? results[0] : inputs[takes?.position ?? 0]!).dtype));
+    need(
+      !refusedTypes(this.support, signature).includes(
+        (takes?.result ? results[0] : inputs[takes?.position ?? 0]!).dtype,
+      ),
+    );
     const isConstant = (name: string): boolean => this.constants.has(name) || this.isOuterConstant(name);
     need(!hasRefusedTrait(this.support, () => traitKeys(signature, added, isConstant, inputs[0]?.shape.length ?? 0)));
     this.nodes.push(added);
@@ -114,7 +135,8 @@ export class Builder {
       Error.stackTraceLimit = traceLimit;
     }
     this.nodes.length = nodes;
-    for (const { name } of this.values.splice(values)) for (const table of [this.inputs, this.constants]) table.delete(name);
+    for (const { name } of this.values.splice(values))
+      for (const table of [this.inputs, this.constants]) table.delete(name);
     return undefined;
   }
 
@@ -125,12 +147,24 @@ export class Builder {
     need(this.nodes.slice(nodes).some(({ outputs }) => outputs.includes(result.name)));
     const leaves = this.values.splice(values).filter(({ name }) => this.inputs.has(name) || this.constants.has(name));
     this.values.push(...leaves);
-    return { opset: this.opset, inputs: [], constants: new Map(), nodes: this.nodes.splice(nodes), outputs: [portOf(result.name, result)] };
+    return {
+      opset: this.opset,
+      inputs: [],
+      constants: new Map(),
+      nodes: this.nodes.splice(nodes),
+      outputs: [portOf(result.name, result)],
+    };
   }
 
   graph(outputs: readonly Value[]): Graph {
     const inputs = [...this.inputs].map(([name, tensor]) => portOf(name, tensor));
-    return { opset: this.opset, inputs, constants: this.constants, nodes: this.nodes, outputs: outputs.map((value) => portOf(value.name, value)) };
+    return {
+      opset: this.opset,
+      inputs,
+      constants: this.constants,
+      nodes: this.nodes,
+      outputs: outputs.map((value) => portOf(value.name, value)),
+    };
   }
 
   fresh(letter: string): string {
@@ -149,7 +183,13 @@ export class Builder {
     const shape = typeof param === "number" ? [] : [numbers.length];
     if (dtype !== "int64") return this.constant(dtype, shape, numbers);
     need(numbers.every(Number.isInteger));
-    return this.parameter(tensorOf(dtype, shape, numbers.map((value) => (value >= 2 ** 63 ? 2n ** 63n - 1n : value))));
+    return this.parameter(
+      tensorOf(
+        dtype,
+        shape,
+        numbers.map((value) => (value >= 2 ** 63 ? 2n ** 63n - 1n : value)),
+      ),
+    );
   }
 
   #leaf(letter: string, table: Map<string, Tensor>, tensor: Tensor): Value {

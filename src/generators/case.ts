@@ -42,7 +42,14 @@ function rebuild({ sketch }: Drawing, { graph, inputs }: FedGraph, count: number
   for (const { op, domain, inputs: operands, attrs, outputs } of graph.nodes.slice(0, count)) {
     const results = sketch.attempt(() => {
       need(!domain && op !== "If" && operands.every((name) => !name || values.has(name)));
-      return sketch.add(op, node(operands.map((name) => values.get(name)), attrs, outputs.length));
+      return sketch.add(
+        op,
+        node(
+          operands.map((name) => values.get(name)),
+          attrs,
+          outputs.length,
+        ),
+      );
     });
     results?.forEach((result, at) => values.set(outputs[at], result));
   }
@@ -53,7 +60,14 @@ export function mutateCase(seed: string, index: number, space: CaseSpace, parent
   const rng = rngOf(seed, index);
   const drawing = new Drawing(rng, space, parent.graph.opset);
   const count = Math.max(1, parent.graph.nodes.length - rng.below(4));
-  drawing.sketch.attempt(() => mutated(drawing.sketch, rng.below(count), (value) => drawing.shared.push(value), () => (rebuild(drawing, parent, count), true)));
+  drawing.sketch.attempt(() =>
+    mutated(
+      drawing.sketch,
+      rng.below(count),
+      (value) => drawing.shared.push(value),
+      () => (rebuild(drawing, parent, count), true),
+    ),
+  );
   drawing.fill();
   const drawn = drawing.finish();
   return drawn ? drawPair(rng, drawn.graph, drawn.inputs, space.support) : generateCase(seed, index, space);

@@ -18,7 +18,14 @@ export const trailingAxes = (x: Value, axis: number): number[] =>
     .slice(axis)
     .map((at) => at - x.shape.length);
 
-export function layerNorm(b: Builder, x: Value, scale: Value, bias: Value | undefined, axis: number, epsilon: number): Value {
+export function layerNorm(
+  b: Builder,
+  x: Value,
+  scale: Value,
+  bias: Value | undefined,
+  axis: number,
+  epsilon: number,
+): Value {
   const scaled = b.op("Mul", [standardized(b, x, trailingAxes(x, axis), epsilon), scale]);
   return bias ? b.op("Add", [scaled, bias]) : scaled;
 }

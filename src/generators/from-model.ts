@@ -16,22 +16,35 @@ const WHOLE_NODES = 60;
 /** Cases made of a user's model: the whole of it or a run of its nodes, with rewrites drawn on top. */
 export function casesFrom({ model, inputs }: Case, seed: string, space: CaseSpace): (index: number) => Pair {
   const values: ReadonlyMap<string, Envelope> = emulate(model, inputs);
-  const known = model.nodes.filter(({ op, outputs }) => op !== "Constant" && outputs.every((name) => !name || values.has(name)));
-  if (known.length === 0) throw new InputError("none of the model's nodes has an envelope, so there is nothing to rewrite");
-  const constantNodes = new Map(model.nodes.filter(({ op }) => op === "Constant").map((node) => [node.outputs[0], node]));
+  const known = model.nodes.filter(
+    ({ op, outputs }) => op !== "Constant" && outputs.every((name) => !name || values.has(name)),
+  );
+  if (known.length === 0)
+    throw new InputError("none of the model's nodes has an envelope, so there is nothing to rewrite");
+  const constantNodes = new Map(
+    model.nodes.filter(({ op }) => op === "Constant").map((node) => [node.outputs[0], node]),
+  );
   const tensors = new Map<string, Tensor>();
-  const tensorOf = (name: string): Tensor => tensors.get(name) ?? tensors.set(name, middleOf(values.get(name)!)).get(name)!;
-  const fitsWhole = model.nodes.length <= WHOLE_NODES && analyze(model, inputs).gaps.every(({ kind }) => kind === "no-envelope");
+  const tensorOf = (name: string): Tensor =>
+    tensors.get(name) ?? tensors.set(name, middleOf(values.get(name)!)).get(name)!;
+  const fitsWhole =
+    model.nodes.length <= WHOLE_NODES && analyze(model, inputs).gaps.every(({ kind }) => kind === "no-envelope");
 
   return (index) => {
     const rng = rngOf(seed, index);
-    if (fitsWhole && (model.nodes.length <= space.nodes || rng.chance(0.5))) return drawPair(rng, model, inputs, space.support);
+    if (fitsWhole && (model.nodes.length <= space.nodes || rng.chance(0.5)))
+      return drawPair(rng, model, inputs, space.support);
     const start = rng.below(Math.max(1, known.length - space.nodes + 1));
     const run = known.slice(start, start + space.nodes);
     const read = new Set(run.flatMap(readsOf));
     const nodes: Node[] = [...[...read].flatMap((name) => constantNodes.get(name) ?? []), ...run];
     const outputs = run.flatMap((node) => node.outputs).filter((name) => name && !read.has(name));
-    const piece = excerpt(model, nodes, outputs.map((name) => portOf(name, values.get(name)!)), tensorOf);
+    const piece = excerpt(
+      model,
+      nodes,
+      outputs.map((name) => portOf(name, values.get(name)!)),
+      tensorOf,
+    );
     return drawPair(rng, piece.model, piece.inputs, space.support);
   };
 }

@@ -18,10 +18,29 @@ export interface FedGraph {
   readonly inputs: Tensors;
 }
 
-const FEATURE_CHANCES: Partial<Record<Feature, number>> = { empty: 0.04, nonFinite: 0.08, runtimeOperands: 0.1, constantData: 0.08, square: 0.22, negativeAxes: 0.4, smallIntegers: 0.2 };
-const COMMON_TYPES: readonly DType[] = [...Array<DType>(9).fill("float32"), ...Array<DType>(4).fill("float16"), "float64", "float64", "int32", "int64", "int64"];
+const FEATURE_CHANCES: Partial<Record<Feature, number>> = {
+  empty: 0.04,
+  nonFinite: 0.08,
+  runtimeOperands: 0.1,
+  constantData: 0.08,
+  square: 0.22,
+  negativeAxes: 0.4,
+  smallIntegers: 0.2,
+};
+const COMMON_TYPES: readonly DType[] = [
+  ...Array<DType>(9).fill("float32"),
+  ...Array<DType>(4).fill("float16"),
+  "float64",
+  "float64",
+  "int32",
+  "int64",
+  "int64",
+];
 /** Real graphs are mostly made of these, and so are the optimizers' rules. */
-const COMMON_OPS = "Add Sub Mul Div MatMul Gemm Conv Relu Reshape Transpose Concat Split Slice Gather Cast ReduceSum ReduceMean Softmax Pad MaxPool Where".split(" ");
+const COMMON_OPS =
+  "Add Sub Mul Div MatMul Gemm Conv Relu Reshape Transpose Concat Split Slice Gather Cast ReduceSum ReduceMean Softmax Pad MaxPool Where".split(
+    " ",
+  );
 const PATTERN_NAMES = [...PATTERNS.keys()];
 
 /** One graph in the making. */
@@ -45,7 +64,11 @@ export class Drawing {
     opset ??= Math.max(rng.between(oldest, newest), rng.between(oldest - 4, newest));
     this.sketch = new Sketch(rng, { opset, support, dtypes, features });
     const common = COMMON_TYPES.filter((dtype) => dtypes.includes(dtype));
-    this.#growth = { dtype: rng.pick(common.length > 0 && rng.chance(0.85) ? common : dtypes), loose: rng.chance(0.1), anyResult: space.ops !== undefined };
+    this.#growth = {
+      dtype: rng.pick(common.length > 0 && rng.chance(0.85) ? common : dtypes),
+      loose: rng.chance(0.1),
+      anyResult: space.ops !== undefined,
+    };
   }
 
   addNode(op: string): boolean {
@@ -61,11 +84,17 @@ export class Drawing {
       const [nodes, values] = [sketch.nodes.length, sketch.values.length];
       const x = subjectFor(sketch, pattern.dtypes, this.#growth, pattern.ranks);
       const build = (): Value => pattern.build(sketch, x);
-      const result = nearMiss ? mutated(sketch, rng.below(rng.pick([1, 2, 3, 9])), (value) => shared.push(value), build) : build();
+      const result = nearMiss
+        ? mutated(sketch, rng.below(rng.pick([1, 2, 3, 9])), (value) => shared.push(value), build)
+        : build();
       const fresh = sketch.nodes.slice(nodes);
       need(sketch.nodes.length <= space.nodes && fresh.every(({ op }) => space.ops?.includes(op) ?? true));
       needUseful(sketch, [result], this.#growth);
-      needUseful(sketch, sketch.values.slice(values).filter(({ name: value }) => fresh.some(({ outputs }) => outputs.includes(value))), { ...this.#growth, loose: true });
+      needUseful(
+        sketch,
+        sketch.values.slice(values).filter(({ name: value }) => fresh.some(({ outputs }) => outputs.includes(value))),
+        { ...this.#growth, loose: true },
+      );
       return true;
     });
     if (added) this.shared.push(...shared);
@@ -95,7 +124,8 @@ export class Drawing {
     const { sketch, rng } = this;
     const read = new Set(allNodes(sketch.graph([])).flatMap(readsOf));
     const produced = new Set(sketch.nodes.flatMap(({ outputs }) => outputs));
-    const isOutput = (value: Value): boolean => produced.has(value.name) && (!read.has(value.name) || this.shared.includes(value) || rng.chance(0.03));
+    const isOutput = (value: Value): boolean =>
+      produced.has(value.name) && (!read.has(value.name) || this.shared.includes(value) || rng.chance(0.03));
     const outputs = sketch.values.filter((value) => isOutput(value) && sketch.support.dtypes.includes(value.dtype));
     const graph = pruned(sketch.graph(outputs));
     return outputs.length > 0 ? { graph, inputs: inputsOf(graph, sketch.inputs) } : undefined;

@@ -32,15 +32,25 @@ export function needUseful(sketch: Sketch, results: readonly Value[], { loose, a
 }
 
 /** A value to build on: mostly a recent one of the graph, and otherwise a new input. */
-export function subjectFor(sketch: Sketch, dtypes: readonly DType[], growth: Growth, ranks: Span = [0, 5], span?: Span): Value {
+export function subjectFor(
+  sketch: Sketch,
+  dtypes: readonly DType[],
+  growth: Growth,
+  ranks: Span = [0, 5],
+  span?: Span,
+): Value {
   const { rng } = sketch;
-  const fitting = sketch.data.filter(({ dtype, shape }) => dtypes.includes(dtype) && shape.length >= ranks[0] && shape.length <= ranks[1]);
+  const fitting = sketch.data.filter(
+    ({ dtype, shape }) => dtypes.includes(dtype) && shape.length >= ranks[0] && shape.length <= ranks[1],
+  );
   if (fitting.length > 0 && rng.chance(span ? 0.7 : 0.93)) return rng.chance(0.6) ? fitting.at(-1)! : rng.pick(fitting);
   const allowed = dtypes.filter((dtype) => sketch.setting.dtypes.includes(dtype));
   // Starting afresh too readily would leave the graph in pieces, with few neighbours to fuse.
   need(allowed.length > 0 && (sketch.nodes.length === 0 || fitting.length > 0 || growth.anyResult || rng.chance(0.35)));
   const floats = allowed.filter(isFloat);
-  const dtype = allowed.includes(growth.dtype) ? growth.dtype : rng.pick(floats.length > 0 && rng.chance(0.5) ? floats : allowed);
+  const dtype = allowed.includes(growth.dtype)
+    ? growth.dtype
+    : rng.pick(floats.length > 0 && rng.chance(0.5) ? floats : allowed);
   return sketch.fed(dtype, sketch.shape(ranks), span);
 }
 
@@ -59,7 +69,10 @@ export function drawNode(sketch: Sketch, op: string, growth: Growth): Value[] | 
   const dtypes = subjectTypes(op, sketch.opset).filter((dtype) => !refused.includes(dtype));
   if (dtypes.length === 0) return undefined;
   return sketch.attempt(() => {
-    const drawn = operator.draw!(sketch, subjectFor(sketch, dtypes, growth, operator.takes?.ranks, operator.takes?.span));
+    const drawn = operator.draw!(
+      sketch,
+      subjectFor(sketch, dtypes, growth, operator.takes?.ranks, operator.takes?.span),
+    );
     need(drawn);
     const results = sketch.add(op, drawn, true);
     needUseful(sketch, results, growth);

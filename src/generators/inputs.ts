@@ -5,20 +5,36 @@ import type { Rng } from "../tensor/rng.js";
 import { checkedSize, type Shape } from "../tensor/shape.js";
 import { type Scalar, type Tensor, tensorOf } from "../tensor/tensor.js";
 
-const BIG_INTEGERS = [2n ** 24n + 1n, 2n ** 31n - 1n, 2n ** 31n + 5n, 2n ** 32n, 2n ** 32n + 3n, 2n ** 53n + 1n, 2n ** 62n + 3n];
+const BIG_INTEGERS = [
+  2n ** 24n + 1n,
+  2n ** 31n - 1n,
+  2n ** 31n + 5n,
+  2n ** 32n,
+  2n ** 32n + 3n,
+  2n ** 53n + 1n,
+  2n ** 62n + 3n,
+];
 
 function extremeOf(rng: Rng, dtype: DType, scale: number): Scalar {
-  if (isFloat(dtype)) return rng.chance(0.3) ? rng.pick([0, -0, 0.5, -0.5, 1, -1, 1.5, 2.5]) : (rng.unit() * 2 - 1) * scale;
+  if (isFloat(dtype))
+    return rng.chance(0.3) ? rng.pick([0, -0, 0.5, -0.5, 1, -1, 1.5, 2.5]) : (rng.unit() * 2 - 1) * scale;
   const [least, most] = limitsOf(dtype);
   const signed = BIG_INTEGERS.flatMap((big) => [big, -big]);
   return rng.pick([least, most, most - 1n, 0n, ...signed.filter((big) => big >= least && big <= most)]);
 }
 
 /** Values that all differ where the span has room, as equal ones hide index bugs, and then the case's edges. */
-export function drawTensor(rng: Rng, dtype: DType, shape: Shape, has: (feature: Feature) => boolean = () => false, span?: Span): Tensor {
+export function drawTensor(
+  rng: Rng,
+  dtype: DType,
+  shape: Shape,
+  has: (feature: Feature) => boolean = () => false,
+  span?: Span,
+): Tensor {
   const size = checkedSize(shape);
   const whole = !isFloat(dtype) || has("smallIntegers");
-  const reach = isFloat(dtype) || has("smallIntegers") ? 3 : Math.min(Math.max(6, size >> 1), RANGE[dtype][1] < 256 ? 11 : 99);
+  const reach =
+    isFloat(dtype) || has("smallIntegers") ? 3 : Math.min(Math.max(6, size >> 1), RANGE[dtype][1] < 256 ? 11 : 99);
   let [least, most] = dtype === "bool" ? [0, 1] : (span ?? (isUnsigned(dtype) ? [0, 2 * reach] : [-reach, reach]));
   if (!span && least < 0 && has("allNegative")) [least, most] = [2 * least, whole ? -1 : -0.25];
   if (whole) [least, most] = [Math.max(Math.ceil(least), RANGE[dtype][0]), Math.max(Math.floor(most), RANGE[dtype][0])];
@@ -34,7 +50,8 @@ export function drawTensor(rng: Rng, dtype: DType, shape: Shape, has: (feature: 
       for (let i = 0; i < size; i++) if (rng.chance(0.4)) values[i] = extremeOf(rng, dtype, scale);
     }
     if (has("nonFinite") && isFloat(dtype)) {
-      for (let i = 0; i < size; i++) if (rng.chance(0.12)) values[i] = rng.pick([Infinity, Infinity, -Infinity, -Infinity, NaN]);
+      for (let i = 0; i < size; i++)
+        if (rng.chance(0.12)) values[i] = rng.pick([Infinity, Infinity, -Infinity, -Infinity, NaN]);
     }
   }
   return tensorOf(dtype, shape, values);

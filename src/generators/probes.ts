@@ -15,7 +15,10 @@ import { type Support, supportKey } from "./space.js";
 export function plainProbe(opset: number, dtype: DType = "float32"): FedGraph {
   const x = filledTensor(dtype, [2], 1);
   const nodes = [{ op: dtype === "float32" ? "Neg" : "Identity", inputs: ["x"], outputs: ["y"], attrs: {} }];
-  return { graph: { opset, inputs: [portOf("x", x)], outputs: [portOf("y", x)], constants: new Map(), nodes }, inputs: new Map([["x", x]]) };
+  return {
+    graph: { opset, inputs: [portOf("x", x)], outputs: [portOf("y", x)], constants: new Map(), nodes },
+    inputs: new Map([["x", x]]),
+  };
 }
 
 export interface Probe {
@@ -25,14 +28,28 @@ export interface Probe {
   draw(attempt: number): FedGraph | undefined;
 }
 
-function drawProbe(signature: Signature, opset: number, dtype: DType, support: Support, attempt: number): FedGraph | undefined {
+function drawProbe(
+  signature: Signature,
+  opset: number,
+  dtype: DType,
+  support: Support,
+  attempt: number,
+): FedGraph | undefined {
   const { draw, takes } = OPERATORS.get(signature.op)!;
   const dtypes = [dtype, "float32", "bool", "int64"].filter((own) => support.dtypes.includes(own as DType)) as DType[];
-  const sketch = new Sketch(new Rng(`${supportKey(signature, dtype)}:${attempt}`), { opset, support, dtypes, features: new Set(attempt % 4 === 3 ? ["runtimeOperands"] : []) });
+  const sketch = new Sketch(new Rng(`${supportKey(signature, dtype)}:${attempt}`), {
+    opset,
+    support,
+    dtypes,
+    features: new Set(attempt % 4 === 3 ? ["runtimeOperands"] : []),
+  });
   for (let tries = 0; tries < 30; tries++) {
     const results = sketch.attempt(() => {
       const rank = Math.min(Math.max(takes?.ranks?.[0] === 3 ? 4 : 2, takes?.ranks?.[0] ?? 0), takes?.ranks?.[1] ?? 5);
-      const drawn = draw!(sketch, sketch.fed(dtype, sketch.shape(attempt < 3 ? [rank, rank] : takes?.ranks), takes?.span));
+      const drawn = draw!(
+        sketch,
+        sketch.fed(dtype, sketch.shape(attempt < 3 ? [rank, rank] : takes?.ranks), takes?.span),
+      );
       need(drawn);
       const added = sketch.add(signature.op, drawn, true);
       need(added.every((result) => support.dtypes.includes(result.dtype)));

@@ -55,7 +55,9 @@ export class Sketch extends Builder implements Draft {
 
   shape([least, most]: Span = [0, 5]): Shape {
     const { rng } = this;
-    const rank = rng.pick([0, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4, 4, 4, 5].filter((choice) => choice >= least && choice <= most));
+    const rank = rng.pick(
+      [0, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4, 4, 4, 5].filter((choice) => choice >= least && choice <= most),
+    );
     const dims = range(rank).map(() => this.dim());
     while (sizeOf(dims) > (this.has("vectorSizes") ? 2 * NEW_ELEMENTS : NEW_ELEMENTS)) {
       const axis = rng.below(rank);
@@ -89,7 +91,8 @@ export class Sketch extends Builder implements Draft {
 
   given(dtype: DType, shape: Shape, values: ArrayLike<Scalar>): Value {
     const tensor = tensorOf(dtype, shape, values);
-    const value = this.rng.chance(0.3) && this.setting.dtypes.includes(dtype) ? this.input(tensor) : this.stored(tensor);
+    const value =
+      this.rng.chance(0.3) && this.setting.dtypes.includes(dtype) ? this.input(tensor) : this.stored(tensor);
     this.#parameters.add(value.name);
     return value;
   }
@@ -110,10 +113,19 @@ export class Sketch extends Builder implements Draft {
   weights(dtype: DType, shape: Shape, span?: Span): Value {
     const { rng } = this;
     if (rng.chance(0.1)) return this.fed(dtype, shape, span);
-    if (this.has("zeroAndOne") && rng.chance(0.6)) return this.stored(filledTensor(dtype, shape, span && span[0] > 0 ? 1 : rng.below(2)));
+    if (this.has("zeroAndOne") && rng.chance(0.6))
+      return this.stored(filledTensor(dtype, shape, span && span[0] > 0 ? 1 : rng.below(2)));
     const tensor = this.tensor(dtype, shape, span);
     const sparse = this.has("sparseWeights") && shape.length > 1 && !span;
-    return this.stored(sparse ? tensorOf(dtype, shape, elementsOf(tensor).map((value) => (rng.chance(0.75) ? 0 : value))) : tensor);
+    return this.stored(
+      sparse
+        ? tensorOf(
+            dtype,
+            shape,
+            elementsOf(tensor).map((value) => (rng.chance(0.75) ? 0 : value)),
+          )
+        : tensor,
+    );
   }
 
   narrowed(shape: Shape): Shape {
@@ -127,16 +139,25 @@ export class Sketch extends Builder implements Draft {
     const { rng } = this;
     if (!span && dtype === x.dtype && this.has("sameOperand") && rng.chance(0.5)) return x;
     if (!span && rng.chance(0.5)) {
-      const known = this.data.filter((value) => value !== x && value.dtype === dtype && broadcastShape(value.shape, x.shape));
+      const known = this.data.filter(
+        (value) => value !== x && value.dtype === dtype && broadcastShape(value.shape, x.shape),
+      );
       if (known.length > 0) return rng.pick(known);
     }
-    const wider = (): Shape => [...(x.shape.length < 5 && rng.chance(0.6) ? [rng.pick([1, this.dim()])] : []), ...x.shape.map((dim) => (dim === 1 ? this.dim() : rng.pick([1, dim])))];
+    const wider = (): Shape => [
+      ...(x.shape.length < 5 && rng.chance(0.6) ? [rng.pick([1, this.dim()])] : []),
+      ...x.shape.map((dim) => (dim === 1 ? this.dim() : rng.pick([1, dim]))),
+    ];
     return this.operand(dtype, rng.chance(0.15) ? wider() : this.narrowed(x.shape), span);
   }
 
   branch(x: Value): Graph {
     return this.subgraph(() => {
-      const op = this.rng.pick(x.dtype === "bool" ? ["Identity", "And", "Xor"] : ["Identity", "Add", "Mul", "Max", isFloat(x.dtype) ? "Tanh" : "Abs"]);
+      const op = this.rng.pick(
+        x.dtype === "bool"
+          ? ["Identity", "And", "Xor"]
+          : ["Identity", "Add", "Mul", "Max", isFloat(x.dtype) ? "Tanh" : "Abs"],
+      );
       const operands = /Identity|Tanh|Abs/.test(op) ? [x] : [x, this.operand(x.dtype, this.narrowed(x.shape))];
       return this.op(op, operands);
     });

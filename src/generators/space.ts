@@ -42,20 +42,34 @@ function refusalsOf(support: Support): Refusals {
 
 export function refusedTypes(support: Support, signature: Signature): readonly DType[] {
   const { keys, dtypes } = refusalsOf(support);
-  if (!dtypes.has(signature)) dtypes.set(signature, DTYPES.filter((dtype) => keys.has(supportKey(signature, dtype))));
+  if (!dtypes.has(signature))
+    dtypes.set(
+      signature,
+      DTYPES.filter((dtype) => keys.has(supportKey(signature, dtype))),
+    );
   return dtypes.get(signature)!;
 }
 
 /** What sets a node apart from its operator's plainest use. A backend may refuse any one of these on its own. */
-export function traitKeys(signature: Signature, node: Node, isConstant: (name: string) => boolean, rank: number): string[] {
+export function traitKeys(
+  signature: Signature,
+  node: Node,
+  isConstant: (name: string) => boolean,
+  rank: number,
+): string[] {
   const attributes = Object.entries(node.attrs)
     .filter(([name, value]) => value !== signature.defaults[name])
     .map(([name, value]) => (typeof value === "string" && name !== "equation" ? `${name}=${value}` : name));
   const operands = signature.inputs.flatMap(({ name, optional }, at) => {
     if (!node.inputs[at]) return [`no ${name}`];
-    return [...(optional ? [`with ${name}`] : []), ...(at > 0 && !isConstant(node.inputs[at]) ? [`computed ${name}`] : [])];
+    return [
+      ...(optional ? [`with ${name}`] : []),
+      ...(at > 0 && !isConstant(node.inputs[at]) ? [`computed ${name}`] : []),
+    ];
   });
-  return [...attributes, ...operands, `rank ${rank}`, `${node.outputs.length} outputs`].map((trait) => `${signature.op}@${signature.since}/${trait}`);
+  return [...attributes, ...operands, `rank ${rank}`, `${node.outputs.length} outputs`].map(
+    (trait) => `${signature.op}@${signature.since}/${trait}`,
+  );
 }
 
 export function hasRefusedTrait(support: Support, keys: () => readonly string[]): boolean {
@@ -64,4 +78,9 @@ export function hasRefusedTrait(support: Support, keys: () => readonly string[])
 
 export const OLDEST_OPSET = 11;
 
-export const EVERYTHING: Support = { opsets: [OLDEST_OPSET, NEWEST_OPSET], dtypes: DTYPES, dynamicShapes: true, refused: [] };
+export const EVERYTHING: Support = {
+  opsets: [OLDEST_OPSET, NEWEST_OPSET],
+  dtypes: DTYPES,
+  dynamicShapes: true,
+  refused: [],
+};

@@ -19,10 +19,17 @@ export function scalarText(dtype: DType, value: Scalar): string {
 
 /** A name from a model, quoted unless it is plain. */
 export const nameText = (name: string): string =>
-  /^[\w./:-]+$/.test(name) ? name : JSON.stringify(name).replace(/[`\u007f-\u009f\u2028-\u202e]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  /^[\w./:-]+$/.test(name)
+    ? name
+    : JSON.stringify(name).replace(
+        /[`\u007f-\u009f\u2028-\u202e]/g,
+        (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
+      );
 
 export function valuesText(tensor: Tensor, most = 16): string {
-  const shown = Array.from({ length: Math.min(most, tensor.data.length) }, (_, i) => scalarText(tensor.dtype, elementOf(tensor, i)));
+  const shown = Array.from({ length: Math.min(most, tensor.data.length) }, (_, i) =>
+    scalarText(tensor.dtype, elementOf(tensor, i)),
+  );
   return `[${[...shown, ...(tensor.data.length > most ? ["..."] : [])].join(", ")}]`;
 }
 
@@ -48,7 +55,8 @@ export const portText = ({ name, dtype, shape }: Port): string =>
 
 export function graphText(graph: Graph, inputs?: Tensors, types?: ReadonlyMap<string, TensorType>): string {
   const values = (tensor?: Tensor): string => (tensor ? ` = ${valuesText(tensor)}` : "");
-  const typed = (node: Node): string => (types?.has(node.outputs[0]) ? `  # ${typeText(types.get(node.outputs[0])!)}` : "");
+  const typed = (node: Node): string =>
+    types?.has(node.outputs[0]) ? `  # ${typeText(types.get(node.outputs[0])!)}` : "";
   return [
     ...graph.inputs.map((port) => `input ${portText(port)}${values(inputs?.get(port.name))}`),
     ...[...graph.constants].map(([name, tensor]) => `const ${nameText(name)}: ${typeText(tensor)}${values(tensor)}`),

@@ -12,29 +12,39 @@ export function formComplaint(node: Node, signature: Signature): string | undefi
     if (names.length > 0 && !operandAt(operands, names.length - 1)) return `it has too many ${side}`;
     for (let at = 0; at < Math.max(names.length, operands.length); at++) {
       const operand = operandAt(operands, at)!;
-      if (!names[at] && !operand.optional && !(operand.variadic && operand.variable === "")) return `${operand.name} is missing`;
+      if (!names[at] && !operand.optional && !(operand.variadic && operand.variable === ""))
+        return `${operand.name} is missing`;
     }
   }
   for (const name in node.attrs) if (!signature.attrs.has(name)) return `it has no attribute ${nameText(name)}`;
-  for (const [name, { required }] of signature.attrs) if (required && node.attrs[name] === undefined) return `${name} is missing`;
+  for (const [name, { required }] of signature.attrs)
+    if (required && node.attrs[name] === undefined) return `${name} is missing`;
   return undefined;
 }
 
 /** What is wrong with the element types of operands, if anything. */
-export function typeComplaint(operands: readonly Operand[], types: readonly (TensorType | undefined)[]): string | undefined {
+export function typeComplaint(
+  operands: readonly Operand[],
+  types: readonly (TensorType | undefined)[],
+): string | undefined {
   const bound: Record<string, DType> = {};
   for (let at = 0; at < types.length; at++) {
     const [dtype, operand] = [types[at]?.dtype, operandAt(operands, at)];
     if (!dtype || !operand) continue;
     if (!operand.dtypes.includes(dtype)) return `${operand.name} can't be ${dtype}`;
-    if (operand.variable && (bound[operand.variable] ??= dtype) !== dtype) return `it mixes ${bound[operand.variable]} and ${dtype}`;
+    if (operand.variable && (bound[operand.variable] ??= dtype) !== dtype)
+      return `it mixes ${bound[operand.variable]} and ${dtype}`;
   }
   return undefined;
 }
 
 export function fitsPort({ dtype, shape }: Port, type: TensorType): boolean {
   if (dtype !== type.dtype) return false;
-  return !shape || (shape.length === type.shape.length && shape.every((dim, axis) => typeof dim === "string" || dim === type.shape[axis]));
+  return (
+    !shape ||
+    (shape.length === type.shape.length &&
+      shape.every((dim, axis) => typeof dim === "string" || dim === type.shape[axis]))
+  );
 }
 
 /** The nodes in an order in which they can run. It keeps the given one where it can. */
@@ -42,7 +52,7 @@ export function inRunOrder(nodes: readonly Node[]): Node[] {
   const producers = new Map(nodes.flatMap((node) => node.outputs.map((name) => [name, node] as const)));
   const states = new Map<Node, "open" | "done">();
   const ordered: Node[] = [];
-  for (const stack = nodes.toReversed(); stack.length > 0; ) {
+  for (const stack = nodes.toReversed(); stack.length > 0;) {
     const node = stack.at(-1)!;
     if (states.has(node)) {
       if (states.get(node) === "open") ordered.push(node);
@@ -52,7 +62,8 @@ export function inRunOrder(nodes: readonly Node[]): Node[] {
     states.set(node, "open");
     for (const name of readsOf(node)) {
       const producer = producers.get(name);
-      if (producer && states.get(producer) === "open") throw new InputError(`the graph has a cycle through ${nodeLabel(producer)}`);
+      if (producer && states.get(producer) === "open")
+        throw new InputError(`the graph has a cycle through ${nodeLabel(producer)}`);
       if (producer && !states.has(producer)) stack.push(producer);
     }
   }
@@ -79,5 +90,6 @@ export function validate(graph: Graph, isOuter: (name: string) => boolean = () =
     if (complaint) throw new InputError(`${nodeLabel(node)}: ${complaint}`);
   }
   if (graph.outputs.length === 0) throw new InputError("the graph has no outputs");
-  for (const { name } of graph.outputs) if (!isKnown(name)) throw new InputError(`nothing defines the output ${nameText(name)}`);
+  for (const { name } of graph.outputs)
+    if (!isKnown(name)) throw new InputError(`nothing defines the output ${nameText(name)}`);
 }

@@ -90,6 +90,8 @@ export function inputPortsOf({ model, equivalent }: Pick<Case, "model" | "equiva
 export function caseFiles(subject: Case, prefix = ""): Files {
   const files = new Map([[`${prefix}model.onnx`, encodeModel(subject.model)]]);
   if (subject.equivalent) files.set(`${prefix}equivalent.onnx`, encodeModel(subject.equivalent));
-  inputPortsOf(subject).forEach(({ name }, at) => files.set(`${prefix}test_data_set_0/input_${at}.pb`, encodeTensor(name, subject.inputs.get(name)!)));
+  inputPortsOf(subject).forEach(({ name }, at) =>
+    files.set(`${prefix}test_data_set_0/input_${at}.pb`, encodeTensor(name, subject.inputs.get(name)!)),
+  );
   return files;
 }

@@ -8,7 +8,11 @@ import { InputError } from "../tensor/input-error.js";
 import { checkedSize } from "../tensor/shape.js";
 import { type Scalar, type Tensor, tensorFromBytes, tensorOf } from "../tensor/tensor.js";
 
-export function parse<Schema extends DescMessage>(schema: Schema, bytes: Uint8Array, what: string): MessageShape<Schema> {
+export function parse<Schema extends DescMessage>(
+  schema: Schema,
+  bytes: Uint8Array,
+  what: string,
+): MessageShape<Schema> {
   if (bytes.length === 0) throw new InputError("the file is empty");
   try {
     return fromBinary(schema, bytes, { readUnknownFields: false });
@@ -21,7 +25,9 @@ export function parse<Schema extends DescMessage>(schema: Schema, bytes: Uint8Ar
 export function knownType(code: number, name: string): DType {
   const dtype = dtypeOfOnnxType(code);
   if (dtype) return dtype;
-  throw new InputError(`${nameText(name)} has the element type ${TensorProto_DataType[code]?.toLowerCase() ?? code}, which equifuzz doesn't take`);
+  throw new InputError(
+    `${nameText(name)} has the element type ${TensorProto_DataType[code]?.toLowerCase() ?? code}, which equifuzz doesn't take`,
+  );
 }
 
 function externalBytes({ externalData, name }: TensorProto, length: number, folder?: string): Uint8Array {
@@ -33,12 +39,14 @@ function externalBytes({ externalData, name }: TensorProto, length: number, fold
   if (folder === undefined) return refuse("needs the model's path");
   const isInside = (path: string, root: string): boolean => path.startsWith(root.endsWith(sep) ? root : root + sep);
   const path = resolve(folder, location);
-  if (isAbsolute(location) || location.includes("\0") || !isInside(path, resolve(folder))) refuse("lies outside the model's folder");
+  if (isAbsolute(location) || location.includes("\0") || !isInside(path, resolve(folder)))
+    refuse("lies outside the model's folder");
   if (!existsSync(path)) refuse("is missing");
   if (!isInside(realpathSync(path), realpathSync(folder))) refuse("links outside the model's folder");
   const [offset, stats] = [Number(entries.get("offset") ?? 0), statSync(path)];
   if (Number(entries.get("length") ?? length) !== length) refuse("has the wrong length");
-  if (!stats.isFile() || !Number.isSafeInteger(offset) || offset < 0 || offset + length > stats.size) refuse("is cut short");
+  if (!stats.isFile() || !Number.isSafeInteger(offset) || offset < 0 || offset + length > stats.size)
+    refuse("is cut short");
   const [file, bytes] = [openSync(path, "r"), new Uint8Array(length)];
   try {
     readSync(file, bytes, 0, length, offset);
@@ -52,7 +60,11 @@ export const isExternal = (proto: TensorProto): boolean => proto.dataLocation ==
 
 function typedField(proto: TensorProto, dtype: DType): readonly Scalar[] {
   if (dtype === "float32" || dtype === "float64") return dtype === "float32" ? proto.floatData : proto.doubleData;
-  return dtype === "int64" ? proto.int64Data : dtype === "uint32" || dtype === "uint64" ? proto.uint64Data : proto.int32Data;
+  return dtype === "int64"
+    ? proto.int64Data
+    : dtype === "uint32" || dtype === "uint64"
+      ? proto.uint64Data
+      : proto.int32Data;
 }
 
 /** `folder` is where external data may lie. */
@@ -63,14 +75,17 @@ export function tensorFromProto(proto: TensorProto, folder?: string): Tensor {
   const raw = isExternal(proto) ? externalBytes(proto, size * BYTES[dtype], folder) : proto.rawData;
   const typed = typedField(proto, dtype);
   const count = raw.length > 0 ? raw.length / BYTES[dtype] : typed.length;
-  if (count !== size) throw new InputError(`the tensor ${nameText(proto.name)} holds ${count} elements, but its shape needs ${size}`);
+  if (count !== size)
+    throw new InputError(`the tensor ${nameText(proto.name)} holds ${count} elements, but its shape needs ${size}`);
   if (raw.length > 0) return normalized(tensorFromBytes(dtype, shape, raw));
   return normalized({ ...tensorOf(dtype === "float16" ? "uint16" : dtype, shape, typed), dtype });
 }
 
 /** Any byte but 0 is true. */
 export function normalized(tensor: Tensor): Tensor {
-  return tensor.dtype === "bool" ? { ...tensor, data: (tensor.data as Uint8Array).map((byte) => (byte ? 1 : 0)) } : tensor;
+  return tensor.dtype === "bool"
+    ? { ...tensor, data: (tensor.data as Uint8Array).map((byte) => (byte ? 1 : 0)) }
+    : tensor;
 }
 
 export function decodeTensor(bytes: Uint8Array, folder?: string): [name: string, tensor: Tensor] {

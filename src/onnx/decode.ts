@@ -1,4 +1,11 @@
-import { type AttributeProto, type GraphProto, ModelProtoSchema, type NodeProto, type TensorProto, type ValueInfoProto } from "onnx-buf";
+import {
+  type AttributeProto,
+  type GraphProto,
+  ModelProtoSchema,
+  type NodeProto,
+  type TensorProto,
+  type ValueInfoProto,
+} from "onnx-buf";
 import type { Attribute, Graph, Node, Port } from "../graph/graph.js";
 import { signatureOf } from "../graph/signature.js";
 import { nameText } from "../graph/text.js";
@@ -14,7 +21,9 @@ import { Inliner } from "./functions.js";
 import { origins } from "./origin.js";
 
 const isOwnDomain = (domain: string): boolean => domain === "" || domain === "ai.onnx";
-const TYPE_NAMES = new Map<number, AttributeType>(Object.entries(ATTRIBUTE_TYPES).map(([name, [code]]) => [code, name as AttributeType]));
+const TYPE_NAMES = new Map<number, AttributeType>(
+  Object.entries(ATTRIBUTE_TYPES).map(([name, [code]]) => [code, name as AttributeType]),
+);
 const text = (bytes: Uint8Array): string => new TextDecoder().decode(bytes);
 
 /** A subgraph's ports may go without types, and nothing reads the one that stands in. */
@@ -22,11 +31,14 @@ function portFrom({ name, type }: ValueInfoProto, inSubgraph = false): Port {
   const tensor = type?.value.case === "tensorType" ? type.value.value : undefined;
   if (inSubgraph && !tensor?.elemType) return { name, dtype: "float32" };
   if (!tensor || !name) throw new InputError(`${nameText(name)} is not declared as a named tensor`);
-  const shape = tensor.shape?.dim.map(({ value }) => (value.case === "dimValue" ? (value.value < 0 ? "" : Number(value.value)) : (value.value ?? "")));
+  const shape = tensor.shape?.dim.map(({ value }) =>
+    value.case === "dimValue" ? (value.value < 0 ? "" : Number(value.value)) : (value.value ?? ""),
+  );
   return { name, dtype: knownType(tensor.elemType, name), shape };
 }
 
-const isTyped = ({ type }: ValueInfoProto): boolean => type?.value.case === "tensorType" && dtypeOfOnnxType(type.value.value.elemType) !== undefined;
+const isTyped = ({ type }: ValueInfoProto): boolean =>
+  type?.value.case === "tensorType" && dtypeOfOnnxType(type.value.value.elemType) !== undefined;
 
 class ModelReader {
   externalBytes = 0;
@@ -40,7 +52,8 @@ class ModelReader {
 
   graph(proto: GraphProto, depth: number): Graph {
     if (depth > LIMITS.nesting) throw new InputError(`subgraphs are nested past the limit of ${LIMITS.nesting}`);
-    if (proto.sparseInitializer.length > 0) throw new InputError("it has sparse initializers, which equifuzz doesn't take");
+    if (proto.sparseInitializer.length > 0)
+      throw new InputError("it has sparse initializers, which equifuzz doesn't take");
     const constants = new Map(proto.initializer.map((tensor) => [tensor.name, this.tensor(tensor)]));
     if (constants.size < proto.initializer.length) throw new InputError("two initializers have one name");
     return {
@@ -53,21 +66,27 @@ class ModelReader {
   }
 
   tensor(proto: TensorProto): Tensor {
-    if (isExternal(proto)) this.externalBytes += 1 + checkedSize(proto.dims.map(Number)) * BYTES[knownType(proto.dataType, proto.name)];
-    if (this.externalBytes > LIMITS.fileBytes) throw new InputError(`its external data is past the limit of ${LIMITS.fileBytes} bytes`);
+    if (isExternal(proto))
+      this.externalBytes += 1 + checkedSize(proto.dims.map(Number)) * BYTES[knownType(proto.dataType, proto.name)];
+    if (this.externalBytes > LIMITS.fileBytes)
+      throw new InputError(`its external data is past the limit of ${LIMITS.fileBytes} bytes`);
     return tensorFromProto(proto, this.folder);
   }
 
   node(proto: NodeProto, depth: number): Node {
     const own = isOwnDomain(proto.domain);
-    if (!own && !this.domains.has(proto.domain)) throw new InputError(`it doesn't import the domain ${nameText(proto.domain)}`);
+    if (!own && !this.domains.has(proto.domain))
+      throw new InputError(`it doesn't import the domain ${nameText(proto.domain)}`);
     const rules = own ? signatureOf(proto.opType, this.opset)?.attrs : undefined;
     const floats: string[] = [];
     const attrs = proto.attribute.map((attribute) => {
       const rule = rules?.get(attribute.name);
       const type = TYPE_NAMES.get(attribute.type);
       const value = type && (!rule || rule.type === type) ? this.attribute(attribute, type, depth) : undefined;
-      if (value === undefined) throw new InputError(`the attribute ${nameText(attribute.name)} of ${nameText(proto.opType)} has the wrong type`);
+      if (value === undefined)
+        throw new InputError(
+          `the attribute ${nameText(attribute.name)} of ${nameText(proto.opType)} has the wrong type`,
+        );
       if (type?.startsWith("float")) floats.push(attribute.name);
       return [attribute.name, value] as const;
     });
@@ -79,7 +98,9 @@ class ModelReader {
     if (type === "tensor") return proto.t && this.tensor(proto.t);
     if (type === "graph") return proto.g && this.graph(proto.g, depth + 1);
     const { f, i, s, floats, ints, strings } = proto;
-    return { float: f, int: Number(i), string: text(s), floats, ints: ints.map(Number), strings: strings.map(text) }[type];
+    return { float: f, int: Number(i), string: text(s), floats, ints: ints.map(Number), strings: strings.map(text) }[
+      type
+    ];
   }
 }
 
@@ -90,10 +111,18 @@ export function decodeModel(bytes: Uint8Array, folder?: string): Graph {
   const imports = [...model.opsetImport, ...model.functions.flatMap(({ opsetImport }) => opsetImport)];
   if (imports.length === 0) throw new InputError("it imports no opset, so it may be cut short");
   const opset = Number(imports.find(({ domain }) => isOwnDomain(domain))?.version ?? 13);
-  const reader = new ModelReader(opset, new Set(imports.map(({ domain }) => domain)), new Inliner(model.functions), folder);
+  const reader = new ModelReader(
+    opset,
+    new Set(imports.map(({ domain }) => domain)),
+    new Inliner(model.functions),
+    folder,
+  );
   const graph = reader.graph(model.graph, 0);
   validate(graph);
   const declared = [...model.graph.valueInfo, ...model.graph.input.filter(({ name }) => graph.constants.has(name))];
-  origins.set(graph, { bytes: reader.externalBytes > 0 ? undefined : bytes, annotations: declared.filter(isTyped).map((info) => portFrom(info)) });
+  origins.set(graph, {
+    bytes: reader.externalBytes > 0 ? undefined : bytes,
+    annotations: declared.filter(isTyped).map((info) => portFrom(info)),
+  });
   return graph;
 }

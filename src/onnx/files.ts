@@ -1,5 +1,15 @@
 import { randomUUID } from "node:crypto";
-import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { InputError } from "../tensor/input-error.js";
@@ -28,14 +38,16 @@ export const readBytes = (path: string, limit: number = LIMITS.fileBytes): Buffe
     if (!stats.isFile()) throw new InputError("it is not a file");
     if (stats.size > limit) throw new InputError(`it is larger than the limit of ${limit} bytes`);
     const bytes = readFileSync(path);
-    if (bytes.toString("latin1", 0, 23) === "version https://git-lfs") throw new InputError("it is a Git LFS pointer. Run: git lfs pull");
+    if (bytes.toString("latin1", 0, 23) === "version https://git-lfs")
+      throw new InputError("it is a Git LFS pointer. Run: git lfs pull");
     return bytes;
   });
 
 /** A text file as editors save it: UTF-8 or UTF-16, with or without a byte order mark. */
 export function readText(path: string): string {
   const bytes = readBytes(path, 2 ** 28);
-  const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : bytes[0] === 0xfe && bytes[1] === 0xff ? "utf-16be" : "utf-8";
+  const encoding =
+    bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : bytes[0] === 0xfe && bytes[1] === 0xff ? "utf-16be" : "utf-8";
   return new TextDecoder(encoding).decode(bytes);
 }
 

@@ -15,7 +15,8 @@ export class Inliner {
 
   inlined(nodes: readonly NodeProto[], depth = 0): readonly NodeProto[] {
     if (depth > LIMITS.nesting) throw new InputError(`functions are nested past the limit of ${LIMITS.nesting}`);
-    if ((this.#steps += nodes.length) > LIMITS.nodes) throw new InputError(`it has more than the limit of ${LIMITS.nodes} nodes`);
+    if ((this.#steps += nodes.length) > LIMITS.nodes)
+      throw new InputError(`it has more than the limit of ${LIMITS.nodes} nodes`);
     if (this.#functions.size === 0) return nodes;
     return nodes.flatMap((node) => {
       const body = this.#functions.get(keyOf(node.domain, node.opType, node.overload));
@@ -25,28 +26,32 @@ export class Inliner {
 }
 
 /** A message keeps the defaults of its absent fields in its prototype. */
-const copyOf = <T extends object>(message: T, changes: Partial<T>): T => Object.assign(Object.create(message) as T, changes);
+const copyOf = <T extends object>(message: T, changes: Partial<T>): T =>
+  Object.assign(Object.create(message) as T, changes);
 
 function instantiated(body: FunctionProto, call: NodeProto, prefix: string): NodeProto[] {
   const actual = new Map(body.input.map((name, at) => [name, call.input[at] ?? ""]));
   body.output.forEach((name, at) => call.output[at] && actual.set(name, call.output[at]));
   const rename = (name: string): string => actual.get(name) ?? (name && prefix + name);
-  const named = <T extends { name: string }>(items: T[]): T[] => items.map((item) => copyOf(item, { name: rename(item.name) } as Partial<T>));
-  const graph = (inner: GraphProto): GraphProto => copyOf(inner, {
-    node: inner.node.map(node),
-    input: named(inner.input),
-    output: named(inner.output),
-    initializer: named(inner.initializer),
-  });
+  const named = <T extends { name: string }>(items: T[]): T[] =>
+    items.map((item) => copyOf(item, { name: rename(item.name) } as Partial<T>));
+  const graph = (inner: GraphProto): GraphProto =>
+    copyOf(inner, {
+      node: inner.node.map(node),
+      input: named(inner.input),
+      output: named(inner.output),
+      initializer: named(inner.initializer),
+    });
   const attribute = (own: AttributeProto): AttributeProto[] => {
     if (!own.refAttrName) return [copyOf(own, { g: own.g && graph(own.g) })];
     const given = [...call.attribute, ...body.attributeProto].find(({ name }) => name === own.refAttrName);
     return given ? [copyOf(given, { name: own.name })] : [];
   };
-  const node = (inner: NodeProto): NodeProto => copyOf(inner, {
-    input: inner.input.map(rename),
-    output: inner.output.map(rename),
-    attribute: inner.attribute.flatMap(attribute),
-  });
+  const node = (inner: NodeProto): NodeProto =>
+    copyOf(inner, {
+      input: inner.input.map(rename),
+      output: inner.output.map(rename),
+      attribute: inner.attribute.flatMap(attribute),
+    });
   return body.node.map(node);
 }

@@ -14,7 +14,8 @@ const PICKLED = "it is pickled, and pickles can run code. Save a plain array wit
 export function decodeNpy(bytes: Uint8Array): Tensor {
   const file = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
   if (file[0] === 0x80) throw new InputError(PICKLED);
-  if (file.length < 12 || file.toString("latin1", 0, 6) !== "\x93NUMPY") throw new InputError(file.length ? "it is cut short, or not a .npy file" : "the file is empty");
+  if (file.length < 12 || file.toString("latin1", 0, 6) !== "\x93NUMPY")
+    throw new InputError(file.length ? "it is cut short, or not a .npy file" : "the file is empty");
   const [headerStart, headerLength] = file[6] === 1 ? [10, file.readUInt16LE(8)] : [12, file.readUInt32LE(8)];
   const header = file.toString("latin1", headerStart, headerStart + Math.min(headerLength, 4096));
   if (/'\|?O\d*'/.test(header)) throw new InputError(PICKLED);
@@ -45,5 +46,10 @@ export function decodeNpz(bytes: Uint8Array): Map<string, Tensor> {
     throw new InputError(bytes[0] === 0x80 ? PICKLED : "it is cut short, or not a .npz file");
   }
   if (unpacked > LIMITS.fileBytes) throw new InputError(`it unpacks past the limit of ${LIMITS.fileBytes} bytes`);
-  return new Map(Object.entries(members).map(([name, member]) => [name.replace(/\.npy$/, ""), blaming(nameText(name), () => decodeNpy(member))]));
+  return new Map(
+    Object.entries(members).map(([name, member]) => [
+      name.replace(/\.npy$/, ""),
+      blaming(nameText(name), () => decodeNpy(member)),
+    ]),
+  );
 }

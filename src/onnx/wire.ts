@@ -25,7 +25,8 @@ export class WireWriter {
       const bits = BigInt.asUintN(64, value >= 2 ** 63 ? 2n ** 63n - 1n : BigInt(Math.max(value, -(2 ** 63))));
       const count = Math.ceil(bits.toString(2).length / 7);
       const at = this.#reserve(count);
-      for (let i = 0; i < count; i++) this.#buffer[at + i] = Number((bits >> BigInt(7 * i)) & 127n) | (i < count - 1 ? 128 : 0);
+      for (let i = 0; i < count; i++)
+        this.#buffer[at + i] = Number((bits >> BigInt(7 * i)) & 127n) | (i < count - 1 ? 128 : 0);
     }
     this.#varint(field << 3);
   }

@@ -45,7 +45,12 @@ export const allowance = {
   sine: { relative: 6, floor: 4, argument: 2, reason: "Approximated absolutely, after reduction by pi." },
   tan: { relative: 10, argument: 2, reason: "A quotient of sine and cosine." },
   arc: { relative: 10, floor: 4, reason: "A polynomial, subtracted from pi/2 on part of the range." },
-  hyperbolic: { relative: 10, floor: 6, argument: 2, reason: "Sums of exponentials or logarithms, which cancel near 0." },
+  hyperbolic: {
+    relative: 10,
+    floor: 6,
+    argument: 2,
+    reason: "Sums of exponentials or logarithms, which cancel near 0.",
+  },
   sigmoid: { relative: 8, floor: 6, reason: "Sigmoid and Tanh are rational approximations, clamped in the tails." },
   erf: { relative: 8, floor: 10, reason: "The common polynomials are good to about 5e-7, absolutely." },
   softmax: { relative: 12, reason: "An exponential and a quotient, besides the sum's own error." },

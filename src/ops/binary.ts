@@ -42,7 +42,9 @@ const binary = (rule: Binary): Operator => ({
 const variadic = (rule: (operands: readonly Envelope[]) => Envelope): Operator => ({
   evaluate: ({ inputs }) => rule(inputs),
   draw: (draft, x) =>
-    node(draft.rng.shuffled([x, ...Array.from({ length: draft.rng.pick([0, 1, 1, 1, 2, 3]) }, () => draft.partner(x))])),
+    node(
+      draft.rng.shuffled([x, ...Array.from({ length: draft.rng.pick([0, 1, 1, 1, 2, 3]) }, () => draft.partner(x))]),
+    ),
 });
 
 const DIVISORS: Span = [1, 7];
@@ -87,7 +89,9 @@ export const BitShift: Operator = {
     return integerwise(x, shifts, (a, b) => (left ? wrapped(x.dtype, a << b) : a >> b));
   },
   draw: (draft, x) =>
-    node([x, draft.partner(x, [0, draft.rng.pick([3, bitsOf(x.dtype) - 1])])], { direction: draft.rng.pick(["LEFT", "RIGHT"]) }),
+    node([x, draft.partner(x, [0, draft.rng.pick([3, bitsOf(x.dtype) - 1])])], {
+      direction: draft.rng.pick(["LEFT", "RIGHT"]),
+    }),
 };
 
 export const Where: Operator = {
@@ -148,7 +152,8 @@ export function power(base: Envelope, exponent: Envelope): Envelope {
     // Powers of infinities and NaN are open: Pow(x, 0.5) may well become Sqrt.
     const finite = !mayBeNaN(a, i) && !mayBeNaN(b, i) && magnitudeAt(a, i) + magnitudeAt(b, i) < Infinity;
     if (finite && a.hi[i] < 0 && isExactAt(b, i) && !whole) setNaN(out, i);
-    else if (!finite || (a.lo[i] < 0 && !whole) || (spansZero && b.lo[i] <= 0 && !(whole && b.lo[i] === 0))) setAnything(out, i);
+    else if (!finite || (a.lo[i] < 0 && !whole) || (spansZero && b.lo[i] <= 0 && !(whole && b.lo[i] === 0)))
+      setAnything(out, i);
     else {
       const logarithm = Math.min(750, Math.abs(Math.log(Math.max(-lo, hi)))) + magnitudeAt(b, i);
       const drift = (allowance.pow.argument * logarithm * innerUnit(a.dtype)) / precision.unit;
@@ -162,7 +167,8 @@ export function power(base: Envelope, exponent: Envelope): Envelope {
 function widenedPower(squared: Envelope): Envelope {
   const out = { ...blank(squared.dtype, squared.shape), nan: squared.nan };
   const precision = precisionOf(out.dtype);
-  for (let i = 0; i < out.lo.length; i++) storeWidened(out, i, squared.lo[i], squared.hi[i], precision, allowance.pow.relative);
+  for (let i = 0; i < out.lo.length; i++)
+    storeWidened(out, i, squared.lo[i], squared.hi[i], precision, allowance.pow.relative);
   return out;
 }
 

@@ -4,7 +4,17 @@ import { type Draft, node, type Params, type Value } from "./draft.js";
 import { along } from "./interval/layout.js";
 import { add, dot, sumRows } from "./interval/sum.js";
 import { type Call, defined, demand, type Operator } from "./operator.js";
-import { AUTO_PADS, backward, drawWindow, forward, inEveryChannel, stridingOf, type Sweep, sweepsOf, tapIndices } from "./window.js";
+import {
+  AUTO_PADS,
+  backward,
+  drawWindow,
+  forward,
+  inEveryChannel,
+  stridingOf,
+  type Sweep,
+  sweepsOf,
+  tapIndices,
+} from "./window.js";
 
 function kernelOf(call: Call, x: Envelope, weights: Envelope): Shape {
   const kernel = weights.shape.slice(2);
@@ -15,7 +25,14 @@ function kernelOf(call: Call, x: Envelope, weights: Envelope): Shape {
 }
 
 /** `weightStrides` lead from one group, one of its filters and one of its channels to the next. */
-function convolved(x: Envelope, weights: Envelope, sweeps: readonly Sweep[], source: typeof forward, grid: Shape, weightStrides: Shape): Envelope {
+function convolved(
+  x: Envelope,
+  weights: Envelope,
+  sweeps: readonly Sweep[],
+  source: typeof forward,
+  grid: Shape,
+  weightStrides: Shape,
+): Envelope {
   const [groups, filters, channels] = grid;
   const positions = sweeps.map(({ steps }) => steps);
   const [steps, taps] = [sizeOf(positions), sizeOf(weights.shape.slice(2))];
@@ -67,7 +84,10 @@ export const Conv: Operator = {
   evaluate: (call) => withBias(convolve(call, call.x, call.inputs[1]), call.operand("B")),
   draw(draft, x) {
     const { params, shape } = drawConvolution(draft, x);
-    return node([x, draft.weights(x.dtype, shape), draft.rng.chance(0.5) ? draft.weights(x.dtype, [shape[0]]) : undefined], params);
+    return node(
+      [x, draft.weights(x.dtype, shape), draft.rng.chance(0.5) ? draft.weights(x.dtype, [shape[0]]) : undefined],
+      params,
+    );
   },
 };
 
@@ -85,10 +105,16 @@ function transposedSweeps(call: Call, sizes: Shape, kernel: Shape): Sweep[] {
     const steps = target ?? full - (mode === "VALID" ? 0 : pads[axis] + pads[axis + sizes.length]);
     demand(steps > 0 && size > 0, "the output is empty");
     defined(!wanted || steps >= size, "ONNX's shape inference takes no output_shape below the input's");
-    defined(!mode.startsWith("SAME") || extra[axis] === 0, "the spec and its shape inference disagree on output_padding with auto_pad");
+    defined(
+      !mode.startsWith("SAME") || extra[axis] === 0,
+      "the spec and its shape inference disagree on output_padding with auto_pad",
+    );
     const total = full - steps;
     defined(total >= 0 || wanted !== undefined, "auto_pad asks for a negative pad");
-    defined(target === undefined || total % 2 === 0 || total < 0 || call.signature.since >= 11, "opset 1 splits an odd pad the other way");
+    defined(
+      target === undefined || total % 2 === 0 || total < 0 || call.signature.since >= 11,
+      "opset 1 splits an odd pad the other way",
+    );
     const split = mode === "SAME_UPPER" ? Math.floor(total / 2) : Math.ceil(total / 2);
     const before = target === undefined ? (mode === "VALID" ? 0 : pads[axis]) : Math.max(0, split);
     return { size, kernel: kernel[axis], stride, dilation, before, after: total - before, steps };
@@ -103,7 +129,14 @@ export const ConvTranspose: Operator = {
     const groups = call.number("group");
     const [filters, channels] = [weights.shape[1], weights.shape[0] / groups];
     demand(Number.isInteger(channels) && weights.shape[0] === x.shape[1], "the channels don't match the groups");
-    const result = convolved(x, weights, sweeps, backward, [groups, filters, channels], [filters * channels, 1, filters]);
+    const result = convolved(
+      x,
+      weights,
+      sweeps,
+      backward,
+      [groups, filters, channels],
+      [filters * channels, 1, filters],
+    );
     return withBias(result, call.operand("B"));
   },
   draw(draft, x) {
@@ -114,7 +147,11 @@ export const ConvTranspose: Operator = {
     const output_padding = rng.maybe(strides?.map((stride) => rng.below(stride)));
     const full = x.shape.slice(2).map((size, axis) => (strides?.[axis] ?? 1) * (size - 1) + shape[axis + 2]);
     const output_shape = !params.pads && rng.chance(0.15) ? full.map((size) => size - rng.below(2)) : undefined;
-    return node([x, weights, rng.chance(0.5) ? draft.weights(x.dtype, [shape[0]]) : undefined], { ...params, output_padding, output_shape });
+    return node([x, weights, rng.chance(0.5) ? draft.weights(x.dtype, [shape[0]]) : undefined], {
+      ...params,
+      output_padding,
+      output_shape,
+    });
   },
 };
 
@@ -125,7 +162,10 @@ export const Col2Im: Operator = {
     const [image, block] = [call.list("image_shape"), call.list("block_shape")];
     const sweeps = sweepsOf(call, image, block).map((sweep) => ({ ...sweep, size: sweep.steps, steps: sweep.size }));
     const [taps, blocks] = [sizeOf(block), sizeOf(sweeps.map(({ size }) => size))];
-    demand(x.shape.length === 3 && x.shape[1] % taps === 0 && x.shape[2] === blocks, "the input doesn't hold these blocks");
+    demand(
+      x.shape.length === 3 && x.shape[1] % taps === 0 && x.shape[2] === blocks,
+      "the input doesn't hold these blocks",
+    );
     const channels = [x.shape[0], x.shape[1] / taps];
     const inChannel = tapIndices(sweeps, backward).map((at, i) => (at < 0 ? -1 : (i % taps) * blocks + at));
     const indices = inEveryChannel(inChannel, [...channels, taps * blocks]);
@@ -135,7 +175,9 @@ export const Col2Im: Operator = {
     const { rng } = draft;
     const block_shape = rng.shuffled([1, rng.pick([1, 2, 3].filter((taps) => x.shape[1] % taps === 0))]);
     const [stride, pad] = [rng.between(1, 2), rng.below(2)];
-    const image_shape = rng.shuffled([1, x.shape[2]]).map((steps, axis) => (steps - 1) * stride + block_shape[axis] - pad);
+    const image_shape = rng
+      .shuffled([1, x.shape[2]])
+      .map((steps, axis) => (steps - 1) * stride + block_shape[axis] - pad);
     return node([x], { image_shape, block_shape, strides: [stride, stride], pads: [pad, 0, 0, pad] });
   },
 };

@@ -20,10 +20,18 @@ export const Constant: Operator = {
     if (isTensor(value)) return flushable(envelopeOf(value));
     if (!/^value_(int|float)s?$/.test(name)) throw new NoResult("no-envelope", name);
     const numbers = [value as number | number[]].flat();
-    return flushable(exactly(name.includes("int") ? "int64" : "float32", name.endsWith("s") ? [numbers.length] : [], numbers));
+    return flushable(
+      exactly(name.includes("int") ? "int64" : "float32", name.endsWith("s") ? [numbers.length] : [], numbers),
+    );
   },
   draw: ({ rng }, { dtype, shape, envelope }) =>
-    node([], { value: tensorOf(dtype, shape, Array.from(envelope.lo, () => rng.below(dtype === "bool" ? 2 : 9))) }),
+    node([], {
+      value: tensorOf(
+        dtype,
+        shape,
+        Array.from(envelope.lo, () => rng.below(dtype === "bool" ? 2 : 9)),
+      ),
+    }),
 };
 
 export const ConstantOfShape: Operator = {
@@ -34,7 +42,13 @@ export const ConstantOfShape: Operator = {
     return expanded(reshaped(flushable(envelopeOf(value)), []), call.list("input"));
   },
   draw: ({ rng }, { dtype, shape }) =>
-    node([], { input: shape, value: dtype === "float32" && rng.chance(0.3) ? undefined : tensorOf(dtype, [1], [rng.below(dtype === "bool" ? 2 : 4)]) }),
+    node([], {
+      input: shape,
+      value:
+        dtype === "float32" && rng.chance(0.3)
+          ? undefined
+          : tensorOf(dtype, [1], [rng.below(dtype === "bool" ? 2 : 4)]),
+    }),
 };
 
 export const Shape: Operator = {
@@ -42,7 +56,8 @@ export const Shape: Operator = {
     const dims = call.x.shape.slice(call.number("start", 0), call.number("end", Infinity));
     return exactly("int64", [dims.length], dims);
   },
-  draw: ({ rng }, x) => node([x], rng.chance(0.6) ? {} : { start: rng.maybe(-7, -2, -1, 0, 1), end: rng.maybe(-1, 1, 2, 7) }),
+  draw: ({ rng }, x) =>
+    node([x], rng.chance(0.6) ? {} : { start: rng.maybe(-7, -2, -1, 0, 1), end: rng.maybe(-1, 1, 2, 7) }),
 };
 
 export const Size: Operator = {
@@ -57,20 +72,36 @@ export const Range: Operator = {
     defined(delta !== 0 && Number.isFinite(start + limit + delta), "the range doesn't end");
     const steps = (limit - start) / delta;
     const close = Math.abs(steps - Math.round(steps)) < Math.abs(steps) * (dtype === "float16" ? 2e-3 : 1e-6);
-    if (call.inputs.some(({ rest }) => rest) || (isFloat(dtype) && close && ![start, limit, delta].every((value) => Number.isInteger(value * 8)))) {
+    if (
+      call.inputs.some(({ rest }) => rest) ||
+      (isFloat(dtype) && close && ![start, limit, delta].every((value) => Number.isInteger(value * 8)))
+    ) {
       throw new NoResult("undecidable", "its length depends on a rounding");
     }
     const count = checkedSize([Math.max(0, Math.ceil(steps))]);
-    if (!isFloat(dtype)) return integerwise(exactly(dtype, [count], range(count)), call.inputs[2], (at, step) => BigInt(start) + at * step);
+    if (!isFloat(dtype))
+      return integerwise(
+        exactly(dtype, [count], range(count)),
+        call.inputs[2],
+        (at, step) => BigInt(start) + at * step,
+      );
     // The spec's own body adds delta again and again.
-    const terms = selectedAlong(joined([call.x, call.inputs[2]]), 0, range(count).map((at) => Math.min(at, 1)));
+    const terms = selectedAlong(
+      joined([call.x, call.inputs[2]]),
+      0,
+      range(count).map((at) => Math.min(at, 1)),
+    );
     return reshaped(runningSums(reshaped(terms, [1, count])), [count]);
   },
   draw(draft, { dtype }) {
     const { rng } = draft;
     const [start, delta] = [rng.between(-3, 3), rng.pick(isFloat(dtype) ? [1, 0.5, -1, 0.75, 2] : [1, 1, 2, -1, -3])];
     const limit = start + delta * draft.dim() - (Math.abs(delta) > 1 ? Math.sign(delta) * rng.below(2) : 0);
-    return node([start, limit, delta].map((value) => (draft.has("runtimeOperands") ? draft.given(dtype, [], [value]) : draft.constant(dtype, [], [value]))));
+    return node(
+      [start, limit, delta].map((value) =>
+        draft.has("runtimeOperands") ? draft.given(dtype, [], [value]) : draft.constant(dtype, [], [value]),
+      ),
+    );
   },
 };
 
@@ -80,7 +111,11 @@ export const EyeLike: Operator = {
     const { x } = call;
     demand(x.shape.length === 2, "it takes a matrix");
     const k = call.number("k");
-    return exactly(call.dtype("dtype", x.dtype), x.shape, range(x.lo.length).map((at) => Number((at % x.shape[1]) - Math.floor(at / x.shape[1]) === k)));
+    return exactly(
+      call.dtype("dtype", x.dtype),
+      x.shape,
+      range(x.lo.length).map((at) => Number((at % x.shape[1]) - Math.floor(at / x.shape[1]) === k)),
+    );
   },
   draw: ({ rng }, x) => node([x], { k: rng.maybe(-1, 0, 1, 4), dtype: rng.maybe(ONNX_TYPE[x.dtype]) }),
 };
@@ -110,5 +145,9 @@ export const If: Operator = {
     }
     return then.map((result, at) => either(result, otherwise[at]));
   },
-  draw: (draft, x) => node([draft.operand("bool", draft.rng.pick([[], [1]]))], { then_branch: draft.branch(x), else_branch: draft.branch(x) }),
+  draw: (draft, x) =>
+    node([draft.operand("bool", draft.rng.pick([[], [1]]))], {
+      then_branch: draft.branch(x),
+      else_branch: draft.branch(x),
+    }),
 };

@@ -31,10 +31,13 @@ export const Slice: Operator = {
     const steps = call.numbers("steps") ?? starts.map(() => 1);
     const axes = axesOf(call, starts.length);
     demand(ends.length === starts.length && steps.length === starts.length, "the lists differ in length");
-    return selected(x, x.shape.map((dim, axis) => {
-      const at = axes.indexOf(axis);
-      return at < 0 ? undefined : sliceCoordinates(dim, starts[at], ends[at], steps[at]);
-    }));
+    return selected(
+      x,
+      x.shape.map((dim, axis) => {
+        const at = axes.indexOf(axis);
+        return at < 0 ? undefined : sliceCoordinates(dim, starts[at], ends[at], steps[at]);
+      }),
+    );
   },
   draw(draft, x) {
     const { rng } = draft;
@@ -45,8 +48,12 @@ export const Slice: Operator = {
       const first = rng.below(dim);
       const last = rng.between(first - (draft.has("empty") ? 1 : 0), dim - 1);
       const far = rng.pick([dim, dim + 3, 2 ** 31 - 1, 2 ** 63]);
-      if ((steps?.[at] ?? 1) > 0) return [draft.spelled(first, dim), last === dim - 1 ? far : draft.spelled(last + 1, dim)];
-      return [last === dim - 1 ? rng.pick([-1, last, far]) : last, first === 0 ? -far - 1 : draft.spelled(first - 1, dim)];
+      if ((steps?.[at] ?? 1) > 0)
+        return [draft.spelled(first, dim), last === dim - 1 ? far : draft.spelled(last + 1, dim)];
+      return [
+        last === dim - 1 ? rng.pick([-1, last, far]) : last,
+        first === 0 ? -far - 1 : draft.spelled(first - 1, dim),
+      ];
     });
     return node([x], { starts: bounds.map(([start]) => start), ends: bounds.map(([, end]) => end), axes, steps });
   },
@@ -88,7 +95,9 @@ export const Pad: Operator = {
     const mode = rng.maybe(...PAD_MODES);
     const axes = draft.opset >= 18 && rng.chance(0.3) ? draft.axes(x.shape.length) : undefined;
     const dims = (axes ?? range(x.shape.length)).map((axis) => x.shape.at(axis)!);
-    const pads = [...dims, ...dims].map((dim) => Math.min(rng.pick([0, 0, 0, 0, 1, 1, 2, 3, -1]), mode === "reflect" ? dim - 1 : 3));
+    const pads = [...dims, ...dims].map((dim) =>
+      Math.min(rng.pick([0, 0, 0, 0, 1, 1, 2, 3, -1]), mode === "reflect" ? dim - 1 : 3),
+    );
     const filled = (mode ?? "constant") === "constant" && rng.chance(0.5);
     return node([x], { pads, mode, axes, constant_value: filled ? draft.weights(x.dtype, []) : undefined });
   },
@@ -101,11 +110,14 @@ export const CenterCropPad: Operator = {
     const sizes = call.list("shape");
     const axes = axesOf(call, sizes.length);
     checkedSize(sizes);
-    return selected(x, x.shape.map((dim, axis) => {
-      const size = sizes[axes.indexOf(axis)] ?? dim;
-      const shift = Math.trunc((dim - size) / 2);
-      return range(size).map((at) => (at + shift < dim ? at + shift : -1));
-    }));
+    return selected(
+      x,
+      x.shape.map((dim, axis) => {
+        const size = sizes[axes.indexOf(axis)] ?? dim;
+        const shift = Math.trunc((dim - size) / 2);
+        return range(size).map((at) => (at + shift < dim ? at + shift : -1));
+      }),
+    );
   },
   draw(draft, x) {
     const axes = draft.rng.maybe(draft.axes(x.shape.length));
@@ -120,7 +132,11 @@ export const Trilu: Operator = {
     demand(x.shape.length >= 2, "it takes matrices");
     const [rows, columns] = x.shape.slice(-2);
     const [k, sign] = [call.number("k", 0), call.flag("upper") ? 1 : -1];
-    return picked(x, x.shape, range(x.lo.length).map((at) => (sign * ((at % columns) - (Math.floor(at / columns) % rows) - k) >= 0 ? at : -1)));
+    return picked(
+      x,
+      x.shape,
+      range(x.lo.length).map((at) => (sign * ((at % columns) - (Math.floor(at / columns) % rows) - k) >= 0 ? at : -1)),
+    );
   },
   draw: ({ rng }, x) => node([x], { k: rng.maybe(-3, -1, 0, 1, 2, 7), upper: rng.maybe(0, 1) }),
 };
@@ -132,13 +148,20 @@ export const ReverseSequence: Operator = {
     const [batch, time, lengths] = [call.number("batch_axis"), call.number("time_axis"), call.list("sequence_lens")];
     demand(x.shape.length >= 2 && sameShape([batch + time, batch * time], [1, 0]), "the axes must be 0 and 1");
     demand(lengths.length === x.shape[batch], "it needs one length a sequence");
-    defined(lengths.every((length) => length >= 0 && length <= x.shape[time]), "a length is out of range");
+    defined(
+      lengths.every((length) => length >= 0 && length <= x.shape[time]),
+      "a length is out of range",
+    );
     const stride = stridesOf(x.shape)[time];
-    return picked(x, x.shape, range(x.lo.length).map((index) => {
-      const at = coordinatesOf(index, x.shape);
-      const length = lengths[at[batch]];
-      return at[time] < length ? index + (length - 1 - 2 * at[time]) * stride : index;
-    }));
+    return picked(
+      x,
+      x.shape,
+      range(x.lo.length).map((index) => {
+        const at = coordinatesOf(index, x.shape);
+        const length = lengths[at[batch]];
+        return at[time] < length ? index + (length - 1 - 2 * at[time]) * stride : index;
+      }),
+    );
   },
   draw({ rng }, x) {
     const batch_axis = rng.below(2);

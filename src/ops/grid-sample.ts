@@ -23,10 +23,15 @@ export const GridSample: Operator = {
     const [x, grid] = call.inputs;
     const sizes = x.shape.slice(2);
     const rank = sizes.length;
-    demand(rank > 0 && grid.shape.length === rank + 2 && grid.shape.at(-1) === rank && grid.shape[0] === x.shape[0], "the grid doesn't match the input");
+    demand(
+      rank > 0 && grid.shape.length === rank + 2 && grid.shape.at(-1) === rank && grid.shape[0] === x.shape[0],
+      "the grid doesn't match the input",
+    );
     defined(sizeOf(sizes) > 0, "sampling nothing");
     if (!isFloat(x.dtype)) throw new NoResult("no-envelope", "sampling integers");
-    const mode = MODES[call.signature.since < 20 ? 16 : 20].indexOf(call.choice("mode", MODES[call.signature.since < 20 ? 16 : 20]) as "nearest");
+    const mode = MODES[call.signature.since < 20 ? 16 : 20].indexOf(
+      call.choice("mode", MODES[call.signature.since < 20 ? 16 : 20]) as "nearest",
+    );
     const [padding, margin] = [call.choice("padding_mode", PADDINGS), call.flag("align_corners") ? 0 : 0.5];
     const [strides, points, zero] = [stridesOf(sizes), sizeOf(grid.shape.slice(1, -1)), scalar(x.dtype, 0)];
     const out = blank(x.dtype, [x.shape[0], x.shape[1], ...grid.shape.slice(1, -1)]);
@@ -39,7 +44,9 @@ export const GridSample: Operator = {
         const [size, at] = [sizes[axis], point + rank - 1 - axis];
         const source = ((grid.lo[at] + 1) / 2) * (size - 1 + 2 * margin) - margin;
         const exact = isExactAt(grid, at) && Number.isInteger(grid.lo[at] * 16);
-        const doubt = exact ? 0 : size * (grid.hi[at] - grid.lo[at]) + 4 * (Math.abs(source) + size) * precisionOf(grid.dtype).unit;
+        const doubt = exact
+          ? 0
+          : size * (grid.hi[at] - grid.lo[at]) + 4 * (Math.abs(source) + size) * precisionOf(grid.dtype).unit;
         // Whether a point outside is moved in before or after its neighbours are chosen is open.
         const unsettled = mode === 2 && padding === "border" && (source < -margin || source > size - 1 + margin);
         drift += mayBeNaN(grid, at) || unsettled || !(Math.abs(source) < 1e6) ? Infinity : doubt;
@@ -48,13 +55,33 @@ export const GridSample: Operator = {
         const own: Tap[] =
           mode === 1
             ? [-1, 1].map((side) => [roundHalfToEven(source + side * (doubt + tie)), 1])
-            : tapsAround(source, mode === 2 ? 2 : 1, mode === 2 ? (distance) => cubicWeight(distance, -0.75) : linearWeight);
+            : tapsAround(
+                source,
+                mode === 2 ? 2 : 1,
+                mode === 2 ? (distance) => cubicWeight(distance, -0.75) : linearWeight,
+              );
         const placed = (tap: number): number =>
-          padding === "reflection" ? reflected(tap, -margin, size - 1 + margin) : padding === "border" ? Math.min(Math.max(tap, 0), size - 1) : tap >= 0 && tap < size ? tap : NaN;
-        taps = taps.flatMap(([start, weight]) => own.map(([tap, more]): Tap => [start + placed(tap) * strides[axis], weight * more]));
+          padding === "reflection"
+            ? reflected(tap, -margin, size - 1 + margin)
+            : padding === "border"
+              ? Math.min(Math.max(tap, 0), size - 1)
+              : tap >= 0 && tap < size
+                ? tap
+                : NaN;
+        taps = taps.flatMap(([start, weight]) =>
+          own.map(([tap, more]): Tap => [start + placed(tap) * strides[axis], weight * more]),
+        );
       }
       if (!(drift < 0.25)) setAnything(out, i);
-      else if (mode !== 1) storeInterpolated(out, i, x, taps.filter(([at]) => at >= 0), Math.max(...sizes) * rank, 4 * drift);
+      else if (mode !== 1)
+        storeInterpolated(
+          out,
+          i,
+          x,
+          taps.filter(([at]) => at >= 0),
+          Math.max(...sizes) * rank,
+          4 * drift,
+        );
       else {
         [out.lo[i], out.hi[i]] = [Infinity, -Infinity];
         for (const [at] of taps) include(out, i, at >= 0 ? x : zero, at >= 0 ? at : 0);
@@ -64,10 +91,13 @@ export const GridSample: Operator = {
   },
   draw: (draft, x) =>
     isFloat(x.dtype)
-      ? node([x, draft.weights(x.dtype, [x.shape[0], draft.rng.between(1, 3), draft.rng.between(1, 3), 2], [-1.3, 1.3])], {
-          mode: draft.rng.maybe<string>(...MODES[draft.opset < 20 ? 16 : 20]),
-          padding_mode: draft.rng.maybe(...PADDINGS),
-          align_corners: draft.rng.maybe(0, 1),
-        })
+      ? node(
+          [x, draft.weights(x.dtype, [x.shape[0], draft.rng.between(1, 3), draft.rng.between(1, 3), 2], [-1.3, 1.3])],
+          {
+            mode: draft.rng.maybe<string>(...MODES[draft.opset < 20 ? 16 : 20]),
+            padding_mode: draft.rng.maybe(...PADDINGS),
+            align_corners: draft.rng.maybe(0, 1),
+          },
+        )
       : undefined,
 };

@@ -1,6 +1,15 @@
 import { isFloat } from "../tensor/dtype.js";
 import { copyOf, type Envelope, exactly, joined, picked, reshaped, setAnything } from "../tensor/envelope.js";
-import { checkedSize, coordinatesOf, range, sameShape, type Shape, sizeOf, stridedIndices, stridesOf } from "../tensor/shape.js";
+import {
+  checkedSize,
+  coordinatesOf,
+  range,
+  sameShape,
+  type Shape,
+  sizeOf,
+  stridedIndices,
+  stridesOf,
+} from "../tensor/shape.js";
 import { type Draft, node, type Value } from "./draft.js";
 import { multiply } from "./interval/arithmetic.js";
 import { converted } from "./interval/convert.js";
@@ -26,15 +35,24 @@ function gathered(x: Envelope, shape: Shape, sources: readonly number[]): Envelo
 /** For each element of `indices`, the element of the data that it points to along `axis`. */
 function elementSources(data: Shape, indices: Envelope, axis: number): number[] {
   demand(indices.shape.length === data.length, "the indices' rank differs from the data's");
-  defined(indices.shape.every((dim, at) => at === axis || dim <= data[at]), "the indices are larger than the data");
+  defined(
+    indices.shape.every((dim, at) => at === axis || dim <= data[at]),
+    "the indices are larger than the data",
+  );
   const strides = stridesOf(data);
-  return Array.from(stridedIndices(indices.shape, strides.with(axis, 0)), (start, i) => start + positionAt(indices, i, data[axis]) * strides[axis]);
+  return Array.from(
+    stridedIndices(indices.shape, strides.with(axis, 0)),
+    (start, i) => start + positionAt(indices, i, data[axis]) * strides[axis],
+  );
 }
 
 /** The slices that the rows of `indices` point to. */
 function sliceSources(data: Shape, indices: Envelope, batchDims: number): { shape: Shape; sources: number[] } {
   const depth = indices.shape.at(-1) ?? 0;
-  demand(depth >= 1 && batchDims >= 0 && batchDims + depth <= data.length && batchDims < indices.shape.length, "the indices don't fit the data's rank");
+  demand(
+    depth >= 1 && batchDims >= 0 && batchDims + depth <= data.length && batchDims < indices.shape.length,
+    "the indices don't fit the data's rank",
+  );
   demand(sameShape(data.slice(0, batchDims), indices.shape.slice(0, batchDims)), "the batch dimensions differ");
   const shape = [...indices.shape.slice(0, -1), ...data.slice(batchDims + depth)];
   checkedSize(shape);
@@ -42,7 +60,8 @@ function sliceSources(data: Shape, indices: Envelope, batchDims: number): { shap
   const within = range(sizeOf(data.slice(batchDims + depth)));
   const sources = range(indices.lo.length / depth).flatMap((row) => {
     let start = Math.floor(row / perBatch) * sizeOf(data.slice(batchDims));
-    for (let k = 0; k < depth; k++) start += positionAt(indices, row * depth + k, data[batchDims + k]) * strides[batchDims + k];
+    for (let k = 0; k < depth; k++)
+      start += positionAt(indices, row * depth + k, data[batchDims + k]) * strides[batchDims + k];
     return within.map((offset) => start + offset);
   });
   return { shape, sources };
@@ -51,7 +70,11 @@ function sliceSources(data: Shape, indices: Envelope, batchDims: number): { shap
 const indexType = ({ rng }: Draft): "int32" | "int64" => (rng.chance(0.25) ? "int32" : "int64");
 
 const drawIndices = (draft: Draft, shape: Shape, dim: number): Value =>
-  draft.given(indexType(draft), shape, range(sizeOf(shape)).map(() => draft.spelled(draft.rng.below(dim), dim)));
+  draft.given(
+    indexType(draft),
+    shape,
+    range(sizeOf(shape)).map(() => draft.spelled(draft.rng.below(dim), dim)),
+  );
 
 export const Gather: Operator = {
   takes: { ranks: [1, 5] },
@@ -62,7 +85,13 @@ export const Gather: Operator = {
     const [dim, inner] = [x.shape[axis], sizeOf(x.shape.slice(axis + 1))];
     const positions = range(indices.lo.length).map((i) => positionAt(indices, i, dim));
     const block = positions.length * inner;
-    return gathered(x, shape, range(checkedSize(shape)).map((at) => (Math.floor(at / block) * dim + positions[Math.floor((at % block) / inner)]) * inner + (at % inner)));
+    return gathered(
+      x,
+      shape,
+      range(checkedSize(shape)).map(
+        (at) => (Math.floor(at / block) * dim + positions[Math.floor((at % block) / inner)]) * inner + (at % inner),
+      ),
+    );
   },
   draw(draft, x) {
     const axis = draft.rng.chance(0.8) ? draft.axis(x.shape.length) : undefined;
@@ -102,7 +131,10 @@ const REDUCTIONS = { add, mul: multiply, max: maximum, min: minimum };
 /** Applies the updates in rounds, so that none in a round shares its target with another. */
 function scattered(call: Call, targets: readonly number[]): Envelope {
   const [x, , updates] = call.inputs;
-  const reduction = call.choice("reduction", call.signature.since < 18 ? ["none", "add", "mul"] : ["none", "add", "mul", "max", "min"]);
+  const reduction = call.choice(
+    "reduction",
+    call.signature.since < 18 ? ["none", "add", "mul"] : ["none", "add", "mul", "max", "min"],
+  );
   defined(!targets.some(Number.isNaN), "its indices depend on a rounding");
   defined(reduction === "none" || x.dtype !== "bool", "arithmetic on bools");
   const seen = new Map<number, number>();
@@ -115,14 +147,19 @@ function scattered(call: Call, targets: readonly number[]): Envelope {
   defined(reduction !== "none" || rounds.length <= 1, "duplicate Scatter indices");
   return rounds.reduce((data, round) => {
     const fresh = picked(updates, [round.length], round);
-    const old = picked(data, [round.length], round.map((update) => targets[update]));
+    const old = picked(
+      data,
+      [round.length],
+      round.map((update) => targets[update]),
+    );
     const sources = range(x.lo.length);
     round.forEach((update, at) => (sources[targets[update]] = x.lo.length + at));
     return picked(joined([data, reduction === "none" ? fresh : REDUCTIONS[reduction](old, fresh)]), x.shape, sources);
   }, x);
 }
 
-const drawReduction = ({ rng, opset }: Draft): string | undefined => (opset >= 16 ? rng.maybe("none", ...Object.keys(REDUCTIONS)) : undefined);
+const drawReduction = ({ rng, opset }: Draft): string | undefined =>
+  opset >= 16 ? rng.maybe("none", ...Object.keys(REDUCTIONS)) : undefined;
 
 export const ScatterElements: Operator = {
   takes: { ranks: [1, 5] },
@@ -137,8 +174,13 @@ export const ScatterElements: Operator = {
     const dim = x.shape.at(axis)!;
     const shape = x.shape.map((size) => rng.between(Math.min(1, size), size));
     const order = rng.permutation(dim);
-    const distinct = range(sizeOf(shape)).map((at) => draft.spelled(order[coordinatesOf(at, shape).reduce((sum, value) => sum + value) % dim], dim));
-    const indices = (reduction ?? "none") === "none" ? draft.given(indexType(draft), shape, distinct) : drawIndices(draft, shape, dim);
+    const distinct = range(sizeOf(shape)).map((at) =>
+      draft.spelled(order[coordinatesOf(at, shape).reduce((sum, value) => sum + value) % dim], dim),
+    );
+    const indices =
+      (reduction ?? "none") === "none"
+        ? draft.given(indexType(draft), shape, distinct)
+        : drawIndices(draft, shape, dim);
     return node([x, indices, draft.operand(x.dtype, shape)], { axis, reduction });
   },
 };
@@ -175,16 +217,40 @@ export const OneHot: Operator = {
     const axis = call.axis(rank);
     const indices = reshaped(converted(x, "int64"), x.shape.toSpliced(axis, 0, 1));
     const classes = range(checkedSize([depth]));
-    const is = (shift: number): Envelope => equal(indices, along(exactly("int64", [depth], classes.map((at) => at - shift)), axis, rank));
-    return where(call.signature.since < 11 ? is(0) : maximum(is(0), is(depth)), picked(values, [], [1]), picked(values, [], [0]));
+    const is = (shift: number): Envelope =>
+      equal(
+        indices,
+        along(
+          exactly(
+            "int64",
+            [depth],
+            classes.map((at) => at - shift),
+          ),
+          axis,
+          rank,
+        ),
+      );
+    return where(
+      call.signature.since < 11 ? is(0) : maximum(is(0), is(depth)),
+      picked(values, [], [1]),
+      picked(values, [], [0]),
+    );
   },
   draw: (draft, x) =>
-    node([x, draft.constant("int64", [], [draft.rng.between(1, 5)]), draft.weights(isFloat(x.dtype) ? "int64" : "float32", [2])], {
-      axis: draft.rng.maybe(draft.axis(x.shape.length + 1)),
-    }),
+    node(
+      [
+        x,
+        draft.constant("int64", [], [draft.rng.between(1, 5)]),
+        draft.weights(isFloat(x.dtype) ? "int64" : "float32", [2]),
+      ],
+      {
+        axis: draft.rng.maybe(draft.axis(x.shape.length + 1)),
+      },
+    ),
 };
 
-const truePositions = (mask: Envelope): number[] => exactNumbers(mask, "condition").flatMap((bit, at) => (bit ? [at] : []));
+const truePositions = (mask: Envelope): number[] =>
+  exactNumbers(mask, "condition").flatMap((bit, at) => (bit ? [at] : []));
 
 export const Compress: Operator = {
   takes: { ranks: [1, 5] },
@@ -208,7 +274,11 @@ export const NonZero: Operator = {
   evaluate({ x }) {
     defined(x.shape.length > 0, "the spec and numpy disagree on a scalar");
     const found = truePositions(converted(x, "bool")).map((at) => coordinatesOf(at, x.shape));
-    return exactly("int64", [x.shape.length, found.length], x.shape.flatMap((_, axis) => found.map((at) => at[axis])));
+    return exactly(
+      "int64",
+      [x.shape.length, found.length],
+      x.shape.flatMap((_, axis) => found.map((at) => at[axis])),
+    );
   },
   draw: (_, x) => node([x]),
 };

@@ -19,7 +19,11 @@ export function matMul(a: Envelope, b: Envelope): Envelope {
     const own = stridesOf(of.shape);
     const lead = batch.length - Math.max(0, of.shape.length - 2);
     const batchStrides = batch.map((_, axis) => (axis < lead || of.shape[axis - lead] === 1 ? 0 : own[axis - lead]));
-    return { of, starts: stridedIndices([...batch, m, n], [...batchStrides, ...strides]), offsets: stridedIndices([k], [step]) };
+    return {
+      of,
+      starts: stridedIndices([...batch, m, n], [...batchStrides, ...strides]),
+      offsets: stridedIndices([k], [step]),
+    };
   };
   const shape = [...batch, ...(a.shape.length > 1 ? [m] : []), ...(b.shape.length > 1 ? [n] : [])];
   return dot(shape, factor(a, [k, 0], 1), factor(b, [0, 1], n));
@@ -51,7 +55,10 @@ export const Gemm: Operator = {
     if (!isFloat(a.dtype) && !(Number.isInteger(alpha) && Number.isInteger(beta))) {
       throw new NoResult("undefined", "integers scaled by a fraction");
     }
-    const product = matMul(call.flag("transA") ? transposed(a, [1, 0]) : a, call.flag("transB") ? transposed(b, [1, 0]) : b);
+    const product = matMul(
+      call.flag("transA") ? transposed(a, [1, 0]) : a,
+      call.flag("transB") ? transposed(b, [1, 0]) : b,
+    );
     const scaled = times(product, alpha);
     if (!bias) return scaled;
     demand(broadcastsTo(bias.shape, scaled.shape), "C doesn't broadcast to the result");
@@ -66,7 +73,12 @@ export const Gemm: Operator = {
     const n = draft.has("square") ? k : draft.dim();
     const bias = rng.chance(0.7) ? draft.operand(x.dtype, draft.narrowed([m, n])) : undefined;
     const scale = (): number | undefined => (isFloat(x.dtype) ? rng.maybe(0.5, 2, -1, 1, 0) : undefined);
-    return node([x, draft.operand(x.dtype, transB ? [n, k] : [k, n]), bias], { transA, transB, alpha: scale(), beta: scale() });
+    return node([x, draft.operand(x.dtype, transB ? [n, k] : [k, n]), bias], {
+      transA,
+      transB,
+      alpha: scale(),
+      beta: scale(),
+    });
   },
 };
 
@@ -89,20 +101,26 @@ export const Einsum: Operator = {
     const sizes = new Map<string, number>();
     labels.forEach((own, at) => {
       demand(own.length === inputs[at].shape.length, "a term doesn't match its operand's rank");
-      own.forEach((label, axis) => sizes.set(label, commonShape([[sizes.get(label) ?? 1], [inputs[at].shape[axis]]])[0]));
+      own.forEach((label, axis) =>
+        sizes.set(label, commonShape([[sizes.get(label) ?? 1], [inputs[at].shape[axis]]])[0]),
+      );
     });
     const letters = labels.flat().filter((label) => label[0] !== ".");
     const once = letters.filter((letter) => letters.indexOf(letter) === letters.lastIndexOf(letter));
     const output = right ?? `...${once.sort().join("")}`;
     const hidden = [...sizes.keys()].filter((label) => label[0] === ".").length;
     const kept = labelsOf(output, output.replace("...", "").length + hidden);
-    demand(kept.every((label) => sizes.has(label)) && new Set(kept).size === kept.length, "the output's labels are wrong");
+    demand(
+      kept.every((label) => sizes.has(label)) && new Set(kept).size === kept.length,
+      "the output's labels are wrong",
+    );
     const summed = [...sizes.keys()].filter((label) => !kept.includes(label));
     const shapeOf = (group: readonly string[]): Shape => group.map((label) => sizes.get(label)!);
     const indices = (at: number, group: readonly string[]): Int32Array => {
       const { shape } = inputs[at];
       const strides = stridesOf(shape).map((stride, axis) => (shape[axis] === 1 ? 0 : stride));
-      const strideOf = (label: string): number => strides.reduce((sum, stride, axis) => sum + (labels[at][axis] === label ? stride : 0), 0);
+      const strideOf = (label: string): number =>
+        strides.reduce((sum, stride, axis) => sum + (labels[at][axis] === label ? stride : 0), 0);
       return stridedIndices(shapeOf(group), group.map(strideOf));
     };
     if (inputs.length === 2) {
@@ -115,13 +133,27 @@ export const Einsum: Operator = {
   },
   draw(draft, x) {
     const { rng } = draft;
-    const own = x.shape.map((_, axis) => (axis > 0 && x.shape[axis] === x.shape[0] && rng.chance(0.15) ? "a" : "abcd"[axis]));
+    const own = x.shape.map((_, axis) =>
+      axis > 0 && x.shape[axis] === x.shape[0] && rng.chance(0.15) ? "a" : "abcd"[axis],
+    );
     const sizeOfLabel = new Map([...own.map((label, axis) => [label, x.shape[axis]] as const), ["k", draft.dim()]]);
     const others = range(rng.pick([0, 1, 1, 1, 2])).map(() => rng.shuffled(rng.subset([...sizeOfLabel.keys()])));
     const kept = rng.shuffled([...new Set([...own, ...others.flat()])].filter(() => rng.chance(0.6)));
-    let equation = [own, ...others].map((term) => term.join("")).join(",") + (rng.chance(0.85) ? `->${kept.join("")}` : "");
+    let equation =
+      [own, ...others].map((term) => term.join("")).join(",") + (rng.chance(0.85) ? `->${kept.join("")}` : "");
     if (kept.includes("a") && own.lastIndexOf("a") === 0 && rng.chance(0.2)) equation = equation.replaceAll("a", "...");
-    return node([x, ...others.map((term) => draft.operand(x.dtype, term.map((label) => sizeOfLabel.get(label)!)))], { equation });
+    return node(
+      [
+        x,
+        ...others.map((term) =>
+          draft.operand(
+            x.dtype,
+            term.map((label) => sizeOfLabel.get(label)!),
+          ),
+        ),
+      ],
+      { equation },
+    );
   },
 };
 
@@ -129,7 +161,8 @@ function determinant(rows: number[][]): number {
   let result = 1;
   for (let column = 0; column < rows.length; column++) {
     let pivot = column;
-    for (let row = column; row < rows.length; row++) if (Math.abs(rows[row][column]) > Math.abs(rows[pivot][column])) pivot = row;
+    for (let row = column; row < rows.length; row++)
+      if (Math.abs(rows[row][column]) > Math.abs(rows[pivot][column])) pivot = row;
     [rows[column], rows[pivot]] = [rows[pivot], rows[column]];
     result *= pivot === column ? rows[column][column] : -rows[column][column];
     if (result === 0) return 0;

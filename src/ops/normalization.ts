@@ -18,8 +18,14 @@ const epsilon = ({ rng }: Draft): number | undefined => rng.maybe(1e-5, 1e-3, 0.
 
 /** The mean over `axes`, which stay as size 1. */
 function meanOver(x: Envelope, axes: readonly number[]): Envelope {
-  defined(axes.every((axis) => x.shape[axis] > 0), "the moments of nothing");
-  return reshaped(meanRows(rowsOf(x, axes)), x.shape.map((dim, axis) => (axes.includes(axis) ? 1 : dim)));
+  defined(
+    axes.every((axis) => x.shape[axis] > 0),
+    "the moments of nothing",
+  );
+  return reshaped(
+    meanRows(rowsOf(x, axes)),
+    x.shape.map((dim, axis) => (axes.includes(axis) ? 1 : dim)),
+  );
 }
 
 interface Moments {
@@ -33,7 +39,9 @@ function momentsOf(operand: Envelope, axes: readonly number[]): Moments {
   const x = retyped(operand, operand.dtype);
   const plain = meanOver(x, axes);
   // A running mean subtracts an infinity from itself.
-  const mean = isBounded(plain) ? plain : { ...plain, nan: plain.lo.map((lo, i) => Number(!Number.isFinite(lo + plain.hi[i]) || mayBeNaN(plain, i))) };
+  const mean = isBounded(plain)
+    ? plain
+    : { ...plain, nan: plain.lo.map((lo, i) => Number(!Number.isFinite(lo + plain.hi[i]) || mayBeNaN(plain, i))) };
   const centered = subtract(x, mean);
   return { mean, centered, variance: retyped(meanOver(square(centered), axes), x.dtype) };
 }
@@ -48,14 +56,22 @@ function stashed(call: Call): Envelope {
 }
 
 function affine(normalized: Envelope, scale: Envelope, bias?: Envelope): Envelope {
-  demand([scale, bias ?? scale].every(({ shape }) => broadcastsTo(shape, normalized.shape)), "the scale or bias doesn't broadcast to the input");
+  demand(
+    [scale, bias ?? scale].every(({ shape }) => broadcastsTo(shape, normalized.shape)),
+    "the scale or bias doesn't broadcast to the input",
+  );
   const scaled = multiply(normalized, scale);
   return bias ? add(scaled, bias) : scaled;
 }
 
 function perChannel(x: Envelope, vectors: readonly Envelope[]): Envelope[] {
-  demand(vectors.every(({ shape }) => sameShape(shape, [x.shape[1] ?? 1])), "a parameter needs one element a channel");
-  return vectors.map((vector) => (x.shape.length > 1 ? along(converted(vector, x.dtype), 1, x.shape.length) : converted(vector, x.dtype)));
+  demand(
+    vectors.every(({ shape }) => sameShape(shape, [x.shape[1] ?? 1])),
+    "a parameter needs one element a channel",
+  );
+  return vectors.map((vector) =>
+    x.shape.length > 1 ? along(converted(vector, x.dtype), 1, x.shape.length) : converted(vector, x.dtype),
+  );
 }
 
 const trailingAxes = (call: Call): number[] => range(call.x.shape.length).slice(call.axis());
@@ -64,7 +80,11 @@ function drawTrailing(draft: Draft, x: Value, biased: boolean): Drawn {
   const axis = draft.rng.chance(0.5) ? draft.axis(x.shape.length) : undefined;
   const shape = x.shape.slice(axis ?? -1);
   const bias = biased && draft.rng.chance(0.7) ? draft.weights(x.dtype, shape) : undefined;
-  return node([x, draft.weights(x.dtype, shape, SCALES), bias], { axis, epsilon: epsilon(draft) }, biased && draft.rng.chance(0.1) ? 3 : 1);
+  return node(
+    [x, draft.weights(x.dtype, shape, SCALES), bias],
+    { axis, epsilon: epsilon(draft) },
+    biased && draft.rng.chance(0.1) ? 3 : 1,
+  );
 }
 
 export const LayerNormalization: Operator = {
@@ -98,7 +118,9 @@ export const InstanceNormalization: Operator = {
     return affine(divide(centered, deviation(variance, call)), scale, bias);
   },
   draw: (draft, x) =>
-    node([x, draft.weights(x.dtype, [x.shape[1]], SCALES), draft.weights(x.dtype, [x.shape[1]])], { epsilon: epsilon(draft) }),
+    node([x, draft.weights(x.dtype, [x.shape[1]], SCALES), draft.weights(x.dtype, [x.shape[1]])], {
+      epsilon: epsilon(draft),
+    }),
 };
 
 export const GroupNormalization: Operator = {
@@ -116,7 +138,10 @@ export const GroupNormalization: Operator = {
   draw(draft, x) {
     const channels = x.shape[1];
     const num_groups = draft.rng.pick([1, 2, 3, channels].filter((groups) => channels % groups === 0));
-    return node([x, draft.weights(x.dtype, [channels], SCALES), draft.weights(x.dtype, [channels])], { num_groups, epsilon: epsilon(draft) });
+    return node([x, draft.weights(x.dtype, [channels], SCALES), draft.weights(x.dtype, [channels])], {
+      num_groups,
+      epsilon: epsilon(draft),
+    });
   },
 };
 
@@ -133,11 +158,20 @@ export const BatchNormalization: Operator = {
     const current = momentsOf(x, range(x.shape.length).toSpliced(1, 1));
     const momentum = call.number("momentum");
     const running = (old: Envelope, now: Envelope): Envelope =>
-      converted(reshaped(add(times(old, momentum), times(now, 1 - momentum)), call.inputs[3].shape), call.inputs[3].dtype);
-    return [affine(divide(current.centered, deviation(current.variance, call)), scale, bias), running(mean, current.mean), running(variance, current.variance)];
+      converted(
+        reshaped(add(times(old, momentum), times(now, 1 - momentum)), call.inputs[3].shape),
+        call.inputs[3].dtype,
+      );
+    return [
+      affine(divide(current.centered, deviation(current.variance, call)), scale, bias),
+      running(mean, current.mean),
+      running(variance, current.variance),
+    ];
   },
   draw: (draft, x) =>
-    node([x, ...[SCALES, undefined, undefined, SCALES].map((span) => draft.weights(x.dtype, [x.shape[1]], span))], { epsilon: epsilon(draft) }),
+    node([x, ...[SCALES, undefined, undefined, SCALES].map((span) => draft.weights(x.dtype, [x.shape[1]], span))], {
+      epsilon: epsilon(draft),
+    }),
 };
 
 export const MeanVarianceNormalization: Operator = {
@@ -185,5 +219,6 @@ export const LRN: Operator = {
     const base = plus(times(sums, call.number("alpha") / size), call.number("bias"));
     return divide(x, power(base, scalar(x.dtype, call.number("beta"))));
   },
-  draw: ({ rng }, x) => node([x], { size: rng.pick([1, 3, 5]), alpha: rng.maybe(0.01, 0.5), beta: rng.maybe(0.5, 1), bias: rng.maybe(2) }),
+  draw: ({ rng }, x) =>
+    node([x], { size: rng.pick([1, 3, 5]), alpha: rng.maybe(0.01, 0.5), beta: rng.maybe(0.5, 1), bias: rng.maybe(2) }),
 };

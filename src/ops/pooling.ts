@@ -26,7 +26,12 @@ function windowsOf(call: Call): Windows {
   const shape = [x.shape[0], x.shape[1], ...sweeps.map(({ steps }) => steps)];
   defined(x.shape[1] > 0, "a pool with no channels");
   defined(tapsWithin(sweeps, false).every(Boolean), "a window holds only padding");
-  return { sweeps, shape, grid: [sizeOf(shape), sizeOf(kernel)], indices: inEveryChannel(tapIndices(sweeps, forward), x.shape) };
+  return {
+    sweeps,
+    shape,
+    grid: [sizeOf(shape), sizeOf(kernel)],
+    indices: inEveryChannel(tapIndices(sweeps, forward), x.shape),
+  };
 }
 
 /** For each window of a channel, how many of its taps lie on the input, or on the input and its pads. */
@@ -35,18 +40,28 @@ function tapsWithin(sweeps: readonly Sweep[], padded: boolean): number[] {
   for (const sweep of sweeps) {
     const [start, end] = padded ? [-sweep.before, sweep.size + sweep.after] : [0, sweep.size];
     const own = range(sweep.steps).map(
-      (step) => range(sweep.kernel).filter((tap) => forward(sweep, step, tap) >= start && forward(sweep, step, tap) < end).length,
+      (step) =>
+        range(sweep.kernel).filter((tap) => forward(sweep, step, tap) >= start && forward(sweep, step, tap) < end)
+          .length,
     );
     counts = counts.flatMap((count) => own.map((more) => count * more));
   }
   return counts;
 }
 
-const pool = (evaluate: Operator["evaluate"], params: (draft: Draft) => Params, outputs?: (draft: Draft) => number): Operator => ({
+const pool = (
+  evaluate: Operator["evaluate"],
+  params: (draft: Draft) => Params,
+  outputs?: (draft: Draft) => number,
+): Operator => ({
   takes: { ranks: [3, 5] },
   evaluate,
   draw: (draft, x) =>
-    node([x], { ...drawWindow(draft, x.shape.slice(2)), ceil_mode: draft.rng.maybe(0, 1, 1), ...params(draft) }, outputs?.(draft)),
+    node(
+      [x],
+      { ...drawWindow(draft, x.shape.slice(2)), ceil_mode: draft.rng.maybe(0, 1, 1), ...params(draft) },
+      outputs?.(draft),
+    ),
 });
 
 /** Among equal maxima, the spec doesn't say whose index is given. */
@@ -55,7 +70,10 @@ function maxIndices(call: Call, { shape, grid: [count, taps], indices }: Windows
   const sizes = x.shape.slice(2);
   const columnStrides = stridesOf(sizes.toReversed()).reverse();
   const columnMajor = (index: number): number =>
-    coordinatesOf(index % sizeOf(sizes), sizes).reduce((sum, at, axis) => sum + at * columnStrides[axis], index - (index % sizeOf(sizes)));
+    coordinatesOf(index % sizeOf(sizes), sizes).reduce(
+      (sum, at, axis) => sum + at * columnStrides[axis],
+      index - (index % sizeOf(sizes)),
+    );
   const out = blank("int64", shape);
   for (let i = 0; i < count; i++) {
     const window = [...indices.subarray(i * taps, (i + 1) * taps)].filter((index) => index >= 0);
@@ -70,7 +88,13 @@ function maxIndices(call: Call, { shape, grid: [count, taps], indices }: Windows
 /** A kernel may start from the least number and so pass over a window of NaNs. */
 function poolMax(rows: Envelope): Envelope {
   const result = maxRows(rows);
-  return result.nan ? { ...result, lo: result.lo.map((lo, i) => (mayBeNaN(result, i) ? -Infinity : lo)), hi: result.hi.map((hi, i) => (mayBeNaN(result, i) ? Infinity : hi)) } : result;
+  return result.nan
+    ? {
+        ...result,
+        lo: result.lo.map((lo, i) => (mayBeNaN(result, i) ? -Infinity : lo)),
+        hi: result.hi.map((hi, i) => (mayBeNaN(result, i) ? Infinity : hi)),
+      }
+    : result;
 }
 
 export const MaxPool = pool(
@@ -122,7 +146,10 @@ const globalPool = (rule: (rows: Envelope, call: Call) => Envelope): Operator =>
     demand(x.shape.length > 2, "it takes at least one spatial axis");
     defined(sizeOf(x.shape.slice(1)) > 0, "a pool of nothing");
     const rows = reshaped(x, [x.shape[0] * x.shape[1], sizeOf(x.shape.slice(2))]);
-    return reshaped(rule(rows, call), x.shape.map((dim, axis) => (axis < 2 ? dim : 1)));
+    return reshaped(
+      rule(rows, call),
+      x.shape.map((dim, axis) => (axis < 2 ? dim : 1)),
+    );
   },
   draw: ({ rng }, x) => node([x], { p: rng.maybe(1, 2, 3) }),
 });
@@ -138,8 +165,13 @@ export const MaxUnpool: Operator = {
     const kernel = call.list("kernel_shape");
     demand(x.shape.length === kernel.length + 2 && targets.lo.length === x.lo.length, "the shapes don't match");
     const { strides, pads } = stridingOf(call, kernel);
-    const shape = x.shape.map((dim, at) => (at < 2 ? dim : (dim - 1) * strides[at - 2] + kernel[at - 2] - pads[at - 2] - pads[at - 2 + kernel.length]));
-    defined((call.numbers("output_shape") ?? shape).join() === shape.join(), "the spec doesn't say which shape the indices count in");
+    const shape = x.shape.map((dim, at) =>
+      at < 2 ? dim : (dim - 1) * strides[at - 2] + kernel[at - 2] - pads[at - 2] - pads[at - 2 + kernel.length],
+    );
+    defined(
+      (call.numbers("output_shape") ?? shape).join() === shape.join(),
+      "the spec doesn't say which shape the indices count in",
+    );
     const sources = new Int32Array(blank(x.dtype, shape).lo.length).fill(-1);
     defined(isExact(targets), "its indices may collide");
     exactNumbers(targets, "indices").forEach((target, source) => {
@@ -150,7 +182,9 @@ export const MaxUnpool: Operator = {
   },
   draw(draft, x) {
     const width = x.shape[3];
-    const targets = range(sizeOf(x.shape)).map((at) => (2 * Math.floor(at / width) + draft.rng.below(2)) * 2 * width + 2 * (at % width) + draft.rng.below(2));
+    const targets = range(sizeOf(x.shape)).map(
+      (at) => (2 * Math.floor(at / width) + draft.rng.below(2)) * 2 * width + 2 * (at % width) + draft.rng.below(2),
+    );
     return node([x, draft.given("int64", x.shape, targets)], { kernel_shape: [2, 2], strides: [2, 2] });
   },
 };

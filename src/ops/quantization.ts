@@ -25,8 +25,15 @@ function spread(call: Call, parameter: Envelope): Envelope {
     demand(parameter.shape.length === 1 && parameter.shape[0] === shape[axis], "the scale needs one element an index");
     return along(parameter, axis, shape.length);
   }
-  demand(parameter.shape.join() === shape.with(axis, Math.ceil(shape[axis] / block)).join(), "the scale needs one element a block");
-  return selectedAlong(parameter, axis, range(shape[axis]).map((at) => Math.floor(at / block)));
+  demand(
+    parameter.shape.join() === shape.with(axis, Math.ceil(shape[axis] / block)).join(),
+    "the scale needs one element a block",
+  );
+  return selectedAlong(
+    parameter,
+    axis,
+    range(shape[axis]).map((at) => Math.floor(at / block)),
+  );
 }
 
 function saturated(steps: Envelope, zero: Envelope): Envelope {
@@ -42,10 +49,20 @@ const centered = (x: Envelope, zero?: Envelope): Envelope =>
 const SCALES = [0.5, 0.125, 0.0625, 1, 0.05, 0.1];
 
 export const drawScale = (draft: Draft, dtype: DType = "float32", shape: Shape = []): Value =>
-  draft.constant(dtype, shape, range(shape[0] ?? 1).map(() => draft.rng.pick(SCALES)));
+  draft.constant(
+    dtype,
+    shape,
+    range(shape[0] ?? 1).map(() => draft.rng.pick(SCALES)),
+  );
 
 export const drawZeroPoint = (draft: Draft, dtype: DType, shape: Shape = []): Value =>
-  draft.constant(dtype, shape, range(shape[0] ?? 1).map(() => (dtype === "int32" ? 0 : draft.rng.pick(dtype[0] === "u" ? [0, 3, 128] : [0, -3, 10]))));
+  draft.constant(
+    dtype,
+    shape,
+    range(shape[0] ?? 1).map(() =>
+      dtype === "int32" ? 0 : draft.rng.pick(dtype[0] === "u" ? [0, 3, 128] : [0, -3, 10]),
+    ),
+  );
 
 function drawGranularity(draft: Draft, x: Value): { axis?: number; shape: Shape } {
   if (draft.opset < 13 || x.shape.length === 0 || draft.rng.chance(0.7)) return { shape: [] };
@@ -66,7 +83,10 @@ export const QuantizeLinear: Operator = {
     if (x.dtype === "int32") return undefined;
     const { axis, shape } = drawGranularity(draft, x);
     const dtype = draft.dtype(draft.opset >= 21 ? ["int8", "uint8", "int16", "uint16"] : ["int8", "uint8"]);
-    return node([x, drawScale(draft, x.dtype, shape), draft.rng.chance(0.8) ? drawZeroPoint(draft, dtype, shape) : undefined], { axis });
+    return node(
+      [x, drawScale(draft, x.dtype, shape), draft.rng.chance(0.8) ? drawZeroPoint(draft, dtype, shape) : undefined],
+      { axis },
+    );
   },
 };
 
@@ -82,7 +102,10 @@ export const DequantizeLinear: Operator = {
   draw(draft, x) {
     const { axis, shape } = drawGranularity(draft, x);
     const dtype = draft.opset >= 19 ? draft.dtype(["float32", "float16"]) : "float32";
-    return node([x, drawScale(draft, dtype, shape), draft.rng.chance(0.6) ? drawZeroPoint(draft, x.dtype, shape) : undefined], { axis });
+    return node(
+      [x, drawScale(draft, dtype, shape), draft.rng.chance(0.6) ? drawZeroPoint(draft, x.dtype, shape) : undefined],
+      { axis },
+    );
   },
 };
 
@@ -91,7 +114,8 @@ export const DynamicQuantizeLinear: Operator = {
     const row = reshaped(retyped(x, x.dtype), [1, x.lo.length]);
     const [below, above] = [negate(row), row].map((side) => reshaped(maximum(maxRows(side), scalar(x.dtype, 0)), []));
     const scale = retyped(over(add(above, below), 255), x.dtype);
-    if (!isBounded(x) || scale.lo[0] <= 0) return [anything("uint8", x.shape), anything(x.dtype, []), anything("uint8", [])];
+    if (!isBounded(x) || scale.lo[0] <= 0)
+      return [anything("uint8", x.shape), anything(x.dtype, []), anything("uint8", [])];
     const zero = saturated(divide(below, scale), exactly("uint8", [], [0]));
     return [saturated(divide(x, scale), zero), scale, zero];
   },
@@ -99,7 +123,8 @@ export const DynamicQuantizeLinear: Operator = {
 };
 
 /** A vector of parameters for the rows of a left matrix. */
-const perRow = (parameter: Envelope): Envelope => (parameter.shape.length === 1 && parameter.lo.length > 1 ? along(parameter, 0, 2) : perTensor(parameter));
+const perRow = (parameter: Envelope): Envelope =>
+  parameter.shape.length === 1 && parameter.lo.length > 1 ? along(parameter, 0, 2) : perTensor(parameter);
 const perTensor = (parameter: Envelope): Envelope => (parameter.lo.length === 1 ? reshaped(parameter, []) : parameter);
 const perFilter = (parameter: Envelope, weights: Envelope): Envelope => along(parameter, 0, weights.shape.length);
 
@@ -109,7 +134,8 @@ function requantized(sums: Envelope, left: Envelope, right: Envelope, scale: Env
 }
 
 /** Small enough that the 16-bit pair sums of the x86 instructions for 8-bit products can't saturate. */
-const drawWeights = (draft: Draft, dtype: DType, shape: Shape): Value => draft.weights(dtype, shape, dtype === "uint8" ? [0, 9] : [-9, 9]);
+const drawWeights = (draft: Draft, dtype: DType, shape: Shape): Value =>
+  draft.weights(dtype, shape, dtype === "uint8" ? [0, 9] : [-9, 9]);
 
 export const MatMulInteger: Operator = {
   takes: { ranks: [1, 5] },
@@ -119,7 +145,11 @@ export const MatMulInteger: Operator = {
   },
   draw(draft, x) {
     const right = drawWeights(draft, draft.rng.pick(["int8", x.dtype]), rightShape(draft, x));
-    return node([x, right, ...[x, right].map(({ dtype }) => (draft.rng.chance(0.6) ? drawZeroPoint(draft, dtype) : undefined))]);
+    return node([
+      x,
+      right,
+      ...[x, right].map(({ dtype }) => (draft.rng.chance(0.6) ? drawZeroPoint(draft, dtype) : undefined)),
+    ]);
   },
 };
 
@@ -141,11 +171,22 @@ export const ConvInteger: Operator = {
   takes: { ranks: [3, 5] },
   evaluate(call) {
     const [weights, left, right] = [call.inputs[1], call.operand("x_zero_point"), call.operand("w_zero_point")];
-    return convolve(call, centered(call.x, left && perTensor(left)), centered(weights, right && perFilter(right, weights)));
+    return convolve(
+      call,
+      centered(call.x, left && perTensor(left)),
+      centered(weights, right && perFilter(right, weights)),
+    );
   },
   draw(draft, x) {
     const { params, shape } = drawConvolution(draft, x);
-    return node([x, drawWeights(draft, x.dtype, shape), ...[0, 1].map(() => (draft.rng.chance(0.6) ? drawZeroPoint(draft, x.dtype) : undefined))], params);
+    return node(
+      [
+        x,
+        drawWeights(draft, x.dtype, shape),
+        ...[0, 1].map(() => (draft.rng.chance(0.6) ? drawZeroPoint(draft, x.dtype) : undefined)),
+      ],
+      params,
+    );
   },
 };
 
@@ -154,7 +195,13 @@ export const QLinearConv: Operator = {
   evaluate(call) {
     const [x, xScale, xZero, weights, wScale, wZero, scale, zero] = call.inputs;
     const sums = convolve(call, centered(x, perTensor(xZero)), centered(weights, perFilter(wZero, weights)));
-    return requantized(withBias(sums, call.operand("B")), perTensor(xScale), along(wScale, 1, x.shape.length), scale, zero);
+    return requantized(
+      withBias(sums, call.operand("B")),
+      perTensor(xScale),
+      along(wScale, 1, x.shape.length),
+      scale,
+      zero,
+    );
   },
   draw(draft, x) {
     const { params, shape } = drawConvolution(draft, x);

@@ -79,9 +79,17 @@ function topRows(rows: Envelope, k: number, largest: boolean): Envelope[] {
   const precedes = ranking(rows, largest);
   const middles = rows.lo.map((lo, i) => lo / 2 + rows.hi[i] / 2 || 0);
   const guess = ranking({ ...rows, lo: middles, hi: middles }, largest);
-  const orders = range(count).map((row) => range(length).map((at) => row * length + at).sort((i, j) => (guess(i, j) ? -1 : 1)));
+  const orders = range(count).map((row) =>
+    range(length)
+      .map((at) => row * length + at)
+      .sort((i, j) => (guess(i, j) ? -1 : 1)),
+  );
   const chosen = orders.flatMap((order) => order.slice(0, k));
-  const indices = exactly("int64", [count, k], chosen.map((index) => index % length));
+  const indices = exactly(
+    "int64",
+    [count, k],
+    chosen.map((index) => index % length),
+  );
   if (isExact(rows)) return [picked(rows, [count, k], chosen), indices];
   const values: OpenEnvelope = blank(rows.dtype, [count, k]);
   const positions = { ...indices, lo: indices.lo.slice(), hi: indices.hi.slice() };
@@ -92,7 +100,10 @@ function topRows(rows: Envelope, k: number, largest: boolean): Envelope[] {
       const sorted = largest ? length - 1 - rank : rank;
       [values.lo[at], values.hi[at]] = [lows[sorted], highs[sorted]];
       if (open) setAnything(values, at);
-      const settled = order.every((other, place) => place === rank || (place < rank ? precedes(other, order[rank]) : precedes(order[rank], other)));
+      const settled = order.every(
+        (other, place) =>
+          place === rank || (place < rank ? precedes(other, order[rank]) : precedes(order[rank], other)),
+      );
       if (open || !settled) [positions.lo[at], positions.hi[at]] = [0, length - 1];
     }
   });
@@ -107,7 +118,9 @@ export const TopK: Operator = {
     const k = call.number(call.signature.since < 10 ? "k" : "K");
     demand(k >= 0 && k <= x.shape[axis], "k is out of range");
     defined(k > 0, "k is 0");
-    const results = topRows(rowsOf(x, [axis]), k, call.number("largest", 1) !== 0).map((rows) => fromRows(rows, x.shape, axis));
+    const results = topRows(rowsOf(x, [axis]), k, call.number("largest", 1) !== 0).map((rows) =>
+      fromRows(rows, x.shape, axis),
+    );
     const unordered = call.number("sorted", 1) === 0 && k > 1;
     return unordered ? results.map(({ dtype, shape }) => anything(dtype, shape)) : results;
   },
@@ -141,7 +154,8 @@ function softmaxRows(rows: Envelope, logarithmic: boolean): Envelope {
   const [lows, highs] = [new Float64Array(length), new Float64Array(length)];
   for (let start = 0; start < count * length; start += length) {
     let [top, lowTop, lowSum, highSum] = [-Infinity, -Infinity, 0, 0];
-    for (let k = start; k < start + length; k++) [top, lowTop] = [Math.max(top, rows.hi[k]), Math.max(lowTop, rows.lo[k])];
+    for (let k = start; k < start + length; k++)
+      [top, lowTop] = [Math.max(top, rows.hi[k]), Math.max(lowTop, rows.lo[k])];
     const open = hasNaN(rows, start / length) || !(top - lowTop < 100) || roundings * precision.unit >= 1;
     for (let k = 0; k < length; k++) {
       // Subtracting the maximum is one rounding, and the exponential's range reduction two more.
@@ -152,7 +166,10 @@ function softmaxRows(rows: Envelope, logarithmic: boolean): Envelope {
     }
     for (let k = 0; k < length; k++) {
       const [least, most] = [Math.exp(lows[k]), Math.exp(highs[k])];
-      const [greatestSum, leastSum] = [Math.max(highSum - most, 0) + least + highSum * 2 ** -50, Math.max(lowSum - least - lowSum * 2 ** -50, 0) + most];
+      const [greatestSum, leastSum] = [
+        Math.max(highSum - most, 0) + least + highSum * 2 ** -50,
+        Math.max(lowSum - least - lowSum * 2 ** -50, 0) + most,
+      ];
       if (open) setAnything(out, start + k);
       else if (logarithmic) {
         // x - (max + log(sum)) rounds at the size of the maximum.

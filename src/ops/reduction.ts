@@ -28,7 +28,8 @@ import { normalizedAxes, type Operator } from "./operator.js";
 
 type RowRule = (rows: Envelope) => Envelope;
 
-const filled = ({ dtype, shape }: Envelope, value: number): Envelope => expanded(exactly(dtype, [], [value]), [shape[0]]);
+const filled = ({ dtype, shape }: Envelope, value: number): Envelope =>
+  expanded(exactly(dtype, [], [value]), [shape[0]]);
 
 function extreme(combine: typeof maximum, ofNothing: 0 | 1): RowRule {
   return (rows) => {
@@ -96,7 +97,11 @@ function reduction(rule: RowRule, span?: Span): Operator {
     draw(draft, x) {
       const { rng } = draft;
       const axes = x.shape.length > 0 && rng.chance(0.8) ? draft.axes(x.shape.length) : rng.maybe([]);
-      return node([x], { axes, keepdims: rng.maybe(0, 0, 1), noop_with_empty_axes: rng.chance(axes?.length ? 0.1 : 0.5) ? 1 : undefined });
+      return node([x], {
+        axes,
+        keepdims: rng.maybe(0, 0, 1),
+        noop_with_empty_axes: rng.chance(axes?.length ? 0.1 : 0.5) ? 1 : undefined,
+      });
     },
   };
 }

@@ -9,7 +9,15 @@ import { where } from "./interval/order.js";
 import { scalar } from "./interval/rounding.js";
 import { type Call, defined, demand, normalizedAxes, NoResult, type Operator } from "./operator.js";
 
-const TRANSFORMS = ["asymmetric", "half_pixel", "pytorch_half_pixel", "align_corners", "half_pixel_symmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"] as const;
+const TRANSFORMS = [
+  "asymmetric",
+  "half_pixel",
+  "pytorch_half_pixel",
+  "align_corners",
+  "half_pixel_symmetric",
+  "tf_half_pixel_for_nn",
+  "tf_crop_and_resize",
+] as const;
 
 const NEAREST = {
   floor: Math.floor,
@@ -31,8 +39,13 @@ interface Stretch {
 function stretchesOf(call: Call): Stretch[] {
   const { shape } = call.x;
   const axes = normalizedAxes(call.numbers("axes") ?? range(shape.length), shape.length);
-  const [roi, scales, sizes] = ["roi", "scales", "sizes"].map((name) => (call.operand(name)?.lo.length === 0 ? undefined : call.numbers(name)));
-  demand(!scales !== !sizes && (scales ?? sizes)!.length === axes.length, "it needs either scales or sizes, one an axis");
+  const [roi, scales, sizes] = ["roi", "scales", "sizes"].map((name) =>
+    call.operand(name)?.lo.length === 0 ? undefined : call.numbers(name),
+  );
+  demand(
+    !scales !== !sizes && (scales ?? sizes)!.length === axes.length,
+    "it needs either scales or sizes, one an axis",
+  );
   defined(call.x.lo.length > 0 && (scales ?? sizes)!.every((value) => value > 0), "resizing to or from nothing");
   const policy = call.choice("keep_aspect_ratio_policy", ["stretch", "not_larger", "not_smaller"]);
   const ratios = scales ?? sizes!.map((size, at) => size / shape[axes[at]]);
@@ -40,7 +53,9 @@ function stretchesOf(call: Call): Stretch[] {
   return axes.map((axis, at) => {
     const [from, scale] = [shape[axis], common ?? ratios[at]];
     const to = common ? Math.round(from * common) : (sizes?.[at] ?? Math.floor(from * scale));
-    const doubtful = common ? Math.abs(((from * common) % 1) - 0.5) < 1e-5 : !sizes && Math.floor(Math.fround(from * scale)) !== to;
+    const doubtful = common
+      ? Math.abs(((from * common) % 1) - 0.5) < 1e-5
+      : !sizes && Math.floor(Math.fround(from * scale)) !== to;
     if (doubtful) throw new NoResult("undecidable", "its size depends on a rounding");
     defined(checkedSize([to]) > 0, "resizing to nothing");
     return { axis, from, to, scale, roi: [roi?.[at] ?? 0, roi?.[at + axes.length] ?? 1] };
@@ -48,7 +63,12 @@ function stretchesOf(call: Call): Stretch[] {
 }
 
 /** `length` is the output's, which the spec's text takes as a whole number and its tests as the input's times the scale. */
-function sourceOf(transform: (typeof TRANSFORMS)[number], { from, to, scale, roi }: Stretch, at: number, length: number): number {
+function sourceOf(
+  transform: (typeof TRANSFORMS)[number],
+  { from, to, scale, roi }: Stretch,
+  at: number,
+  length: number,
+): number {
   const centered = (at + 0.5) / scale - 0.5;
   switch (transform) {
     case "asymmetric":
@@ -70,20 +90,41 @@ function sourceOf(transform: (typeof TRANSFORMS)[number], { from, to, scale, roi
 
 const inside = (at: number, size: number): number => Math.min(Math.max(at, 0), size - 1);
 
-function nearestAlong(call: Call, x: Envelope, { axis, from, scale }: Stretch, sources: readonly number[], exact: boolean): Envelope {
+function nearestAlong(
+  call: Call,
+  x: Envelope,
+  { axis, from, scale }: Stretch,
+  sources: readonly number[],
+  exact: boolean,
+): Envelope {
   // Before opset 11 the spec names no rounding, and backends round down to enlarge and up to shrink.
-  const modes: typeof NEAREST_MODES = call.signature.since < 11 && scale < 1 ? ["floor", "ceil"] : Array(2).fill(call.choice("nearest_mode", NEAREST_MODES));
+  const modes: typeof NEAREST_MODES =
+    call.signature.since < 11 && scale < 1
+      ? ["floor", "ceil"]
+      : Array(2).fill(call.choice("nearest_mode", NEAREST_MODES));
   const [low, high] = [-1, 1].map((side, at) =>
-    selectedAlong(x, axis, sources.map((source) => inside(NEAREST[modes[at]](source + (exact ? 0 : side * 1e-6 * (from + 4))), from))),
+    selectedAlong(
+      x,
+      axis,
+      sources.map((source) => inside(NEAREST[modes[at]](source + (exact ? 0 : side * 1e-6 * (from + 4))), from)),
+    ),
   );
   return either(low, high);
 }
 
-function interpolatedAlong(call: Call, x: Envelope, { axis, from, to, scale }: Stretch, sources: readonly number[], cubic: boolean): Envelope {
+function interpolatedAlong(
+  call: Call,
+  x: Envelope,
+  { axis, from, to, scale }: Stretch,
+  sources: readonly number[],
+  cubic: boolean,
+): Envelope {
   const squeeze = call.flag("antialias") ? Math.min(1, scale) : 1;
   const a = call.number("cubic_coeff_a", -0.75);
   const taps = sources.map((source) => {
-    const all = tapsAround(source, (cubic ? 2 : 1) / squeeze, (distance) => (cubic ? cubicWeight(distance * squeeze, a) : linearWeight(distance * squeeze)));
+    const all = tapsAround(source, (cubic ? 2 : 1) / squeeze, (distance) =>
+      cubic ? cubicWeight(distance * squeeze, a) : linearWeight(distance * squeeze),
+    );
     const kept = call.flag("exclude_outside") ? all.filter(([at]) => at >= 0 && at < from) : all;
     const total = kept.reduce((sum, [, weight]) => sum + weight, 0) || 1;
     return kept.map(([at, weight]): Tap => [inside(at, from), weight / total]);
@@ -92,31 +133,55 @@ function interpolatedAlong(call: Call, x: Envelope, { axis, from, to, scale }: S
   const out = blank(x.dtype, [rows.shape[0], to]);
   for (let i = 0; i < out.lo.length; i++) {
     const start = Math.floor(i / to) * from;
-    storeInterpolated(out, i, rows, taps[i % to].map(([at, weight]) => [start + at, weight]), from);
+    storeInterpolated(
+      out,
+      i,
+      rows,
+      taps[i % to].map(([at, weight]) => [start + at, weight]),
+      from,
+    );
   }
   return fromRows(out, x.shape, axis);
 }
 
-function resized(call: Call, operand: Envelope, stretches: readonly Stretch[], lengthOf: (stretch: Stretch) => number): Envelope {
+function resized(
+  call: Call,
+  operand: Envelope,
+  stretches: readonly Stretch[],
+  lengthOf: (stretch: Stretch) => number,
+): Envelope {
   const mode = call.choice("mode", ["nearest", "linear", "cubic", "bilinear"]);
   const transform = call.choice("coordinate_transformation_mode", TRANSFORMS);
   const crops = transform === "tf_crop_and_resize";
   const moves = stretches
-    .map((stretch) => ({ stretch, sources: range(stretch.to).map((at) => sourceOf(transform, stretch, at, lengthOf(stretch))) }))
+    .map((stretch) => ({
+      stretch,
+      sources: range(stretch.to).map((at) => sourceOf(transform, stretch, at, lengthOf(stretch))),
+    }))
     .filter(({ stretch, sources }) => stretch.to !== stretch.from || sources.some((source, at) => source !== at));
-  const isDyadic = ({ scale }: Stretch): boolean => Number.isInteger(Math.log2(scale)) && !crops && transform !== "align_corners" && transform !== "half_pixel_symmetric";
+  const isDyadic = ({ scale }: Stretch): boolean =>
+    Number.isInteger(Math.log2(scale)) &&
+    !crops &&
+    transform !== "align_corners" &&
+    transform !== "half_pixel_symmetric";
   const sampled = (x: Envelope): Envelope =>
     moves.reduce(
       (result, { stretch, sources }) =>
-        mode === "nearest" ? nearestAlong(call, result, stretch, sources, isDyadic(stretch)) : interpolatedAlong(call, result, stretch, sources, mode === "cubic"),
+        mode === "nearest"
+          ? nearestAlong(call, result, stretch, sources, isDyadic(stretch))
+          : interpolatedAlong(call, result, stretch, sources, mode === "cubic"),
       x,
     );
   let result = mode === "nearest" ? sampled(operand) : throughFloats(operand, sampled);
   // An axis that keeps its size may still be interpolated, with weights of 1 and 0 that an infinity turns into NaN.
   if (mode !== "nearest" && isFloat(operand.dtype)) result = either(result, neighbourhood(result, operand));
   for (const { stretch, sources } of crops ? moves : []) {
-    const beyond = (margin: number): Float64Array => Float64Array.from(sources, (at) => Number(at < -margin || at > stretch.from - 1 + margin));
-    const outside = { ...exactly("bool", [sources.length], beyond(1e-5)), hi: beyond(stretch.roi[0] === 0 && stretch.roi[1] === 1 ? 1e-5 : -1e-5) };
+    const beyond = (margin: number): Float64Array =>
+      Float64Array.from(sources, (at) => Number(at < -margin || at > stretch.from - 1 + margin));
+    const outside = {
+      ...exactly("bool", [sources.length], beyond(1e-5)),
+      hi: beyond(stretch.roi[0] === 0 && stretch.roi[1] === 1 ? 1e-5 : -1e-5),
+    };
     const filler = converted(scalar("float32", call.number("extrapolation_value")), operand.dtype);
     result = where(along(outside, stretch.axis, operand.shape.length), filler, result);
   }
@@ -141,25 +206,58 @@ export const Resize: Operator = {
     const stretches = stretchesOf(call);
     const result = resized(call, call.x, stretches, ({ to }) => to);
     if (stretches.every(({ from, to, scale }) => Math.abs(from * scale - to) < 1e-9)) return result;
-    return either(result, resized(call, call.x, stretches, ({ from, scale }) => from * scale));
+    return either(
+      result,
+      resized(call, call.x, stretches, ({ from, scale }) => from * scale),
+    );
   },
   draw(draft, x) {
     const { rng, opset } = draft;
     const rank = x.shape.length;
-    const mode = isFloat(x.dtype) ? rng.maybe("nearest", "linear", "linear", rank % 2 === 0 ? "cubic" : "linear") : undefined;
+    const mode = isFloat(x.dtype)
+      ? rng.maybe("nearest", "linear", "linear", rank % 2 === 0 ? "cubic" : "linear")
+      : undefined;
     const spatial = range(rank).slice(rank > 3 ? 2 : rank - 2);
     const axes = opset >= 18 && rng.chance(0.3) ? spatial.map((axis) => draft.spelled(axis, rank)) : undefined;
-    const each = <T>(moved: (axis: number) => T, fixed: (axis: number) => T): T[] => (axes ? spatial : range(rank)).map((axis) => (spatial.includes(axis) ? moved(axis) : fixed(axis)));
-    const transform = rng.maybe(...TRANSFORMS.filter((name) => name !== "tf_half_pixel_for_nn" && (opset >= 19 || name !== "half_pixel_symmetric")));
+    const each = <T>(moved: (axis: number) => T, fixed: (axis: number) => T): T[] =>
+      (axes ? spatial : range(rank)).map((axis) => (spatial.includes(axis) ? moved(axis) : fixed(axis)));
+    const transform = rng.maybe(
+      ...TRANSFORMS.filter(
+        (name) => name !== "tf_half_pixel_for_nn" && (opset >= 19 || name !== "half_pixel_symmetric"),
+      ),
+    );
     const crops = transform === "tf_crop_and_resize";
     const floats = (values: number[]): Value => draft.constant("float32", [values.length], values);
     const omitted = (): Value | undefined => (opset < 13 ? floats([]) : undefined);
     const bySize = crops || rng.chance(0.5);
     const smooth = mode === "linear" || mode === "cubic";
     return node([x], {
-      roi: crops ? floats([...each(() => rng.pick([0, 0.25, -0.2]), () => 0), ...each(() => rng.pick([1, 0.6, 1.3]), () => 1)]) : omitted(),
-      scales: bySize ? omitted() : floats(each(() => rng.pick([2, 2, 0.5, 1, 1.5, 3, 0.75]), () => 1)),
-      sizes: bySize ? each(() => rng.between(1, 7), (axis) => x.shape[axis]) : undefined,
+      roi: crops
+        ? floats([
+            ...each(
+              () => rng.pick([0, 0.25, -0.2]),
+              () => 0,
+            ),
+            ...each(
+              () => rng.pick([1, 0.6, 1.3]),
+              () => 1,
+            ),
+          ])
+        : omitted(),
+      scales: bySize
+        ? omitted()
+        : floats(
+            each(
+              () => rng.pick([2, 2, 0.5, 1, 1.5, 3, 0.75]),
+              () => 1,
+            ),
+          ),
+      sizes: bySize
+        ? each(
+            () => rng.between(1, 7),
+            (axis) => x.shape[axis],
+          )
+        : undefined,
       mode,
       axes,
       coordinate_transformation_mode: transform,

@@ -11,7 +11,8 @@ export function refactored(rng: Rng, shape: Shape): number[] {
   const dims = range(rng.between(sizeOf(shape) === 1 ? 0 : 1, 5)).map(() => 1);
   for (let rest of shape) {
     if (rest === 0) dims[rng.below(dims.length)] = 0;
-    for (let prime = 2; rest > 1; prime++) for (; rest % prime === 0; rest /= prime) dims[rng.below(dims.length)] *= prime;
+    for (let prime = 2; rest > 1; prime++)
+      for (; rest % prime === 0; rest /= prime) dims[rng.below(dims.length)] *= prime;
   }
   return dims;
 }
@@ -37,7 +38,9 @@ export const Reshape: Operator = {
     const dims = refactored(rng, x.shape);
     if (dims.includes(0)) return node([x], { shape: dims, allowzero: 1 });
     const inferred = rng.below(2 * dims.length);
-    const shape = dims.map((dim, axis) => (axis === inferred ? -1 : dim === x.shape[axis] && rng.chance(0.3) ? 0 : dim));
+    const shape = dims.map((dim, axis) =>
+      axis === inferred ? -1 : dim === x.shape[axis] && rng.chance(0.3) ? 0 : dim,
+    );
     return node([x], { shape, allowzero: !shape.includes(0) && rng.chance(0.1) ? 1 : undefined });
   },
 };
@@ -49,7 +52,8 @@ export const Flatten: Operator = {
     demand(Math.abs(axis) <= shape.length, "the axis is out of range");
     return reshaped(call.x, [sizeOf(shape.slice(0, axis)), sizeOf(shape.slice(axis))]);
   },
-  draw: (draft, x) => node([x], { axis: draft.rng.maybe(x.shape.length, x.shape.length > 0 ? draft.axis(x.shape.length) : 0) }),
+  draw: (draft, x) =>
+    node([x], { axis: draft.rng.maybe(x.shape.length, x.shape.length > 0 ? draft.axis(x.shape.length) : 0) }),
 };
 
 const unitAxes = (shape: Shape): number[] => range(shape.length).filter((axis) => shape[axis] === 1);
@@ -58,8 +62,14 @@ export const Squeeze: Operator = {
   evaluate(call) {
     const { x } = call;
     const axes = normalizedAxes(call.numbers("axes") ?? unitAxes(x.shape), x.shape.length);
-    demand(axes.every((axis) => x.shape[axis] === 1), "a squeezed axis must have size 1");
-    return reshaped(x, x.shape.filter((_, axis) => !axes.includes(axis)));
+    demand(
+      axes.every((axis) => x.shape[axis] === 1),
+      "a squeezed axis must have size 1",
+    );
+    return reshaped(
+      x,
+      x.shape.filter((_, axis) => !axes.includes(axis)),
+    );
   },
   draw(draft, x) {
     const axes = draft.rng.subset(unitAxes(x.shape)).map((axis) => draft.spelled(axis, x.shape.length));
@@ -75,11 +85,19 @@ export const Unsqueeze: Operator = {
     const rank = call.x.shape.length + given.length;
     const axes = normalizedAxes(given, rank);
     const dims = [...call.x.shape];
-    return reshaped(call.x, range(rank).map((axis) => (axes.includes(axis) ? 1 : dims.shift()!)));
+    return reshaped(
+      call.x,
+      range(rank).map((axis) => (axes.includes(axis) ? 1 : dims.shift()!)),
+    );
   },
   draw(draft, x) {
     const rank = Math.min(5, x.shape.length + draft.rng.pick([1, 1, 2]));
-    return node([x], { axes: draft.rng.permutation(rank).slice(x.shape.length).map((axis) => draft.spelled(axis, rank)) });
+    return node([x], {
+      axes: draft.rng
+        .permutation(rank)
+        .slice(x.shape.length)
+        .map((axis) => draft.spelled(axis, rank)),
+    });
   },
 };
 
@@ -87,10 +105,17 @@ export const Transpose: Operator = {
   evaluate(call) {
     const axes = range(call.x.shape.length);
     const perm = call.numbers("perm") ?? axes.toReversed();
-    demand(sameShape(perm.toSorted((a, b) => a - b), axes), "perm is no permutation of the axes");
+    demand(
+      sameShape(
+        perm.toSorted((a, b) => a - b),
+        axes,
+      ),
+      "perm is no permutation of the axes",
+    );
     return transposed(call.x, perm);
   },
-  draw: ({ rng }, x) => node([x], { perm: x.shape.length > 0 && rng.chance(0.9) ? rng.permutation(x.shape.length) : undefined }),
+  draw: ({ rng }, x) =>
+    node([x], { perm: x.shape.length > 0 && rng.chance(0.9) ? rng.permutation(x.shape.length) : undefined }),
 };
 
 export const Expand: Operator = {
@@ -108,7 +133,10 @@ export const Tile: Operator = {
     const repeats = call.list("repeats");
     demand(repeats.length === x.shape.length, "repeats needs one count an axis");
     checkedSize(x.shape.map((dim, axis) => dim * repeats[axis]));
-    return selected(x, x.shape.map((dim, axis) => range(dim * repeats[axis]).map((at) => at % dim)));
+    return selected(
+      x,
+      x.shape.map((dim, axis) => range(dim * repeats[axis]).map((at) => at % dim)),
+    );
   },
   draw: (draft, x) => node([x], { repeats: x.shape.map(() => draft.rng.pick([1, 1, 2, draft.has("empty") ? 0 : 3])) }),
 };
@@ -119,8 +147,14 @@ export const Concat: Operator = {
     const { inputs, x } = call;
     const axis = call.signature.since < 4 ? call.number("axis", 1) : call.axis();
     const frame = x.shape.with(axis, 0);
-    demand(inputs.every(({ shape }) => shape.length === frame.length && sameShape(shape.with(axis, 0), frame)), "the shapes differ off the axis");
-    const shape = x.shape.with(axis, inputs.reduce((sum, part) => sum + part.shape[axis], 0));
+    demand(
+      inputs.every(({ shape }) => shape.length === frame.length && sameShape(shape.with(axis, 0), frame)),
+      "the shapes differ off the axis",
+    );
+    const shape = x.shape.with(
+      axis,
+      inputs.reduce((sum, part) => sum + part.shape[axis], 0),
+    );
     const indices = new Int32Array(checkedSize(shape));
     const blocks = sizeOf(shape.slice(0, axis));
     for (let block = 0, at = 0; block < blocks; block++) {
@@ -136,7 +170,9 @@ export const Concat: Operator = {
   draw(draft, x) {
     const { rng } = draft;
     const axis = draft.axis(x.shape.length);
-    const others = range(rng.pick([0, 1, 1, 1, 2, 3])).map(() => draft.operand(x.dtype, rng.chance(0.5) ? x.shape : x.shape.with(axis, draft.dim())));
+    const others = range(rng.pick([0, 1, 1, 1, 2, 3])).map(() =>
+      draft.operand(x.dtype, rng.chance(0.5) ? x.shape : x.shape.with(axis, draft.dim())),
+    );
     return node(rng.shuffled([x, ...others]), { axis });
   },
 };
@@ -148,7 +184,10 @@ export const Split: Operator = {
     const axis = call.axis();
     const [total, count] = [x.shape[axis], call.node.outputs.length];
     const [given, uneven] = [call.numbers("split"), call.attribute("num_outputs")];
-    demand(call.signature.since < 18 || (given ? uneven === undefined : uneven === count), "it needs either split or num_outputs");
+    demand(
+      call.signature.since < 18 || (given ? uneven === undefined : uneven === count),
+      "it needs either split or num_outputs",
+    );
     const chunk = uneven ? Math.ceil(total / count) : total / count;
     const sizes = given ?? range(count).map((at) => (at < count - 1 ? chunk : total - at * chunk));
     const whole = sizes.length === count && sizes.every((size) => Number.isInteger(size) && size >= 0);
@@ -156,7 +195,11 @@ export const Split: Operator = {
     let end = 0;
     return sizes.map((size) => {
       const start = (end += size) - size;
-      return selectedAlong(x, axis, range(size).map((at) => start + at));
+      return selectedAlong(
+        x,
+        axis,
+        range(size).map((at) => start + at),
+      );
     });
   },
   draw(draft, x) {
@@ -165,7 +208,11 @@ export const Split: Operator = {
     const total = x.shape.at(axis)!;
     const count = Math.min(rng.between(1, 3) + rng.below(2), Math.max(1, total));
     const even = rng.chance(0.4) && (count - 1) * Math.ceil(total / count) < total;
-    return node([x], even ? { axis, num_outputs: count } : { axis, split: partition(rng, total, count, draft.has("empty") ? 0 : 1) }, count);
+    return node(
+      [x],
+      even ? { axis, num_outputs: count } : { axis, split: partition(rng, total, count, draft.has("empty") ? 0 : 1) },
+      count,
+    );
   },
 };
 
@@ -188,7 +235,10 @@ export const DepthToSpace: Operator = {
     return reshaped(moved, [n, c, h * size, w * size]);
   },
   draw: (draft, x) =>
-    node([x.shape[1] % 4 === 0 ? x : draft.operand(x.dtype, x.shape.with(1, draft.rng.pick([4, 8])))], { blocksize: 2, mode: draft.rng.maybe("DCR", "CRD") }),
+    node([x.shape[1] % 4 === 0 ? x : draft.operand(x.dtype, x.shape.with(1, draft.rng.pick([4, 8])))], {
+      blocksize: 2,
+      mode: draft.rng.maybe("DCR", "CRD"),
+    }),
 };
 
 export const SpaceToDepth: Operator = {

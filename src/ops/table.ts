@@ -16,7 +16,24 @@ import * as reduction from "./reduction.js";
 import * as resampling from "./resampling.js";
 import * as shaping from "./shaping.js";
 
-const FAMILIES = { activation, binary, convolution, creation, cropping, elementary, gridSample, indexing, linear, normalization, pooling, quantization, ranking, reduction, resampling, shaping };
+const FAMILIES = {
+  activation,
+  binary,
+  convolution,
+  creation,
+  cropping,
+  elementary,
+  gridSample,
+  indexing,
+  linear,
+  normalization,
+  pooling,
+  quantization,
+  ranking,
+  reduction,
+  resampling,
+  shaping,
+};
 
 /** Every export of a family that is spelled like an ONNX name, with a capital, is that operator. */
 export const OPERATORS: ReadonlyMap<string, Operator> = new Map(

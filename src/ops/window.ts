@@ -22,9 +22,18 @@ export function stridingOf(call: Call, kernel: Shape): { strides: Shape; dilatio
   const rank = kernel.length;
   const [strides, dilations] = ["strides", "dilations"].map((name) => call.numbers(name) ?? kernel.map(() => 1));
   const pads = call.numbers("pads") ?? Array<number>(2 * rank).fill(0);
-  demand(strides.length === rank && dilations.length === rank && pads.length === 2 * rank, "an attribute's length is wrong");
-  demand([...kernel, ...strides, ...dilations].every((value) => value > 0), "kernel sizes, strides and dilations must be positive");
-  demand(pads.every((pad) => pad >= 0), "a pad is negative");
+  demand(
+    strides.length === rank && dilations.length === rank && pads.length === 2 * rank,
+    "an attribute's length is wrong",
+  );
+  demand(
+    [...kernel, ...strides, ...dilations].every((value) => value > 0),
+    "kernel sizes, strides and dilations must be positive",
+  );
+  demand(
+    pads.every((pad) => pad >= 0),
+    "a pad is negative",
+  );
   if (call.numbers("pads") && call.choice("auto_pad", AUTO_PADS) !== "NOTSET") {
     // Exporters give pools both, with zeros, and backends take that.
     demand(call.signature.op.endsWith("Pool") && !pads.some(Boolean), "pads and auto_pad exclude each other");
@@ -42,7 +51,8 @@ export function sweepsOf(call: Call, sizes: Shape, kernel: Shape): Sweep[] {
     if (mode === "SAME_UPPER" || mode === "SAME_LOWER") {
       const total = (Math.ceil(size / stride) - 1) * stride + extent - size;
       // The spec's formula then asks for a negative pad, which backends take as a crop or as none.
-      if (total < -1 || (total < 0 && call.signature.op.endsWith("Pool"))) throw new NoResult("undefined", "auto_pad asks for a negative pad");
+      if (total < -1 || (total < 0 && call.signature.op.endsWith("Pool")))
+        throw new NoResult("undefined", "auto_pad asks for a negative pad");
       before = total < 0 ? 0 : mode === "SAME_UPPER" ? Math.floor(total / 2) : Math.ceil(total / 2);
       after = Math.max(0, total) - before;
     }
@@ -60,19 +70,27 @@ export function sweepsOf(call: Call, sizes: Shape, kernel: Shape): Sweep[] {
 }
 
 /** For each position and each tap, the element of one channel that `source` names, or -1. */
-export function tapIndices(sweeps: readonly Sweep[], source: (sweep: Sweep, step: number, tap: number) => number): Int32Array {
+export function tapIndices(
+  sweeps: readonly Sweep[],
+  source: (sweep: Sweep, step: number, tap: number) => number,
+): Int32Array {
   checkedSize(sweeps.flatMap(({ steps, kernel }) => [steps, kernel]));
   const strides = stridesOf(sweeps.map(({ size }) => size));
   const interleaved = combinedIndices(
     sweeps.map((sweep, axis) =>
       range(sweep.steps * sweep.kernel).map((at) => {
         const coordinate = source(sweep, Math.floor(at / sweep.kernel), at % sweep.kernel);
-        return Number.isInteger(coordinate) && coordinate >= 0 && coordinate < sweep.size ? coordinate * strides[axis] : -1;
+        return Number.isInteger(coordinate) && coordinate >= 0 && coordinate < sweep.size
+          ? coordinate * strides[axis]
+          : -1;
       }),
     ),
   );
   const perm = [0, 1].flatMap((parity) => sweeps.map((_, axis) => 2 * axis + parity));
-  return permutedIndices(sweeps.flatMap(({ steps, kernel }) => [steps, kernel]), perm).map((at) => interleaved[at]);
+  return permutedIndices(
+    sweeps.flatMap(({ steps, kernel }) => [steps, kernel]),
+    perm,
+  ).map((at) => interleaved[at]);
 }
 
 export const forward = ({ stride, dilation, before }: Sweep, step: number, tap: number): number =>
@@ -94,9 +112,16 @@ export function inEveryChannel(indices: Int32Array, shape: Shape): Int32Array {
 
 export function drawWindow({ rng }: Draft, sizes: Shape): Params & { kernel_shape: Shape } {
   const kernel_shape = sizes.map((size) => rng.between(1, Math.min(3, size + 1)));
-  const each = (most: number): number[] | undefined => (rng.chance(0.4) ? sizes.map(() => rng.between(1, most)) : undefined);
+  const each = (most: number): number[] | undefined =>
+    rng.chance(0.4) ? sizes.map(() => rng.between(1, most)) : undefined;
   const auto_pad = rng.chance(0.25) ? rng.pick(AUTO_PADS) : undefined;
   const half = kernel_shape.map((kernel) => rng.below(kernel));
   const pads = rng.chance(0.5) ? [...half, ...half] : [...half, ...kernel_shape.map((kernel) => rng.below(kernel))];
-  return { kernel_shape, strides: each(3), dilations: each(2), auto_pad, pads: !auto_pad && rng.chance(0.6) ? pads : undefined };
+  return {
+    kernel_shape,
+    strides: each(3),
+    dilations: each(2),
+    auto_pad,
+    pads: !auto_pad && rng.chance(0.6) ? pads : undefined,
+  };
 }

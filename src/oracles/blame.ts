@@ -11,7 +11,10 @@ import type { Fault } from "./verdict.js";
  * The fewest switches whose removal cures a failure: the first in the backend's order where there is a choice.
  * Bisects, as switching more off is taken never to bring the failure back.
  */
-export async function curingSwitches(switches: readonly string[], fails: (disable: readonly string[]) => Promise<boolean>): Promise<string[]> {
+export async function curingSwitches(
+  switches: readonly string[],
+  fails: (disable: readonly string[]) => Promise<boolean>,
+): Promise<string[]> {
   if (switches.length === 0 || (await fails(switches))) return [];
   const needed: string[] = [];
   let most = switches.length;
@@ -37,20 +40,42 @@ export interface Location {
 }
 
 /** Finds the first wrong value by making every one an output, each in its own element type. */
-export async function localize({ model, inputs }: Case, fault: Fault, runner: Runner, compareKernels = false): Promise<Location | undefined> {
+export async function localize(
+  { model, inputs }: Case,
+  fault: Fault,
+  runner: Runner,
+  compareKernels = false,
+): Promise<Location | undefined> {
   const last = fault.output === undefined ? undefined : producerOf(model, fault.output);
   if (!last) return undefined;
   const { envelopes } = analyze(model, inputs);
-  const ports = model.nodes.flatMap((node) => node.outputs.filter((name) => envelopes.has(name))).map((name) => portOf(name, envelopes.get(name)!));
-  const job = { inputs: inputsOf(model, inputs), config: fault.config, runs: fault.verdict === "nondeterministic" ? 12 : 1 };
+  const ports = model.nodes
+    .flatMap((node) => node.outputs.filter((name) => envelopes.has(name)))
+    .map((name) => portOf(name, envelopes.get(name)!));
+  const job = {
+    inputs: inputsOf(model, inputs),
+    config: fault.config,
+    runs: fault.verdict === "nondeterministic" ? 12 : 1,
+  };
   const kernelJobs = compareKernels ? [{ ...job, model: encodeModel(model), compareKernels }] : [];
-  const [exposed, instrumented] = await runner.run([{ ...job, model: encodeModel(exposing(model, ports)) }, ...kernelJobs]);
+  const [exposed, instrumented] = await runner.run([
+    { ...job, model: encodeModel(exposing(model, ports)) },
+    ...kernelJobs,
+  ]);
   const isWrong = (name: string): boolean => {
     if (exposed.kind !== "ran") return false;
     const [actual, again, envelope] = [exposed.outputs.get(name), exposed.rerun?.get(name), envelopes.get(name)];
     if (!actual || !envelope) return false;
-    return !sameType(actual, envelope) || witnessOf(name, actual, envelope) !== undefined || (again !== undefined && !sameBits(actual, again));
+    return (
+      !sameType(actual, envelope) ||
+      witnessOf(name, actual, envelope) !== undefined ||
+      (again !== undefined && !sameBits(actual, again))
+    );
   };
   const first = model.nodes.find((node) => node.outputs.some(isWrong));
-  return { node: first ?? last, hiddenByExposure: !first && envelopes.has(fault.output!), kernel: instrumented?.kind === "ran" ? instrumented.kernel : undefined };
+  return {
+    node: first ?? last,
+    hiddenByExposure: !first && envelopes.has(fault.output!),
+    kernel: instrumented?.kind === "ran" ? instrumented.kernel : undefined,
+  };
 }

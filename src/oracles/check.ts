@@ -37,7 +37,13 @@ export async function examine(subject: Case, runner: Runner): Promise<Examinatio
     }
   }
   const verdict = whole.verdict === "inconclusive" && tightNodes > 0 ? "ok" : whole.verdict;
-  return { ...whole, verdict, models, pieces, tightNodes: tightNodes / graphs.reduce((sum, { nodes }) => sum + nodes.length, 0) };
+  return {
+    ...whole,
+    verdict,
+    models,
+    pieces,
+    tightNodes: tightNodes / graphs.reduce((sum, { nodes }) => sum + nodes.length, 0),
+  };
 }
 
 /** Whether stored answers lie inside our envelopes, whatever a backend does. */
@@ -45,6 +51,8 @@ export function expectation(graph: Graph, inputs: Tensors, answers: Tensors): "i
   if (answers.size === 0) return null;
   const { envelopes } = boundsOf(graph, inputs);
   const bounded = [...answers].filter(([name]) => envelopes.has(name));
-  const outside = bounded.some(([name, answer]) => !sameType(answer, envelopes.get(name)!) || witnessOf(name, answer, envelopes.get(name)!));
+  const outside = bounded.some(
+    ([name, answer]) => !sameType(answer, envelopes.get(name)!) || witnessOf(name, answer, envelopes.get(name)!),
+  );
   return outside ? "outside" : bounded.length === answers.size ? "inside" : null;
 }

@@ -8,7 +8,8 @@ import type { OutputElement, Witness } from "./verdict.js";
 /** The plain comparison that other fuzzers make. */
 export const TOLERANCE = { relative: 1e-2, absolute: 1e-3 } as const;
 
-export const sameBytes = (a: Tensor, b: Tensor): boolean => sameType(a, b) && Buffer.compare(bytesOf(a), bytesOf(b)) === 0;
+export const sameBytes = (a: Tensor, b: Tensor): boolean =>
+  sameType(a, b) && Buffer.compare(bytesOf(a), bytesOf(b)) === 0;
 
 export const elementNamed = (output: string, { dtype, shape }: Tensor, index: number): OutputElement => ({
   output,
@@ -16,7 +17,8 @@ export const elementNamed = (output: string, { dtype, shape }: Tensor, index: nu
   index: coordinatesOf(index, shape),
 });
 
-export const elementText = (tensor: Tensor, index: number): string => scalarText(tensor.dtype, elementOf(tensor, index));
+export const elementText = (tensor: Tensor, index: number): string =>
+  scalarText(tensor.dtype, elementOf(tensor, index));
 
 export function boundsText(envelope: Envelope, index: number): { lo: string; hi: string } {
   if (envelope.lo[index] > envelope.hi[index]) return { lo: "NaN", hi: "NaN" };
@@ -32,14 +34,21 @@ export function witnessOf(output: string, actual: Tensor, envelope: Envelope): W
   for (let i = 0; i < actual.data.length; i++) {
     const value = elementOf(actual, i);
     if (holds(envelope, i, value)) continue;
-    if (Number.isNaN(envelope.lo[i]) || Number.isNaN(envelope.hi[i])) throw new Error(`a bound of ${nameText(output)} is NaN`);
+    if (Number.isNaN(envelope.lo[i]) || Number.isNaN(envelope.hi[i]))
+      throw new Error(`a bound of ${nameText(output)} is NaN`);
     count++;
     const distance = Math.max(envelope.lo[i] - Number(value), Number(value) - envelope.hi[i]);
     if (!(distance <= farthest)) [worst, farthest] = [i, Number.isNaN(distance) ? Infinity : distance];
   }
   if (count === 0) return undefined;
   const place = elementNamed(output, actual, worst);
-  return { ...place, actual: elementText(actual, worst), ...boundsText(envelope, worst), count, size: actual.data.length };
+  return {
+    ...place,
+    actual: elementText(actual, worst),
+    ...boundsText(envelope, worst),
+    count,
+    size: actual.data.length,
+  };
 }
 
 /** The element on which two tensors of one type differ most, of those beyond the plain tolerance. */

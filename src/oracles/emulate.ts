@@ -18,25 +18,42 @@ function unrounded(node: Node, opset: number, values: ReadonlyMap<string, Envelo
   const typeAttribute = ["to", "stash_type"].find((name) => signature.attrs.has(name) && isFloat(dtype));
   const attrs = typeAttribute ? { ...node.attrs, [typeAttribute]: ONNX_TYPE.float64 } : node.attrs;
   const inputs = node.inputs.map((name) => (name ? widened(values.get(name)!) : undefined));
-  return [OPERATORS.get(node.op)!.evaluate(new Call({ ...node, attrs }, signature, inputs as Envelope[], () => []))].flat();
+  return [
+    OPERATORS.get(node.op)!.evaluate(new Call({ ...node, attrs }, signature, inputs as Envelope[], () => [])),
+  ].flat();
 }
 
 /**
  * Evaluates a graph to concrete values. The nodes that `rounds` picks store their results in their declared types,
  * and the others keep them wider. A value behind a gap is left out.
  */
-export function emulate(graph: Graph, inputs: Tensors, rounds: (node: Node) => boolean = () => true): Map<string, Envelope> {
+export function emulate(
+  graph: Graph,
+  inputs: Tensors,
+  rounds: (node: Node) => boolean = () => true,
+): Map<string, Envelope> {
   const types = new Map<string, DType>();
   analyze(graph, inputs, { outputsOnly: true, onResult: (name, { dtype }) => types.set(name, dtype) });
   const values = new Map([...inputs, ...graph.constants].map(([name, tensor]) => [name, envelopeOf(tensor)]));
   for (const node of graph.nodes) {
     if (!types.has(node.outputs[0]) || !readsOf(node).every((name) => values.has(name))) continue;
     try {
-      unrounded(node, graph.opset, values, types.get(node.outputs[0])!).slice(0, node.outputs.length).forEach((result, at) => {
-        const typed = retyped(result, types.get(node.outputs[at])!);
-        const kept = isFloat(typed.dtype) && !rounds(node);
-        values.set(node.outputs[at], kept ? exactly(typed.dtype, typed.shape, typed.lo.map((_, i) => Number(middleAt(typed, i)))) : envelopeOf(middleOf(typed)));
-      });
+      unrounded(node, graph.opset, values, types.get(node.outputs[0])!)
+        .slice(0, node.outputs.length)
+        .forEach((result, at) => {
+          const typed = retyped(result, types.get(node.outputs[at])!);
+          const kept = isFloat(typed.dtype) && !rounds(node);
+          values.set(
+            node.outputs[at],
+            kept
+              ? exactly(
+                  typed.dtype,
+                  typed.shape,
+                  typed.lo.map((_, i) => Number(middleAt(typed, i))),
+                )
+              : envelopeOf(middleOf(typed)),
+          );
+        });
     } catch (error) {
       if (!(error instanceof NoResult || error instanceof InputError)) throw error;
     }

@@ -29,7 +29,8 @@ export function storedEnvelope(tensor: Tensor): Envelope {
 export function runSubgraph(subgraph: Graph, outer: Lookup): Envelope[] {
   const own = new Map([...subgraph.constants].map(([name, tensor]) => [name, storedEnvelope(tensor)]));
   const lookup: Lookup = (name) => own.get(name) ?? outer(name);
-  for (const node of subgraph.nodes) evaluateNode(node, subgraph.opset, lookup).forEach((result, at) => own.set(node.outputs[at], result));
+  for (const node of subgraph.nodes)
+    evaluateNode(node, subgraph.opset, lookup).forEach((result, at) => own.set(node.outputs[at], result));
   return subgraph.outputs.map(({ name }) => lookup(name)!);
 }
 
@@ -42,17 +43,26 @@ export function evaluateNode(node: Node, opset: number, lookup: Lookup, remember
   const inputs = node.inputs.map((name) => (name ? lookup(name) : undefined));
   const reads = node.op === "If" ? readsOf(node).map(lookup) : inputs;
   const known = evaluations.get(node.attrs);
-  if (known?.signature === signature && known.reads.length === reads.length && known.results.length === node.outputs.length) {
-    if (known.reads.every((old, at) => (old && reads[at] ? sameEnvelope(old, reads[at]) : old === reads[at]))) return known.results;
+  if (
+    known?.signature === signature &&
+    known.reads.length === reads.length &&
+    known.results.length === node.outputs.length
+  ) {
+    if (known.reads.every((old, at) => (old && reads[at] ? sameEnvelope(old, reads[at]) : old === reads[at])))
+      return known.results;
   }
   const complaint = formComplaint(node, signature) ?? typeComplaint(signature.inputs, inputs);
   if (complaint) throw new InvalidNode(complaint);
-  const evaluated = operator.evaluate(new Call(node, signature, inputs as Envelope[], (subgraph) => runSubgraph(subgraph, lookup)));
+  const evaluated = operator.evaluate(
+    new Call(node, signature, inputs as Envelope[], (subgraph) => runSubgraph(subgraph, lookup)),
+  );
   const results = Array.isArray(evaluated) ? evaluated.slice(0, node.outputs.length) : [evaluated];
-  const resultComplaint = results.length < node.outputs.length ? "it has too many outputs" : typeComplaint(signature.outputs, results);
+  const resultComplaint =
+    results.length < node.outputs.length ? "it has too many outputs" : typeComplaint(signature.outputs, results);
   if (resultComplaint) throw new InvalidNode(resultComplaint);
   const isSmall = (envelope?: Envelope): boolean => !envelope || envelope.lo.length <= REMEMBERED_ELEMENTS;
-  if (remember && results.every(isSmall) && reads.every(isSmall)) evaluations.set(node.attrs, { signature, reads, results });
+  if (remember && results.every(isSmall) && reads.every(isSmall))
+    evaluations.set(node.attrs, { signature, reads, results });
   return results;
 }
 
@@ -110,5 +120,6 @@ export function analyze(graph: Graph, inputs: Tensors, { outputsOnly, onResult }
 }
 
 export function requireDeclared(port: Port, envelope?: Envelope): void {
-  if (envelope && !fitsPort(port, envelope)) throw new InvalidNode(`it declares ${portText(port)}, but computes ${typeText(envelope)}`);
+  if (envelope && !fitsPort(port, envelope))
+    throw new InvalidNode(`it declares ${portText(port)}, but computes ${typeText(envelope)}`);
 }

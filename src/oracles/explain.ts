@@ -20,8 +20,10 @@ export interface Explanation {
 /** Emulating costs a pass a node. */
 const EMULATED_ELEMENTS = 3e6;
 
-const distanceAt = (a: Float64Array, b: Float64Array, i: number): number => (a[i] === b[i] ? 0 : Math.abs(a[i] - b[i]) || Infinity);
-const greatestDistance = (a: Float64Array, b: Float64Array): number => a.reduce((most, _, i) => Math.max(most, distanceAt(a, b, i)), 0);
+const distanceAt = (a: Float64Array, b: Float64Array, i: number): number =>
+  a[i] === b[i] ? 0 : Math.abs(a[i] - b[i]) || Infinity;
+const greatestDistance = (a: Float64Array, b: Float64Array): number =>
+  a.reduce((most, _, i) => Math.max(most, distanceAt(a, b, i)), 0);
 
 /** The node across which a deviation grows most. */
 function magnifierOf(graph: Graph, deviationOf: (name: string) => number, source: Node): Node {
@@ -50,21 +52,27 @@ function byEmulation(graph: Graph, inputs: Tensors, { output, index, distance }:
   }
   if (!best) return undefined;
   const { source, values } = best;
-  const deviationOf = (name: string): number => (wide.has(name) && values.has(name) ? greatestDistance(wide.get(name)!.lo, values.get(name)!.lo) : 0);
+  const deviationOf = (name: string): number =>
+    wide.has(name) && values.has(name) ? greatestDistance(wide.get(name)!.lo, values.get(name)!.lo) : 0;
   return { source, magnifier: magnifierOf(graph, deviationOf, source) };
 }
 
 /** When no one result's rounding accounts for it, as with the order of a sum: follows the widest operands back. */
 function byWidths(graph: Graph, inputs: Tensors, output: string): Explanation | undefined {
   const widths = new Map<string, number>();
-  analyze(graph, inputs, { outputsOnly: true, onResult: (name, { lo, hi }) => widths.set(name, greatestDistance(lo, hi)) });
+  analyze(graph, inputs, {
+    outputsOnly: true,
+    onResult: (name, { lo, hi }) => widths.set(name, greatestDistance(lo, hi)),
+  });
   const widthOf = (name: string): number => widths.get(name) ?? 0;
   const path: Node[] = [];
   let wanted: string | undefined = output;
   for (const node of graph.nodes.toReversed()) {
     if (wanted === undefined || !node.outputs.includes(wanted)) continue;
     path.unshift(node);
-    wanted = readsOf(node).filter(widthOf).sort((a, b) => widthOf(b) - widthOf(a))[0];
+    wanted = readsOf(node)
+      .filter(widthOf)
+      .sort((a, b) => widthOf(b) - widthOf(a))[0];
   }
   return path[0] && { source: path[0], magnifier: magnifierOf({ ...graph, nodes: path }, widthOf, path[0]) };
 }
@@ -80,7 +88,10 @@ export function explain(subject: Case, difference: Difference): Explanation | un
   return byWidths(graphs[0], subject.inputs, difference.output);
 }
 
-export function differenceText({ output, index, runs, values, distance }: Difference, explanation?: Explanation): string {
+export function differenceText(
+  { output, index, runs, values, distance }: Difference,
+  explanation?: Explanation,
+): string {
   const run = ({ side, config }: RunName): string => `${side}, ${config}`;
   const seen = `${nameText(output)}[${index.join(",")}] differs by ${Number(distance.toPrecision(6))}: ${values[0]} (${run(runs[0])}) and ${values[1]} (${run(runs[1])}).`;
   if (!explanation) return seen;

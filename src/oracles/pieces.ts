@@ -30,15 +30,23 @@ export function exposing(graph: Graph, ports: readonly Port[]): Graph {
 export async function intermediatesOf(graph: Graph, inputs: Tensors, runner: Runner): Promise<Tensors | undefined> {
   const ports: Port[] = [];
   analyze(graph, inputs, { outputsOnly: true, onResult: (name, envelope) => ports.push(portOf(name, envelope)) });
-  const [outcome] = await runner.run([{ model: encodeModel(exposing(graph, ports)), inputs: inputsOf(graph, inputs), config: runner.configs[0], runs: 1 }]);
+  const [outcome] = await runner.run([
+    { model: encodeModel(exposing(graph, ports)), inputs: inputsOf(graph, inputs), config: runner.configs[0], runs: 1 },
+  ]);
   return outcome.kind === "ran" ? new Map([...inputs, ...outcome.outputs]) : undefined;
 }
 
 /** A shape or an axis, which compilers need as a constant. */
-export const isStructural = ({ dtype, data }: Tensor): boolean => !isFloat(dtype) && dtype !== "bool" && data.length <= 8;
+export const isStructural = ({ dtype, data }: Tensor): boolean =>
+  !isFloat(dtype) && dtype !== "bool" && data.length <= 8;
 
 /** `nodes` of `graph` as a model of their own. What they read from the rest comes from `values`. */
-export function excerpt(graph: Graph, nodes: readonly Node[], outputs: readonly Port[], values: (name: string) => Tensor): Case {
+export function excerpt(
+  graph: Graph,
+  nodes: readonly Node[],
+  outputs: readonly Port[],
+  values: (name: string) => Tensor,
+): Case {
   const produced = new Set(nodes.flatMap((node) => node.outputs));
   const [inputs, constants] = [new Map<string, Tensor>(), new Map<string, Tensor>()];
   for (const name of new Set(nodes.flatMap(readsOf))) {
@@ -46,7 +54,16 @@ export function excerpt(graph: Graph, nodes: readonly Node[], outputs: readonly 
     const tensor = graph.constants.get(name) ?? values(name);
     (graph.constants.has(name) || isStructural(tensor) ? constants : inputs).set(name, tensor);
   }
-  return { model: { opset: graph.opset, nodes, outputs, constants, inputs: [...inputs].map(([name, tensor]) => portOf(name, tensor)) }, inputs };
+  return {
+    model: {
+      opset: graph.opset,
+      nodes,
+      outputs,
+      constants,
+      inputs: [...inputs].map(([name, tensor]) => portOf(name, tensor)),
+    },
+    inputs,
+  };
 }
 
 export function* piecesOf(graph: Graph, values: Tensors): Generator<Piece> {
@@ -66,9 +83,12 @@ export function* piecesOf(graph: Graph, values: Tensors): Generator<Piece> {
       throw error;
     }
   };
-  const isTight = (results?: Envelope[]): boolean => results?.every((result) => tightShare(result) >= TIGHT_NODE) ?? false;
+  const isTight = (results?: Envelope[]): boolean =>
+    results?.every((result) => tightShare(result) >= TIGHT_NODE) ?? false;
   function* close(end: number): Generator<Piece> {
-    const outputs = [...own].filter(([name]) => name && (lastRead.get(name) ?? Infinity) >= end).map(([name, envelope]) => portOf(name, envelope));
+    const outputs = [...own]
+      .filter(([name]) => name && (lastRead.get(name) ?? Infinity) >= end)
+      .map(([name, envelope]) => portOf(name, envelope));
     const piece = { subject: excerpt(graph, nodes, outputs, (name) => stored(name)!), tightNodes };
     [nodes, tightNodes, elements] = [[], 0, 0];
     own.clear();

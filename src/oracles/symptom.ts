@@ -14,14 +14,18 @@ export interface Symptom {
   readonly gist: string;
 }
 
-const TYPE_NAME = /\b(?:b?float|u?int|[fiu]|[su]i)(?:1|8|16|32|64)\b|\b(?:float|double|half|bool|MLFloat16|(?:unsigned |signed )?(?:char|short|int|long))\b/g;
+const TYPE_NAME =
+  /\b(?:b?float|u?int|[fiu]|[su]i)(?:1|8|16|32|64)\b|\b(?:float|double|half|bool|MLFloat16|(?:unsigned |signed )?(?:char|short|int|long))\b/g;
 
 /** A message without names, numbers, shapes, element types and paths. */
 export function gistOf(message: string): string {
   let gist = message
     .split("\n")[0]
     // Which node met the error says less than the code that raised it.
-    .replace(/Non-zero status code returned while running \w+ node\. Name:'[^']*' Status Message:|Exception during initialization:/g, "")
+    .replace(
+      /Non-zero status code returned while running \w+ node\. Name:'[^']*' Status Message:|Exception during initialization:/g,
+      "",
+    )
     .replace(/(?:\/[\w.+-]+){2,}(?::\d+)*/g, "")
     .replace(/'[^']*'|"[^"]*"/g, "_")
     .replace(/\b(?:Inserted\w+_)?[a-z]{1,2}v?\d+(?:_\w+)?\b/g, "_")
@@ -29,8 +33,13 @@ export function gistOf(message: string): string {
     // Operators that share their code fail in the same words.
     .replace(/\b(?:Reduce|Arg)[A-Z]\w+/g, (op) => familyOf(op)[0])
     .replace(/-?\b(?:0x[\da-f]+|\d+(?:\.\d+)?(?:e[+-]?\d+)?)\b/gi, "_");
-  for (let shorter = ""; shorter !== gist; ) [shorter, gist] = [gist, gist.replace(/\([^()]*\)|\[[^[\]]*\]|\{[^{}]*\}|<[^<>]*>/g, "_")];
-  return gist.replace(/_(?:[\s,]*_)+/g, "_").replace(/\s+/g, " ").trim().slice(0, 240);
+  for (let shorter = ""; shorter !== gist;)
+    [shorter, gist] = [gist, gist.replace(/\([^()]*\)|\[[^[\]]*\]|\{[^{}]*\}|<[^<>]*>/g, "_")];
+  return gist
+    .replace(/_(?:[\s,]*_)+/g, "_")
+    .replace(/\s+/g, " ")
+    .trim()
+    .slice(0, 240);
 }
 
 export const symptomOf = ({ verdict, config, message }: Fault): Symptom => ({
@@ -40,7 +49,11 @@ export const symptomOf = ({ verdict, config, message }: Fault): Symptom => ({
 });
 
 /** The judgement of a derived case, unless deriving made it invalid. */
-export async function judgeIfValid(subject: Case, runner: Runner, options?: JudgeOptions): Promise<Judgement | undefined> {
+export async function judgeIfValid(
+  subject: Case,
+  runner: Runner,
+  options?: JudgeOptions,
+): Promise<Judgement | undefined> {
   try {
     return await judge(subject, runner, options);
   } catch (error) {
@@ -50,9 +63,21 @@ export async function judgeIfValid(subject: Case, runner: Runner, options?: Judg
 }
 
 /** The fault, if one graph shows this symptom. */
-export async function shows(subject: Case, symptom: Symptom, runner: Runner, options: JudgeOptions & { byTolerance?: boolean } = {}): Promise<Fault | undefined> {
+export async function shows(
+  subject: Case,
+  symptom: Symptom,
+  runner: Runner,
+  options: JudgeOptions & { byTolerance?: boolean } = {},
+): Promise<Fault | undefined> {
   const { byTolerance, ...rest } = options;
   const configs = byTolerance ? [...new Set([runner.configs[0], symptom.config])] : [symptom.config];
-  const judgement = await judgeIfValid(subject, runner, { runs: symptom.verdict === "nondeterministic" ? 12 : 2, ...rest, configs });
-  return judgement?.faults.find((fault) => fault.config === symptom.config && fault.verdict === symptom.verdict && symptomOf(fault).gist === symptom.gist);
+  const judgement = await judgeIfValid(subject, runner, {
+    runs: symptom.verdict === "nondeterministic" ? 12 : 2,
+    ...rest,
+    configs,
+  });
+  return judgement?.faults.find(
+    (fault) =>
+      fault.config === symptom.config && fault.verdict === symptom.verdict && symptomOf(fault).gist === symptom.gist,
+  );
 }

@@ -12,7 +12,8 @@ export function checkedSize(shape: Shape): number {
     if (!Number.isInteger(dim) || dim < 0) throw new InputError(`[${shape.join()}] is not a shape`);
     extent *= dim || 1;
   }
-  if (extent > LIMITS.elements) throw new InputError(`[${shape.join()}] is past the limit of ${LIMITS.elements} elements`);
+  if (extent > LIMITS.elements)
+    throw new InputError(`[${shape.join()}] is past the limit of ${LIMITS.elements} elements`);
   return sizeOf(shape);
 }
 

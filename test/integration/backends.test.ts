@@ -12,8 +12,20 @@ import { caseOf, node, saved, vector } from "../support/models.js";
 const PYTHON = process.env.TEST_PYTHON ?? "python3";
 const [TVM, IREE] = ["tvm@0.27.0.post1", "iree@3.14.0"];
 const FOUNDING = foldersIn("corpus/founding");
-const verdictsOn = async (...flags: string[]) => Object.fromEntries((await equifuzz(["check", ...FOUNDING, ...flags, "--json"])).lines.map((line) => [basename(line.case), line.verdict]));
-const pythonOf = (backend: string) => join(process.env.EQUIFUZZ_CACHE ?? join(process.env.HOME!, ".cache/equifuzz"), "backends", backend, "venv/bin/python");
+const verdictsOn = async (...flags: string[]) =>
+  Object.fromEntries(
+    (await equifuzz(["check", ...FOUNDING, ...flags, "--json"])).lines.map((line) => [
+      basename(line.case),
+      line.verdict,
+    ]),
+  );
+const pythonOf = (backend: string) =>
+  join(
+    process.env.EQUIFUZZ_CACHE ?? join(process.env.HOME!, ".cache/equifuzz"),
+    "backends",
+    backend,
+    "venv/bin/python",
+  );
 
 function ran(backend: string, name: string, job: Partial<Job>, python?: string) {
   const [{ subject }] = loadCases(join("corpus/founding", name));
@@ -25,25 +37,40 @@ function ran(backend: string, name: string, job: Partial<Job>, python?: string) 
 
 async function reproOf(path: string, python: string, flags: string[] = []) {
   const { last } = await equifuzz(["minimize", path, ...flags, "--out", scratch(), "--json"]);
-  return { finding: readJson(last.path, "finding.json"), ...(await launch(python, [join(last.path, "repro.py")]).done) };
+  return {
+    finding: readJson(last.path, "finding.json"),
+    ...(await launch(python, [join(last.path, "repro.py")]).done),
+  };
 }
 
 describe("tvm", () => {
-  test("the founding cases are clean", async () => expect(Object.values(await verdictsOn("--backend", TVM))).toEqual(FOUNDING.map(() => "ok")));
+  test("the founding cases are clean", async () =>
+    expect(Object.values(await verdictsOn("--backend", TVM))).toEqual(FOUNDING.map(() => "ok")));
 
   test("only the fused configurations fuse", async () => {
-    const [unfused, fused] = [await ran(TVM, "float16-tan-barrier", { config: "unfused", logPasses: true }), await ran(TVM, "float16-tan-barrier", { config: "fused", logPasses: true })];
+    const [unfused, fused] = [
+      await ran(TVM, "float16-tan-barrier", { config: "unfused", logPasses: true }),
+      await ran(TVM, "float16-tan-barrier", { config: "fused", logPasses: true }),
+    ];
     expect(unfused).toMatchObject({ passes: expect.not.arrayContaining(["FuseOps"]) });
     expect(fused).toMatchObject({ passes: expect.arrayContaining(["FuseOps", "FuseTIR"]) });
   });
 
   test("the kernel comparison keeps int32, and follows fused kernels", async () => {
-    expect(await ran(TVM, "relu-int32", { config: "fused", compareKernels: true })).toMatchObject({ kernel: expect.stringMatching(/^No kernel differs.*relu\w*\(int32, int32\)\.$/) });
-    expect(await ran(TVM, "float16-tan-barrier", { config: "fused", compareKernels: true })).toMatchObject({ kernel: expect.stringMatching(/(Compared:|build is) fused_add_\w*tan/) });
+    expect(await ran(TVM, "relu-int32", { config: "fused", compareKernels: true })).toMatchObject({
+      kernel: expect.stringMatching(/^No kernel differs.*relu\w*\(int32, int32\)\.$/),
+    });
+    expect(await ran(TVM, "float16-tan-barrier", { config: "fused", compareKernels: true })).toMatchObject({
+      kernel: expect.stringMatching(/(Compared:|build is) fused_add_\w*tan/),
+    });
   });
 
   test("a finding's repro.py fails on it", async () => {
-    const { code, stderr } = await reproOf(saved(caseOf([node("ReduceMean", ["x"], "y")], { x: vector("int32", 2, 4) })), pythonOf(TVM), ["--backend", TVM]);
+    const { code, stderr } = await reproOf(
+      saved(caseOf([node("ReduceMean", ["x"], "y")], { x: vector("int32", 2, 4) })),
+      pythonOf(TVM),
+      ["--backend", TVM],
+    );
     expect([code, stderr]).toEqual([1, expect.stringContaining("wrong type")]);
   });
 });
@@ -52,43 +79,90 @@ describe("tvm", () => {
 describe.runIf(process.env.RELAY_PYTHON)("tvm@0.9.0", () => {
   const python = process.env.RELAY_PYTHON!;
 
-  test("the Tan case is rounding", async () => expect((await verdictsOn("--backend", "tvm@0.9.0", "--python", python))["float16-tan-barrier"]).toBe("precision"));
+  test("the Tan case is rounding", async () =>
+    expect((await verdictsOn("--backend", "tvm@0.9.0", "--python", python))["float16-tan-barrier"]).toBe("precision"));
 
   test("the sparse configuration uses sparse_conv2d", async () => {
-    expect(await ran("tvm@0.9.0", "sparse-conv-1x1", { config: "sparse-O3" }, python)).toMatchObject({ passes: ["sparse_conv2d"] });
+    expect(await ran("tvm@0.9.0", "sparse-conv-1x1", { config: "sparse-O3" }, python)).toMatchObject({
+      passes: ["sparse_conv2d"],
+    });
   });
 });
 
 test("iree runs the founding cases", async () => {
   const verdicts = await verdictsOn("--backend", IREE);
-  expect([verdicts["relu-int32"], verdicts["sparse-conv-1x1"], verdicts["fused-reshape-transpose-split"]]).toEqual(["ok", "ok", "ok"]);
+  expect([verdicts["relu-int32"], verdicts["sparse-conv-1x1"], verdicts["fused-reshape-transpose-split"]]).toEqual([
+    "ok",
+    "ok",
+    "ok",
+  ]);
 });
 
 test("replay on several releases shows when a bug came and went", async () => {
   const releases = ["ort@1.20.1", "ort@1.23.2", "ort"].flatMap((release) => ["--backend", release]);
   const { lines } = await equifuzz(["replay", "corpus/ort-bugs/quickgelu-fusion-float64", ...releases, "--json"]);
-  expect(lines.map(({ backend, verdict }) => `${backend} ${verdict}`)).toEqual(["ort@1.20.1 error", "ort@1.23.2 error", "ort@1.31.1 ok"]);
+  expect(lines.map(({ backend, verdict }) => `${backend} ${verdict}`)).toEqual([
+    "ort@1.20.1 error",
+    "ort@1.23.2 error",
+    "ort@1.31.1 ok",
+  ]);
 });
 
 test("an interrupted install is not taken for a whole one", async () => {
   const env = { EQUIFUZZ_CACHE: scratch() };
   const install = start(["backends", "install", "ort@1.17.3"], env);
-  await until(() => existsSync(join(env.EQUIFUZZ_CACHE, "builds")) && readdirSync(join(env.EQUIFUZZ_CACHE, "builds")).length > 0);
+  await until(
+    () => existsSync(join(env.EQUIFUZZ_CACHE, "builds")) && readdirSync(join(env.EQUIFUZZ_CACHE, "builds")).length > 0,
+  );
   install.kill("SIGKILL");
-  expect((await equifuzz(["check", FOUNDING[0], "--backend", "ort@1.17.3"], env)).stderr).toContain("equifuzz backends install ort@1.17.3");
-  expect((await equifuzz(["backends", "install", "ort@1.17.3", "--json"], env)).last).toMatchObject({ state: "ready", version: "1.17.3" });
-  expect((await equifuzz(["check", "corpus/founding/relu-int32", "--backend", "ort@1.17.3", "--json"], env)).last.verdict).toBe("ok");
+  expect((await equifuzz(["check", FOUNDING[0], "--backend", "ort@1.17.3"], env)).stderr).toContain(
+    "equifuzz backends install ort@1.17.3",
+  );
+  expect((await equifuzz(["backends", "install", "ort@1.17.3", "--json"], env)).last).toMatchObject({
+    state: "ready",
+    version: "1.17.3",
+  });
+  expect(
+    (await equifuzz(["check", "corpus/founding/relu-int32", "--backend", "ort@1.17.3", "--json"], env)).last.verdict,
+  ).toBe("ok");
 });
 
 describe("py:MODULE", () => {
   const relu = resolve("corpus/founding/relu-int32");
 
   test("the example runs", async () => {
-    expect((await equifuzz(["check", relu, "--backend", "py:reference_backend", "--python", PYTHON, "--json"], {}, "examples")).last.verdict).toBe("ok");
+    expect(
+      (
+        await equifuzz(
+          ["check", relu, "--backend", "py:reference_backend", "--python", PYTHON, "--json"],
+          {},
+          "examples",
+        )
+      ).last.verdict,
+    ).toBe("ok");
   });
 
-  test.each([["noise", "ok"], ["segfault", "crash"], ["spin", "hang"], ["leak", "crash"], ["decline", "unsupported"], ["throw", "error"]])("%s is %s", async (FAULT, verdict) => {
-    const args = ["check", relu, "--backend", "py:faulty_backend", "--python", PYTHON, "--timeout", "2s", "--memory", 400, "--json"];
+  test.each([
+    ["noise", "ok"],
+    ["segfault", "crash"],
+    ["spin", "hang"],
+    ["leak", "crash"],
+    ["decline", "unsupported"],
+    ["throw", "error"],
+  ])("%s is %s", async (FAULT, verdict) => {
+    const args = [
+      "check",
+      relu,
+      "--backend",
+      "py:faulty_backend",
+      "--python",
+      PYTHON,
+      "--timeout",
+      "2s",
+      "--memory",
+      400,
+      "--json",
+    ];
     expect((await equifuzz(args, { FAULT }, "test/support")).last.verdict).toBe(verdict);
   });
 });
@@ -99,16 +173,25 @@ describe("repro.py against PyPI's onnxruntime", () => {
     ["reduce-sum-over-empty-negative-axis", "wrong type"],
     ["relu-clip-fusion-float64", "Unexpected data type for Clip"],
   ])("%s fails for the stated reason", async (name, reason) => {
-    expect(await reproOf(join("corpus/ort-bugs", name), PYTHON)).toMatchObject({ code: 1, stderr: expect.stringContaining(reason) });
+    expect(await reproOf(join("corpus/ort-bugs", name), PYTHON)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining(reason),
+    });
   });
 
   test("a bug that has since been fixed exits 0", async () => {
-    expect(await reproOf("corpus/ort-bugs/prelu-infinite-input", PYTHON, ["--backend", "ort@1.23.2"])).toMatchObject({ code: 0, stdout: expect.stringContaining("ok") });
+    expect(await reproOf("corpus/ort-bugs/prelu-infinite-input", PYTHON, ["--backend", "ort@1.23.2"])).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining("ok"),
+    });
   });
 
   test("a model's names stay data", async () => {
     const name = '"""\n); raise SystemExit(7) # \\ ``` 😀';
-    const { code, stderr } = await reproOf(saved(caseOf([node("Sign", [name], `${name}!`)], { [name]: vector("int64", ...Array(8).fill(2n ** 31n + 5n)) })), PYTHON);
+    const { code, stderr } = await reproOf(
+      saved(caseOf([node("Sign", [name], `${name}!`)], { [name]: vector("int64", ...Array(8).fill(2n ** 31n + 5n)) })),
+      PYTHON,
+    );
     expect([code, stderr]).toEqual([1, expect.stringContaining("wrong result")]);
   });
 });

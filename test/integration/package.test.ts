@@ -8,8 +8,15 @@ const UNSET = { ORT_DISABLE_TELEMETRY: undefined, EQUIFUZZ_CACHE: undefined };
 async function fuzzesOnceInstalled(specifier: string, env = {}) {
   const folder = scratch();
   writeFileSync(join(folder, "package.json"), "{}");
-  expect(await launch("npm", ["install", "--no-audit", specifier], { ...UNSET, ...env }, folder).done).toMatchObject({ code: 0 });
-  const { last } = await launch("npx", ["equifuzz", "fuzz", "--cases", 50, "--seed", 1, "--json"], { ...UNSET, ...env }, folder).done;
+  expect(await launch("npm", ["install", "--no-audit", specifier], { ...UNSET, ...env }, folder).done).toMatchObject({
+    code: 0,
+  });
+  const { last } = await launch(
+    "npx",
+    ["equifuzz", "fuzz", "--cases", 50, "--seed", 1, "--json"],
+    { ...UNSET, ...env },
+    folder,
+  ).done;
   expect([last.backend, last.cases, last.verdicts.ok > 40]).toEqual(["ort@1.31.1", 50, true]);
 }
 

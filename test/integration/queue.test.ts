@@ -21,7 +21,14 @@ function owned<T extends { kill(signal: NodeJS.Signals): unknown }>(child: T) {
 
 /** It saves nothing, so a restart loses every job. */
 async function redis(port: number) {
-  const server = owned(launch("redis-server", ["--port", port, "--bind", "127.0.0.1", "--save", "", "--requirepass", PASSWORD], {}, scratch()));
+  const server = owned(
+    launch(
+      "redis-server",
+      ["--port", port, "--bind", "127.0.0.1", "--save", "", "--requirepass", PASSWORD],
+      {},
+      scratch(),
+    ),
+  );
   let log = "";
   server.stdout!.on("data", (chunk) => (log += chunk));
   await until(() => log.includes("Ready to accept"));
@@ -33,7 +40,8 @@ test("two workers, one killed and Redis restarted midway, give a local run's res
   const local = (await equifuzz([...campaign, "--out", scratch()])).last;
   const [port, out] = [await freePort(), scratch()];
   const queue = ["--queue", `redis://:${PASSWORD}@127.0.0.1:${port}`, "--workers", 1];
-  const reached = (cases: number) => until(() => existsSync(join(out, "campaign.json")) && readJson(out, "campaign.json").position > cases, 120);
+  const reached = (cases: number) =>
+    until(() => existsSync(join(out, "campaign.json")) && readJson(out, "campaign.json").position > cases, 120);
 
   const server = await redis(port);
   const coordinator = owned(start([...campaign, ...queue, "--out", out]));

@@ -8,15 +8,28 @@ import { equifuzz, scratch } from "../support/cli.js";
 import { caseOf, node, saved, vector } from "../support/models.js";
 
 const HOSTILE = '</pre></svg><img src=x onerror="document.title=1">&amp;';
-const QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
+const QUIET = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--no-first-run",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+];
 
 test("the page sorts, filters, draws, and keeps a model's text as text", async () => {
   const [out, page, junit] = [scratch(), join(scratch(), "report.html"), join(scratch(), "junit.xml")];
   await equifuzz(["fuzz", "--seed", "page", "--cases", 500, "--out", out]);
-  await equifuzz(["minimize", saved(caseOf([node("Sign", ["x"], HOSTILE)], { x: vector("int64", ...Array(8).fill(2n ** 31n + 5n)) })), "--out", out]);
+  await equifuzz([
+    "minimize",
+    saved(caseOf([node("Sign", ["x"], HOSTILE)], { x: vector("int64", ...Array(8).fill(2n ** 31n + 5n)) })),
+    "--out",
+    out,
+  ]);
   const { findings } = (await equifuzz(["report", out, "--html", page, "--junit", junit, "--json"])).last;
 
-  const executablePath = process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
+  const executablePath =
+    process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
   const browser = await chromium.launch({ executablePath, args: QUIET });
   onTestFinished(() => browser.close());
   const tab = await browser.newPage();
@@ -32,11 +45,14 @@ test("the page sorts, filters, draws, and keeps a model's text as text", async (
 
   await tab.getByLabel("Filter").fill("onerror");
   expect(await shown.count()).toBe(1);
-  if ((await shown.getByRole("button").getAttribute("aria-expanded")) === "false") await shown.getByRole("button").click();
+  if ((await shown.getByRole("button").getAttribute("aria-expanded")) === "false")
+    await shown.getByRole("button").click();
   expect(await shown.locator(".guilty text").allTextContents()).toEqual(["Sign"]);
   expect(await shown.innerText()).toMatch(/<img src=x[^]*Envelope[^]*equifuzz replay/);
   expect([await tab.locator("img").count(), await tab.title(), requests.length]).toEqual([0, "equifuzz report", 1]);
 
   const parse = `new DOMParser().parseFromString(${JSON.stringify(readFileSync(junit, "utf8"))}, "text/xml")`;
-  expect(await tab.evaluate(`["parsererror", "failure, skipped"].map((name) => ${parse}.querySelectorAll(name).length)`)).toEqual([0, findings.length]);
+  expect(
+    await tab.evaluate(`["parsererror", "failure, skipped"].map((name) => ${parse}.querySelectorAll(name).length)`),
+  ).toEqual([0, findings.length]);
 });

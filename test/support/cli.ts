@@ -15,12 +15,21 @@ export interface Run {
   readonly last: any;
 }
 
-export function launch(command: string, args: unknown[], env = {}, cwd?: string): ChildProcess & { done: Promise<Run> } {
+export function launch(
+  command: string,
+  args: unknown[],
+  env = {},
+  cwd?: string,
+): ChildProcess & { done: Promise<Run> } {
   const child = spawn(command, args.map(String), { cwd, env: { ...process.env, ...env } });
   let [stdout, stderr] = ["", ""];
   child.stdout.on("data", (chunk) => (stdout += chunk));
   child.stderr.on("data", (chunk) => (stderr += chunk));
-  const lines = () => stdout.split("\n").filter(Boolean).map((line) => JSON.parse(line));
+  const lines = () =>
+    stdout
+      .split("\n")
+      .filter(Boolean)
+      .map((line) => JSON.parse(line));
   const done = new Promise<Run>((settle) =>
     child.on("close", (code) =>
       settle({
@@ -40,7 +49,8 @@ export function launch(command: string, args: unknown[], env = {}, cwd?: string)
   return Object.assign(child, { done });
 }
 
-export const start = (args: unknown[], env = {}, cwd?: string) => launch(process.execPath, [resolve("dist/cli/main.js"), ...args], env, cwd);
+export const start = (args: unknown[], env = {}, cwd?: string) =>
+  launch(process.execPath, [resolve("dist/cli/main.js"), ...args], env, cwd);
 export const equifuzz = (args: unknown[], env = {}, cwd?: string) => start(args, env, cwd).done;
 
 const root = mkdtempSync(join(tmpdir(), "equifuzz-test-"));
@@ -48,7 +58,10 @@ afterAll(() => rmSync(root, { recursive: true, force: true }));
 
 export const scratch = () => mkdtempSync(join(root, "t"));
 export const readJson = (...path: string[]) => JSON.parse(readFileSync(join(...path), "utf8"));
-export const foldersIn = (folder: string) => readdirSync(folder, { withFileTypes: true }).filter((entry) => entry.isDirectory()).map(({ name }) => join(folder, name));
+export const foldersIn = (folder: string) =>
+  readdirSync(folder, { withFileTypes: true })
+    .filter((entry) => entry.isDirectory())
+    .map(({ name }) => join(folder, name));
 
 export async function until(condition: () => unknown, seconds = 60) {
   for (const end = Date.now() + 1000 * seconds; !(await condition()); await sleep(25)) {
@@ -68,4 +81,10 @@ export function processesMarked(mark: string) {
 }
 
 /** What must be the same however a campaign was run. */
-export const outcomeOf = ({ cases, models, tight, verdicts, findings }: any) => ({ cases, models, tight, verdicts, findings: findings.map(({ id, count }: any) => [id, count]) });
+export const outcomeOf = ({ cases, models, tight, verdicts, findings }: any) => ({
+  cases,
+  models,
+  tight,
+  verdicts,
+  findings: findings.map(({ id, count }: any) => [id, count]),
+});

@@ -9,14 +9,33 @@ import { scratch } from "./cli.js";
 
 export const vector = (dtype: DType, ...values: Scalar[]) => tensorOf(dtype, [values.length], values);
 
-export const node = (op: string, inputs: string[], output: string, attrs: Attrs = {}): Node => ({ op, inputs, outputs: [output], attrs });
+export const node = (op: string, inputs: string[], output: string, attrs: Attrs = {}): Node => ({
+  op,
+  inputs,
+  outputs: [output],
+  attrs,
+});
 
 /** A graph whose output is its last node's. */
-export function caseOf(nodes: Node[], given: Record<string, Tensor>, constants: Record<string, Tensor> = {}, opset = 18): Case {
+export function caseOf(
+  nodes: Node[],
+  given: Record<string, Tensor>,
+  constants: Record<string, Tensor> = {},
+  opset = 18,
+): Case {
   const inputs = new Map(Object.entries(given));
-  const open: Graph = { opset, nodes, constants: new Map(Object.entries(constants)), inputs: [...inputs].map(([name, tensor]) => portOf(name, tensor)), outputs: [] };
+  const open: Graph = {
+    opset,
+    nodes,
+    constants: new Map(Object.entries(constants)),
+    inputs: [...inputs].map(([name, tensor]) => portOf(name, tensor)),
+    outputs: [],
+  };
   const [name] = nodes.at(-1)!.outputs;
-  return { model: { ...open, outputs: [portOf(name, analyze(open, inputs).envelopes.get(name) ?? [...inputs.values()][0])] }, inputs };
+  return {
+    model: { ...open, outputs: [portOf(name, analyze(open, inputs).envelopes.get(name) ?? [...inputs.values()][0])] },
+    inputs,
+  };
 }
 
 export function saved(subject: Case) {

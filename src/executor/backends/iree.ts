@@ -9,7 +9,8 @@ const PACKAGES = ["iree-base-compiler", "iree-base-runtime"];
 export const iree: BackendDefinition = {
   matches: (backend) => inFamily("iree", backend),
   launch: (request) => pythonLaunch(request, "iree", releaseOf(request.backend) ?? ""),
-  install: (backend, report) => installFromPyPI(backend, { pinned: PACKAGES, others: ["onnx"], minors: [10, 14] }, report),
+  install: (backend, report) =>
+    installFromPyPI(backend, { pinned: PACKAGES, others: ["onnx"], minors: [10, 14] }, report),
   pinned: (_backend, { version }) => `iree@${version}`,
   timeoutSeconds: 60,
   shrinkCalls: 30,

@@ -26,7 +26,9 @@ const REFUSALS = [
 
 function classified(error: unknown): Error {
   const message = messageOf(error);
-  return Object.assign(new Error(message), { code: REFUSALS.some((refusal) => refusal.test(message)) ? "UNSUPPORTED" : undefined });
+  return Object.assign(new Error(message), {
+    code: REFUSALS.some((refusal) => refusal.test(message)) ? "UNSUPPORTED" : undefined,
+  });
 }
 
 /** The host's standard error is a file. */
@@ -55,9 +57,19 @@ const backend: BackendModule = {
     return {
       passes: logPasses ? passesLoggedSince(logStart) : undefined,
       async run(inputs): Promise<NamedTensors> {
-        const feeds = Object.entries(inputs).map(([name, { dtype, data, shape }]) => [name, new ort.Tensor(dtype as "float32", data as Float32Array, shape)] as const);
-        const results = await session.run(Object.fromEntries(feeds)).catch((error: unknown) => Promise.reject(classified(error)));
-        return Object.fromEntries(Object.entries(results).map(([name, { type, dims, data }]) => [name, { dtype: type as DType, shape: dims, data: data as TensorData }]));
+        const feeds = Object.entries(inputs).map(
+          ([name, { dtype, data, shape }]) =>
+            [name, new ort.Tensor(dtype as "float32", data as Float32Array, shape)] as const,
+        );
+        const results = await session
+          .run(Object.fromEntries(feeds))
+          .catch((error: unknown) => Promise.reject(classified(error)));
+        return Object.fromEntries(
+          Object.entries(results).map(([name, { type, dims, data }]) => [
+            name,
+            { dtype: type as DType, shape: dims, data: data as TensorData },
+          ]),
+        );
       },
       dispose: () => session.release(),
     };

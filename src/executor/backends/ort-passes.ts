@@ -100,6 +100,8 @@ const ENABLERS: readonly string[] = [
 
 /** A later pass comes first, as an earlier one may only have made its pattern. */
 export const ORT_SWITCHES: readonly string[] = [
-  ...[...ORT_TRANSFORMERS.toReversed(), ...RULES.toReversed()].filter((name) => !ENABLERS.includes(name) && name !== "EnsureUniqueDQForNodeUnit"),
+  ...[...ORT_TRANSFORMERS.toReversed(), ...RULES.toReversed()].filter(
+    (name) => !ENABLERS.includes(name) && name !== "EnsureUniqueDQForNodeUnit",
+  ),
   ...ENABLERS,
 ];

@@ -9,7 +9,8 @@ import { inFamily, inPackage, isOlderThan, releaseOf } from "./release.js";
 
 export const BUNDLED_ORT = inPackage("vendor/onnxruntime-node");
 
-const bundledRelease = (): string => (JSON.parse(readFileSync(join(BUNDLED_ORT, "package.json"), "utf8")) as { version: string }).version;
+const bundledRelease = (): string =>
+  (JSON.parse(readFileSync(join(BUNDLED_ORT, "package.json"), "utf8")) as { version: string }).version;
 
 /** The release that `backend` needs from npm, unless the bundled one serves. */
 function releaseToInstall(backend: string): string | undefined {
@@ -22,7 +23,9 @@ function releaseToInstall(backend: string): string | undefined {
 export const ort: BackendDefinition = {
   matches: (backend) => inFamily("ort", backend),
   launch({ backend }) {
-    const folder = releaseToInstall(backend) ? join(requireInstall(backend), "node_modules", "onnxruntime-node") : BUNDLED_ORT;
+    const folder = releaseToInstall(backend)
+      ? join(requireInstall(backend), "node_modules", "onnxruntime-node")
+      : BUNDLED_ORT;
     return nodeLaunch(inPackage("dist/executor/backends/ort-module.js"), { EQUIFUZZ_ORT: folder });
   },
   async install(backend, report) {

@@ -16,7 +16,9 @@ function interpreterOf(python: string): string {
 
 export function pythonLaunch({ backend, python }: BackendRequest, ...args: string[]): Launch {
   const command = python === undefined ? join(requireInstall(backend), "venv", "bin", "python") : interpreterOf(python);
-  const threads = Object.fromEntries(["TVM_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"].map((name) => [name, "1"]));
+  const threads = Object.fromEntries(
+    ["TVM_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"].map((name) => [name, "1"]),
+  );
   return { command, args: ["-B", inPackage("python/host.py"), ...args], env: threads, fingerprint: python && command };
 }
 
@@ -26,7 +28,8 @@ export const pythonModule: BackendDefinition = {
   matches: (backend) => backend.startsWith("py:"),
   launch(request) {
     const module = moduleOf(request.backend);
-    if (!/^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*$/.test(module)) throw new InputError(`"${module}" is not the name of a Python module, such as onnxruntime.backend`);
+    if (!/^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*$/.test(module))
+      throw new InputError(`"${module}" is not the name of a Python module, such as onnxruntime.backend`);
     return pythonLaunch({ ...request, python: request.python ?? "python3" }, "module", module);
   },
   pinned: (backend) => backend,

@@ -53,7 +53,11 @@ export const tvm: BackendDefinition = {
   install(backend, report) {
     const release = releaseOf(backend);
     const hasRelay = release !== undefined && isOlderThan(release, 0, 20);
-    return installFromPyPI(backend, { pinned: ["apache-tvm"], others: hasRelay ? RELAY_PACKAGES : ["onnx"], minors: hasRelay ? [8, 10] : [10, 14] }, report);
+    return installFromPyPI(
+      backend,
+      { pinned: ["apache-tvm"], others: hasRelay ? RELAY_PACKAGES : ["onnx"], minors: hasRelay ? [8, 10] : [10, 14] },
+      report,
+    );
   },
   pinned: (_backend, { version }) => `tvm@${version}`,
   timeoutSeconds: 60,

@@ -16,13 +16,19 @@ export interface Limits {
 
 function requestOf(jobs: readonly Job[]): Uint8Array {
   const writer = new FrameWriter();
-  return writer.finish({ jobs: jobs.map((job) => ({ ...job, model: writer.bytes(job.model), inputs: writer.tensors(job.inputs) })) });
+  return writer.finish({
+    jobs: jobs.map((job) => ({ ...job, model: writer.bytes(job.model), inputs: writer.tensors(job.inputs) })),
+  });
 }
 
 function outcomeOf({ header, payload }: Frame): Outcome {
   const reply = header as Reply;
   if (reply.kind !== "ran") return reply;
-  return { ...reply, outputs: readTensors(payload, reply.outputs), rerun: reply.rerun && readTensors(payload, reply.rerun) };
+  return {
+    ...reply,
+    outputs: readTensors(payload, reply.outputs),
+    rerun: reply.rerun && readTensors(payload, reply.rerun),
+  };
 }
 
 /** Keeps a backend's process alive, and turns its crashes, hangs and runaway memory into outcomes. */
@@ -104,8 +110,12 @@ export class Host {
   }
 
   #failure(host: HostProcess, seconds: number): Outcome {
-    if (this.#verdict === "hang") return { kind: "hang", message: `no answer within ${Number(seconds.toPrecision(3))} s` };
-    return { kind: "crash", message: this.#verdict === "memory" ? `used more than ${this.limits.megabytes} MB of memory` : host.ending! };
+    if (this.#verdict === "hang")
+      return { kind: "hang", message: `no answer within ${Number(seconds.toPrecision(3))} s` };
+    return {
+      kind: "crash",
+      message: this.#verdict === "memory" ? `used more than ${this.limits.megabytes} MB of memory` : host.ending!,
+    };
   }
 
   #hasLeaked(): boolean {
@@ -118,7 +128,8 @@ export class Host {
   async #started(): Promise<HostProcess> {
     const host = (this.#process = new HostProcess(this.launch));
     this.#verdict = undefined;
-    const header = (await this.#receive(host, START_SECONDS))?.header as { greeting?: Greeting; failed?: string } | undefined;
+    const header = (await this.#receive(host, START_SECONDS))?.header as
+      { greeting?: Greeting; failed?: string } | undefined;
     if (!header?.greeting) {
       await this.stop();
       throw new InputError(`${this.label} can't be loaded: ${header?.failed ?? host.ending}`);

@@ -9,33 +9,43 @@ import { FrameReader, FrameWriter, readSpan, readTensors, type Reply, type WireJ
 import type { BackendModule, NamedTensors } from "./module.js";
 
 function send(frame: Uint8Array): void {
-  for (let sent = 0; sent < frame.length; ) sent += writeSync(4, frame, sent);
+  for (let sent = 0; sent < frame.length;) sent += writeSync(4, frame, sent);
 }
 
 function isTensor(value: unknown): value is Tensor {
   const { dtype, shape, data } = (value ?? {}) as Tensor;
-  return DTYPES.includes(dtype) && Array.isArray(shape) && data?.BYTES_PER_ELEMENT === ARRAY_OF[dtype].BYTES_PER_ELEMENT && data.length === sizeOf(shape);
+  return (
+    DTYPES.includes(dtype) &&
+    Array.isArray(shape) &&
+    data?.BYTES_PER_ELEMENT === ARRAY_OF[dtype].BYTES_PER_ELEMENT &&
+    data.length === sizeOf(shape)
+  );
 }
 
 /** Copied, as a backend may reuse its buffers in the next run. */
 function copied(outputs: NamedTensors): Tensors {
   return new Map(
     Object.entries(outputs).map(([name, tensor]) => {
-      if (!isTensor(tensor)) throw new Error(`the output ${name} is not a {dtype, shape, data} whose data fits its type and shape`);
+      if (!isTensor(tensor))
+        throw new Error(`the output ${name} is not a {dtype, shape, data} whose data fits its type and shape`);
       return [name, tensorFromBytes(tensor.dtype, [...tensor.shape], bytesOf(tensor))];
     }),
   );
 }
 
 function differ(first: Tensors, second: Tensors): boolean {
-  for (const [name, tensor] of first) if (!second.has(name) || Buffer.compare(bytesOf(tensor), bytesOf(second.get(name)!)) !== 0) return true;
+  for (const [name, tensor] of first)
+    if (!second.has(name) || Buffer.compare(bytesOf(tensor), bytesOf(second.get(name)!)) !== 0) return true;
   return false;
 }
 
 async function perform(backend: BackendModule, job: WireJob, payload: Uint8Array, writer: FrameWriter): Promise<Reply> {
   try {
     const inputs = Object.fromEntries(readTensors(payload, job.inputs));
-    const compiled = await backend.compile(new Uint8Array(readSpan(payload, job.model)), job.config, { disable: job.disable, logPasses: job.logPasses });
+    const compiled = await backend.compile(new Uint8Array(readSpan(payload, job.model)), job.config, {
+      disable: job.disable,
+      logPasses: job.logPasses,
+    });
     try {
       const outputs = copied(await compiled.run(inputs));
       let rerun: Tensors | undefined;
@@ -45,19 +55,32 @@ async function perform(backend: BackendModule, job: WireJob, payload: Uint8Array
         const again = copied(await compiled.run(inputs));
         if (differ(outputs, again)) rerun = again;
       }
-      return { kind: "ran", outputs: writer.tensors(outputs), rerun: rerun && writer.tensors(rerun), passes: compiled.passes };
+      return {
+        kind: "ran",
+        outputs: writer.tensors(outputs),
+        rerun: rerun && writer.tensors(rerun),
+        passes: compiled.passes,
+      };
     } finally {
       await compiled.dispose?.();
     }
   } catch (error) {
-    return { kind: (error as { code?: unknown })?.code === "UNSUPPORTED" ? "unsupported" : "error", message: messageOf(error).slice(0, 2000) };
+    return {
+      kind: (error as { code?: unknown })?.code === "UNSUPPORTED" ? "unsupported" : "error",
+      message: messageOf(error).slice(0, 2000),
+    };
   }
 }
 
 async function load(path: string): Promise<BackendModule> {
   const backend = ((await import(pathToFileURL(path).href)) as { default?: BackendModule }).default;
   const { configs } = backend ?? {};
-  if (typeof backend?.compile !== "function" || !Array.isArray(configs) || configs.length === 0 || configs.some((config) => typeof config !== "string")) {
+  if (
+    typeof backend?.compile !== "function" ||
+    !Array.isArray(configs) ||
+    configs.length === 0 ||
+    configs.some((config) => typeof config !== "string")
+  ) {
     throw new Error("its default export needs `configs`, a list of names, and a `compile` function");
   }
   return backend;
@@ -65,7 +88,11 @@ async function load(path: string): Promise<BackendModule> {
 
 async function serve(backend: BackendModule): Promise<void> {
   const { name = "custom", version = "unknown", configs, opsets, dtypes, passes, switches } = backend;
-  send(new FrameWriter().finish({ greeting: { name: String(name), version: String(version), configs, opsets, dtypes, passes, switches } }));
+  send(
+    new FrameWriter().finish({
+      greeting: { name: String(name), version: String(version), configs, opsets, dtypes, passes, switches },
+    }),
+  );
   const [reader, buffer] = [new FrameReader(), Buffer.allocUnsafeSlow(1 << 18)];
   for (let length = readSync(3, buffer); length > 0; length = readSync(3, buffer)) {
     for (const { header, payload } of reader.push(Buffer.from(buffer.subarray(0, length)))) {
@@ -80,5 +107,7 @@ async function serve(backend: BackendModule): Promise<void> {
 
 // With it, onnxruntime-node expects float16 data in a form that its binding can't read.
 delete (globalThis as { Float16Array?: unknown }).Float16Array;
-await load(process.argv[2]).then(serve, (error: unknown) => send(new FrameWriter().finish({ failed: messageOf(error).split("\n")[0] })));
+await load(process.argv[2]).then(serve, (error: unknown) =>
+  send(new FrameWriter().finish({ failed: messageOf(error).split("\n")[0] })),
+);
 process.exit();

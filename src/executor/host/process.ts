@@ -11,7 +11,11 @@ import { type Frame, FrameReader } from "./frames.js";
 const WATCHDOG = 'read _; kill -9 "-$0"';
 
 /** Compiling frees and takes the same few megabytes again and again. Told to keep them, glibc spares the page faults. */
-const KEEP_HEAP = { MALLOC_TRIM_THRESHOLD_: String(2 ** 25), MALLOC_MMAP_THRESHOLD_: String(2 ** 23), MALLOC_TOP_PAD_: String(2 ** 22) };
+const KEEP_HEAP = {
+  MALLOC_TRIM_THRESHOLD_: String(2 ** 25),
+  MALLOC_MMAP_THRESHOLD_: String(2 ** 23),
+  MALLOC_TOP_PAD_: String(2 ** 22),
+};
 
 /** A nameless file. Unlike a pipe, a host can read its own log back from it, and never blocks on it. */
 function openLog(): number {
@@ -37,7 +41,9 @@ export class HostProcess {
       stdio: ["ignore", this.#log, this.#log, "pipe", "pipe"],
       env: { ...KEEP_HEAP, ...process.env, ORT_DISABLE_TELEMETRY: "1", ...env },
     }));
-    const watchdog = child.pid ? spawn("/bin/sh", ["-c", WATCHDOG, String(child.pid)], { detached: true, stdio: ["pipe", "ignore", "ignore"] }) : undefined;
+    const watchdog = child.pid
+      ? spawn("/bin/sh", ["-c", WATCHDOG, String(child.pid)], { detached: true, stdio: ["pipe", "ignore", "ignore"] })
+      : undefined;
     const reader = new FrameReader();
     (child.stdio[4] as Readable).on("data", (chunk: Buffer) => {
       this.#frames.push(...reader.push(chunk));
@@ -94,7 +100,13 @@ export class HostProcess {
     const size = fstatSync(this.#log).size;
     const tail = Buffer.alloc(Math.min(size, 16_384));
     readSync(this.#log, tail, 0, tail.length, size - tail.length);
-    const lines = tail.toString().split("\n").map((line) => line.trim());
-    return (lines.findLast((line) => /what\(\)|Assertion|Check failed|LLVM ERROR|UNREACHABLE|FATAL|^\w*Error\b/.test(line)) ?? "").slice(0, 500);
+    const lines = tail
+      .toString()
+      .split("\n")
+      .map((line) => line.trim());
+    return (
+      lines.findLast((line) => /what\(\)|Assertion|Check failed|LLVM ERROR|UNREACHABLE|FATAL|^\w*Error\b/.test(line)) ??
+      ""
+    ).slice(0, 500);
   }
 }

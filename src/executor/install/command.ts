@@ -16,6 +16,10 @@ export function runInstaller(command: string, args: readonly string[], report: R
       });
     }
     child.on("error", (error) => reject(new InputError(`${command} can't be run: ${error.message}`)));
-    child.on("close", (code) => (code === 0 ? resolve() : reject(new InputError(`the install failed: ${complaint || `${command} exited with code ${code}`}`))));
+    child.on("close", (code) =>
+      code === 0
+        ? resolve()
+        : reject(new InputError(`the install failed: ${complaint || `${command} exited with code ${code}`}`)),
+    );
   });
 }

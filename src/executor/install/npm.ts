@@ -9,7 +9,11 @@ export async function installFromNpm(backend: string, specifier: string, report:
     report(`Installing ${specifier} from npm`);
     writeFileSync(join(folder, "package.json"), "{}");
     // The install script only downloads CUDA files.
-    await runInstaller("npm", ["install", "--prefix", folder, "--ignore-scripts", "--no-audit", "--no-fund", specifier], report);
+    await runInstaller(
+      "npm",
+      ["install", "--prefix", folder, "--ignore-scripts", "--no-audit", "--no-fund", specifier],
+      report,
+    );
     return [backend];
   });
 }

@@ -27,15 +27,35 @@ async function findPython([oldest, newest]: Needs["minors"], folder: string, rep
     if (minor >= oldest && minor <= newest) return python!;
   }
   if (outputOf("micromamba", "--version") === undefined) {
-    throw new InputError(`it needs Python 3.${oldest} to 3.${newest} with venv. Put one on PATH, run "uv python install 3.${newest}", or install micromamba`);
+    throw new InputError(
+      `it needs Python 3.${oldest} to 3.${newest} with venv. Put one on PATH, run "uv python install 3.${newest}", or install micromamba`,
+    );
   }
   const prefix = join(folder, "python");
-  await runInstaller("micromamba", ["create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "-c", "conda-forge", `python>=3.${oldest},<3.${newest + 1}`], report);
+  await runInstaller(
+    "micromamba",
+    [
+      "create",
+      "--yes",
+      "--quiet",
+      "--prefix",
+      prefix,
+      "--override-channels",
+      "-c",
+      "conda-forge",
+      `python>=3.${oldest},<3.${newest + 1}`,
+    ],
+    report,
+  );
   return join(prefix, "bin", "python");
 }
 
 /** An install without a version is published under the version that it turned out to be as well, which findings name. */
-export async function installFromPyPI(backend: string, { pinned, others, minors }: Needs, report: Report): Promise<void> {
+export async function installFromPyPI(
+  backend: string,
+  { pinned, others, minors }: Needs,
+  report: Report,
+): Promise<void> {
   const release = releaseOf(backend);
   if (findInstall(backend)) return;
   await installAtomically(async (folder) => {
@@ -43,7 +63,11 @@ export async function installFromPyPI(backend: string, { pinned, others, minors 
     report(`Making a Python environment for ${backend}`);
     await runInstaller(await findPython(minors, folder, report), ["-m", "venv", join(folder, "venv")], report);
     const packages = [...pinned.map((name) => (release ? `${name}==${release}` : name)), ...others];
-    await runInstaller(python, ["-m", "pip", "install", "--disable-pip-version-check", "--progress-bar", "off", ...packages], report).catch((error: Error) => {
+    await runInstaller(
+      python,
+      ["-m", "pip", "install", "--disable-pip-version-check", "--progress-bar", "off", ...packages],
+      report,
+    ).catch((error: Error) => {
       throw new InputError(`${error.message}. For a build of your own, run with --backend ${backend} --python PATH`);
     });
     const version = outputOf(python, "-c", `from importlib.metadata import version; print(version("${pinned[0]}"))`);

@@ -20,17 +20,27 @@ function drawings(viz: Viz, { finding, path }: SavedFinding): Markup {
 }
 
 function valuesTable({ values, witness }: Finding): Markup | undefined {
-  const all = values?.map((value, at) => ({ ...value, at: String(at) })) ?? (witness ? [{ ...witness, inside: false, at: witness.index.join() }] : []);
+  const all =
+    values?.map((value, at) => ({ ...value, at: String(at) })) ??
+    (witness ? [{ ...witness, inside: false, at: witness.index.join() }] : []);
   const rows = (all.length > 12 ? all.filter(({ inside }) => !inside).slice(0, 12) : all).map(
-    ({ at, actual, lo, hi, inside }) => markup`<tr class="${inside ? "" : "wrong"}"><td>${at}</td><td>${actual}</td><td>${lo === hi ? lo : `${lo} to ${hi}`}</td></tr>`,
+    ({ at, actual, lo, hi, inside }) =>
+      markup`<tr class="${inside ? "" : "wrong"}"><td>${at}</td><td>${actual}</td><td>${lo === hi ? lo : `${lo} to ${hi}`}</td></tr>`,
   );
-  return rows.length > 0 ? markup`<table class="values"><tr><th>Element</th><th>Actual</th><th>Envelope</th></tr>${rows}</table>` : undefined;
+  return rows.length > 0
+    ? markup`<table class="values"><tr><th>Element</th><th>Actual</th><th>Envelope</th></tr>${rows}</table>`
+    : undefined;
 }
 
 function findingRows(viz: Viz, saved: SavedFinding, isOpen: boolean): Markup {
   const { finding } = saved;
   const { id, verdict, backend, nodes, count, known, flaky, blame } = finding;
-  const status = known === undefined ? "new" : /^https?:\/\/\S+$/.test(known) ? markup`<a href="${known}" rel="noreferrer">known</a>` : markup`<span title="${known}">known</span>`;
+  const status =
+    known === undefined
+      ? "new"
+      : /^https?:\/\/\S+$/.test(known)
+        ? markup`<a href="${known}" rel="noreferrer">known</a>`
+        : markup`<span title="${known}">known</span>`;
   return markup`<tbody data-verdict="${verdict}" data-text="${[id, backend, ...finding.ops, ...blame.passes, finding.message].join(" ")}">
 <tr><td><button aria-expanded="${String(isOpen)}">${id}</button></td><td class="verdict">${verdict}</td><td>${backend}</td><td>${nodes}</td><td>${count}</td><td>${blame.passes.join(", ") || blame.kind}</td><td>${status}${flaky && ", flaky"}</td></tr>
 <tr ${isOpen ? "" : "hidden"}><td colspan="7"><div class="detail">${drawings(viz, saved)}<div><pre>${finding.message}</pre><p>${blame.text}</p>${valuesTable(finding)}<h3>Replay</h3><pre>${replayCommand(saved.path)}</pre></div></div></td></tr></tbody>\n`;
@@ -41,7 +51,12 @@ export async function htmlOf(overview: Overview): Promise<string> {
   const viz = await instance();
   const { campaigns, findings, coverage } = overview;
   const histories = campaigns.map(({ history }) => history);
-  const figures = [["cases", overview.cases.toLocaleString("en")], ["distinct findings", findings.length], ["tight", `${(100 * overview.tight).toFixed(1)}%`], ...Object.entries(overview.verdicts).map(([name, count]) => [name, count.toLocaleString("en")])];
+  const figures = [
+    ["cases", overview.cases.toLocaleString("en")],
+    ["distinct findings", findings.length],
+    ["tight", `${(100 * overview.tight).toFixed(1)}%`],
+    ...Object.entries(overview.verdicts).map(([name, count]) => [name, count.toLocaleString("en")]),
+  ];
   const kinds = Object.entries(COVERAGE_TITLES) as [keyof typeof COVERAGE_TITLES, string][];
   const policy = `default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-${createHash("sha256").update(SCRIPT).digest("base64")}'`;
   return markup`<!doctype html>

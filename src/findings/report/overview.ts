@@ -15,7 +15,14 @@ export interface Moment {
 
 /** What one or more folders add up to. */
 export interface Overview {
-  readonly campaigns: readonly { seed: string; generator: number; backend: string; cases: number; seconds: number; history: readonly Moment[] }[];
+  readonly campaigns: readonly {
+    seed: string;
+    generator: number;
+    backend: string;
+    cases: number;
+    seconds: number;
+    history: readonly Moment[];
+  }[];
   readonly cases: number;
   readonly models: number;
   readonly tight: number;
@@ -26,6 +33,7 @@ export interface Overview {
 
 export const COVERAGE_TITLES = { ops: "operators", rewrites: "rewrites", passes: "passes" } as const;
 
-export const shellWord = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
+export const shellWord = (word: string): string =>
+  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 
 export const replayCommand = (path: string): string => `equifuzz replay ${shellWord(path)}`;

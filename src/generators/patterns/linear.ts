@@ -2,7 +2,16 @@
 import type { Value } from "../../ops/draft.js";
 import { range } from "../../tensor/shape.js";
 import type { Sketch } from "../sketch.js";
-import { ACTIVATIONS, any, channelConstant, constantLike, lastAxisConstant, matrixFor, onAnything, onFloats } from "./pattern.js";
+import {
+  ACTIVATIONS,
+  any,
+  channelConstant,
+  constantLike,
+  lastAxisConstant,
+  matrixFor,
+  onAnything,
+  onFloats,
+} from "./pattern.js";
 
 const product = (b: Sketch, x: Value): Value => b.op("MatMul", [x, matrixFor(b, x)]);
 
@@ -14,14 +23,23 @@ function withBias(b: Sketch, x: Value): Value {
 function transposedForProduct(b: Sketch, x: Value): Value {
   const rank = x.shape.length;
   const batch = range(rank).slice(1, -1);
-  return b.op("Transpose", [x], { perm: b.rng.pick([[...range(rank - 2), rank - 1, rank - 2], [...range(rank - 2), rank - 1, rank - 2], [...batch, 0, rank - 1], [...batch, rank - 1, 0]]) });
+  return b.op("Transpose", [x], {
+    perm: b.rng.pick([
+      [...range(rank - 2), rank - 1, rank - 2],
+      [...range(rank - 2), rank - 1, rank - 2],
+      [...batch, 0, rank - 1],
+      [...batch, rank - 1, 0],
+    ]),
+  });
 }
 
 export const matMulBias = onAnything([1, 4], (b, x) => withBias(b, product(b, x)));
 export const matMulBiasActivation = onFloats([2, 3], (b, x) => any(b, ACTIVATIONS, withBias(b, product(b, x))));
 export const gemmActivation = onFloats([2, 2], (b, x) => any(b, ACTIVATIONS, any(b, "Gemm", x)));
 export const matMulChain = onAnything([1, 3], (b, x) => product(b, product(b, x)));
-export const parallelMatMuls = onFloats([2, 3], (b, x) => b.op("Concat", [withBias(b, product(b, x)), withBias(b, product(b, x))], { axis: -1 }));
+export const parallelMatMuls = onFloats([2, 3], (b, x) =>
+  b.op("Concat", [withBias(b, product(b, x)), withBias(b, product(b, x))], { axis: -1 }),
+);
 
 export const gemmSum = onFloats([2, 2], (b, x) => {
   const result = b.op("Gemm", [x, matrixFor(b, x)], { alpha: b.rng.maybe(2), beta: b.rng.maybe(0.5) });
@@ -35,17 +53,24 @@ export const transposedGemm = onFloats([2, 2], (b, x) => {
 
 export const transposedMatMul = onFloats([2, 4], (b, x) => {
   const moved = transposedForProduct(b, x);
-  const result = b.rng.chance(0.5) ? any(b, "MatMul", moved) : b.op("MatMul", [b.operand(x.dtype, [...moved.shape.slice(0, -2), b.dim(), moved.shape.at(-2)!]), moved]);
+  const result = b.rng.chance(0.5)
+    ? any(b, "MatMul", moved)
+    : b.op("MatMul", [b.operand(x.dtype, [...moved.shape.slice(0, -2), b.dim(), moved.shape.at(-2)!]), moved]);
   return b.rng.chance(0.4) ? withBias(b, result) : result;
 });
 
 export const scaledMatMul = onAnything([1, 4], (b, x) => {
-  const scaled = (value: Value, chance: number): Value => (b.rng.chance(chance) ? b.op(b.rng.pick(["Mul", "Div"]), [value, b.rng.pick([2, 3, 4])]) : value);
+  const scaled = (value: Value, chance: number): Value =>
+    b.rng.chance(chance) ? b.op(b.rng.pick(["Mul", "Div"]), [value, b.rng.pick([2, 3, 4])]) : value;
   return scaled(b.op("MatMul", [scaled(x, 0.5), scaled(b.fed(x.dtype, [x.shape.at(-1)!, b.dim()]), 0.3)]), 0.6);
 });
 
 const batchNormOf = (b: Sketch, x: Value): Value =>
-  b.op("BatchNormalization", [x, ...[0, 1, 2, 3].map((at) => constantLike(b, x, [x.shape[1]], at === 3 ? [0.5, 2] : undefined))], { epsilon: b.rng.maybe(0.1) });
+  b.op(
+    "BatchNormalization",
+    [x, ...[0, 1, 2, 3].map((at) => constantLike(b, x, [x.shape[1]], at === 3 ? [0.5, 2] : undefined))],
+    { epsilon: b.rng.maybe(0.1) },
+  );
 
 export const matMulBatchNorm = onFloats([2, 2], (b, x) => batchNormOf(b, product(b, x)));
 
@@ -53,7 +78,10 @@ export const attention = onFloats([3, 4], (b, x) => {
   const rank = x.shape.length;
   const keys = b.op("Transpose", [b.operand(x.dtype, x.shape)], { perm: [...range(rank - 2), rank - 1, rank - 2] });
   const scores = b.op("Div", [b.op("MatMul", [x, keys]), 8]);
-  return b.op("MatMul", [b.op("Softmax", [b.rng.chance(0.5) ? withBias(b, scores) : scores], { axis: -1 }), b.operand(x.dtype, x.shape)]);
+  return b.op("MatMul", [
+    b.op("Softmax", [b.rng.chance(0.5) ? withBias(b, scores) : scores], { axis: -1 }),
+    b.operand(x.dtype, x.shape),
+  ]);
 });
 
 const convOf = (b: Sketch, x: Value): Value => any(b, b.rng.chance(0.9) ? "Conv" : "ConvTranspose", x);
@@ -82,10 +110,28 @@ export const blockedConv = onFloats([4, 4], (b, { dtype }) => {
   const depthwise = channels > 3 && rng.chance(0.3);
   const weights = b.weights(dtype, [depthwise ? channels : 16, depthwise ? 1 : channels, kernel, kernel]);
   const result = b.op("Conv", [x, weights], { group: depthwise ? channels : undefined });
-  return any(b, ["MaxPool", "AveragePool", "GlobalAveragePool", "GlobalMaxPool", "Resize", "BatchNormalization", "Add", "Mul", "Concat", "Transpose", "Relu"], result);
+  return any(
+    b,
+    [
+      "MaxPool",
+      "AveragePool",
+      "GlobalAveragePool",
+      "GlobalMaxPool",
+      "Resize",
+      "BatchNormalization",
+      "Add",
+      "Mul",
+      "Concat",
+      "Transpose",
+      "Relu",
+    ],
+    result,
+  );
 });
 
-export const pointwiseConv = onFloats([4, 4], (b, x) => b.op("Conv", [x, b.weights(x.dtype, [b.rng.between(2, 6), x.shape[1], 1, 1])]));
+export const pointwiseConv = onFloats([4, 4], (b, x) =>
+  b.op("Conv", [x, b.weights(x.dtype, [b.rng.between(2, 6), x.shape[1], 1, 1])]),
+);
 
 export const padThenWindow = onAnything([3, 4], (b, x) => {
   const side = (): number[] => x.shape.map((_, axis) => (axis < 2 ? 0 : b.rng.below(2)));

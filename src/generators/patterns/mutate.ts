@@ -23,10 +23,17 @@ const RIGID = /scale$|zero_point$|^(min|max|axis|ratio|constant_value|depth|star
 const isRigid = (b: Sketch, op: string, position: number): boolean =>
   RIGID.test(operandAt(signatureOf(op, b.opset)?.inputs ?? [], position)?.name ?? "");
 
-function onOperand(change: (b: Sketch, operand: Value, target: Target) => Value | undefined, only?: "constants"): Mutation {
+function onOperand(
+  change: (b: Sketch, operand: Value, target: Target) => Value | undefined,
+  only?: "constants",
+): Mutation {
   return (b, target) => {
     const { op, drawn } = target;
-    const at = b.rng.pick(range(drawn.inputs.length).filter((position) => drawn.inputs[position] && (!only || b.constants.has(drawn.inputs[position].name))));
+    const at = b.rng.pick(
+      range(drawn.inputs.length).filter(
+        (position) => drawn.inputs[position] && (!only || b.constants.has(drawn.inputs[position].name)),
+      ),
+    );
     need(at !== undefined);
     const changed = change(b, drawn.inputs[at]!, target);
     need(changed && (!isRigid(b, op, at) || sameShape(changed.shape, drawn.inputs[at]!.shape)));
@@ -35,7 +42,15 @@ function onOperand(change: (b: Sketch, operand: Value, target: Target) => Value 
 }
 
 const onConstant = (change: (b: Sketch, tensor: Tensor, widest: Value) => Value): Mutation =>
-  onOperand((b, { name }, { drawn }) => change(b, b.constants.get(name)!, drawn.inputs.filter((input) => input !== undefined).reduce((a, c) => (c.shape.length > a.shape.length ? c : a))), "constants");
+  onOperand(
+    (b, { name }, { drawn }) =>
+      change(
+        b,
+        b.constants.get(name)!,
+        drawn.inputs.filter((input) => input !== undefined).reduce((a, c) => (c.shape.length > a.shape.length ? c : a)),
+      ),
+    "constants",
+  );
 
 const SIBLINGS = [
   ["Add", "Sub", "Sum"],
@@ -54,7 +69,9 @@ export const MUTATIONS: Readonly<Record<string, Mutation>> = {
     const x = drawn.inputs[takes?.position ?? 0];
     need(x && draw && x.shape.length >= (takes?.ranks?.[0] ?? 0) && x.shape.length <= (takes?.ranks?.[1] ?? 5));
     const other = draw(b, x)?.params ?? {};
-    const name = b.rng.pick(Object.keys(other).filter((key) => other[key] !== undefined && other[key] !== drawn.params[key]));
+    const name = b.rng.pick(
+      Object.keys(other).filter((key) => other[key] !== undefined && other[key] !== drawn.params[key]),
+    );
     need(name);
     return [op, { ...drawn, params: { ...drawn.params, [name]: other[name] } }];
   },
@@ -76,7 +93,9 @@ export const MUTATIONS: Readonly<Record<string, Mutation>> = {
   constantValue: onConstant((b, tensor) => {
     const first = Number(elementsOf(tensor)[0] ?? 0);
     const near = isFloat(tensor.dtype) ? [first * 1.02, -first, 1e-9] : [];
-    return b.stored(filledTensor(tensor.dtype, tensor.shape, b.rng.pick([0, 1, tensor.dtype === "bool" ? 1 : 2, ...near])));
+    return b.stored(
+      filledTensor(tensor.dtype, tensor.shape, b.rng.pick([0, 1, tensor.dtype === "bool" ? 1 : 2, ...near])),
+    );
   }),
   constantRank: onConstant((b, tensor, widest) => {
     const ones = range(b.rng.between(1, Math.max(1, widest.shape.length + 1 - tensor.shape.length))).map(() => 1);
@@ -84,11 +103,24 @@ export const MUTATIONS: Readonly<Record<string, Mutation>> = {
   }),
   constantBroadcast: onConstant((b, tensor, widest) => {
     const shape = b.narrowed(widest.shape);
-    return b.stored(sizeOf(tensor.shape) === 1 && b.rng.chance(0.5) ? filledTensor(tensor.dtype, shape, elementsOf(tensor)[0]) : b.tensor(tensor.dtype, shape));
+    return b.stored(
+      sizeOf(tensor.shape) === 1 && b.rng.chance(0.5)
+        ? filledTensor(tensor.dtype, shape, elementsOf(tensor)[0])
+        : b.tensor(tensor.dtype, shape),
+    );
   }),
-  constantAsInput: onConstant((b, tensor) => (need(b.setting.dtypes.includes(tensor.dtype) && (b.support.dynamicShapes || isFloat(tensor.dtype))), b.input(tensor))),
-  otherOperand: onOperand((b, operand) => (b.rng.chance(0.5) ? b.fed(operand.dtype, operand.shape) : b.partner(operand))),
-  sameOperand: onOperand((b, operand, { drawn }) => b.rng.pick(drawn.inputs.filter((other) => other && other !== operand))),
+  constantAsInput: onConstant(
+    (b, tensor) => (
+      need(b.setting.dtypes.includes(tensor.dtype) && (b.support.dynamicShapes || isFloat(tensor.dtype))),
+      b.input(tensor)
+    ),
+  ),
+  otherOperand: onOperand((b, operand) =>
+    b.rng.chance(0.5) ? b.fed(operand.dtype, operand.shape) : b.partner(operand),
+  ),
+  sameOperand: onOperand((b, operand, { drawn }) =>
+    b.rng.pick(drawn.inputs.filter((other) => other && other !== operand)),
+  ),
   extraConsumer: onOperand((_, operand, { share }) => (share(operand), operand)),
   noOpBetween: onOperand((b, x) =>
     b.rng.pick([
@@ -107,7 +139,15 @@ export const MUTATIONS: Readonly<Record<string, Mutation>> = {
 };
 
 /** Parameters, ranks, shared operands and no-ops are what matchers most often forget to check. */
-const NAMES = [...Object.keys(MUTATIONS), "parameter", "parameter", "parameter", "constantRank", "sameOperand", "noOpBetween"];
+const NAMES = [
+  ...Object.keys(MUTATIONS),
+  "parameter",
+  "parameter",
+  "parameter",
+  "constantRank",
+  "sameOperand",
+  "noOpBetween",
+];
 
 /** Runs `build` with one mutation, at the node at `position` or the first later one that allows it. */
 export function mutated<T>(b: Sketch, position: number, share: Target["share"], build: () => T): T {

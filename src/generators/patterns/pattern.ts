@@ -24,12 +24,33 @@ export function any(b: Sketch, ops: string | readonly string[], x: Value, change
   return b.add(op, { ...drawn, params: { ...drawn.params, ...changes } }, true)[0];
 }
 
-export const ACTIVATIONS = ["Relu", "Relu", "Clip", "LeakyRelu", "Sigmoid", "Tanh", "HardSigmoid", "Elu", "Selu", "Softplus", "Softsign", "ThresholdedRelu"];
+export const ACTIVATIONS = [
+  "Relu",
+  "Relu",
+  "Clip",
+  "LeakyRelu",
+  "Sigmoid",
+  "Tanh",
+  "HardSigmoid",
+  "Elu",
+  "Selu",
+  "Softplus",
+  "Softsign",
+  "ThresholdedRelu",
+];
 
-export const constantLike = (b: Sketch, x: Value, shape = x.shape, span?: Span): Value => b.stored(b.tensor(x.dtype, shape, span));
+export const constantLike = (b: Sketch, x: Value, shape = x.shape, span?: Span): Value =>
+  b.stored(b.tensor(x.dtype, shape, span));
 
-export const lastAxisConstant = (b: Sketch, x: Value, span?: Span): Value => constantLike(b, x, x.shape.slice(-1), span);
+export const lastAxisConstant = (b: Sketch, x: Value, span?: Span): Value =>
+  constantLike(b, x, x.shape.slice(-1), span);
 
-export const channelConstant = (b: Sketch, x: Value): Value => constantLike(b, x, x.shape.slice(1).map((dim, axis) => (axis === 0 ? dim : 1)));
+export const channelConstant = (b: Sketch, x: Value): Value =>
+  constantLike(
+    b,
+    x,
+    x.shape.slice(1).map((dim, axis) => (axis === 0 ? dim : 1)),
+  );
 
-export const matrixFor = (b: Sketch, x: Value): Value => b.weights(x.dtype, [x.shape.at(-1)!, b.has("square") ? x.shape.at(-1)! : b.dim()]);
+export const matrixFor = (b: Sketch, x: Value): Value =>
+  b.weights(x.dtype, [x.shape.at(-1)!, b.has("square") ? x.shape.at(-1)! : b.dim()]);

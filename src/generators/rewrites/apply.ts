@@ -30,7 +30,12 @@ export class Rewriting {
     inputs: Tensors,
     readonly support: Support,
   ) {
-    [this.#graph, this.#inputs, this.#kept, this.#taken] = [base, new Map(inputs), deadEndsOf(base), [...namesOf(base)]];
+    [this.#graph, this.#inputs, this.#kept, this.#taken] = [
+      base,
+      new Map(inputs),
+      deadEndsOf(base),
+      [...namesOf(base)],
+    ];
     this.#envelopes = new Map(analyze(base, inputs).envelopes);
   }
 
@@ -40,7 +45,11 @@ export class Rewriting {
 
   /** The pair. The equivalent keeps every input, so that the two never seem to match by position. */
   get case(): Case {
-    return { model: this.base, equivalent: { ...pruned(this.#graph, this.#kept), inputs: this.#graph.inputs }, inputs: this.#inputs };
+    return {
+      model: this.base,
+      equivalent: { ...pruned(this.#graph, this.#kept), inputs: this.#graph.inputs },
+      inputs: this.#inputs,
+    };
   }
 
   /** Says whether the step applied. One that would make its value much looser doesn't. */
@@ -62,7 +71,11 @@ export class Rewriting {
       const built = rewrite.apply(sketch, site);
       if (!built || !("envelope" in built)) return built;
       if (!sameType(built, site.value)) throw new Error(`${name} changed the type of ${at}`);
-      need(producer ? sketch.nodes.some(({ outputs }) => outputs.includes(built.name)) : !graph.outputs.some((port) => port.name === at));
+      need(
+        producer
+          ? sketch.nodes.some(({ outputs }) => outputs.includes(built.name))
+          : !graph.outputs.some((port) => port.name === at),
+      );
       need(rewrite.preserves === "bits" || tightShare(built.envelope) >= 0.8 * tightShare(site.value.envelope));
       return built;
     });
@@ -95,8 +108,14 @@ export class Rewriting {
       return;
     }
     const old = sketch.fresh("t");
-    const names = new Map([[at, old], [result.name, at]]);
-    const fresh = redirected([producer, ...sketch.nodes], names).map((node) => ({ ...node, outputs: node.outputs.map((name) => names.get(name) ?? name) }));
+    const names = new Map([
+      [at, old],
+      [result.name, at],
+    ]);
+    const fresh = redirected([producer, ...sketch.nodes], names).map((node) => ({
+      ...node,
+      outputs: node.outputs.map((name) => names.get(name) ?? name),
+    }));
     this.#envelopes.set(old, this.#envelopes.get(at)!).set(at, result.envelope);
     this.#graph = { ...this.#graph, nodes: nodes.toSpliced(nodes.indexOf(producer), 1, ...fresh) };
   }
@@ -107,10 +126,16 @@ export class Rewriting {
       this.#kept.push(edit.keep.name);
       this.#graph = { ...graph, nodes: [...graph.nodes, ...sketch.nodes] };
     } else if ("expose" in edit) {
-      if (!graph.outputs.some(({ name }) => name === at)) this.#graph = { ...graph, outputs: [...graph.outputs, portOf(at, edit.expose)] };
+      if (!graph.outputs.some(({ name }) => name === at))
+        this.#graph = { ...graph, outputs: [...graph.outputs, portOf(at, edit.expose)] };
     } else {
       const symbol = sketch.fresh("n");
-      this.#graph = { ...graph, inputs: graph.inputs.map((port) => (port.name === at ? { ...port, shape: port.shape?.with(edit.symbolicAxis, symbol) } : port)) };
+      this.#graph = {
+        ...graph,
+        inputs: graph.inputs.map((port) =>
+          port.name === at ? { ...port, shape: port.shape?.with(edit.symbolicAxis, symbol) } : port,
+        ),
+      };
     }
   }
 }

@@ -54,9 +54,13 @@ export const blockedLayoutAndBack = around("rank 4, with channels that a block s
   return reshapedTo(b, b.op("Transpose", [blocked], { perm: [0, 1, 4, 2, 3] }), x.shape);
 });
 
-export const reshapeRoundTrip = around("always", (b, x) => reshapedTo(b, reshapedTo(b, x, refactored(b.rng, x.shape)), x.shape));
+export const reshapeRoundTrip = around("always", (b, x) =>
+  reshapedTo(b, reshapedTo(b, x, refactored(b.rng, x.shape)), x.shape),
+);
 
-export const flattenReshape = around("always", (b, x) => reshapedTo(b, b.op("Flatten", [x], { axis: b.rng.between(0, x.shape.length) }), x.shape));
+export const flattenReshape = around("always", (b, x) =>
+  reshapedTo(b, b.op("Flatten", [x], { axis: b.rng.between(0, x.shape.length) }), x.shape),
+);
 
 export const unsqueezeSqueeze = around("always", (b, x) => {
   const axes = [b.rng.between(-x.shape.length - 1, x.shape.length)];
@@ -77,7 +81,9 @@ export const reverseTwice = around("rank 1 or more", (b, x) => {
 export const shuffleAndBack = around("rank 1 or more", (b, x) => {
   const axis = anyAxis(b, x);
   const order = b.rng.permutation(x.shape[axis]);
-  return b.op("Gather", [b.op("Gather", [x, indices(b, order)], { axis }), indices(b, inversePermutation(order))], { axis });
+  return b.op("Gather", [b.op("Gather", [x, indices(b, order)], { axis }), indices(b, inversePermutation(order))], {
+    axis,
+  });
 });
 
 export const tileSlice = around("rank 1 or more", (b, x) => {
@@ -130,5 +136,8 @@ export const selectFromFiller = around("always", (b, x) => {
 export const untakenBranch = around("always", (b, x) => {
   const [taken, untaken] = [x, b.filler(x)].map((value) => b.subgraph(() => b.op("Identity", [value])));
   const first = b.rng.chance(0.5);
-  return b.op("If", [condition(b, first)], { then_branch: first ? taken : untaken, else_branch: first ? untaken : taken });
+  return b.op("If", [condition(b, first)], {
+    then_branch: first ? taken : untaken,
+    else_branch: first ? untaken : taken,
+  });
 });

@@ -6,11 +6,16 @@ import type { Value } from "../../ops/draft.js";
 
 const declaration = (when: string, apply: Rewrite["apply"]): Rewrite => ({ preserves: "bits", when, apply });
 
-export const constantAsInput = declaration("a constant; one that holds a shape only where shapes may be dynamic", (b, { around: graph, value }) => {
-  const tensor = graph.constantOf(value.name);
-  need(tensor && tensor.data.length > 0 && (b.support.dynamicShapes || (isFloat(value.dtype) && value.shape.length > 1)));
-  return b.input(tensor);
-});
+export const constantAsInput = declaration(
+  "a constant; one that holds a shape only where shapes may be dynamic",
+  (b, { around: graph, value }) => {
+    const tensor = graph.constantOf(value.name);
+    need(
+      tensor && tensor.data.length > 0 && (b.support.dynamicShapes || (isFloat(value.dtype) && value.shape.length > 1)),
+    );
+    return b.input(tensor);
+  },
+);
 
 export const inputAsConstant = declaration("an input", (b, { around: graph, value }) => {
   const tensor = graph.inputOf(value.name);
@@ -37,13 +42,27 @@ export const deadBranch = declaration("always", (b, { value }) => ({
 export const runtimeShape = around("rank 1 or more, not empty", (b, x) => {
   need(x.shape.length > 0 && elementCount(x) > 0);
   const shape = b.op("Shape", [x]);
-  const dim = (axis: number): Value => (b.rng.chance(0.5) ? indices(b, [x.shape[axis]]) : b.op("Unsqueeze", [b.op("Gather", [shape, b.constant("int64", [], [axis])])], { axes: [0] }));
-  return b.op("Reshape", [reshapedTo(b, x, [-1]), b.rng.chance(0.5) ? shape : b.op("Concat", x.shape.map((_, axis) => dim(axis)), { axis: 0 })]);
+  const dim = (axis: number): Value =>
+    b.rng.chance(0.5)
+      ? indices(b, [x.shape[axis]])
+      : b.op("Unsqueeze", [b.op("Gather", [shape, b.constant("int64", [], [axis])])], { axes: [0] });
+  return b.op("Reshape", [
+    reshapedTo(b, x, [-1]),
+    b.rng.chance(0.5)
+      ? shape
+      : b.op(
+          "Concat",
+          x.shape.map((_, axis) => dim(axis)),
+          { axis: 0 },
+        ),
+  ]);
 });
 
 function copied(site: Site, depth: number): Value {
   const copies = depth > 0 && site.producer?.outputs.length === 1 && site.producer.op !== "If";
-  return copies ? site.rebuilt(site.node.inputs.map((name, at) => (name ? copied(site.at(at), depth - 1) : undefined))) : site.value;
+  return copies
+    ? site.rebuilt(site.node.inputs.map((name, at) => (name ? copied(site.at(at), depth - 1) : undefined)))
+    : site.value;
 }
 
 export const duplicateSubgraph = declaration("a node's only result", (b, site) => {

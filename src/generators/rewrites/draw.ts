@@ -18,7 +18,8 @@ const GENERAL = NAMES.filter((name) => !REWRITES.get(name)!.ops);
 export const PARTICULAR = NAMES.filter((name) => REWRITES.get(name)!.ops);
 
 const BY_OP = new Map<string, string[]>();
-for (const name of PARTICULAR) for (const op of REWRITES.get(name)!.ops!) BY_OP.set(op, [...(BY_OP.get(op) ?? []), name]);
+for (const name of PARTICULAR)
+  for (const op of REWRITES.get(name)!.ops!) BY_OP.set(op, [...(BY_OP.get(op) ?? []), name]);
 
 /** Draws a few steps, `favoured` first if it applies. */
 export function drawPair(rng: Rng, graph: Graph, inputs: Tensors, support: Support, favoured?: string): Pair {
@@ -29,7 +30,11 @@ export function drawPair(rng: Rng, graph: Graph, inputs: Tensors, support: Suppo
   const particular = [...new Set(graph.nodes.flatMap(({ op }) => BY_OP.get(op) ?? []))];
   const tryStep = (rewrite: string): void => {
     const { ops } = REWRITES.get(rewrite)!;
-    const sites = ops ? graph.nodes.filter(({ op }) => ops.includes(op)).map(({ outputs }) => outputs[0]) : rng.chance(0.8) ? results : leaves;
+    const sites = ops
+      ? graph.nodes.filter(({ op }) => ops.includes(op)).map(({ outputs }) => outputs[0])
+      : rng.chance(0.8)
+        ? results
+        : leaves;
     const everywhere = ops ? sites : [rng.pick(sites), rng.pick(leaves), rng.pick(results)];
     for (const at of rng.shuffled(everywhere).slice(0, 3)) {
       const step = { rewrite, at, seed: rng.below(2 ** 30) };
@@ -38,11 +43,13 @@ export function drawPair(rng: Rng, graph: Graph, inputs: Tensors, support: Suppo
   };
   if (favoured) tryStep(favoured);
   const wanted = rng.between(2, Math.max(3, Math.round(graph.nodes.length / 3)));
-  for (let tries = 0; steps.length < wanted && tries < 8 * wanted; tries++) tryStep(rng.pick(particular.length > 0 && rng.chance(0.4) ? particular : GENERAL));
+  for (let tries = 0; steps.length < wanted && tries < 8 * wanted; tries++)
+    tryStep(rng.pick(particular.length > 0 && rng.chance(0.4) ? particular : GENERAL));
 
   // A step may loosen a value so far that a later node becomes undefined.
   const gaps = analyze(graph, inputs).gaps.length;
   let subject = rewriting.case;
-  while (analyze(subject.equivalent!, subject.inputs).gaps.length > gaps && steps.pop()) subject = applySteps({ graph, inputs, steps }, support);
+  while (analyze(subject.equivalent!, subject.inputs).gaps.length > gaps && steps.pop())
+    subject = applySteps({ graph, inputs, steps }, support);
   return { recipe: { graph, inputs, steps }, subject };
 }

@@ -7,9 +7,19 @@ import { elementCount, need } from "../builder.js";
 import type { Sketch } from "../sketch.js";
 import { algebraic, anyAxis, exact, reshapedTo, type Site, splitInto } from "./rewrite.js";
 
-const ELEMENTWISE = `Abs Add And Cast Ceil Cos Div Elu Equal Erf Exp Floor Greater HardSigmoid LeakyRelu Less Log Max Min Mul Neg Not Or
+const ELEMENTWISE =
+  `Abs Add And Cast Ceil Cos Div Elu Equal Erf Exp Floor Greater HardSigmoid LeakyRelu Less Log Max Min Mul Neg Not Or
   Pow Reciprocal Relu Round Selu Sigmoid Sign Sin Softplus Sqrt Sub Sum Tan Tanh Where Xor`.split(/\s+/);
-export const REDUCTIONS = ["ReduceSum", "ReduceMax", "ReduceMin", "ReduceMean", "ReduceProd", "ReduceL1", "ReduceL2", "ReduceSumSquare"];
+export const REDUCTIONS = [
+  "ReduceSum",
+  "ReduceMax",
+  "ReduceMin",
+  "ReduceMean",
+  "ReduceProd",
+  "ReduceL1",
+  "ReduceL2",
+  "ReduceSumSquare",
+];
 const WINDOWED = ["Conv", "MaxPool", "AveragePool"];
 
 const transposed = (b: Sketch, x: Value, perm: readonly number[]): Value => b.op("Transpose", [x], { perm });
@@ -23,24 +33,40 @@ function anyPermutation(b: Sketch, x: Value): number[] {
 }
 
 function elementwiseIn(b: Sketch, site: Site, perm: readonly number[]): Value {
-  const moved = site.operands.map((operand) => (operand.shape.length === 0 ? operand : transposed(b, ofRank(b, operand, perm.length), perm)));
+  const moved = site.operands.map((operand) =>
+    operand.shape.length === 0 ? operand : transposed(b, ofRank(b, operand, perm.length), perm),
+  );
   return transposed(b, site.rebuilt(moved), inversePermutation(perm));
 }
 
-export const transposeThroughElementwise = exact(ELEMENTWISE, "rank 2 or more", (b, site) => elementwiseIn(b, site, anyPermutation(b, site.value)));
+export const transposeThroughElementwise = exact(ELEMENTWISE, "rank 2 or more", (b, site) =>
+  elementwiseIn(b, site, anyPermutation(b, site.value)),
+);
 
-export const elementwiseInChannelsLast = exact(ELEMENTWISE, "rank 4", (b, site) => (site.value.shape.length === 4 ? elementwiseIn(b, site, [0, 2, 3, 1]) : undefined));
+export const elementwiseInChannelsLast = exact(ELEMENTWISE, "rank 4", (b, site) =>
+  site.value.shape.length === 4 ? elementwiseIn(b, site, [0, 2, 3, 1]) : undefined,
+);
 
-export const reshapeThroughElementwise = exact(ELEMENTWISE, "operands of one shape, or scalars", (b, site, operands) => {
-  need(operands.every(({ shape }) => shape.length === 0 || sameShape(shape, site.value.shape)));
-  const shape = refactored(b.rng, site.value.shape);
-  return reshapedTo(b, site.rebuilt(operands.map((operand) => (operand.shape.length === 0 ? operand : reshapedTo(b, operand, shape)))), site.value.shape);
-});
+export const reshapeThroughElementwise = exact(
+  ELEMENTWISE,
+  "operands of one shape, or scalars",
+  (b, site, operands) => {
+    need(operands.every(({ shape }) => shape.length === 0 || sameShape(shape, site.value.shape)));
+    const shape = refactored(b.rng, site.value.shape);
+    return reshapedTo(
+      b,
+      site.rebuilt(operands.map((operand) => (operand.shape.length === 0 ? operand : reshapedTo(b, operand, shape)))),
+      site.value.shape,
+    );
+  },
+);
 
 export const explicitBroadcast = exact(ELEMENTWISE, "an operand that is broadcast", (b, site, operands) => {
   const { shape } = site.value;
   need(operands.some((operand) => !sameShape(operand.shape, shape)));
-  return site.rebuilt(operands.map((operand) => (sameShape(operand.shape, shape) ? operand : b.op("Expand", [operand], { shape }))));
+  return site.rebuilt(
+    operands.map((operand) => (sameShape(operand.shape, shape) ? operand : b.op("Expand", [operand], { shape }))),
+  );
 });
 
 export function reducedAxes({ call }: Site): number[] {
@@ -56,12 +82,19 @@ export const transposeThroughReduction = algebraic(REDUCTIONS, "rank 2 or more",
   return site.call.flag("keepdims") ? kept : b.op("Squeeze", [kept], { axes: reducedAxes(site) });
 });
 
-export const transposeThroughAxis = algebraic(["Concat", "Softmax", "LogSoftmax"], "rank 2 or more, from opset 13", (b, site, operands) => {
-  need(b.opset >= 13);
-  const perm = anyPermutation(b, site.value);
-  const moved = site.rebuilt(operands.map((operand) => transposed(b, operand, perm)), { axis: perm.indexOf(site.call.axis()) });
-  return transposed(b, moved, inversePermutation(perm));
-});
+export const transposeThroughAxis = algebraic(
+  ["Concat", "Softmax", "LogSoftmax"],
+  "rank 2 or more, from opset 13",
+  (b, site, operands) => {
+    need(b.opset >= 13);
+    const perm = anyPermutation(b, site.value);
+    const moved = site.rebuilt(
+      operands.map((operand) => transposed(b, operand, perm)),
+      { axis: perm.indexOf(site.call.axis()) },
+    );
+    return transposed(b, moved, inversePermutation(perm));
+  },
+);
 
 export function swapLastAxes(b: Sketch, x: Value): Value {
   const rank = x.shape.length;
@@ -75,8 +108,11 @@ export const transposeThroughMatMul = algebraic(["MatMul"], "operands of rank 2 
 
 export const swapHeightAndWidth = algebraic(WINDOWED, "rank 4", (b, site, [x, weights, bias]) => {
   need(x.shape.length === 4);
-  const swapped = (name: string): number[] | undefined => site.call.numbers(name)?.map((_, at, values) => values[at ^ 1]);
-  const changes = Object.fromEntries(["kernel_shape", "strides", "dilations", "pads"].map((name) => [name, swapped(name)]));
+  const swapped = (name: string): number[] | undefined =>
+    site.call.numbers(name)?.map((_, at, values) => values[at ^ 1]);
+  const changes = Object.fromEntries(
+    ["kernel_shape", "strides", "dilations", "pads"].map((name) => [name, swapped(name)]),
+  );
   return swapLastAxes(b, site.rebuilt([swapLastAxes(b, x), weights && swapLastAxes(b, weights), bias], changes));
 });
 
@@ -88,29 +124,59 @@ function halves(b: Sketch, size: number): number[] {
 export const splitElementwise = exact(ELEMENTWISE, "an axis of 2 or more", (b, site, operands) => {
   const axis = anyAxis(b, site.value) - site.value.shape.length;
   const sizes = halves(b, site.value.shape.at(axis)!);
-  const parts = operands.map((operand) => ((operand.shape.at(axis) ?? 1) === 1 ? [operand, operand] : splitInto(b, operand, axis, sizes)));
-  return b.op("Concat", [0, 1].map((half) => site.rebuilt(parts.map((pair) => pair[half]))), { axis });
+  const parts = operands.map((operand) =>
+    (operand.shape.at(axis) ?? 1) === 1 ? [operand, operand] : splitInto(b, operand, axis, sizes),
+  );
+  return b.op(
+    "Concat",
+    [0, 1].map((half) => site.rebuilt(parts.map((pair) => pair[half]))),
+    { axis },
+  );
 });
 
-export const splitBatch = algebraic([...WINDOWED, "ConvTranspose", "BatchNormalization", "InstanceNormalization"], "a batch of 2 or more", (b, site, [x, ...rest]) =>
-  b.op("Concat", splitInto(b, x, 0, halves(b, x.shape[0])).map((part) => site.rebuilt([part, ...rest])), { axis: 0 }),
+export const splitBatch = algebraic(
+  [...WINDOWED, "ConvTranspose", "BatchNormalization", "InstanceNormalization"],
+  "a batch of 2 or more",
+  (b, site, [x, ...rest]) =>
+    b.op(
+      "Concat",
+      splitInto(b, x, 0, halves(b, x.shape[0])).map((part) => site.rebuilt([part, ...rest])),
+      { axis: 0 },
+    ),
 );
 
-export const splitChannels = algebraic(WINDOWED, "2 or more output channels, in one group", (b, site, [x, weights, bias]) => {
-  need(site.call.number("group", 1) === 1);
-  const sizes = halves(b, site.value.shape[1]);
-  const biases = bias && splitInto(b, bias, 0, sizes);
-  const parts = weights ? splitInto(b, weights, 0, sizes).map((part, at) => [x, part, biases?.[at]]) : splitInto(b, x, 1, sizes).map((part) => [part]);
-  return b.op("Concat", parts.map((operands) => site.rebuilt(operands)), { axis: 1 });
-});
+export const splitChannels = algebraic(
+  WINDOWED,
+  "2 or more output channels, in one group",
+  (b, site, [x, weights, bias]) => {
+    need(site.call.number("group", 1) === 1);
+    const sizes = halves(b, site.value.shape[1]);
+    const biases = bias && splitInto(b, bias, 0, sizes);
+    const parts = weights
+      ? splitInto(b, weights, 0, sizes).map((part, at) => [x, part, biases?.[at]])
+      : splitInto(b, x, 1, sizes).map((part) => [part]);
+    return b.op(
+      "Concat",
+      parts.map((operands) => site.rebuilt(operands)),
+      { axis: 1 },
+    );
+  },
+);
 
 export const splitContraction = algebraic(["MatMul"], "an inner dimension of 2 or more", (b, _, [left, right]) => {
   const sizes = halves(b, left.shape.at(-1)!);
   const rights = splitInto(b, right, right.shape.length > 1 ? -2 : 0, sizes);
-  return b.op("Add", splitInto(b, left, -1, sizes).map((part, at) => b.op("MatMul", [part, rights[at]])));
+  return b.op(
+    "Add",
+    splitInto(b, left, -1, sizes).map((part, at) => b.op("MatMul", [part, rights[at]])),
+  );
 });
 
 export const flattenBatch = algebraic(["MatMul"], "a batch times a matrix", (b, site, [left, right]) => {
   need(left.shape.length > 2 && right.shape.length === 2 && elementCount(left) > 0);
-  return reshapedTo(b, b.op("MatMul", [reshapedTo(b, left, [sizeOf(left.shape.slice(0, -1)), -1]), right]), site.value.shape);
+  return reshapedTo(
+    b,
+    b.op("MatMul", [reshapedTo(b, left, [sizeOf(left.shape.slice(0, -1)), -1]), right]),
+    site.value.shape,
+  );
 });

@@ -29,14 +29,21 @@ export const sliceAsSplit = exact(["Slice"], "one axis, step 1, not empty", (b, 
 export const gatherAsSlices = exact(["Gather"], "up to 4 constant indices in a vector", (b, site, [x, chosen]) => {
   need(site.around.constantOf(chosen.name) && chosen.shape.length === 1 && chosen.shape[0] > 0 && chosen.shape[0] <= 4);
   const axis = site.call.axis();
-  const parts = site.call.list("indices").map((index) => normalizedAxis(index, x.shape[axis])).map((at) => sliced(b, x, axis, at, at + 1));
+  const parts = site.call
+    .list("indices")
+    .map((index) => normalizedAxis(index, x.shape[axis]))
+    .map((at) => sliced(b, x, axis, at, at + 1));
   return b.op("Concat", parts, { axis });
 });
 
-export const squeezeAsReshape = exact(["Squeeze", "Unsqueeze", "Flatten"], "always", (b, site, [x]) => reshapedTo(b, x, site.value.shape));
+export const squeezeAsReshape = exact(["Squeeze", "Unsqueeze", "Flatten"], "always", (b, site, [x]) =>
+  reshapedTo(b, x, site.value.shape),
+);
 
 export const expandAsTile = exact(["Expand"], "the same rank, not empty", (b, { value }, [x]) =>
-  x.shape.length === value.shape.length && x.shape.length > 0 && elementCount(value) > 0 ? b.op("Tile", [x], { repeats: value.shape.map((dim, axis) => dim / x.shape[axis]) }) : undefined,
+  x.shape.length === value.shape.length && x.shape.length > 0 && elementCount(value) > 0
+    ? b.op("Tile", [x], { repeats: value.shape.map((dim, axis) => dim / x.shape[axis]) })
+    : undefined,
 );
 
 export const matMulAsEinsum = algebraic(["MatMul"], "a matrix on the right", (b, _, [left, right]) => {
@@ -53,35 +60,62 @@ export const convAsMatMul = algebraic(["Conv"], "one group, not empty", (b, site
   // One zero after each channel's elements serves every tap on the padding.
   const flat = b.op("Pad", [reshapedTo(b, x, [n, channels, size])], { pads: [0, 0, 0, 0, 0, 1] });
   const sources = range(taps.length).map((at) => taps[(at % positions) * sizeOf(kernel) + Math.floor(at / positions)]);
-  const columns = b.op("Gather", [flat, indices(b, sources.map((at) => (at < 0 ? size : at)))], { axis: 2 });
+  const columns = b.op(
+    "Gather",
+    [
+      flat,
+      indices(
+        b,
+        sources.map((at) => (at < 0 ? size : at)),
+      ),
+    ],
+    { axis: 2 },
+  );
   const product = b.op("MatMul", [b.op("Flatten", [weights]), reshapedTo(b, columns, [n, -1, positions])]);
   const result = reshapedTo(b, product, site.value.shape);
   return bias ? b.op("Add", [result, perChannel(b, bias, result)]) : result;
 });
 
-export const biasOutOfConv = algebraic(["Conv", "ConvTranspose"], "a bias", (b, site, [x, weights, bias]) =>
-  bias && b.op("Add", [site.rebuilt([x, weights]), perChannel(b, bias, site.value)]),
+export const biasOutOfConv = algebraic(
+  ["Conv", "ConvTranspose"],
+  "a bias",
+  (b, site, [x, weights, bias]) => bias && b.op("Add", [site.rebuilt([x, weights]), perChannel(b, bias, site.value)]),
 );
 
 /** Whether the operator takes its padding for zeros that count. */
-const padsWithZeros = ({ node, call }: Site): boolean => node.op === "Conv" || (call.flag("count_include_pad") && !call.flag("ceil_mode"));
+const padsWithZeros = ({ node, call }: Site): boolean =>
+  node.op === "Conv" || (call.flag("count_include_pad") && !call.flag("ceil_mode"));
 
-export const padOutOfWindow = algebraic(["Conv", "AveragePool"], "explicit pads that count as zeros", (b, site, [x, ...rest]) => {
-  const pads = site.call.numbers("pads");
-  need(pads && padsWithZeros(site));
-  const half = pads.length / 2;
-  return site.rebuilt([b.op("Pad", [x], { pads: [0, 0, ...pads.slice(0, half), 0, 0, ...pads.slice(half)] }), ...rest], { pads: undefined });
-});
+export const padOutOfWindow = algebraic(
+  ["Conv", "AveragePool"],
+  "explicit pads that count as zeros",
+  (b, site, [x, ...rest]) => {
+    const pads = site.call.numbers("pads");
+    need(pads && padsWithZeros(site));
+    const half = pads.length / 2;
+    return site.rebuilt(
+      [b.op("Pad", [x], { pads: [0, 0, ...pads.slice(0, half), 0, 0, ...pads.slice(half)] }), ...rest],
+      { pads: undefined },
+    );
+  },
+);
 
 export const padIntoWindow = {
   ...algebraic(["Conv"], "a Pad of zeros on the spatial axes before it", (_, site, [, ...rest]) => {
     const pad = site.at(0);
-    need(pad.node.op === "Pad" && pad.operands.length === 2 && pad.call.attribute("mode") === "constant" && site.call.attribute("auto_pad") === "NOTSET");
+    need(
+      pad.node.op === "Pad" &&
+        pad.operands.length === 2 &&
+        pad.call.attribute("mode") === "constant" &&
+        site.call.attribute("auto_pad") === "NOTSET",
+    );
     const pads = pad.call.list("pads");
     const isSpatial = (at: number): boolean => at % (pads.length / 2) >= 2;
     need(pads.every((count, at) => (isSpatial(at) ? count >= 0 : count === 0)));
     const own = site.call.numbers("pads");
-    return site.rebuilt([pad.operands[0], ...rest], { pads: pads.filter((_, at) => isSpatial(at)).map((count, at) => count + (own?.[at] ?? 0)) });
+    return site.rebuilt([pad.operands[0], ...rest], {
+      pads: pads.filter((_, at) => isSpatial(at)).map((count, at) => count + (own?.[at] ?? 0)),
+    });
   }),
   pattern: "padThenWindow",
 };

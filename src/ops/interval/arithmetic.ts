@@ -59,14 +59,16 @@ function scaled(a: Envelope, b: Envelope, divides: boolean): Envelope {
       setAnything(out, i);
       continue;
     }
-    const zeroTimesInfinity = !divides && ((spansZero(a, i) && unbounded(b, i)) || (spansZero(b, i) && unbounded(a, i)));
+    const zeroTimesInfinity =
+      !divides && ((spansZero(a, i) && unbounded(b, i)) || (spansZero(b, i) && unbounded(a, i)));
     if (zeroTimesInfinity || mayBeNaN(a, i) || mayBeNaN(b, i)) markMaybeNaN(out, i);
     let exact = alo === ahi && blo === bhi && isRepresentable(dtype, lo) && (!divides || isPowerOfTwo(blo));
     if (dtype === "float64") exact &&= isRepresentable(dtype, alo) && isRepresentable(dtype, blo);
     let error = 0;
     if (out.mass) {
       const mass = massAt(a, i) * (divides ? 1 / Math.min(Math.abs(blo), Math.abs(bhi)) : magnitudeAt(b, i));
-      exact &&= isWholeAt(a, i) && isPowerOfTwo(blo) ? true : isWholeAt(a, i) && isWholeAt(b, i) && mass <= precision.integers;
+      exact &&=
+        isWholeAt(a, i) && isPowerOfTwo(blo) ? true : isWholeAt(a, i) && isWholeAt(b, i) && mass <= precision.integers;
       if (mass < Infinity) {
         out.mass[i] = exact && !divides && isWholeAt(b, i) ? mass : mass * FRACTIONAL;
         error = unpaid * reachOf(mass, Math.max(-lo, hi));
@@ -127,6 +129,7 @@ export function divide(left: Envelope, right: Envelope): Envelope {
   return integerwise(left, right, (x, y) => x / y, true);
 }
 
-export const times = (x: Envelope, factor: number): Envelope => (factor === 1 ? x : multiply(x, scalar(x.dtype, factor)));
+export const times = (x: Envelope, factor: number): Envelope =>
+  factor === 1 ? x : multiply(x, scalar(x.dtype, factor));
 export const plus = (x: Envelope, term: number): Envelope => add(x, scalar(x.dtype, term));
 export const over = (x: Envelope, divisor: number): Envelope => divide(x, scalar(x.dtype, divisor));

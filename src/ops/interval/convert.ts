@@ -28,7 +28,8 @@ export function converted(x: Envelope, dtype: DType): Envelope {
       out.lo[i] = lo <= 0 && hi >= 0 ? 0 : 1;
       out.hi[i] = lo === 0 && isExactAt(x, i) ? 0 : 1;
     } else if (isFloat(dtype)) {
-      const fits = (value: number): boolean => (dtype === "float64" ? Number.isSafeInteger(value) : isRepresentable(dtype, value));
+      const fits = (value: number): boolean =>
+        dtype === "float64" ? Number.isSafeInteger(value) : isRepresentable(dtype, value);
       if (lo > hi) setNaN(out, i);
       else if (fits(lo) && fits(hi) && !x.rest?.[i]) store(out, i, lo, hi, precision);
       else storeWidened(out, i, lo, hi, precision, allowance.rounded.relative);

@@ -18,7 +18,11 @@ interface Course {
 const EVERYWHERE: Span = [-Infinity, Infinity];
 
 /** A function of one float that is monotone between its turns. Without an allowance it is exact. */
-export function curve(rule: (x: number) => number, allowed?: Allowance, { domain = EVERYWHERE, turns, breaks }: Course = {}): Unary {
+export function curve(
+  rule: (x: number) => number,
+  allowed?: Allowance,
+  { domain = EVERYWHERE, turns, breaks }: Course = {},
+): Unary {
   const [start, end] = domain;
   return (x) => {
     const out = blank(x.dtype, x.shape);
@@ -45,7 +49,8 @@ export function curve(rule: (x: number) => number, allowed?: Allowance, { domain
       else store(out, i, lo, hi, precision);
       if (x.lo[i] < start || x.hi[i] > end || mayBeNaN(x, i)) markMaybeNaN(out, i);
     }
-    if (!isFloat(x.dtype)) for (let i = 0; i < out.lo.length; i++) [out.lo[i], out.hi[i]] = [Math.floor(out.lo[i]), Math.ceil(out.hi[i])];
+    if (!isFloat(x.dtype))
+      for (let i = 0; i < out.lo.length; i++) [out.lo[i], out.hi[i]] = [Math.floor(out.lo[i]), Math.ceil(out.hi[i])];
     return out;
   };
 }

@@ -23,7 +23,14 @@ export function tapsAround(at: number, radius: number, weight: (distance: number
  * Stores a weighted sum of elements of `x`. Weights come from coordinates up to `extent`, which are rounded, so the
  * error scales with the greatest neighbour whatever its weight. `drift` is how far the coordinates are uncertain.
  */
-export function storeInterpolated(out: OpenEnvelope, index: number, x: Envelope, taps: readonly Tap[], extent: number, drift = 0): void {
+export function storeInterpolated(
+  out: OpenEnvelope,
+  index: number,
+  x: Envelope,
+  taps: readonly Tap[],
+  extent: number,
+  drift = 0,
+): void {
   const precision = precisionOf(x.dtype);
   let [lo, hi, greatest, mass] = [0, 0, 0, 0];
   for (const [at, weight] of taps) {

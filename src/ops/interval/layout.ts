@@ -53,7 +53,8 @@ export function combinedIndices(offsets: readonly (readonly number[])[]): Int32A
   for (let axis = offsets.length - 1, block = 1; axis >= 0; block *= offsets[axis--].length) {
     for (let choice = offsets[axis].length - 1; choice >= 0; choice--) {
       const offset = offsets[axis][choice];
-      for (let i = 0; i < block; i++) indices[choice * block + i] = offset < 0 || indices[i] < 0 ? -1 : indices[i] + offset;
+      for (let i = 0; i < block; i++)
+        indices[choice * block + i] = offset < 0 || indices[i] < 0 ? -1 : indices[i] + offset;
     }
   }
   return indices;
@@ -71,7 +72,11 @@ export function pickedOr(x: Envelope, shape: Shape, indices: Int32Array, filler?
 }
 
 /** Takes the given coordinates along each axis: all where there are none, and `filler` for -1. */
-export function selected(x: Envelope, coordinates: readonly (readonly number[] | undefined)[], filler?: Envelope): Envelope {
+export function selected(
+  x: Envelope,
+  coordinates: readonly (readonly number[] | undefined)[],
+  filler?: Envelope,
+): Envelope {
   const offsets = stridesOf(x.shape).map((stride, axis) =>
     (coordinates[axis] ?? range(x.shape[axis])).map((at) => (at < 0 ? -1 : at * stride)),
   );

@@ -38,7 +38,8 @@ export function flushable(stored: Envelope): Envelope {
   let result: OpenEnvelope | undefined;
   for (let i = 0; i < stored.lo.length; i++) {
     const value = stored.lo[i];
-    if (value !== 0 && Math.abs(value) < precision.normal) store((result ??= copyOf(stored)), i, value, value, precision);
+    if (value !== 0 && Math.abs(value) < precision.normal)
+      store((result ??= copyOf(stored)), i, value, value, precision);
   }
   return result ?? stored;
 }

@@ -21,7 +21,8 @@ import { isRepresentable, store, storeWidened } from "./rounding.js";
 /** A whole-number mass promises that every term is one. Any other mass is multiplied by this, to make sure it isn't. */
 export const FRACTIONAL = 1 + 2 ** -30;
 
-export const massAt = (x: Envelope, index: number): number => Math.max(x.mass ? x.mass[index] : 0, magnitudeAt(x, index));
+export const massAt = (x: Envelope, index: number): number =>
+  Math.max(x.mass ? x.mass[index] : 0, magnitudeAt(x, index));
 
 export const isWholeAt = (x: Envelope, index: number): boolean =>
   x.lo[index] === x.hi[index] && Number.isInteger(x.lo[index]) && (!x.mass || Number.isInteger(x.mass[index]));

@@ -9,7 +9,11 @@ import { leavesOf, type Reducer, withGraph, withLeaves } from "./reducer.js";
 import { replacing } from "./structure.js";
 
 /** The operands that say how to move data, as opposed to holding it. */
-const PARAMETERS = new Set("shape axes axis starts ends steps pads split repeats K k sizes scales roi depth indices image_shape block_shape sequence_lens".split(" "));
+const PARAMETERS = new Set(
+  "shape axes axis starts ends steps pads split repeats K k sizes scales roi depth indices image_shape block_shape sequence_lens".split(
+    " ",
+  ),
+);
 
 export function parameterName(node: Node, position: number, opset: number): string | undefined {
   if (node.op === "ConstantOfShape") return "shape";
@@ -19,7 +23,9 @@ export function parameterName(node: Node, position: number, opset: number): stri
 
 /** The names of the values that serve as parameters. */
 export const parametersOf = ({ graph }: Recipe): Set<string> =>
-  new Set(graph.nodes.flatMap((node) => node.inputs.filter((_, position) => parameterName(node, position, graph.opset))));
+  new Set(
+    graph.nodes.flatMap((node) => node.inputs.filter((_, position) => parameterName(node, position, graph.opset))),
+  );
 
 type Change = (values: readonly number[], name: string, node: Node) => readonly number[];
 
@@ -38,7 +44,14 @@ export function withParameters(recipe: Recipe, change: Change): Recipe {
       const values = change(old, name, node);
       if (values.join() === old.join()) return;
       const shape = values.length === old.length ? tensor.shape : [values.length];
-      changed.set(operand, tensorOf(tensor.dtype, shape, values.map((value) => (value >= 2 ** 63 ? INT64_END : value))));
+      changed.set(
+        operand,
+        tensorOf(
+          tensor.dtype,
+          shape,
+          values.map((value) => (value >= 2 ** 63 ? INT64_END : value)),
+        ),
+      );
     });
     const attrs = Object.entries(node.attrs).flatMap(([name, value]): [string, Attribute][] => {
       const isList = Array.isArray(value) && typeof value[0] === "number";
@@ -46,22 +59,41 @@ export function withParameters(recipe: Recipe, change: Change): Recipe {
       const values = change(isList ? (value as number[]) : [value as number], name, node);
       return values.length === 0 ? [] : [[name, isList ? values : values[0]]];
     });
-    const same = attrs.length === Object.keys(node.attrs).length && attrs.every(([name, value]) => value === node.attrs[name] || JSON.stringify(value) === JSON.stringify(node.attrs[name]));
+    const same =
+      attrs.length === Object.keys(node.attrs).length &&
+      attrs.every(
+        ([name, value]) => value === node.attrs[name] || JSON.stringify(value) === JSON.stringify(node.attrs[name]),
+      );
     return same ? node : { ...node, attrs: Object.fromEntries(attrs) };
   });
   return withLeaves(withGraph(recipe, { nodes }), changed);
 }
 
 const enlarged = ([name, tensor]: [string, Tensor]): [string, Tensor][] =>
-  isFloat(tensor.dtype) ? [[name, tensorOf(tensor.dtype, tensor.shape, numbersOf(tensor).map((value) => value * 256))]] : [];
+  isFloat(tensor.dtype)
+    ? [
+        [
+          name,
+          tensorOf(
+            tensor.dtype,
+            tensor.shape,
+            numbersOf(tensor).map((value) => value * 256),
+          ),
+        ],
+      ]
+    : [];
 
 export const dropAttributes: Reducer = function* (specimen) {
   for (const node of specimen.graph.nodes) {
     for (const name of Object.keys(node.attrs)) {
-      const without = replacing(specimen, node, { ...node, attrs: Object.fromEntries(Object.entries(node.attrs).filter(([other]) => other !== name)) });
+      const without = replacing(specimen, node, {
+        ...node,
+        attrs: Object.fromEntries(Object.entries(node.attrs).filter(([other]) => other !== name)),
+      });
       yield without;
       // A threshold may only have let small values through.
-      if (attributeType(node, name, specimen.graph.opset) === "float") yield withLeaves(without, leavesOf(without).flatMap(enlarged));
+      if (attributeType(node, name, specimen.graph.opset) === "float")
+        yield withLeaves(without, leavesOf(without).flatMap(enlarged));
     }
   }
 };
@@ -71,12 +103,26 @@ export const fixParameters: Reducer = function* (specimen) {
   const { graph, inputs } = specimen;
   const parameters = parametersOf(specimen);
   for (const { name } of graph.inputs.filter((port) => parameters.has(port.name))) {
-    yield withGraph(specimen, { inputs: graph.inputs.filter((port) => port.name !== name), constants: new Map(graph.constants).set(name, inputs.get(name)!) });
+    yield withGraph(specimen, {
+      inputs: graph.inputs.filter((port) => port.name !== name),
+      constants: new Map(graph.constants).set(name, inputs.get(name)!),
+    });
   }
 };
 
 const UNORDERED = new Set(["perm", "to", "dtype", "stash_type", "num_outputs"]);
-const AT_LEAST_ONE = new Set(["strides", "dilations", "kernel_shape", "repeats", "steps", "K", "sizes", "shape", "scales", "ends"]);
+const AT_LEAST_ONE = new Set([
+  "strides",
+  "dilations",
+  "kernel_shape",
+  "repeats",
+  "steps",
+  "K",
+  "sizes",
+  "shape",
+  "scales",
+  "ends",
+]);
 
 export const lowerParameters: Reducer = function* (specimen) {
   const found: [Node, string, readonly number[]][] = [];
@@ -84,14 +130,16 @@ export const lowerParameters: Reducer = function* (specimen) {
   for (const [node, name, values] of found) {
     const defaults = signatureOf(node.op, specimen.graph.opset)?.defaults ?? {};
     if (UNORDERED.has(name) || (name in defaults && name !== "axis" && typeof node.attrs[name] === "number")) continue;
-    const set = (next: readonly number[]): Recipe => withParameters(specimen, (old, own, holder) => (holder === node && own === name ? next : old));
+    const set = (next: readonly number[]): Recipe =>
+      withParameters(specimen, (old, own, holder) => (holder === node && own === name ? next : old));
     const least = AT_LEAST_ONE.has(name) ? 1 : 0;
     const rank = specimen.envelopes.get(node.op === "Unsqueeze" ? node.outputs[0] : node.inputs[0])?.shape.length ?? 0;
     if (/^ax[ie]s$/.test(name)) yield set(values.map((axis) => (axis < 0 ? axis + rank : axis)));
     yield set(values.map(() => least));
     if (name === "axes" && values.length > 1) for (const at of values.keys()) yield set(values.toSpliced(at, 1));
     for (const [at, value] of values.slice(0, 12).entries()) {
-      for (const lower of [least, least + 1]) if (Math.abs(value) > lower || value < 0) yield set(values.with(at, lower));
+      for (const lower of [least, least + 1])
+        if (Math.abs(value) > lower || value < 0) yield set(values.with(at, lower));
     }
   }
 };

@@ -23,13 +23,20 @@ function withRetypedBranches(node: Node, envelopes: ReadonlyMap<string, Envelope
   if (node.op !== "If" || !readsOf(node).every((name) => envelopes.has(name))) return node;
   return withSubgraphs(node, (branch) => {
     const results = runSubgraph(branch, (name) => envelopes.get(name));
-    demand(results.every(({ dtype }, at) => dtype === (envelopes.get(node.outputs[at])?.dtype ?? dtype)), "the branches differ in type");
+    demand(
+      results.every(({ dtype }, at) => dtype === (envelopes.get(node.outputs[at])?.dtype ?? dtype)),
+      "the branches differ in type",
+    );
     return { ...branch, outputs: branch.outputs.map(({ name }, at) => portOf(name, results[at])) };
   });
 }
 
 /** A proposal with what nothing needs removed and its ports retyped, if it is valid and defined. */
-export function settled({ graph: proposed, inputs, steps }: Recipe, kept: readonly string[], isGiven = false): Specimen | undefined {
+export function settled(
+  { graph: proposed, inputs, steps }: Recipe,
+  kept: readonly string[],
+  isGiven = false,
+): Specimen | undefined {
   try {
     const graph = pruned(proposed, kept);
     validate(graph);
@@ -49,10 +56,16 @@ export function settled({ graph: proposed, inputs, steps }: Recipe, kept: readon
   }
 }
 
-export const withGraph = (recipe: Recipe, change: Partial<Graph>): Recipe => ({ ...recipe, graph: { ...recipe.graph, ...change } });
+export const withGraph = (recipe: Recipe, change: Partial<Graph>): Recipe => ({
+  ...recipe,
+  graph: { ...recipe.graph, ...change },
+});
 
 /** The inputs and constants. */
-export const leavesOf = ({ graph, inputs }: Recipe): [string, Tensor][] => [...inputsOf(graph, inputs), ...graph.constants];
+export const leavesOf = ({ graph, inputs }: Recipe): [string, Tensor][] => [
+  ...inputsOf(graph, inputs),
+  ...graph.constants,
+];
 
 export function withLeaves(recipe: Recipe, changes: Iterable<readonly [string, Tensor]>): Recipe {
   const [inputs, constants] = [new Map(recipe.inputs), new Map(recipe.graph.constants)];

@@ -7,7 +7,18 @@ import { plainOperators } from "./operators.js";
 import { dropAttributes, fixParameters, lowerParameters } from "./parameters.js";
 import { type Reducer, settled, type Specimen } from "./reducer.js";
 import { lowerRanks, lowerSizes } from "./sizes.js";
-import { bypassNodes, cutNodes, dropDeadEnds, dropFirstNodes, dropLastNodes, dropOperands, dropOutputs, dropSteps, fixDimensions, inlineBranches } from "./structure.js";
+import {
+  bypassNodes,
+  cutNodes,
+  dropDeadEnds,
+  dropFirstNodes,
+  dropLastNodes,
+  dropOperands,
+  dropOutputs,
+  dropSteps,
+  fixDimensions,
+  inlineBranches,
+} from "./structure.js";
 import { plainTypes, plainValues } from "./values.js";
 
 /** A stage runs until it is stuck. When a later one gets anywhere, the earlier ones run again. */
@@ -62,7 +73,7 @@ export async function shrink(start: Recipe, { fails, goesOn, onProgress }: Shrin
     return false;
   }
 
-  for (let stage = 0; stage < STAGES.length && goesOn(); ) {
+  for (let stage = 0; stage < STAGES.length && goesOn();) {
     const before = best;
     for (const reducer of Object.values(STAGES[stage])) while (await improves(reducer));
     stage = best === before ? stage + 1 : 0;

@@ -17,7 +17,9 @@ interface Dimension {
 /** The dimensions of the inputs and constants that hold data or indices, by size, the largest first. */
 function dimensionsOf(specimen: Specimen): [number, Dimension[]][] {
   const parameters = parametersOf(specimen);
-  const indices = new Set(specimen.graph.nodes.filter(({ op }) => /Gather|Scatter/.test(op)).map(({ inputs }) => inputs[1]));
+  const indices = new Set(
+    specimen.graph.nodes.filter(({ op }) => /Gather|Scatter/.test(op)).map(({ inputs }) => inputs[1]),
+  );
   const bySize = new Map<number, Dimension[]>();
   for (const [name, tensor] of leavesOf(specimen)) {
     if (parameters.has(name) && !indices.has(name)) continue;
@@ -41,7 +43,11 @@ function* groupsOf(dimensions: readonly Dimension[]): Generator<Dimension[]> {
   }
 }
 
-function changed(specimen: Specimen, group: readonly Dimension[], change: (tensor: Tensor, axis: number) => Tensor): Recipe {
+function changed(
+  specimen: Specimen,
+  group: readonly Dimension[],
+  change: (tensor: Tensor, axis: number) => Tensor,
+): Recipe {
   const tensors = new Map<string, Tensor>();
   for (const { name, tensor, axis } of group.toReversed()) tensors.set(name, change(tensors.get(name) ?? tensor, axis));
   return withLeaves(specimen, tensors);
@@ -49,7 +55,8 @@ function changed(specimen: Specimen, group: readonly Dimension[], change: (tenso
 
 function* distinct(groups: Iterable<Dimension[]>): Generator<Dimension[]> {
   const seen = new Set<string>();
-  for (const group of groups) if (seen.size < seen.add(JSON.stringify(group.map(({ name, axis }) => [name, axis]))).size) yield group;
+  for (const group of groups)
+    if (seen.size < seen.add(JSON.stringify(group.map(({ name, axis }) => [name, axis]))).size) yield group;
 }
 
 /** `recipe` with the parameters that spell out a size of `from` following it to `to`. */
@@ -71,12 +78,19 @@ function* following(recipe: Recipe, from: number, to: number): Generator<Recipe>
 export const lowerSizes: Reducer = function* (specimen) {
   for (const [size, dimensions] of dimensionsOf(specimen)) {
     // An empty tensor is no simpler than one of one element.
-    const targets = size === 0 ? [1] : [...new Set([1, 2, Math.ceil(size / 2), size - 1])].filter((target) => target > 0 && target < size);
+    const targets =
+      size === 0
+        ? [1]
+        : [...new Set([1, 2, Math.ceil(size / 2), size - 1])].filter((target) => target > 0 && target < size);
     for (const target of targets) {
       for (const group of distinct(groupsOf(dimensions))) {
         for (const start of new Set([0, Math.max(0, size - target)])) {
           const kept = size === 0 ? [-1] : range(target).map((at) => start + at);
-          yield* following(changed(specimen, group, (tensor, axis) => middleOf(selectedAlong(envelopeOf(tensor), axis, kept))), size, target);
+          yield* following(
+            changed(specimen, group, (tensor, axis) => middleOf(selectedAlong(envelopeOf(tensor), axis, kept))),
+            size,
+            target,
+          );
         }
       }
     }
@@ -85,15 +99,19 @@ export const lowerSizes: Reducer = function* (specimen) {
 
 /** The parameters for operands that have lost `axis` of `rank`. */
 function withoutAxis(recipe: Recipe, axis: number, rank: number): Recipe {
-  const renumbered = (other: number): number => (other < 0 ? other + Number(other + rank < axis) : other - Number(other > axis));
+  const renumbered = (other: number): number =>
+    other < 0 ? other + Number(other + rank < axis) : other - Number(other > axis);
   return withParameters(recipe, (values, name, { op }) => {
     const windowed = /Conv|Pool/.test(op);
     const at = windowed ? axis - 2 : axis;
-    if (name === "perm" || name === "axes") return values.filter((other) => other !== axis && other + rank !== axis).map(renumbered);
+    if (name === "perm" || name === "axes")
+      return values.filter((other) => other !== axis && other + rank !== axis).map(renumbered);
     if (name === "axis") return [Math.min(renumbered(values[0]), rank - 2)];
     if (name === "pads") return values.filter((_, position) => position % (values.length / 2) !== at);
     if (name === "shape") return values.includes(1) ? values.toSpliced(values.indexOf(1), 1) : values;
-    const perAxis = windowed ? values.length === rank - 2 && /s$|shape|padding/.test(name) : values.length === rank && /s$/.test(name);
+    const perAxis = windowed
+      ? values.length === rank - 2 && /s$|shape|padding/.test(name)
+      : values.length === rank && /s$/.test(name);
     return perAxis ? values.filter((_, position) => position !== at) : values;
   });
 }
@@ -101,7 +119,10 @@ function withoutAxis(recipe: Recipe, axis: number, rank: number): Recipe {
 export const lowerRanks: Reducer = function* (specimen) {
   const units = dimensionsOf(specimen).find(([size]) => size === 1)?.[1] ?? [];
   for (const group of units.length > 0 ? distinct(groupsOf(units)) : []) {
-    const squeezed = changed(specimen, group, (tensor, axis) => ({ ...tensor, shape: tensor.shape.toSpliced(axis, 1) }));
+    const squeezed = changed(specimen, group, (tensor, axis) => ({
+      ...tensor,
+      shape: tensor.shape.toSpliced(axis, 1),
+    }));
     yield squeezed;
     yield withoutAxis(squeezed, group[0].axis, group[0].tensor.shape.length);
   }

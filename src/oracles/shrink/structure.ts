@@ -11,7 +11,8 @@ import { chunksOf, type Reducer, type Specimen, withGraph } from "./reducer.js";
 const FEW = 48;
 
 export const dropSteps: Reducer = function* (specimen) {
-  for (const chunk of chunksOf(specimen.steps)) yield { ...specimen, steps: specimen.steps.filter((step) => !chunk.includes(step)) };
+  for (const chunk of chunksOf(specimen.steps))
+    yield { ...specimen, steps: specimen.steps.filter((step) => !chunk.includes(step)) };
 };
 
 export const dropDeadEnds: Reducer = function* (specimen) {
@@ -23,14 +24,16 @@ export const dropDeadEnds: Reducer = function* (specimen) {
 export const dropOutputs: Reducer = function* (specimen) {
   const { outputs } = specimen.graph;
   for (const chunk of chunksOf(outputs)) {
-    if (chunk.length < outputs.length) yield withGraph(specimen, { outputs: outputs.filter((port) => !chunk.includes(port)) });
+    if (chunk.length < outputs.length)
+      yield withGraph(specimen, { outputs: outputs.filter((port) => !chunk.includes(port)) });
   }
 };
 
 /** 1, 2, 3, 4, 6, 9...: near either end of a list every position, and ever fewer between. */
 function positionsIn(length: number): number[] {
   const positions = new Set<number>();
-  for (let step = 1; step < length; step = length <= FEW ? step + 1 : Math.max(step + 1, Math.floor(step * 1.5))) positions.add(step).add(length - step);
+  for (let step = 1; step < length; step = length <= FEW ? step + 1 : Math.max(step + 1, Math.floor(step * 1.5)))
+    positions.add(step).add(length - step);
   return [...positions].sort((a, b) => a - b);
 }
 
@@ -40,7 +43,9 @@ export const dropLastNodes: Reducer = function* (specimen) {
   for (const count of positionsIn(graph.nodes.length)) {
     const nodes = graph.nodes.slice(0, count);
     const read = new Set(nodes.flatMap((node) => node.inputs));
-    const ends = nodes.flatMap((node) => node.outputs).filter((name) => envelopes.has(name) && (!read.has(name) || graph.outputs.some((port) => port.name === name)));
+    const ends = nodes
+      .flatMap((node) => node.outputs)
+      .filter((name) => envelopes.has(name) && (!read.has(name) || graph.outputs.some((port) => port.name === name)));
     yield withGraph(specimen, { nodes, outputs: ends.map((name) => portOf(name, envelopes.get(name)!)) });
   }
 };
@@ -55,10 +60,19 @@ export function fed(specimen: Specimen, cut: readonly Node[], asConstants = fals
   for (const name of new Set(nodes.flatMap(readsOf))) {
     if (!names.has(name)) continue;
     const tensor = middleOf(envelopes.get(name)!);
-    if (asConstants || (isStructural(tensor) && tensor.dtype === "int64" && tensor.shape.length < 2)) constants.set(name, tensor);
+    if (asConstants || (isStructural(tensor) && tensor.dtype === "int64" && tensor.shape.length < 2))
+      constants.set(name, tensor);
     else ports.push(portOf(name, inputs.set(name, tensor).get(name)!));
   }
-  return { ...withGraph(specimen, { nodes, constants, inputs: ports, outputs: graph.outputs.filter(({ name }) => !names.has(name)) }), inputs };
+  return {
+    ...withGraph(specimen, {
+      nodes,
+      constants,
+      inputs: ports,
+      outputs: graph.outputs.filter(({ name }) => !names.has(name)),
+    }),
+    inputs,
+  };
 }
 
 export const dropFirstNodes: Reducer = function* (specimen) {
@@ -90,7 +104,8 @@ export const bypassNodes: Reducer = function* (specimen) {
     return operand ? [[node, operand] as const] : [];
   });
   for (const chunk of chunksOf(alike)) yield bypassed(specimen, new Map(chunk));
-  for (const node of graph.nodes.slice(-FEW)) for (const operand of node.inputs.slice(0, 3)) if (operand) yield bypassed(specimen, new Map([[node, operand]]));
+  for (const node of graph.nodes.slice(-FEW))
+    for (const operand of node.inputs.slice(0, 3)) if (operand) yield bypassed(specimen, new Map([[node, operand]]));
 };
 
 export const replacing = (recipe: Recipe, old: Node, ...fresh: Node[]): Recipe =>
@@ -100,7 +115,8 @@ export const dropOperands: Reducer = function* (specimen) {
   for (const node of specimen.graph.nodes.slice(-FEW)) {
     for (let at = node.inputs.length - 1; at >= 0; at--) {
       yield replacing(specimen, node, { ...node, inputs: node.inputs.toSpliced(at, 1) });
-      if (node.inputs[at] && at < node.inputs.length - 1) yield replacing(specimen, node, { ...node, inputs: node.inputs.with(at, "") });
+      if (node.inputs[at] && at < node.inputs.length - 1)
+        yield replacing(specimen, node, { ...node, inputs: node.inputs.with(at, "") });
     }
     if (node.outputs.length > 1) yield replacing(specimen, node, { ...node, outputs: node.outputs.slice(0, -1) });
   }
@@ -112,7 +128,9 @@ export const inlineBranches: Reducer = function* (specimen) {
     for (const branch of subgraphsOf(node)) {
       const results = branch.outputs.map(({ name }) => name);
       const { nodes, constants } = renamed(branch, (name) => node.outputs[results.indexOf(name)] ?? name);
-      yield withGraph(replacing(specimen, node, ...nodes), { constants: new Map([...specimen.graph.constants, ...constants]) });
+      yield withGraph(replacing(specimen, node, ...nodes), {
+        constants: new Map([...specimen.graph.constants, ...constants]),
+      });
     }
   }
 };

@@ -16,14 +16,37 @@ function dataOf(specimen: Specimen): [string, Tensor][] {
 function fitted(dtype: DType, value: Scalar): Scalar {
   if (isFloat(dtype)) return value;
   const [least, most] = RANGE[dtype];
-  return value >= least && value < most ? (typeof value === "bigint" ? value : Math.trunc(value)) : value > 0 ? Math.min(most, 2 ** 31 - 1) : 0;
+  return value >= least && value < most
+    ? typeof value === "bigint"
+      ? value
+      : Math.trunc(value)
+    : value > 0
+      ? Math.min(most, 2 ** 31 - 1)
+      : 0;
 }
 
 const mapped = (tensor: Tensor, change: (value: Scalar, index: number) => Scalar, dtype = tensor.dtype): Tensor =>
-  tensorOf(dtype, tensor.shape, elementsOf(tensor).map((value, index) => fitted(dtype, change(value, index))));
+  tensorOf(
+    dtype,
+    tensor.shape,
+    elementsOf(tensor).map((value, index) => fitted(dtype, change(value, index))),
+  );
 
 /** A type comes before those that a fault needs more to show in. */
-const PLAINEST_FIRST: readonly DType[] = ["float32", "int32", "int64", "float64", "uint8", "int8", "uint32", "int16", "uint16", "uint64", "float16", "bool"];
+const PLAINEST_FIRST: readonly DType[] = [
+  "float32",
+  "int32",
+  "int64",
+  "float64",
+  "uint8",
+  "int8",
+  "uint32",
+  "int16",
+  "uint16",
+  "uint64",
+  "float16",
+  "bool",
+];
 
 function retyped(specimen: Specimen, from: DType, to: DType): Recipe {
   const convert = (tensor: Tensor): Tensor => (tensor.dtype === from ? mapped(tensor, (value) => value, to) : tensor);
@@ -37,20 +60,30 @@ function retyped(specimen: Specimen, from: DType, to: DType): Recipe {
       constants: new Map([...branch.constants].map(([name, tensor]) => [name, convert(tensor)])),
     }));
   });
-  return withLeaves(withGraph(specimen, { nodes }), dataOf(specimen).map(([name, tensor]) => [name, convert(tensor)]));
+  return withLeaves(
+    withGraph(specimen, { nodes }),
+    dataOf(specimen).map(([name, tensor]) => [name, convert(tensor)]),
+  );
 }
 
 export const plainTypes: Reducer = function* (specimen) {
   const parameters = parametersOf(specimen);
   const used = new Set([...specimen.envelopes].filter(([name]) => !parameters.has(name)).map(([, { dtype }]) => dtype));
-  for (const from of used) for (const to of PLAINEST_FIRST.slice(0, PLAINEST_FIRST.indexOf(from))) yield retyped(specimen, from, to);
+  for (const from of used)
+    for (const to of PLAINEST_FIRST.slice(0, PLAINEST_FIRST.indexOf(from))) yield retyped(specimen, from, to);
 };
 
 /** How hard a value is to read. Zero costs more than one, as it hides more. */
 function costOf(value: Scalar): number {
   const number = Number(value);
   if (!Number.isFinite(number)) return 40;
-  return Number.isInteger(number) ? Math.min(30, String(number).length) + Number(number === 0) : 2 + Math.min(20, String(Number(number.toPrecision(3)) === number || Number.isInteger(number * 8) ? number : Math.PI).length);
+  return Number.isInteger(number)
+    ? Math.min(30, String(number).length) + Number(number === 0)
+    : 2 +
+        Math.min(
+          20,
+          String(Number(number.toPrecision(3)) === number || Number.isInteger(number * 8) ? number : Math.PI).length,
+        );
 }
 
 const totalCost = (tensor: Tensor): number => elementsOf(tensor).reduce<number>((sum, value) => sum + costOf(value), 0);
@@ -68,7 +101,10 @@ export const plainValues: Reducer = function* (specimen) {
       (value) => (Number.isFinite(Number(value)) ? value : 1),
     ];
     const indices = range(tensor.data.length);
-    const ones = indices.length > 32 ? [] : [...chunksOf(indices)].map((chunk) => (value: Scalar, index: number) => (chunk.includes(index) ? 1 : value));
+    const ones =
+      indices.length > 32
+        ? []
+        : [...chunksOf(indices)].map((chunk) => (value: Scalar, index: number) => (chunk.includes(index) ? 1 : value));
     const cost = totalCost(tensor);
     for (const form of [...forms, ...ones]) {
       const simpler = mapped(tensor, form);

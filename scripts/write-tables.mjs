@@ -1,0 +1,50 @@
+// Prints docs/tables.md from the code. Run `npm run docs` after changing an operator, a rewrite or an allowance.
+import { PATTERNS } from "../dist/generators/patterns/table.js";
+import { MUTATIONS } from "../dist/generators/patterns/mutate.js";
+import { REWRITES } from "../dist/generators/rewrites/table.js";
+import { allowance } from "../dist/ops/allowance.js";
+import { DRAWN_OPS, OPERATORS } from "../dist/ops/table.js";
+
+const table = (headings, rows) =>
+  [headings, headings.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+const siteOf = ({ ops }) => (!ops ? "any value" : ops.length > 9 ? "elementwise operators" : ops.join(", "));
+
+console.log(`# Operators, rewrites, patterns and allowances
+
+\`npm run docs\` prints this page from the code.
+
+## ${DRAWN_OPS.length} operators
+
+${DRAWN_OPS.join(", ")}.
+
+These deprecated ones have envelopes too, but are not generated: ${[...OPERATORS.keys()].filter((op) => !DRAWN_OPS.includes(op)).join(", ")}.
+
+## ${REWRITES.size} rewrites
+
+"Bits" are kept up to the sign of zero. A rewrite that keeps only the "reals" also needs finite operands and results.
+
+${table(
+  ["Rewrite", "Keeps", "At", "When"],
+  [...REWRITES].map(([name, rewrite]) => [name, rewrite.preserves, siteOf(rewrite), rewrite.when]),
+)}
+
+## ${PATTERNS.size} patterns
+
+${[...PATTERNS.keys()].join(", ")}.
+
+A near miss changes one of: ${Object.keys(MUTATIONS).join(", ")}.
+
+## Allowances
+
+In roundings, that is half ULPs: of the result, of 1, and of the argument.
+
+${table(
+  ["Name", "Result", "Floor", "Argument", "Reason"],
+  Object.entries(allowance).map(([name, { relative, floor = "", argument = "", reason }]) => [
+    name,
+    relative,
+    floor,
+    argument,
+    reason,
+  ]),
+)}`);

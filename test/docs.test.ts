@@ -1,0 +1,25 @@
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { flagOf, OPTIONS } from "../src/cli/options.js";
+
+const read = (path: string) => readFileSync(path, "utf8");
+
+test("the tables are those of the code", () =>
+  expect(read("docs/tables.md")).toBe(execFileSync("node", ["scripts/write-tables.mjs"], { encoding: "utf8" })));
+
+test("every flag is documented", () =>
+  expect(
+    Object.keys(OPTIONS)
+      .map(flagOf)
+      .filter((flag) => !read("docs/commands.md").includes(`\`${flag}`)),
+  ).toEqual([]));
+
+test.each([
+  ["docs/backends.md", "examples/backend.mjs"],
+  ["docs/backends.md", "examples/reference_backend.py"],
+  ["docs/library.md", "examples/equivalence.test.ts"],
+])("%s shows %s as it is, in under 30 lines", (page, example) => {
+  expect(read(page)).toContain(read(example));
+  expect(read(example).split("\n").length).toBeLessThanOrEqual(30);
+});
