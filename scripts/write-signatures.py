@@ -8,7 +8,8 @@ from onnx.defs import OpSchema
 import onnx
 
 RENAMED = {"float": "float32", "double": "float64"}
-KNOWN = ["float16", "float32", "float64", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "bool"]
+INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+KNOWN = ["float16", "float32", "float64", *INTEGERS, "bool"]
 ARITY = {
     OpSchema.FormalParameterOption.Single: "",
     OpSchema.FormalParameterOption.Optional: "?",
@@ -28,7 +29,7 @@ def operand(parameter: OpSchema.FormalParameter) -> list[object]:
 
 
 def attribute(definition: OpSchema.Attribute) -> list[object]:
-    row: list[object] = [definition.type.name.lower(), definition.required]
+    row: list[object] = [str(definition.type).rpartition(".")[2].lower(), definition.required]
     if definition.default_value.name:
         value = onnx.helper.get_attribute_value(definition.default_value)
         row.append(json.loads(json.dumps(value, default=bytes.decode)))

@@ -22,7 +22,7 @@ test.each([graphs, equivalentPairs])("fast-check shrinks with our reducers", (ar
     decodeModel(model).nodes.every(({ op }) => op !== "Tan"),
   );
   const [smallest] = fc.check(hasNoTan, { seed: 5 }).counterexample!;
-  expect(String(smallest)).toMatch(/^\ninput \w+: float32\[\] = \[1\]\n\w+ = Tan\(\w+\)\noutput/);
+  expect(fc.stringify(smallest)).toMatch(/^\ninput \w+: float32\[\] = \[1\]\n\w+ = Tan\(\w+\)\noutput/);
 });
 
 test("minimize gives a case that check still faults", async () => {

@@ -93,5 +93,6 @@ export function caseFiles(subject: Case, prefix = ""): Files {
   inputPortsOf(subject).forEach(({ name }, at) =>
     files.set(`${prefix}test_data_set_0/input_${at}.pb`, encodeTensor(name, subject.inputs.get(name)!)),
   );
+  if (subject.inputs.size === 0) files.set(`${prefix}test_data_set_0/`, new Uint8Array());
   return files;
 }

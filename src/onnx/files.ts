@@ -81,15 +81,16 @@ function writeDurably(path: string, content: string | Uint8Array): void {
 export const writeAtomically = (path: string, content: string | Uint8Array): void =>
   publish(path, (partial) => writeDurably(partial, content));
 
-/** Contents by relative path. */
+/** Contents by relative path. A path that ends in a slash is a folder. */
 export type Files = ReadonlyMap<string, string | Uint8Array>;
 
 /** The folder appears whole or not at all. It must not exist yet. */
 export function writeFolder(path: string, files: Files, durably = true): void {
   publish(path, (partial) => {
     for (const [name, content] of files) {
-      mkdirSync(dirname(join(partial, name)), { recursive: true });
-      (durably ? writeDurably : writeFileSync)(join(partial, name), content);
+      const isFolder = name.endsWith("/");
+      mkdirSync(join(partial, isFolder ? name : dirname(name)), { recursive: true });
+      if (!isFolder) (durably ? writeDurably : writeFileSync)(join(partial, name), content);
     }
   });
 }

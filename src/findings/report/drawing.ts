@@ -27,7 +27,7 @@ export function graphDrawing(viz: Viz, graph: Graph, guilty?: string): Markup {
     for (const read of reads) if (sources.has(read)) edges.push({ tail: sources.get(read)!, head: name });
     for (const value of defines) sources.set(value, name);
   };
-  const port = { shape: "plain", style: "" };
+  const port = { shape: "plain", style: "solid" };
   for (const input of graph.inputs) add({ ...port, label: label(portText(input)) }, [], [input.name]);
   for (const [name, tensor] of graph.constants)
     add(

@@ -11,7 +11,7 @@ table { border-collapse: collapse; } #findings { width: 100%; margin-top: 8px; }
 #findings > tbody { border-top: 1px solid #eaecf0; } td { overflow-wrap: anywhere; }
 button { font: inherit; background: none; border: 0; padding: 0; cursor: pointer; text-align: left; color: inherit; }
 td > button { color: #175cd3; } [aria-sort="ascending"]::after { content: " ↑"; } [aria-sort="descending"]::after { content: " ↓"; }
-.verdict { color: #b42318; white-space: nowrap; } .wrong { background: #fee4e2; }
+tr:first-child > td:nth-child(-n + 3):not(:first-child) { white-space: nowrap; } .verdict { color: #b42318; } .wrong { background: #fee4e2; }
 .detail { display: flex; flex-wrap: wrap; gap: 8px 32px; } .detail > :last-child { flex: 1 1 360px; min-width: 0; } .detail svg { max-width: 100%; height: auto; }
 pre { background: #f2f4f7; border-radius: 6px; padding: 8px; margin: 4px 0; white-space: pre-wrap; } .values td, .values th { padding: 1px 10px; font-variant-numeric: tabular-nums; }
 `;

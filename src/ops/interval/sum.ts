@@ -3,6 +3,7 @@
 import { plane } from "../../tensor/arrays.js";
 import { isFloat } from "../../tensor/dtype.js";
 import {
+  anything,
   blank,
   type Envelope,
   magnitudeAt,
@@ -187,6 +188,8 @@ export function dot(shape: Shape, a: Factor, b: Factor): Envelope {
     });
   }
   const { middle: left, radius: leftRadius, whole: leftWhole } = centered(a.of);
+  // Deep in a model that is the rule, and there is no need to multiply it all out.
+  if (length > 0 && !left.some(Number.isFinite)) return anything(out.dtype, shape);
   const { middle: right, radius: rightRadius, whole: rightWhole } = centered(b.of);
   // The products' roundings add up to at most two of the reach.
   const sum = new Accumulator(out, length + 1);

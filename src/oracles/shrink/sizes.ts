@@ -111,7 +111,7 @@ function withoutAxis(recipe: Recipe, axis: number, rank: number): Recipe {
     if (name === "shape") return values.includes(1) ? values.toSpliced(values.indexOf(1), 1) : values;
     const perAxis = windowed
       ? values.length === rank - 2 && /s$|shape|padding/.test(name)
-      : values.length === rank && /s$/.test(name);
+      : values.length === rank && name.endsWith("s");
     return perAxis ? values.filter((_, position) => position !== at) : values;
   });
 }
