@@ -1,5 +1,6 @@
 // Runs a campaign from nothing on three releases of ONNX Runtime, and counts which of the known bugs it finds again.
-// Usage: rediscover.mjs [--time 5m] [--workers N] [--seed S]. The releases must be installed.
+// Usage: rediscover.mjs [--time 5m] [--workers N] [--seed S] [--out DIR]. The releases must be installed.
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { readStoredCase } from "../dist/onnx/case-folder.js";
@@ -36,7 +37,8 @@ const BUGS = {
   ],
   "dequantize-int8-reshape-no-zero-point": [
     optimized,
-    dtype("int8"),
+    // The bug's own case shrinks to int32 too.
+    says(/is 0, but must be -/),
     node(({ op, inputs }) => op === "DequantizeLinear" && inputs.length === 2),
     (finding) => finding.nodes === 2,
     says(/^wrong-result/),
@@ -81,6 +83,7 @@ const { values } = parseArgs({
 const folder = values.out ?? scratch();
 const findings = ["ort", "ort@1.23.2", "ort@1.20.1"].flatMap((backend) => {
   const workers = values.workers ? ["--workers", values.workers] : [];
+  const resume = existsSync(join(folder, backend)) ? ["--resume"] : [];
   const summary = equifuzz([
     "fuzz",
     "--backend",
@@ -92,6 +95,7 @@ const findings = ["ort", "ort@1.23.2", "ort@1.20.1"].flatMap((backend) => {
     values.seed,
     "--out",
     join(folder, backend),
+    ...resume,
   ]).at(-1);
   console.log(
     `${backend}: ${summary.cases} cases, ${summary.findings.length} findings, ${Object.keys(summary.coverage.passes.exercised).length} transformers fired`,

@@ -20,7 +20,8 @@ export const generate: Verb = {
     for (let index = 0; index < cases; index++) {
       const [folder, files] = [join(out, String(index).padStart(6, "0")), caseFiles(source(index).subject)];
       const isThere = ([name, content]: [string, string | Uint8Array]): boolean =>
-        name.endsWith("/") || existsSync(join(folder, name)) && readBytes(join(folder, name)).equals(Buffer.from(content));
+        name.endsWith("/") ||
+        (existsSync(join(folder, name)) && readBytes(join(folder, name)).equals(Buffer.from(content)));
       if (!existsSync(folder)) writeFolder(folder, files, false);
       else if (![...files].every(isThere))
         throw new InputError(`${folder}: it holds another case. Choose an empty --out`);

@@ -1,6 +1,6 @@
 import type { Feature, Span } from "../ops/draft.js";
 import { limitsOf } from "../ops/interval/integer.js";
-import { type DType, isFloat, isUnsigned, RANGE } from "../tensor/dtype.js";
+import { type DType, isFloat, isUnsigned, isWideInteger, RANGE } from "../tensor/dtype.js";
 import type { Rng } from "../tensor/rng.js";
 import { checkedSize, type Shape } from "../tensor/shape.js";
 import { type Scalar, type Tensor, tensorOf } from "../tensor/tensor.js";
@@ -45,7 +45,8 @@ export function drawTensor(
     return least + (levels ? Math.round(share * levels) / levels : share) * (most - least);
   });
   if (!span && dtype !== "bool") {
-    if (has("extremeValues") && rng.chance(0.7)) {
+    // A 64-bit type is there for its large values, so it gets them in any case.
+    if (has("extremeValues") ? rng.chance(0.7) : isWideInteger(dtype) && rng.chance(0.25)) {
       const scale = rng.pick(dtype === "float16" ? [0.01, 12, 300] : [1e-6, 30, 89, 1e4, 1e10]);
       for (let i = 0; i < size; i++) if (rng.chance(0.4)) values[i] = extremeOf(rng, dtype, scale);
     }

@@ -1,7 +1,7 @@
 import type { Graph } from "../graph/graph.js";
 import type { Draft, Feature, Span, Value } from "../ops/draft.js";
 import type { Lookup } from "../oracles/envelopes.js";
-import { type DType, isFloat } from "../tensor/dtype.js";
+import { type DType, isFloat, isWideInteger } from "../tensor/dtype.js";
 import type { Rng } from "../tensor/rng.js";
 import { broadcastShape, range, sameShape, type Shape, sizeOf } from "../tensor/shape.js";
 import { elementsOf, filledTensor, type Scalar, type Tensor, tensorOf } from "../tensor/tensor.js";
@@ -166,7 +166,7 @@ export class Sketch extends Builder implements Draft {
   /** Data of `x`'s type that differs from it. */
   filler(x: Value, shape = x.shape): Value {
     need(elementCount(x) <= 2 ** 16);
-    const tensor = drawTensor(this.rng, x.dtype, shape);
+    const tensor = drawTensor(this.rng, x.dtype, shape, undefined, isWideInteger(x.dtype) ? [0, 99] : undefined);
     return this.rng.chance(0.5) && this.support.dtypes.includes(x.dtype) ? this.input(tensor) : this.stored(tensor);
   }
 
