@@ -81,7 +81,8 @@ export class Investigation {
         )
       );
     };
-    return this.optimizedOnly ? curingSwitches(this.backend.switches, fails) : [];
+    const passes = this.optimizedOnly ? await curingSwitches(this.backend.switches, fails) : [];
+    return isShrunk && passes.length === 0 ? this.passesOf(subject) : passes;
   }
 
   /** So as not to slide into another bug, a candidate must keep the guilty operator, and be cured in the same way. */

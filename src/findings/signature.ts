@@ -6,7 +6,7 @@ import { analyze } from "../oracles/envelopes.js";
 import { familyOf } from "../oracles/shrink/operators.js";
 import { parameterName } from "../oracles/shrink/parameters.js";
 import type { Symptom } from "../oracles/symptom.js";
-import { isFloat } from "../tensor/dtype.js";
+import { isFloat, isWideInteger } from "../tensor/dtype.js";
 import { type Envelope, isBounded } from "../tensor/envelope.js";
 
 /** These only say where the data lies, and differ between two shrinks of one fault. */
@@ -24,7 +24,10 @@ export function attributesOf(node: Node, opset: number): string[] {
         value !== signature?.defaults[name] &&
         (typeof value === "string" || !signature?.attrs.get(name)?.required),
     )
-    .map(([name, value]) => `${node.op}.${name}${typeof value === "string" && name !== "auto_pad" ? `=${value}` : ""}`)
+    .map(
+      ([name, value]) =>
+        `${node.op}.${name}${typeof value === "string" && !/auto_pad|policy/.test(name) ? `=${value}` : ""}`,
+    )
     .sort();
 }
 
@@ -40,12 +43,13 @@ function traitsOf({ model, inputs }: Case, nodes: readonly Node[]): string[] {
     .flatMap((node) => node.inputs.filter((_, at) => !parameterName(node, at, model.opset)))
     .flatMap((name) => envelopes.get(name) ?? []);
   if (data.some(({ lo }) => lo.length === 0)) return ["empty"];
+  if (data.some((operand) => isWideInteger(operand.dtype) && !isBounded(operand, 2 ** 31))) return ["past 32 bits"];
+  const attributes = nodes.flatMap((node) => attributesOf(node, model.opset));
+  // Strides and pads are often needed only to make room for another attribute.
+  const telling = attributes.filter((attribute) => !/\.(strides|pads)$/.test(attribute));
   const isFinite = data.every((operand) => !isFloat(operand.dtype) || isBounded(operand));
   return [
-    ...new Set([
-      ...(isFinite ? nodes.flatMap((node) => attributesOf(node, model.opset)) : ["not finite"]),
-      ...data.flatMap(kindOf),
-    ]),
+    ...new Set([...(isFinite ? (telling.length > 0 ? telling : attributes) : ["not finite"]), ...data.flatMap(kindOf)]),
   ].sort();
 }
 
@@ -60,6 +64,12 @@ const BROAD_PASS = /TransposeOptimizer|Fold|FuseOps|RuleBased|Nchwc|Nhwc|QDQSele
 const FILLER =
   /Error$|^(Check|failed|false|importing|the|Node|Type|Status|Compute|virtual|const|void|common|onnxruntime|std|with|was)$/;
 
+/** All operators that order numbers rest on one comparison, and a family on one loop. */
+function sharedCodeOf(op: string, traits: readonly string[]): string {
+  if (!traits.includes("past 32 bits")) return familyOf(op)[0];
+  return /Max|Min|Clip|Sign|Abs|Relu|Less|Greater|TopK/.test(op) ? "Max" : op.startsWith("Reduce") ? "ReduceSum" : op;
+}
+
 /**
  * The cause of a shrunk case. `pass` is the one whose removal cures it, and `kernel` the node that is wrong with
  * optimizations off.
@@ -73,13 +83,17 @@ export function causeOf(
   const nodes = kernel ? [kernel] : allNodes(subject.model);
   const traits = traitsOf(subject, nodes);
   const words = (gist.match(/[A-Za-z]{3,}/g) ?? []).filter((word) => !FILLER.test(word));
+  const isNarrow = pass !== undefined && !BROAD_PASS.test(pass);
+  // What a narrow pass breaks, the next step reports in its own words.
+  if (verdict === "error" && isNarrow)
+    return { label: [pass], key: [pass, /not a graph input/.test(gist) ? "dangling" : "error"] };
   // The message names the cause. The operators only say how the graph got there.
   if (verdict === "error" && words.length > 0) return { label: pass ? [pass] : words.slice(0, 4), key: [gist, pass] };
   // A pass that matches one pattern has many ways to be fed it.
-  if (pass && !BROAD_PASS.test(pass))
+  if (isNarrow)
     return { label: [pass], key: [gist, pass, traits.filter((trait) => /keepdims|float64|integers/.test(trait))] };
-  const sharesCode = traits.some((trait) => /^empty$|noop_with_empty_axes/.test(trait));
-  const ops = [...new Set(nodes.map(({ op }) => (sharesCode ? familyOf(op)[0] : op)))].sort();
+  const sharesCode = traits.some((trait) => /^empty$|^past 32 bits$|noop_with_empty_axes/.test(trait));
+  const ops = [...new Set(nodes.map(({ op }) => (sharesCode ? sharedCodeOf(op, traits) : op)))].sort();
   return {
     label: ops,
     key: [gist, pass, ops, traits.map((trait) => (sharesCode ? trait.replace(/^\w+\./, "") : trait))],

@@ -11,7 +11,7 @@ import { expanded } from "./interval/layout.js";
 import { absolute, clamped, less, maximum, minimum, where } from "./interval/order.js";
 import { scalar } from "./interval/rounding.js";
 import { add } from "./interval/sum.js";
-import { type Call, demand, isScalar, NoResult, type Operator } from "./operator.js";
+import { type Call, defined, demand, isScalar, NoResult, type Operator } from "./operator.js";
 
 function activation(rule: (x: Envelope, call: Call) => Envelope, params: (draft: Draft) => Params): Operator {
   return {
@@ -149,6 +149,11 @@ export const Dropout: Operator = {
   evaluate(call) {
     const { x, signature } = call;
     const training = signature.since < 7 ? !call.flag("is_test") : call.flag("training_mode");
+    const ratio = call.operand("ratio");
+    defined(
+      !ratio || (isScalar(ratio) && !ratio.nan && ratio.lo[0] >= 0 && ratio.hi[0] < 1),
+      "its ratio is out of range",
+    );
     if (training && call.number("ratio", 0.5) !== 0) throw new NoResult("undefined", "its results are random");
     // Before opset 12 the spec doesn't say what the mask holds outside training.
     const old = anything(signature.since < 10 ? x.dtype : "bool", x.shape);

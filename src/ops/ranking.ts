@@ -1,6 +1,7 @@
 import {
   anything,
   blank,
+  copyOf,
   type Envelope,
   exactly,
   isExact,
@@ -192,5 +193,8 @@ export const LogSoftmax = rowwise((rows) => softmaxRows(rows, true));
 export const Hardmax = rowwise((rows) => {
   const [count, length] = rows.shape;
   const first = reshaped(winners(rows, true, false), [count, 1]);
-  return converted(equal(first, exactly("int64", [length], range(length))), rows.dtype);
+  const out = copyOf(converted(equal(first, exactly("int64", [length], range(length))), rows.dtype));
+  // Beside a NaN, no element need equal the maximum.
+  for (let row = 0; row < count; row++) if (hasNaN(rows, row)) out.lo.fill(0, row * length, (row + 1) * length);
+  return out;
 });
