@@ -156,7 +156,7 @@ export class Campaign {
     const { state } = this;
     addTo(state.tally, tally);
     state.position = range.position + range.length;
-    state.mishaps.push(...mishaps.slice(0, MOST_MISHAPS - state.mishaps.length));
+    state.mishaps.push(...mishaps.slice(0, Math.max(0, MOST_MISHAPS - state.mishaps.length)));
     this.#corpus?.consider(novel, range.corpusSize);
     for (const hit of hits) {
       const pending = this.ledger.admit(hit);
@@ -173,7 +173,8 @@ export class Campaign {
     triaged.catch(() => {});
     this.#recorded = this.#recorded
       .then(async () => {
-        const { draft, seconds } = await triaged;
+        const { draft, seconds, mishap } = await triaged;
+        if (mishap !== undefined && state.tally.internalErrors++ < MOST_MISHAPS) state.mishaps.push({ index: pending.index, message: mishap });
         state.tally.shrinkSeconds += seconds;
         const finding = this.ledger.record(pending, draft);
         if (finding) this.conduct.onFinding?.(finding);

@@ -154,6 +154,8 @@ export const runRange = ({ assignment, range }: { assignment: Assignment; range:
 export interface Triaged {
   readonly draft: Draft;
   readonly seconds: number;
+  /** The fault of ours that kept it from being shrunk. */
+  readonly mishap?: string;
 }
 
 export const triage = ({ assignment, task }: { assignment: Assignment; task: Triage }): Promise<Answer<Triaged>> =>
@@ -171,21 +173,16 @@ export const triage = ({ assignment, task }: { assignment: Assignment; task: Tri
       tight: 0,
       models: 0,
     };
-    const diagnosis = await diagnose(
-      {
-        subject,
-        judgement,
-        recipe: assignment.from && fault ? undefined : recipe,
-        support: plan.support,
-        bucket: task.bucket,
-      },
-      backend,
-      {
-        calls: task.shrink ? backend.definition.shrinkCalls : 0,
-        isReported: (id) => reported.size === reported.add(id).size,
-        interrupted: () => Atomics.load(task.interrupt, 0) === 1,
-      },
-    );
+    const failure = { subject, judgement, recipe: assignment.from && fault ? undefined : recipe, support: plan.support, bucket: task.bucket };
+    let mishap: string | undefined;
+    const diagnosis = await diagnose(failure, backend, {
+      calls: task.shrink ? backend.definition.shrinkCalls : 0,
+      isReported: (id) => reported.size === reported.add(id).size,
+      interrupted: () => Atomics.load(task.interrupt, 0) === 1,
+    }).catch((error: unknown) => {
+      mishap = `while shrinking: ${messageOf(error).slice(0, 500)}`;
+      return diagnose(failure, backend, { calls: 0 });
+    });
     const options = {
       nodes: plan.nodes,
       ops: plan.ops,
@@ -196,6 +193,6 @@ export const triage = ({ assignment, task }: { assignment: Assignment; task: Tri
     };
     return {
       draft: draftOf(diagnosis, backend, { seed: plan.seed, index: task.index, options }),
-      seconds: (performance.now() - start) / 1000,
+      seconds: (performance.now() - start) / 1000, mishap,
     };
   });

@@ -150,6 +150,7 @@ export const BatchNormalization: Operator = {
   evaluate(call) {
     const { x } = call;
     const training = call.flag("training_mode");
+    demand(x.shape.length > 0, "it takes no scalar");
     if (!training && (call.node.outputs.length > 1 || call.number("spatial", 1) === 0)) {
       throw new NoResult("no-envelope", "the training and per-activation forms of old opsets");
     }

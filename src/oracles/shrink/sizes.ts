@@ -62,7 +62,7 @@ function* distinct(groups: Iterable<Dimension[]>): Generator<Dimension[]> {
 /** `recipe` with the parameters that spell out a size of `from` following it to `to`. */
 function* following(recipe: Recipe, from: number, to: number): Generator<Recipe> {
   yield recipe;
-  const scaled = (value: number): number => (value / from) * to;
+  const scaled = (value: number): number => (value === from ? to : (value / from) * to);
   for (const side of ["findIndex", "findLastIndex"] as const) {
     yield withParameters(recipe, (values, name) => {
       if (name === "indices") return values.map((index) => index % to);
