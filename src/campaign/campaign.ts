@@ -174,7 +174,8 @@ export class Campaign {
     this.#recorded = this.#recorded
       .then(async () => {
         const { draft, seconds, mishap } = await triaged;
-        if (mishap !== undefined && state.tally.internalErrors++ < MOST_MISHAPS) state.mishaps.push({ index: pending.index, message: mishap });
+        if (mishap !== undefined && state.tally.internalErrors++ < MOST_MISHAPS)
+          state.mishaps.push({ index: pending.index, message: mishap });
         state.tally.shrinkSeconds += seconds;
         const finding = this.ledger.record(pending, draft);
         if (finding) this.conduct.onFinding?.(finding);

@@ -173,7 +173,13 @@ export const triage = ({ assignment, task }: { assignment: Assignment; task: Tri
       tight: 0,
       models: 0,
     };
-    const failure = { subject, judgement, recipe: assignment.from && fault ? undefined : recipe, support: plan.support, bucket: task.bucket };
+    const failure = {
+      subject,
+      judgement,
+      recipe: assignment.from && fault ? undefined : recipe,
+      support: plan.support,
+      bucket: task.bucket,
+    };
     let mishap: string | undefined;
     const diagnosis = await diagnose(failure, backend, {
       calls: task.shrink ? backend.definition.shrinkCalls : 0,
@@ -193,6 +199,7 @@ export const triage = ({ assignment, task }: { assignment: Assignment; task: Tri
     };
     return {
       draft: draftOf(diagnosis, backend, { seed: plan.seed, index: task.index, options }),
-      seconds: (performance.now() - start) / 1000, mishap,
+      seconds: (performance.now() - start) / 1000,
+      mishap,
     };
   });

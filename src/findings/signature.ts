@@ -46,7 +46,10 @@ function traitsOf({ model, inputs }: Case, nodes: readonly Node[]): string[] {
   if (data.some((operand) => isWideInteger(operand.dtype) && !isBounded(operand, 2 ** 31))) return ["past 32 bits"];
   const attributes = nodes.flatMap((node) => attributesOf(node, model.opset));
   // Strides and pads are often needed only to make room for another attribute.
-  const telling = attributes.filter((attribute) => !/\.(strides|pads)$/.test(attribute));
+  const weak = attributes.some((attribute) => attribute.endsWith("auto_pad"))
+    ? /\.(strides|ceil_mode)$/
+    : /\.(strides|pads)$/;
+  const telling = attributes.filter((attribute) => !weak.test(attribute));
   const isFinite = data.every((operand) => !isFloat(operand.dtype) || isBounded(operand));
   return [
     ...new Set([...(isFinite ? (telling.length > 0 ? telling : attributes) : ["not finite"]), ...data.flatMap(kindOf)]),

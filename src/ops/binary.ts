@@ -108,7 +108,7 @@ function floatRemainder(left: Envelope, right: Envelope): Envelope {
   const quotients = divide(a, b);
   for (let i = 0; i < out.lo.length; i++) {
     const whole = Math.trunc(quotients.lo[i]);
-    if (mayBeNaN(quotients, i) || !Number.isFinite(whole + b.lo[i] + b.hi[i])) setAnything(out, i);
+    if (mayBeNaN(quotients, i) || !Number.isFinite(whole + quotients.hi[i] + b.lo[i] + b.hi[i])) setAnything(out, i);
     else if (isExactAt(a, i) && isExactAt(b, i)) store(out, i, a.lo[i] % b.lo[i], a.lo[i] % b.lo[i], precision);
     else if (whole !== Math.trunc(quotients.hi[i])) store(out, i, -magnitudeAt(b, i), magnitudeAt(b, i), precision);
     else {

@@ -110,7 +110,11 @@ function transposedSweeps(call: Call, sizes: Shape, kernel: Shape): Sweep[] {
       "the spec and its shape inference disagree on output_padding with auto_pad",
     );
     const total = full - steps;
-    defined(total >= 0 || wanted !== undefined, "auto_pad asks for a negative pad");
+    // An output_shape may stand in for output_padding, which is less than the stride.
+    defined(
+      total >= 0 || (wanted !== undefined && extra[axis] - total < stride),
+      "its output size asks for a negative pad",
+    );
     defined(
       target === undefined || total % 2 === 0 || total < 0 || call.signature.since >= 11,
       "opset 1 splits an odd pad the other way",

@@ -8,7 +8,7 @@ import { converted } from "./interval/convert.js";
 import { sqrt } from "./interval/curve.js";
 import { along, fromRows, rowsOf } from "./interval/layout.js";
 import { scalar } from "./interval/rounding.js";
-import { add, sumRows } from "./interval/sum.js";
+import { add, neverExact, sumRows } from "./interval/sum.js";
 import { type Call, defined, demand, normalizedAxes, NoResult, type Operator } from "./operator.js";
 import { normRows } from "./pooling.js";
 import { meanRows } from "./reduction.js";
@@ -37,8 +37,8 @@ interface Moments {
 /** The variance allows for the one-pass formula, through `square`. */
 function momentsOf(operand: Envelope, axes: readonly number[]): Moments {
   const x = retyped(operand, operand.dtype);
-  const plain = meanOver(x, axes);
-  // A running mean subtracts an infinity from itself.
+  // A running mean rounds even where the sum is exact, and subtracts an infinity from itself.
+  const plain = meanOver(neverExact(x), axes);
   const mean = isBounded(plain)
     ? plain
     : { ...plain, nan: plain.lo.map((lo, i) => Number(!Number.isFinite(lo + plain.hi[i]) || mayBeNaN(plain, i))) };

@@ -28,6 +28,13 @@ export const massAt = (x: Envelope, index: number): number =>
 export const isWholeAt = (x: Envelope, index: number): boolean =>
   x.lo[index] === x.hi[index] && Number.isInteger(x.lo[index]) && (!x.mass || Number.isInteger(x.mass[index]));
 
+/** `x` as terms whose sum gets its allowance even if they are small integers. */
+export const neverExact = (x: Envelope): Envelope => ({
+  ...x,
+  mass: plane(x.lo.length).fill(Number.MIN_VALUE),
+  terms: 0,
+});
+
 /** Terms of one sign add up to at most this. */
 export const reachOf = (mass: number, magnitude: number): number => (mass + magnitude) / 2;
 
