@@ -32,7 +32,7 @@ const levels = [];
 for (let minute = 1; minute <= Number(values.minutes); minute++) {
   const samples = [];
   // Garbage collection and new backend processes make single samples jump.
-  for (let sample = 0; sample < 12; sample++) samples.push(await sleep(5000).then(megabytes));
+  while (performance.now() < minute * 60_000 - 2500) samples.push(await sleep(5000).then(megabytes));
   levels.push(median(samples));
   console.log(`minute ${minute}: ${levels.at(-1).toFixed(0)} MB`);
 }

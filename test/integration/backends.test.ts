@@ -6,7 +6,7 @@ import { withBackend } from "../../src/executor/backend.js";
 import { loadCases } from "../../src/generators/feed.js";
 import { encodeModel } from "../../src/onnx/encode.js";
 import type { Job } from "../../src/oracles/runner.js";
-import { equifuzz, foldersIn, launch, readJson, scratch, start, until } from "../support/cli.js";
+import { equifuzz, foldersIn, launch, scratch, start, until } from "../support/cli.js";
 import { caseOf, node, saved, vector } from "../support/models.js";
 
 const PYTHON = process.env.TEST_PYTHON ?? "python3";
@@ -37,10 +37,8 @@ function ran(backend: string, name: string, job: Partial<Job>, python?: string) 
 
 async function reproOf(path: string, python: string, flags: string[] = []) {
   const { last } = await equifuzz(["minimize", path, ...flags, "--out", scratch(), "--json"]);
-  return {
-    finding: readJson(last.path, "finding.json"),
-    ...(await launch(python, [join(last.path, "repro.py")]).done),
-  };
+  const { code, stdout, stderr } = await launch(python, [join(last.path, "repro.py")]).done;
+  return { code, stdout, stderr };
 }
 
 describe("tvm", () => {
