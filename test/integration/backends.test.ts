@@ -78,7 +78,9 @@ describe.runIf(process.env.RELAY_PYTHON)("tvm@0.9.0", () => {
   const python = process.env.RELAY_PYTHON!;
 
   test("the founding cases are clean", async () =>
-    expect(Object.values(await verdictsOn("--backend", "tvm@0.9.0", "--python", python))).toEqual(FOUNDING.map(() => "ok")));
+    expect(Object.values(await verdictsOn("--backend", "tvm@0.9.0", "--python", python))).toEqual(
+      FOUNDING.map(() => "ok"),
+    ));
 
   test("the sparse configuration uses sparse_conv2d", async () => {
     expect(await ran("tvm@0.9.0", "sparse-conv-1x1", { config: "sparse-O3" }, python)).toMatchObject({

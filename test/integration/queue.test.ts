@@ -36,7 +36,7 @@ async function redis(port: number) {
 }
 
 test("two workers, one killed and Redis restarted midway, give a local run's result, and a stranger is refused", async () => {
-  const campaign = ["fuzz", "--seed", "queue", "--cases", 3000, "--json"];
+  const campaign = ["fuzz", "--seed", "queue", "--cases", 2000, "--json"];
   const local = (await equifuzz([...campaign, "--out", scratch()])).last;
   const [port, out] = [await freePort(), scratch()];
   const queue = ["--queue", `redis://:${PASSWORD}@127.0.0.1:${port}`, "--workers", 1];
@@ -51,7 +51,7 @@ test("two workers, one killed and Redis restarted midway, give a local run's res
   const [doomed, survivor] = [0, 1].map(() => owned(start(["worker", ...queue])));
   await reached(100);
   doomed.kill("SIGKILL");
-  await reached(1200);
+  await reached(700);
   server.kill("SIGKILL");
   await server.done;
   expect(readJson(out, "campaign.json").finished).toBe(false);

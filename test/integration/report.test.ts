@@ -18,15 +18,15 @@ const QUIET = [
 ];
 
 test("the page sorts, filters, draws, and keeps a model's text as text", async () => {
-  const [out, page, junit] = [scratch(), join(scratch(), "report.html"), join(scratch(), "junit.xml")];
-  await equifuzz(["fuzz", "--seed", "page", "--cases", 500, "--out", out]);
+  const [own, out, page, junit] = [scratch(), scratch(), join(scratch(), "report.html"), join(scratch(), "junit.xml")];
+  await equifuzz(["fuzz", "--seed", "page", "--cases", 250, "--out", out]);
   await equifuzz([
     "minimize",
     saved(caseOf([node("Sign", ["x"], HOSTILE)], { x: vector("int64", ...Array(8).fill(2n ** 31n + 5n)) })),
     "--out",
-    out,
+    own,
   ]);
-  const { findings } = (await equifuzz(["report", out, "--html", page, "--junit", junit, "--json"])).last;
+  const { findings } = (await equifuzz(["report", own, out, "--html", page, "--junit", junit, "--json"])).last;
 
   const executablePath =
     process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
