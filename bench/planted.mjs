@@ -19,12 +19,14 @@ function campaign(name, PLANTED) {
     PLANTED,
   }).at(-1);
   const entries = JSON.parse(readFileSync(join(out, "campaign.json"), "utf8")).findings;
-  // ONNX Runtime has faults of its own. A finding is the planted one's if it goes away with it.
+  // ONNX Runtime has faults of its own, some flaky. A finding is a planted one's if it has that operator, and goes away with it.
+  const faults = PLANTED ? [FAULTS[PLANTED]] : Object.values(FAULTS);
+  const isPlanted = (ops) => faults.some(({ at }) => ops.includes(at.at(-1)));
   const sound =
     findings.length > 0 ? equifuzz(["check", ...findings.map(({ path }) => path), ...backend], { PLANTED: "" }) : [];
   return findings
     .map((finding, at) => ({ ...finding, at: entries[at].at }))
-    .filter((_, at) => sound[at].faults.length === 0);
+    .filter(({ ops }, at) => sound[at].faults.length === 0 && isPlanted(ops));
 }
 
 const rows = names.map((name) => {

@@ -19,7 +19,8 @@ const args = [
   scratch(),
   ...positionals,
 ];
-const campaign = spawn(process.execPath, [MAIN, ...args], { stdio: ["ignore", "inherit", "ignore"] });
+const campaign = spawn(process.execPath, [MAIN, ...args], { stdio: ["ignore", "inherit", "inherit"] });
+campaign.on("exit", (code) => code === 0 || process.exit(1));
 
 function megabytes() {
   const { stdout } = spawnSync("ps", ["-o", "rss=", "--pid", String(campaign.pid), "--ppid", String(campaign.pid)], {

@@ -20,6 +20,7 @@ import { firstDisjoint, isExact, middleOf } from "../src/tensor/envelope.js";
 import { Rng } from "../src/tensor/rng.js";
 import { elementsOf } from "../src/tensor/tensor.js";
 import { tightShare } from "../src/tensor/tightness.js";
+import { caseOf, node, vector } from "./support/models.js";
 
 const space = { nodes: 10, support: EVERYTHING };
 const sample = Array.from({ length: 400 }, (_, index) => generateCase("sample", index, space));
@@ -98,6 +99,17 @@ test.each([...REWRITES])("%s keeps the outputs", (name, { preserves }) => {
     }
   });
   fc.assert(keeps, { seed: 3, numRuns: examples.length, examples });
+});
+
+test("algebra that would overflow an integer is skipped", () => {
+  const applies = (least: number) => {
+    const { model, inputs } = caseOf([node("Min", ["a", "b"], "y")], {
+      a: vector("int32", least),
+      b: vector("int32", 1),
+    });
+    return new Rewriting(model, inputs, EVERYTHING).apply({ rewrite: "minAsMax", at: "y", seed: 0 });
+  };
+  expect([applies(-5), applies(-(2 ** 31))]).toEqual([true, false]);
 });
 
 describe.each([...PATTERNS.keys()])("the pattern %s", (name) => {

@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { readStoredCase } from "../src/onnx/case-folder.js";
+import { candidatesOf, REDUCERS, specimenOf } from "../src/oracles/shrink/shrink.js";
 import { gistOf } from "../src/oracles/symptom.js";
 import { tensorOf } from "../src/tensor/tensor.js";
 import { equifuzz, PLANTED, readJson, scratch, start } from "./support/cli.js";
@@ -95,6 +96,19 @@ test("a fault deep in a model whose envelopes are long since loose is found piec
     verdict: "wrong-result",
     ops: ["Mul", "Tanh"],
   });
+});
+
+test("an empty tensor beside a shape operand shrinks", () => {
+  const nodes = [node("Reshape", ["x", "shape"], "t", { allowzero: 1 }), node("ReduceSum", ["t", "axes"], "y")];
+  const empty = caseOf(
+    nodes,
+    { x: tensorOf("float32", [0, 3], []) },
+    { shape: vector("int64", 3, 0), axes: vector("int64", -1) },
+  );
+  const specimen = specimenOf({ graph: empty.model, inputs: empty.inputs, steps: [] })!;
+  expect([...candidatesOf(specimen, REDUCERS.lowerSizes)].map(({ inputs }) => inputs.get("x")!.shape)).toContainEqual([
+    1, 3,
+  ]);
 });
 
 test("a message's gist doesn't depend on names, numbers and shapes", () => {

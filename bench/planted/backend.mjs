@@ -37,11 +37,12 @@ function broken(node, y, fault, constants) {
       ["Reshape", [list(y.shape)]],
     ],
     fault.factor !== undefined && [["Mul", [constant(y.dtype, [], [fault.factor])]]],
-    fault.through &&
-      [fault.through, y.dtype].flatMap((dtype) => [
-        ["Cast", [], { to: ONNX_TYPE[dtype] }],
-        ["Neg", []],
-      ]),
+    // The Reshape keeps ONNX Runtime from cancelling the two Casts.
+    fault.through && [
+      ["Cast", [], { to: ONNX_TYPE[fault.through] }],
+      ["Reshape", [list(y.shape)]],
+      ["Cast", [], { to: ONNX_TYPE[y.dtype] }],
+    ],
     fault.stale &&
       y.dtype.startsWith("float") && [
         [

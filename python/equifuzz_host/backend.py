@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 #: The words in which compilers say, on purpose, that they don't implement something.
 REFUSAL = re.compile(
     r"(not|n't) (yet |currently |been )*(supported|implemented)|\bunsupported\b|(does|do) ?(not|n't) (yet )?support"
-    r"|\bonly supports?\b|supports? only|\bonly\b.{0,80}\bsupported|supported only|NOT_IMPLEMENTED|for Relax frontend"
+    r"|\bonly supports?\b|supports? only|\bonly\b.{0,80}\bsupported|supported only|NOT_IMPLEMENTED"
+    r"|for Relax frontend|currently requires"
     r"|(must|should|needs? to) be (a )?(constant|static)|requires? (a )?(constant|static)",
     re.IGNORECASE,
 )

@@ -3,7 +3,8 @@ import { type Case, type Graph, type Node, portOf, producerOf } from "../../grap
 import type { Feature, Value } from "../../ops/draft.js";
 import { analyze, storedEnvelope } from "../../oracles/envelopes.js";
 import type { Recipe, Step } from "../../oracles/recipe.js";
-import type { Envelope } from "../../tensor/envelope.js";
+import { isFloat } from "../../tensor/dtype.js";
+import { type Envelope, isExact } from "../../tensor/envelope.js";
 import { Rng } from "../../tensor/rng.js";
 import { sameType, type Tensor, type Tensors } from "../../tensor/tensor.js";
 import { tightShare } from "../../tensor/tightness.js";
@@ -77,6 +78,12 @@ export class Rewriting {
           : !graph.outputs.some((port) => port.name === at),
       );
       need(rewrite.preserves === "bits" || tightShare(built.envelope) >= 0.8 * tightShare(site.value.envelope));
+      // Algebra on integers holds only while nothing overflows.
+      need(
+        rewrite.preserves === "bits" ||
+          isFloat(built.dtype) ||
+          sketch.values.every(({ envelope }) => isExact(envelope)),
+      );
       return built;
     });
     if (!result) return false;
