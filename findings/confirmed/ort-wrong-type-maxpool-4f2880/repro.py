@@ -1,0 +1,38 @@
+# wrong-type-maxpool-4f2880: exits 1 while the bug is there, and 0 once it is fixed.
+# pip install numpy onnx onnxruntime==1.31.1
+import sys
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+import os
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime as ort
+
+
+def build(model):
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    session = ort.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    return lambda inputs: session.run(None, inputs)
+
+
+graph = helper.make_graph(
+    [helper.make_node("MaxPool", ["x0"], ["y0"], kernel_shape=[2], dilations=[2], auto_pad="SAME_LOWER")],
+    "graph",
+    [helper.make_tensor_value_info("x0", TensorProto.FLOAT, [1, 1, 2])],
+    [helper.make_tensor_value_info("y0", TensorProto.FLOAT, [1, 1, 2])],
+)
+model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 19)], ir_version=9)
+inputs = {
+    "x0": np.array([1, 2], "float32").reshape(1, 1, 2),
+}
+
+actual = [(y.dtype.name, list(y.shape)) for y in build(model)(inputs)]
+expected = [("float32", [1, 1, 2])]
+if actual != expected:
+    sys.exit(f"wrong type: the outputs are {actual}, but must be {expected}")
+print("ok")
