@@ -73,6 +73,17 @@ test.each([
   expect(analyze(model, inputs).gaps.map(({ kind }) => kind)).toEqual(["undefined"]);
 });
 
+test.each([
+  [
+    "pads beside auto_pad",
+    node("Conv", ["x", "x"], "y", { auto_pad: "SAME_UPPER", pads: [0, 0] }),
+    "exclude each other",
+  ],
+  ["indices of another shape", node("MaxUnpool", ["x", "i"], "y", { kernel_shape: [2] }), "shapes don't match"],
+])("%s are invalid", (_, only, complaint) => {
+  expect(() => caseOf([only], { x: tensorOf("float32", [1, 1, 1], [1]), i: vector("int64", 0) })).toThrow(complaint);
+});
+
 test("the emulator rounds only at the chosen nodes", () => {
   const { model, inputs } = caseOf([node("Add", ["a", "b"], "t"), node("Sub", ["t", "a"], "y")], {
     a: vector("float16", 2048),

@@ -22,6 +22,7 @@ import { diagnosePrecision } from "./precision.js";
 import { causeOf, idOf } from "./signature.js";
 
 const SHOWN_VALUES = 64;
+const MOST_ATTEMPTS = 12;
 
 function blameText(config: string, optimizedOnly: boolean, passes: readonly string[], location?: Location): string {
   const cause = !optimizedOnly
@@ -83,7 +84,8 @@ async function diagnoseFault(failure: Failure, backend: Backend, options: Triage
   const { symptom, optimizedOnly } = investigation;
   const unsteady = await investigation.flakiness(alone);
   const repeats = unsteady?.failures !== 0;
-  if (unsteady && repeats) investigation.attempts = Math.min(12, Math.ceil(4 / unsteady.rate));
+  const attempts = unsteady && repeats ? Math.min(MOST_ATTEMPTS, Math.ceil(4 / unsteady.rate)) : 1;
+  investigation.attempts = attempts;
 
   let [subject, fault, shrunk] = [alone, first, false];
   if (repeats && options.calls > 0) {
@@ -94,7 +96,10 @@ async function diagnoseFault(failure: Failure, backend: Backend, options: Triage
       return { ...(await diagnoseFault(rooted, backend, options)), original };
     }
     const smallest = caseOf(recipe ? tidyNames(best) : best);
+    // What reads uninitialized memory may have seemed steady so far.
+    if (first.verdict === "wrong-result") investigation.attempts = MOST_ATTEMPTS;
     const again = await investigation.shown(smallest);
+    investigation.attempts = attempts;
     if (again) [subject, fault, shrunk] = [smallest, again, true];
   }
   const passes = repeats ? await investigation.passesOf(subject, shrunk) : [];

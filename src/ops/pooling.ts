@@ -1,5 +1,5 @@
 import { blank, type Envelope, exactly, isExact, mayBeNaN, picked, reshaped } from "../tensor/envelope.js";
-import { coordinatesOf, range, type Shape, sizeOf, stridesOf } from "../tensor/shape.js";
+import { coordinatesOf, range, sameShape, type Shape, sizeOf, stridesOf } from "../tensor/shape.js";
 import { power } from "./binary.js";
 import { type Draft, node, type Params } from "./draft.js";
 import { divide } from "./interval/arithmetic.js";
@@ -163,7 +163,7 @@ export const MaxUnpool: Operator = {
   evaluate(call) {
     const [x, targets] = call.inputs;
     const kernel = call.list("kernel_shape");
-    demand(x.shape.length === kernel.length + 2 && targets.lo.length === x.lo.length, "the shapes don't match");
+    demand(x.shape.length === kernel.length + 2 && sameShape(targets.shape, x.shape), "the shapes don't match");
     const { strides, pads } = stridingOf(call, kernel);
     const shape = x.shape.map((dim, at) =>
       at < 2 ? dim : (dim - 1) * strides[at - 2] + kernel[at - 2] - pads[at - 2] - pads[at - 2 + kernel.length],

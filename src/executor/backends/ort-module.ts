@@ -21,7 +21,7 @@ const REFUSALS = [
   /NOT_IMPLEMENTED|Could not find an implementation for|Failed to find kernel for/,
   /Unsupported model IR version|Current official support for domain|ONNX Runtime only \*guarantees\* support/,
   /is not a registered function\/op/,
-  /\b(?:not|n't) (?:yet |currently )?(?:supported|implemented)|\bunsupported\b|does(?: not|n't) support|\bonly supports?\b|supports? only|only supported|is supported only|no support for|can be set to \w+ (?:only )?when/i,
+  /\b(?:not|n't) (?:yet |currently )?(?:supported|implemented)|\bunsupported\b|does(?: not|n't) support|\bonly supports?\b|supports? only|only supported|is supported only|no support for|reflect requires|can be set to \w+ (?:only )?when/i,
 ];
 
 function classified(error: unknown): Error {

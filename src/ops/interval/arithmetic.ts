@@ -99,6 +99,7 @@ export function square(x: Envelope): Envelope {
   if (!isFloat(x.dtype)) return multiply(x, x);
   const out = blank(x.dtype, x.shape);
   const precision = precisionOf(x.dtype);
+  const innerMax = Math.max(precision.max, precisionOf("float32").max);
   const expansion = x.mass ? ((x.terms ?? 0) + 2) * innerUnit(x.dtype) : 0;
   for (let i = 0; i < out.lo.length; i++) {
     const lo = spansZero(x, i) ? 0 : Math.min(x.lo[i] ** 2, x.hi[i] ** 2);
@@ -108,7 +109,8 @@ export function square(x: Envelope): Envelope {
     else if (isWholeAt(x, i) && massAt(x, i) ** 2 <= precision.integers) store(out, i, lo, hi, precision);
     else storeWidened(out, i, lo, hi, precision, allowance.product.relative, error);
     if (out.lo[i] < 0) out.lo[i] = 0;
-    if (mayBeNaN(x, i)) markMaybeNaN(out, i);
+    // The expanded terms may overflow, and then cancel.
+    if (mayBeNaN(x, i) || (expansion && massAt(x, i) ** 2 > innerMax)) markMaybeNaN(out, i);
   }
   return out;
 }
