@@ -87,15 +87,7 @@ async function load(path: string): Promise<BackendModule> {
 }
 
 async function serve(backend: BackendModule): Promise<void> {
-  const {
-    name = "custom",
-    version = "unknown",
-    configs,
-    opsets,
-    dtypes,
-    passes,
-    switches,
-  }: Partial<BackendModule> = backend;
+  const { name = "custom", version = "unknown", configs, opsets, dtypes, passes, switches } = backend;
   send(
     new FrameWriter().finish({
       greeting: { name: String(name), version: String(version), configs, opsets, dtypes, passes, switches },

@@ -18,8 +18,8 @@ export interface CompileOptions {
 
 /** The default export of a JavaScript backend. */
 export interface BackendModule {
-  readonly name: string;
-  readonly version: string;
+  readonly name?: string;
+  readonly version?: string;
   /** Least optimized first. */
   readonly configs: readonly string[];
   /** The lowest and highest opset that it takes. Probed when absent. */
