@@ -9,7 +9,17 @@ import { decodeModel } from "./decode.js";
 import { encodeModel, encodeTensor } from "./encode.js";
 import { blaming, type Files, readBytes } from "./files.js";
 
-export const readModel = (path: string): Graph => blaming(path, () => decodeModel(readBytes(path), dirname(path)));
+export function readModel(path: string): Graph {
+  const graph = blaming(path, () => decodeModel(readBytes(path), dirname(path)));
+  // Backends take their tensors in objects, where this one name is no key.
+  const isReserved = (name: string): boolean => name === "__proto__";
+  if (![...graph.inputs, ...graph.outputs].some(({ name }) => isReserved(name))) return graph;
+  const substitute = freeName("__proto__", namesOf(graph));
+  return renamed(graph, (name) => (isReserved(name) ? substitute : name));
+}
+
+const freeName = (name: string, taken: ReadonlySet<string>): string =>
+  taken.has(name) ? freeName(`${name}_`, taken) : name;
 
 export interface StoredTensor {
   readonly path: string;
@@ -53,8 +63,7 @@ function alignedWith(model: Graph, equivalent: Graph): Graph {
   if (names.size === 0) return equivalent;
   const taken = new Set([...namesOf(equivalent), ...names.values()]);
   for (const name of [...names.values()].filter((target) => !names.has(target))) {
-    let free = name;
-    while (taken.has(free)) free += "_";
+    const free = freeName(name, taken);
     taken.add(free);
     names.set(name, free);
   }
