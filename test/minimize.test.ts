@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { readStoredCase } from "../src/onnx/case-folder.js";
 import { candidatesOf, REDUCERS, specimenOf } from "../src/oracles/shrink/shrink.js";
-import { gistOf } from "../src/oracles/symptom.js";
+import { loadCases } from "../src/generators/feed.js";
+import { gistOf, shows } from "../src/oracles/symptom.js";
 import { tensorOf } from "../src/tensor/tensor.js";
 import { equifuzz, PLANTED, readJson, scratch, start } from "./support/cli.js";
 import { caseOf, node, saved, vector } from "./support/models.js";
@@ -96,6 +97,15 @@ test("a fault deep in a model whose envelopes are long since loose is found piec
     verdict: "wrong-result",
     ops: ["Mul", "Tanh"],
   });
+});
+
+test("a graph that every configuration refuses is no shrink step for an optimizer's refusal", async () => {
+  const [{ subject }] = loadCases("corpus/no-alarm/refused-in-every-configuration");
+  const runner = {
+    configs: ["O0", "O3"],
+    run: async (jobs: readonly unknown[]) => jobs.map(() => ({ kind: "unsupported" as const, message: "no" })),
+  };
+  expect(await shows(subject, { verdict: "error", config: "O3", gist: "no" }, runner)).toBeUndefined();
 });
 
 test("an empty tensor beside a shape operand shrinks", () => {

@@ -77,7 +77,8 @@ function productRows(rows: Envelope): Envelope {
 function logSumExpRows(rows: Envelope): Envelope {
   const plain = log(sumRows(exp(rows)));
   if (rows.shape[1] === 0) return plain;
-  const shift = maxRows(rows).hi.map((most) => (Number.isFinite(most) ? most : 0));
+  const top = maxRows(rows);
+  const shift = top.hi.map((most, i) => [most, top.lo[i], 0].find(Number.isFinite)!);
   const shifted = subtract(retyped(rows, rows.dtype), exactly(rows.dtype, [shift.length, 1], shift));
   return either(plain, add(log(sumRows(exp(shifted))), exactly(rows.dtype, [shift.length], shift)));
 }

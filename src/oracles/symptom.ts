@@ -70,7 +70,9 @@ export async function shows(
   options: JudgeOptions & { byTolerance?: boolean } = {},
 ): Promise<Fault | undefined> {
   const { byTolerance, ...rest } = options;
-  const configs = byTolerance ? [...new Set([runner.configs[0], symptom.config])] : [symptom.config];
+  // A refusal is an error only where the graph as written is taken.
+  const configs =
+    byTolerance || symptom.verdict === "error" ? [...new Set([runner.configs[0], symptom.config])] : [symptom.config];
   const judgement = await judgeIfValid(subject, runner, {
     runs: symptom.verdict === "nondeterministic" ? 12 : 2,
     ...rest,
