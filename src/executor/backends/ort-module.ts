@@ -13,7 +13,28 @@ import { isOlderThan } from "./release.js";
 
 process.env.ORT_DISABLE_TELEMETRY = "1";
 const folder = process.env.EQUIFUZZ_ORT ?? BUNDLED_ORT;
-const ort = createRequire(import.meta.url)(folder) as typeof Ort;
+
+/** The native session. Its public wrapper adds a fifth to the time of a small model. */
+interface Session {
+  loadModel(buffer: ArrayBufferLike, offset: number, length: number, options: Ort.InferenceSession.SessionOptions): Promise<void> | void;
+  run(feeds: Record<string, Value>, fetches: Record<string, null>, options: object): Record<string, Value>;
+  dispose?(): void;
+  readonly outputNames?: readonly string[];
+  readonly outputMetadata: readonly { name: string }[];
+}
+
+interface Value {
+  readonly type: DType;
+  readonly dims: readonly number[];
+  readonly data: TensorData;
+  readonly location?: "cpu";
+}
+
+const { binding, initOrt } = createRequire(import.meta.url)(join(folder, "dist/binding.js")) as {
+  binding: { InferenceSession: new () => Session };
+  initOrt?: () => void;
+};
+initOrt?.();
 const { version } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8")) as { version: string };
 
 /** The ways in which it says, on purpose, that it doesn't implement something. */
@@ -47,31 +68,28 @@ const backend: BackendModule = {
   switches: isOlderThan(version, 1, 21) ? [] : ORT_SWITCHES,
   async compile(model, config, { disable, logPasses }) {
     const logStart = logPasses ? fstatSync(2).size : 0;
-    const session = await ort.InferenceSession.create(model, {
+    const session = new binding.InferenceSession();
+try { await session.loadModel(model.buffer, model.byteOffset, model.length, {
       graphOptimizationLevel: config as "disabled" | "all",
       intraOpNumThreads: 1,
       interOpNumThreads: 1,
       logSeverityLevel: logPasses ? 1 : 4,
       ...(disable?.length ? { extra: { optimization: { disable_specified_optimizers: disable.join(";") } } } : {}),
-    }).catch((error: unknown) => Promise.reject(classified(error)));
+    }); } catch (error) { throw classified(error); }
+    const fetches = Object.fromEntries((session.outputNames ?? session.outputMetadata.map(({ name }) => name)).map((name) => [name, null]));
     return {
       passes: logPasses ? passesLoggedSince(logStart) : undefined,
-      async run(inputs): Promise<NamedTensors> {
-        const feeds = Object.entries(inputs).map(
-          ([name, { dtype, data, shape }]) =>
-            [name, new ort.Tensor(dtype as "float32", data as Float32Array, shape)] as const,
-        );
-        const results = await session
-          .run(Object.fromEntries(feeds))
-          .catch((error: unknown) => Promise.reject(classified(error)));
-        return Object.fromEntries(
-          Object.entries(results).map(([name, { type, dims, data }]) => [
-            name,
-            { dtype: type as DType, shape: dims, data: data as TensorData },
-          ]),
-        );
+      run(inputs) {
+        const [feeds, outputs]: [Record<string, Value>, NamedTensors] = [{}, {}];
+        for (const [name, { dtype, shape, data }] of Object.entries(inputs)) feeds[name] = { type: dtype, dims: shape, data, location: "cpu" };
+        try {
+          for (const [name, { type, dims, data }] of Object.entries(session.run(feeds, fetches, {}))) outputs[name] = { dtype: type, shape: dims, data };
+        } catch (error) {
+          throw classified(error);
+        }
+        return outputs;
       },
-      dispose: () => session.release(),
+      dispose: () => session.dispose?.(),
     };
   },
 };
