@@ -74,10 +74,10 @@ def perform(backend: Backend, request: dict[str, Any], payload: bytes, reply_pay
 def serve(backend: Backend, requests: BinaryIO, replies: BinaryIO) -> None:
     while frame := read_frame(requests):
         header, payload = frame
-        # Standard error is a file that only tells a crash's cause, so it is kept short.
-        with contextlib.suppress(OSError):
-            os.ftruncate(2, 0)
         for request in header["jobs"]:
+            # Standard error is a file that only tells a crash's cause, so it is kept short.
+            with contextlib.suppress(OSError):
+                os.ftruncate(2, 0)
             reply_payload = bytearray()
             try:
                 reply = perform(backend, request, payload, reply_payload)

@@ -1,11 +1,10 @@
 import type { Backend } from "../executor/backend.js";
 import type { Case } from "../graph/graph.js";
 import { curingSwitches, localize } from "../oracles/blame.js";
-import { analyze } from "../oracles/envelopes.js";
 import { explain } from "../oracles/explain.js";
 import { shows, symptomOf } from "../oracles/symptom.js";
 import type { Fault, Judgement } from "../oracles/verdict.js";
-import { attributesOf } from "./signature.js";
+import { causeOf, isNarrow } from "./signature.js";
 
 /** The graph of a pair that has the fault, alone. */
 export const failingGraph = (subject: Case, { side }: Fault): Case => ({
@@ -24,22 +23,13 @@ export async function bucketOf(
   const words = [verdict, fault.config, symptom.gist];
   if (fault.output === undefined) return words.join(" ");
   const alone = failingGraph(subject, fault);
-  if (fault.config !== backend.configs[0]) {
-    words.push(
-      ...(await curingSwitches(
-        backend.switches,
-        async (disable) => (await shows(alone, symptom, backend, { disable })) !== undefined,
-      )),
-    );
-  }
-  const location = await localize(alone, fault, backend);
-  if (location && !location.hiddenByExposure) {
-    const { node } = location;
-    words.push(
-      node.op,
-      analyze(alone.model, alone.inputs).envelopes.get(node.inputs[0])?.dtype ?? "",
-      ...attributesOf(node, alone.model.opset),
-    );
-  } else if (location && backend.switches.length === 0) words.push(`before ${location.node.op}`);
+  const fails = async (disable: readonly string[]): Promise<boolean> =>
+    (await shows(alone, symptom, backend, { disable })) !== undefined;
+  const passes = fault.config === backend.configs[0] ? [] : await curingSwitches(backend.switches, fails);
+  words.push(...passes);
+  const location = passes.some(isNarrow) ? undefined : await localize(alone, fault, backend);
+  if (location && !location.hiddenByExposure)
+    words.push(...causeOf(alone, symptom, { kernel: location.node }).key.flat().filter(Boolean).map(String));
+  else if (location && backend.switches.length === 0) words.push(`before ${location.node.op}`);
   return words.join(" ");
 }

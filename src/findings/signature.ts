@@ -15,7 +15,7 @@ const INCIDENTAL = new Set(
 );
 
 /** The attributes that depart from their defaults. */
-export function attributesOf(node: Node, opset: number): string[] {
+function attributesOf(node: Node, opset: number): string[] {
   const signature = signatureOf(node.op, opset);
   return Object.entries(node.attrs)
     .filter(
@@ -64,6 +64,7 @@ export interface Cause {
 
 /** These apply many rules, so their name alone doesn't tell a cause. */
 const BROAD_PASS = /TransposeOptimizer|Fold|FuseOps|RuleBased|Nchwc|Nhwc|QDQSelector|SimplifyExpr|Alter|Common/;
+export const isNarrow = (pass: string): boolean => !BROAD_PASS.test(pass);
 const FILLER =
   /Error$|^(Check|failed|false|importing|the|Node|Type|Status|Compute|virtual|const|void|common|onnxruntime|std|with|was)$/;
 
@@ -86,14 +87,14 @@ export function causeOf(
   const nodes = kernel ? [kernel] : allNodes(subject.model);
   const traits = traitsOf(subject, nodes);
   const words = (gist.match(/[A-Za-z]{3,}/g) ?? []).filter((word) => !FILLER.test(word));
-  const isNarrow = pass !== undefined && !BROAD_PASS.test(pass);
+  const hasNarrowPass = pass !== undefined && isNarrow(pass);
   // What a narrow pass breaks, the next step reports in its own words.
-  if (verdict === "error" && isNarrow)
+  if (verdict === "error" && hasNarrowPass)
     return { label: [pass], key: [pass, /not a graph input/.test(gist) ? "dangling" : "error"] };
   // The message names the cause. The operators only say how the graph got there.
   if (verdict === "error" && words.length > 0) return { label: pass ? [pass] : words.slice(0, 4), key: [gist, pass] };
   // A pass that matches one pattern has many ways to be fed it.
-  if (isNarrow)
+  if (hasNarrowPass)
     return { label: [pass], key: [gist, pass, traits.filter((trait) => /keepdims|float64|integers/.test(trait))] };
   const sharesCode = traits.some((trait) => /^empty$|^past 32 bits$|noop_with_empty_axes/.test(trait));
   const ops = [...new Set(nodes.map(({ op }) => (sharesCode ? sharedCodeOf(op, traits) : op)))].sort();

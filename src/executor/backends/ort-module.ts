@@ -16,7 +16,12 @@ const folder = process.env.EQUIFUZZ_ORT ?? BUNDLED_ORT;
 
 /** The native session. Its public wrapper adds a fifth to the time of a small model. */
 interface Session {
-  loadModel(buffer: ArrayBufferLike, offset: number, length: number, options: Ort.InferenceSession.SessionOptions): Promise<void> | void;
+  loadModel(
+    buffer: ArrayBufferLike,
+    offset: number,
+    length: number,
+    options: Ort.InferenceSession.SessionOptions,
+  ): Promise<void> | void;
   run(feeds: Record<string, Value>, fetches: Record<string, null>, options: object): Record<string, Value>;
   dispose?(): void;
   readonly outputNames?: readonly string[];
@@ -69,21 +74,29 @@ const backend: BackendModule = {
   async compile(model, config, { disable, logPasses }) {
     const logStart = logPasses ? fstatSync(2).size : 0;
     const session = new binding.InferenceSession();
-try { await session.loadModel(model.buffer, model.byteOffset, model.length, {
-      graphOptimizationLevel: config as "disabled" | "all",
-      intraOpNumThreads: 1,
-      interOpNumThreads: 1,
-      logSeverityLevel: logPasses ? 1 : 4,
-      ...(disable?.length ? { extra: { optimization: { disable_specified_optimizers: disable.join(";") } } } : {}),
-    }); } catch (error) { throw classified(error); }
-    const fetches = Object.fromEntries((session.outputNames ?? session.outputMetadata.map(({ name }) => name)).map((name) => [name, null]));
+    try {
+      await session.loadModel(model.buffer, model.byteOffset, model.length, {
+        graphOptimizationLevel: config as "disabled" | "all",
+        intraOpNumThreads: 1,
+        interOpNumThreads: 1,
+        logSeverityLevel: logPasses ? 1 : 4,
+        ...(disable?.length ? { extra: { optimization: { disable_specified_optimizers: disable.join(";") } } } : {}),
+      });
+    } catch (error) {
+      throw classified(error);
+    }
+    const fetches = Object.fromEntries(
+      (session.outputNames ?? session.outputMetadata.map(({ name }) => name)).map((name) => [name, null]),
+    );
     return {
       passes: logPasses ? passesLoggedSince(logStart) : undefined,
       run(inputs) {
         const [feeds, outputs]: [Record<string, Value>, NamedTensors] = [{}, {}];
-        for (const [name, { dtype, shape, data }] of Object.entries(inputs)) feeds[name] = { type: dtype, dims: shape, data, location: "cpu" };
+        for (const [name, { dtype, shape, data }] of Object.entries(inputs))
+          feeds[name] = { type: dtype, dims: shape, data, location: "cpu" };
         try {
-          for (const [name, { type, dims, data }] of Object.entries(session.run(feeds, fetches, {}))) outputs[name] = { dtype: type, shape: dims, data };
+          for (const [name, { type, dims, data }] of Object.entries(session.run(feeds, fetches, {})))
+            outputs[name] = { dtype: type, shape: dims, data };
         } catch (error) {
           throw classified(error);
         }

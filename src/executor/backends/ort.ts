@@ -26,7 +26,11 @@ export const ort: BackendDefinition = {
     const folder = releaseToInstall(backend)
       ? join(requireInstall(backend), "node_modules", "onnxruntime-node")
       : BUNDLED_ORT;
-    return nodeLaunch(inPackage("dist/executor/backends/ort-module.js"), { EQUIFUZZ_ORT: folder, UV_THREADPOOL_SIZE: "1", MALLOC_ARENA_MAX: "1" });
+    return nodeLaunch(inPackage("dist/executor/backends/ort-module.js"), {
+      EQUIFUZZ_ORT: folder,
+      UV_THREADPOOL_SIZE: "1",
+      MALLOC_ARENA_MAX: "1",
+    });
   },
   async install(backend, report) {
     const release = releaseToInstall(backend);

@@ -8,11 +8,25 @@ const START_SECONDS = 120;
 const WATCH_MILLISECONDS = 100;
 /** A host that leaks is replaced between cases once it has grown by this much. */
 const LEAK_MEGABYTES = 200;
+const JOBS_PER_NAP = 16;
+const LONGEST_NAP_MILLISECONDS = 20;
 
 export interface Limits {
   readonly secondsFor: (job: Job) => number;
   readonly megabytes: number;
 }
+
+interface Call {
+  readonly jobs: readonly Job[];
+  readonly outcomes: Outcome[];
+  readonly resolve: (outcomes: Outcome[]) => void;
+  readonly reject: (error: unknown) => void;
+}
+
+const isOpen = ({ jobs, outcomes }: Call): boolean => outcomes.length < jobs.length && outcomes.at(-1)?.kind !== "hang";
+
+const NEVER_SET = new Int32Array(new SharedArrayBuffer(4));
+const nap = (milliseconds: number): unknown => Atomics.wait(NEVER_SET, 0, 0, milliseconds);
 
 function requestOf(jobs: readonly Job[]): Uint8Array {
   const writer = new FrameWriter();
@@ -39,7 +53,8 @@ export class Host {
   #verdict?: "hang" | "memory";
   #startMegabytes = 0;
   #leakCheckedAt = 0;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #calls: Call[] = [];
+  #queue = Promise.resolve();
   readonly #watch = setInterval(() => this.#enforce(), WATCH_MILLISECONDS).unref();
   /** The time spent waiting for the backend. */
   milliseconds = 0;
@@ -55,11 +70,12 @@ export class Host {
     return this.#greeting!;
   }
 
-  /** Calls take turns. */
+  /** Calls take turns. Those that wait together travel together. */
   run(jobs: readonly Job[]): Promise<Outcome[]> {
-    const result = this.#queue.then(() => this.#run(jobs));
-    this.#queue = result.catch(() => {});
-    return result;
+    return new Promise((resolve, reject) => {
+      if (this.#calls.push({ jobs, outcomes: [], resolve, reject }) === 1)
+        this.#queue = this.#queue.then(() => this.#serve(this.#calls.splice(0)));
+    });
   }
 
   /** Ends the process. The next job gets a fresh one. */
@@ -75,22 +91,32 @@ export class Host {
     await this.stop();
   }
 
-  async #run(jobs: readonly Job[]): Promise<Outcome[]> {
-    const outcomes: Outcome[] = [];
-    if (this.#hasLeaked()) await this.stop();
-    while (outcomes.length < jobs.length && outcomes.at(-1)?.kind !== "hang") {
-      const host = this.#process && !this.#process.ending ? this.#process : await this.#started();
-      const [rest, start] = [jobs.slice(outcomes.length), performance.now()];
-      host.send(requestOf(rest));
-      for (const job of rest) {
-        const seconds = this.limits.secondsFor(job);
-        const frame = await this.#receive(host, seconds);
-        outcomes.push(frame ? outcomeOf(frame) : this.#failure(host, seconds));
-        if (!frame) break;
-      }
-      this.milliseconds += performance.now() - start;
+  async #serve(calls: readonly Call[]): Promise<void> {
+    try {
+      if (this.#hasLeaked()) await this.stop();
+      for (let open = calls.filter(isOpen); open.length > 0; open = open.filter(isOpen)) await this.#exchange(open);
+      for (const { resolve, outcomes } of calls) resolve(outcomes);
+    } catch (error) {
+      for (const { reject } of calls) reject(error);
     }
-    return outcomes;
+  }
+
+  /** Sends the jobs that have no outcome yet, and collects outcomes until the process dies or all are in. */
+  async #exchange(calls: readonly Call[]): Promise<void> {
+    const host = this.#process && !this.#process.ending ? this.#process : await this.#started();
+    const rest = calls.flatMap(({ jobs, outcomes }) => jobs.slice(outcomes.length).map((job) => ({ job, outcomes })));
+    const start = performance.now();
+    host.send(requestOf(rest.map(({ job }) => job)));
+    for (const [at, { job, outcomes }] of rest.entries()) {
+      // Waking for each reply of a quick backend would push its code out of the processor's caches.
+      if (at > 0 && rest.length - at > JOBS_PER_NAP && host.isWorking)
+        nap(Math.min(LONGEST_NAP_MILLISECONDS, (JOBS_PER_NAP * (performance.now() - start)) / at));
+      const seconds = this.limits.secondsFor(job);
+      const frame = await this.#receive(host, seconds);
+      outcomes.push(frame ? outcomeOf(frame) : this.#failure(host, seconds));
+      if (!frame) break;
+    }
+    this.milliseconds += performance.now() - start;
   }
 
   async #receive(host: HostProcess, seconds: number): Promise<Frame | undefined> {

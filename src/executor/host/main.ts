@@ -96,8 +96,8 @@ async function serve(backend: BackendModule): Promise<void> {
   const [reader, buffer] = [new FrameReader(), Buffer.allocUnsafeSlow(1 << 18)];
   for (let length = readSync(3, buffer); length > 0; length = readSync(3, buffer)) {
     for (const { header, payload } of reader.push(Buffer.from(buffer.subarray(0, length)))) {
-      if (fstatSync(2).size > 0) ftruncateSync(2);
       for (const job of (header as { jobs: WireJob[] }).jobs) {
+        if (fstatSync(2).size > 0) ftruncateSync(2);
         const writer = new FrameWriter();
         send(writer.finish(await perform(backend, job, payload, writer)));
       }

@@ -72,6 +72,11 @@ export class HostProcess {
     (this.#child.stdio[3] as Writable).write(frame);
   }
 
+  /** It has all that we sent, and we have all that it answered. */
+  get isWorking(): boolean {
+    return this.#frames.length === 0 && !this.ending && (this.#child.stdio[3] as Writable).writableLength === 0;
+  }
+
   /** The next frame, or nothing once it has ended. */
   async next(): Promise<Frame | undefined> {
     while (this.#frames.length === 0 && !this.ending) await new Promise<void>((resolve) => (this.#wake = resolve));
