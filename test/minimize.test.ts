@@ -1,6 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { withBackend } from "../src/executor/backend.js";
+import { diagnose } from "../src/findings/triage.js";
+import { judge } from "../src/oracles/judge.js";
 import { readStoredCase } from "../src/onnx/case-folder.js";
 import { candidatesOf, REDUCERS, specimenOf } from "../src/oracles/shrink/shrink.js";
 import { loadCases } from "../src/generators/feed.js";
@@ -106,6 +109,22 @@ test("a graph that every configuration refuses is no shrink step for an optimize
     run: async (jobs: readonly unknown[]) => jobs.map(() => ({ kind: "unsupported" as const, message: "no" })),
   };
   expect(await shows(subject, { verdict: "error", config: "O3", gist: "no" }, runner)).toBeUndefined();
+});
+
+test("a refusal that only the optimizer brings about isn't traced to a prefix that is plainly refused", async () => {
+  const nodes = [
+    node("Slice", ["x", "zero", "one"], "sliced"),
+    node("Mul", ["sliced", "unit"], "updates"),
+    node("ScatterElements", ["x", "zero", "updates"], "scattered", { reduction: "add" }),
+    node("Neg", ["scattered"], "y"),
+  ];
+  const constants = { zero: vector("int64", 0), one: vector("int64", 1), unit: tensorOf("float16", [], [1]) };
+  const subject = caseOf(nodes, { x: vector("float16", 1) }, constants, 22);
+  const { facts } = await withBackend({ backend: "ort" }, async (backend) => {
+    const recipe = { graph: subject.model, inputs: subject.inputs, steps: [] };
+    return diagnose({ subject, recipe, judgement: await judge(subject, backend) }, backend, { calls: 100 });
+  });
+  expect(facts).toMatchObject({ verdict: "error", shrunk: true, flaky: undefined, blame: { kind: "pass" } });
 });
 
 test("an empty tensor beside a shape operand shrinks", () => {

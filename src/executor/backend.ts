@@ -4,6 +4,7 @@ import type { BackendDefinition, BackendRequest, Greeting } from "./backends/def
 import { definitionOf } from "./backends/table.js";
 import { Host } from "./host/host.js";
 
+export const MEMORY_FILL = 190;
 const DEFAULT_MEGABYTES = 4096;
 /** The default deadline grows by its own length for each this many bytes of a model and its inputs. */
 const BYTES_PER_DEADLINE = 20_000;
@@ -39,10 +40,16 @@ export class Backend implements Runner {
         definition.timeoutSeconds * (1 + Math.floor(bytes / BYTES_PER_DEADLINE)),
       );
     };
-    const host = new Host(request.backend, definition.launch(request), {
-      secondsFor: (job) => job.timeoutSeconds ?? request.timeoutSeconds ?? scaled(job),
-      megabytes: request.memoryMegabytes ?? DEFAULT_MEGABYTES,
-    });
+    const launch = definition.launch(request);
+    const env = { ...launch.env, ...(request.fillsMemory && { MALLOC_PERTURB_: String(MEMORY_FILL) }) };
+    const host = new Host(
+      request.backend,
+      { ...launch, env },
+      {
+        secondsFor: (job) => job.timeoutSeconds ?? request.timeoutSeconds ?? scaled(job),
+        megabytes: request.memoryMegabytes ?? DEFAULT_MEGABYTES,
+      },
+    );
     try {
       const greeting = await host.greeting();
       const unknown = request.configs?.find((config) => !greeting.configs.includes(config));

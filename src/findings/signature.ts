@@ -43,7 +43,9 @@ function traitsOf({ model, inputs }: Case, nodes: readonly Node[]): string[] {
     .flatMap((node) => node.inputs.filter((_, at) => !parameterName(node, at, model.opset)))
     .flatMap((name) => envelopes.get(name) ?? []);
   if (data.some(({ lo }) => lo.length === 0)) return ["empty"];
-  if (data.some((operand) => isWideInteger(operand.dtype) && !isBounded(operand, 2 ** 31))) return ["past 32 bits"];
+  const results = nodes.flatMap((node) => node.outputs).flatMap((name) => envelopes.get(name) ?? []);
+  if ([...data, ...results].some((value) => isWideInteger(value.dtype) && !isBounded(value, 2 ** 31)))
+    return ["past 32 bits"];
   const attributes = nodes.flatMap((node) => attributesOf(node, model.opset));
   // Strides and pads are often needed only to make room for another attribute.
   const weak = attributes.some((attribute) => attribute.endsWith("auto_pad"))
@@ -68,8 +70,9 @@ export const isNarrow = (pass: string): boolean => !BROAD_PASS.test(pass);
 const FILLER =
   /Error$|^(Check|failed|false|importing|the|Node|Type|Status|Compute|virtual|const|void|common|onnxruntime|std|with|was)$/;
 
-/** All operators that order numbers rest on one comparison, and a family on one loop. */
+/** All operators that order numbers rest on one comparison, and a family or the integer products on one loop. */
 function sharedCodeOf(op: string, traits: readonly string[]): string {
+  if (op === "QLinearMatMul") return "MatMulInteger";
   if (!traits.includes("past 32 bits")) return familyOf(op)[0];
   return /Max|Min|Clip|Sign|Abs|Relu|Less|Greater|TopK/.test(op) ? "Max" : op.startsWith("Reduce") ? "ReduceSum" : op;
 }

@@ -1,5 +1,5 @@
 // From a failing case to a finding: confirm, shrink, blame.
-import { type Backend, withBackend } from "../executor/backend.js";
+import { type Backend, MEMORY_FILL, withBackend } from "../executor/backend.js";
 import { type Case, inputsOf, opsOf } from "../graph/graph.js";
 import { nodeLabel } from "../graph/text.js";
 import { encodeModel } from "../onnx/encode.js";
@@ -23,6 +23,7 @@ import { causeOf, idOf } from "./signature.js";
 
 const SHOWN_VALUES = 64;
 const MOST_ATTEMPTS = 12;
+const STEADY_WHEN_FILLED = ` It repeats every time with MALLOC_PERTURB_=${MEMORY_FILL}, so it seems to read uninitialized memory.`;
 
 function blameText(config: string, optimizedOnly: boolean, passes: readonly string[], location?: Location): string {
   const cause = !optimizedOnly
@@ -62,8 +63,10 @@ async function valuesOf(
 /** A wrong shape or index makes the next node throw or compute nonsense. In a campaign, the earlier fault is the finding. */
 async function earlierFault(smallest: Recipe, { config }: Fault, backend: Backend): Promise<[Case, Fault] | undefined> {
   const specimen = smallest.graph.nodes.length <= 6 ? specimenOf(smallest) : undefined;
+  // Only the least optimized configuration tells a refusal from an error.
+  const configs = [...new Set([backend.configs[0], config])];
   for (const prefix of specimen ? candidatesOf(specimen, dropLastNodes) : []) {
-    const [fault] = (await judgeIfValid(caseOf(prefix), backend, { configs: [config], runs: 4 }))?.faults ?? [];
+    const [fault] = (await judgeIfValid(caseOf(prefix), backend, { configs, runs: 4 }))?.faults ?? [];
     if (fault && isFinding(fault.verdict)) return [caseOf(prefix), fault];
   }
   return undefined;
@@ -83,6 +86,11 @@ async function diagnoseFault(failure: Failure, backend: Backend, options: Triage
   const investigation = new Investigation(backend, first, byTolerance);
   const { symptom, optimizedOnly } = investigation;
   const unsteady = await investigation.flakiness(alone);
+  const { fillsMemory, ...request } = backend.request;
+  const maySteady = !fillsMemory && options.calls > 0 && first.verdict === "wrong-result";
+  const steadied = (): Promise<Diagnosis> =>
+    withBackend({ ...request, fillsMemory: true }, (filling) => diagnoseFault(failure, filling, options));
+  if (unsteady && maySteady) return steadied();
   const repeats = unsteady?.failures !== 0;
   const attempts = unsteady && repeats ? Math.min(MOST_ATTEMPTS, Math.ceil(4 / unsteady.rate)) : 1;
   investigation.attempts = attempts;
@@ -97,9 +105,8 @@ async function diagnoseFault(failure: Failure, backend: Backend, options: Triage
     }
     const smallest = caseOf(recipe ? tidyNames(best) : best);
     // What reads uninitialized memory may have seemed steady so far.
-    if (first.verdict === "wrong-result") investigation.attempts = MOST_ATTEMPTS;
+    if (maySteady && (await investigation.flakiness(smallest))) return steadied();
     const again = await investigation.shown(smallest);
-    investigation.attempts = attempts;
     if (again) [subject, fault, shrunk] = [smallest, again, true];
   }
   const passes = repeats ? await investigation.passesOf(subject, shrunk) : [];
@@ -117,7 +124,7 @@ async function diagnoseFault(failure: Failure, backend: Backend, options: Triage
   // A process costs as much as a whole shrink, and a cause that has been reported needs no second confirmation.
   const confirm = (fresh: Backend): Promise<Finding["flaky"]> =>
     new Investigation(fresh, fault, byTolerance).flakiness(subject);
-  const flaky = (options.isReported?.(id) ? undefined : await withBackend(backend.request, confirm)) ?? unsteady;
+  const flaky = (options.isReported?.(id) ? undefined : await withBackend(request, confirm)) ?? unsteady;
   const facts: Facts = {
     id,
     verdict: fault.verdict,
@@ -138,7 +145,8 @@ async function diagnoseFault(failure: Failure, backend: Backend, options: Triage
       hiddenByExposure: location?.hiddenByExposure,
       kernel: location?.kernel,
       text: repeats
-        ? blameText(fault.config, optimizedOnly, passes, location)
+        ? blameText(fault.config, optimizedOnly, passes, location) +
+          (fillsMemory && !unsteady ? STEADY_WHEN_FILLED : "")
         : "It didn't repeat, so an earlier model may have left the damage.",
     },
   };

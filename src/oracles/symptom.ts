@@ -30,6 +30,7 @@ export function gistOf(message: string): string {
     .replace(/'[^']*'|"[^"]*"/g, "_")
     .replace(/\b(?:Inserted\w+_)?[a-z]{1,2}v?\d+(?:_\w+)?\b/g, "_")
     .replace(TYPE_NAME, "_")
+    .replace(/\bleft operand/g, "right operand")
     // Operators that share their code fail in the same words.
     .replace(/\b(?:Reduce|Arg)[A-Z]\w+/g, (op) => familyOf(op)[0])
     .replace(/-?\b(?:0x[\da-f]+|\d+(?:\.\d+)?(?:e[+-]?\d+)?)\b/gi, "_");

@@ -2,6 +2,8 @@ import type { DType } from "../../tensor/dtype.js";
 
 /** What the user asked for. Plain data, so that it can cross threads. */
 export interface BackendRequest {
+  /** Has glibc fill all new memory, so that a read of uninitialized memory shows every time. */
+  readonly fillsMemory?: boolean;
   /** As `--backend` takes it. */
   readonly backend: string;
   /** A Python environment of the user's own. */
