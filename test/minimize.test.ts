@@ -127,6 +127,15 @@ test("a refusal that only the optimizer brings about isn't traced to a prefix th
   expect(facts).toMatchObject({ verdict: "error", shrunk: true, flaky: undefined, blame: { kind: "pass" } });
 });
 
+test("a result from uninitialized memory is named as one", async () => {
+  const empty = { a: tensorOf("float32", [2, 0], []), b: vector("float32") };
+  const subject = caseOf([node("MatMul", ["a", "b"], "y")], empty);
+  const { facts } = await withBackend({ backend: "ort", memoryFill: 1 }, async (backend) =>
+    diagnose({ subject, judgement: await judge(subject, backend) }, backend, { calls: 20 }),
+  );
+  expect(facts.blame.readsUninitialized).toBe(true);
+});
+
 test("an empty tensor beside a shape operand shrinks", () => {
   const nodes = [node("Reshape", ["x", "shape"], "t", { allowzero: 1 }), node("ReduceSum", ["t", "axes"], "y")];
   const empty = caseOf(

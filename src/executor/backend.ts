@@ -4,7 +4,6 @@ import type { BackendDefinition, BackendRequest, Greeting } from "./backends/def
 import { definitionOf } from "./backends/table.js";
 import { Host } from "./host/host.js";
 
-export const MEMORY_FILL = 190;
 const DEFAULT_MEGABYTES = 4096;
 /** The default deadline grows by its own length for each this many bytes of a model and its inputs. */
 const BYTES_PER_DEADLINE = 20_000;
@@ -41,7 +40,7 @@ export class Backend implements Runner {
       );
     };
     const launch = definition.launch(request);
-    const env = { ...launch.env, ...(request.fillsMemory && { MALLOC_PERTURB_: String(MEMORY_FILL) }) };
+    const env = { ...launch.env, ...(request.memoryFill ? { MALLOC_PERTURB_: String(request.memoryFill) } : {}) };
     const host = new Host(
       request.backend,
       { ...launch, env },

@@ -41,6 +41,7 @@ export const findingSchema = z.object({
     passes: z.array(z.string()).readonly(),
     node: z.object({ op: z.string(), output: z.string() }).optional(),
     hiddenByExposure: z.boolean().optional(),
+    readsUninitialized: z.boolean().optional(),
     kernel: z.string().optional(),
     text: z.string(),
   }),

@@ -10,6 +10,7 @@ import { analyze } from "../oracles/envelopes.js";
 import { type DType, isFloat } from "../tensor/dtype.js";
 import { stridesOf } from "../tensor/shape.js";
 import { elementsOf, type Tensor } from "../tensor/tensor.js";
+import { MEMORY_FILLS } from "./confirmation.js";
 import type { Diagnosis } from "./diagnosis.js";
 
 /** A larger case is loaded from the files beside the script. */
@@ -182,11 +183,13 @@ if child.exitcode != 0:
   }
 }
 
+const FILL_MEMORY = `ctypes.CDLL(None).mallopt(-6, ${MEMORY_FILLS.confirming})  # M_PERTURB, so that new memory isn't zero by luck\n`;
+
 export function reproScript(diagnosis: Diagnosis, { definition, greeting, pinned, timeoutSeconds }: Backend): string {
   const { facts, between } = diagnosis;
   const first = between ? `${definition.reproRunner(pinned, between[0].config)}\n\nbuild_first = build\n` : "";
-  const body = `${definitions(diagnosis)}\n${check(diagnosis, timeoutSeconds)}print("ok")\n`;
-  const modules = ["multiprocessing", "pathlib"].filter((module) => body.includes(`${module}.`));
+  const body = `${definitions(diagnosis)}\n${facts.blame.readsUninitialized ? FILL_MEMORY : ""}${check(diagnosis, timeoutSeconds)}print("ok")\n`;
+  const modules = ["ctypes", "multiprocessing", "pathlib"].filter((module) => body.includes(`${module}.`));
   const packages = ["numpy", "onnx", ...definition.requirements(greeting)].join(" ").replace(/[^\w =.+-]/g, "");
   return `# ${facts.id}: exits 1 while the bug is there, and 0 once it is fixed.
 # pip install ${packages}

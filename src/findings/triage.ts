@@ -1,5 +1,5 @@
 // From a failing case to a finding: confirm, shrink, blame.
-import { type Backend, MEMORY_FILL, withBackend } from "../executor/backend.js";
+import { type Backend, withBackend } from "../executor/backend.js";
 import { type Case, inputsOf, opsOf } from "../graph/graph.js";
 import { nodeLabel } from "../graph/text.js";
 import { encodeModel } from "../onnx/encode.js";
@@ -15,6 +15,7 @@ import { holds } from "../tensor/envelope.js";
 import { range } from "../tensor/shape.js";
 import { elementOf, sameType } from "../tensor/tensor.js";
 import { failingGraph } from "./bucket.js";
+import { confirmation, MEMORY_FILLS } from "./confirmation.js";
 import type { Diagnosis, Facts, Failure, TriageOptions } from "./diagnosis.js";
 import type { Finding } from "./finding.js";
 import { Investigation } from "./investigation.js";
@@ -23,7 +24,6 @@ import { causeOf, idOf } from "./signature.js";
 
 const SHOWN_VALUES = 64;
 const MOST_ATTEMPTS = 12;
-const STEADY_WHEN_FILLED = ` It repeats every time with MALLOC_PERTURB_=${MEMORY_FILL}, so it seems to read uninitialized memory.`;
 
 function blameText(config: string, optimizedOnly: boolean, passes: readonly string[], location?: Location): string {
   const cause = !optimizedOnly
@@ -86,10 +86,12 @@ async function diagnoseFault(failure: Failure, backend: Backend, options: Triage
   const investigation = new Investigation(backend, first, byTolerance);
   const { symptom, optimizedOnly } = investigation;
   const unsteady = await investigation.flakiness(alone);
-  const { fillsMemory, ...request } = backend.request;
-  const maySteady = !fillsMemory && options.calls > 0 && first.verdict === "wrong-result";
+  const { memoryFill, ...request } = backend.request;
+  const maySteady = !memoryFill && options.calls > 0 && first.verdict === "wrong-result";
   const steadied = (): Promise<Diagnosis> =>
-    withBackend({ ...request, fillsMemory: true }, (filling) => diagnoseFault(failure, filling, options));
+    withBackend({ ...request, memoryFill: MEMORY_FILLS.shrinking }, (filling) =>
+      diagnoseFault(failure, filling, options),
+    );
   if (unsteady && maySteady) return steadied();
   const repeats = unsteady?.failures !== 0;
   const attempts = unsteady && repeats ? Math.min(MOST_ATTEMPTS, Math.ceil(4 / unsteady.rate)) : 1;
@@ -122,9 +124,9 @@ async function diagnoseFault(failure: Failure, backend: Backend, options: Triage
   };
   const id = idOf(fault.verdict, shrunk ? causeOf(subject, symptom, { pass: passes[0], kernel }) : unshrunk);
   // A process costs as much as a whole shrink, and a cause that has been reported needs no second confirmation.
-  const confirm = (fresh: Backend): Promise<Finding["flaky"]> =>
-    new Investigation(fresh, fault, byTolerance).flakiness(subject);
-  const flaky = (options.isReported?.(id) ? undefined : await withBackend(request, confirm)) ?? unsteady;
+  const { flaky = unsteady, readsUninitialized } = options.isReported?.(id)
+    ? {}
+    : await confirmation(request, subject, fault, byTolerance);
   const facts: Facts = {
     id,
     verdict: fault.verdict,
@@ -143,10 +145,11 @@ async function diagnoseFault(failure: Failure, backend: Backend, options: Triage
       passes,
       node: node && { op: node.op, output: node.outputs[0] },
       hiddenByExposure: location?.hiddenByExposure,
+      readsUninitialized,
       kernel: location?.kernel,
       text: repeats
         ? blameText(fault.config, optimizedOnly, passes, location) +
-          (fillsMemory && !unsteady ? STEADY_WHEN_FILLED : "")
+          (readsUninitialized ? " The result comes from uninitialized memory." : "")
         : "It didn't repeat, so an earlier model may have left the damage.",
     },
   };

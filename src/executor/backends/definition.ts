@@ -2,8 +2,6 @@ import type { DType } from "../../tensor/dtype.js";
 
 /** What the user asked for. Plain data, so that it can cross threads. */
 export interface BackendRequest {
-  /** Has glibc fill all new memory, so that a read of uninitialized memory shows every time. */
-  readonly fillsMemory?: boolean;
   /** As `--backend` takes it. */
   readonly backend: string;
   /** A Python environment of the user's own. */
@@ -12,6 +10,8 @@ export interface BackendRequest {
   /** The deadline of one compilation and its runs. */
   readonly timeoutSeconds?: number;
   readonly memoryMegabytes?: number;
+  /** glibc's MALLOC_PERTURB_, under which a read of uninitialized memory shows every time. */
+  readonly memoryFill?: number;
 }
 
 /** How to start a host process. */

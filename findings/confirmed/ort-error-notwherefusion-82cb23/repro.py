@@ -1,0 +1,50 @@
+# error-notwherefusion-82cb23: exits 1 while the bug is there, and 0 once it is fixed.
+# pip install numpy onnx onnxruntime==1.31.1
+import sys
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+import os
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime as ort
+
+
+def build(model):
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_ALL
+    options.intra_op_num_threads = 1
+    session = ort.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    return lambda inputs: session.run(None, inputs)
+
+
+graph = helper.make_graph(
+    [
+        helper.make_node("Not", ["x1"], ["t0"]),
+        helper.make_node("Where", ["t0", "x0", "x0"], ["y0"]),
+        helper.make_node("Cast", ["t0"], ["t1"], to=1),
+        helper.make_node("Shape", ["t1"], ["y1"]),
+    ],
+    "graph",
+    [
+        helper.make_tensor_value_info("x0", TensorProto.FLOAT, []),
+        helper.make_tensor_value_info("x1", TensorProto.BOOL, []),
+    ],
+    [
+        helper.make_tensor_value_info("y0", TensorProto.FLOAT, []),
+        helper.make_tensor_value_info("y1", TensorProto.INT64, [0]),
+    ],
+)
+model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 22)], ir_version=10)
+inputs = {
+    "x0": np.array(1, "float32"),
+    "x1": np.array(1, "bool"),
+}
+
+try:
+    build(model)(inputs)
+except Exception as error:
+    sys.exit(f"error on a valid model: {error}")
+print("ok")

@@ -1,0 +1,36 @@
+import { type Backend, withBackend } from "../executor/backend.js";
+import type { BackendRequest } from "../executor/backends/definition.js";
+import type { Case } from "../graph/graph.js";
+import type { Fault } from "../oracles/verdict.js";
+import type { Finding } from "./finding.js";
+import { Investigation } from "./investigation.js";
+
+/** Two values of MALLOC_PERTURB_. A result that changes between them comes from memory that nobody wrote. */
+export const MEMORY_FILLS = { shrinking: 190, confirming: 189 };
+
+export interface Confirmation {
+  readonly flaky?: Finding["flaky"];
+  readonly readsUninitialized?: boolean;
+}
+
+/** Reruns a failure in a fresh process. */
+export async function confirmation(
+  request: BackendRequest,
+  subject: Case,
+  fault: Fault,
+  byTolerance: boolean,
+): Promise<Confirmation> {
+  const measured = (fresh: Backend): Promise<Finding["flaky"]> =>
+    new Investigation(fresh, fault, byTolerance).flakiness(subject);
+  if (fault.verdict !== "wrong-result") return { flaky: await withBackend(request, measured) };
+  const { flaky, values } = await withBackend({ ...request, memoryFill: MEMORY_FILLS.confirming }, async (filled) => {
+    const investigation = new Investigation(filled, fault, byTolerance);
+    const value = async (): Promise<string | undefined> => (await investigation.shown(subject))?.witness?.actual;
+    return { values: [await value(), await value()], flaky: await measured(filled) };
+  });
+  if (values[0] === fault.witness?.actual) return { flaky };
+  return {
+    flaky: await withBackend(request, measured),
+    readsUninitialized: (!flaky && values[0] === values[1]) || undefined,
+  };
+}
