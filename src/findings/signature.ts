@@ -77,6 +77,9 @@ function sharedCodeOf(op: string, traits: readonly string[]): string {
   return /Max|Min|Clip|Sign|Abs|Relu|Less|Greater|TopK/.test(op) ? "Max" : op.startsWith("Reduce") ? "ReduceSum" : op;
 }
 
+/** These meet NaN and infinities with the same code. */
+const MIRRORED: Readonly<Record<string, string>> = { ReduceMin: "ReduceMax", ArgMin: "ArgMax" };
+
 /**
  * The cause of a shrunk case. `pass` is the one whose removal cures it, and `kernel` the node that is wrong with
  * optimizations off.
@@ -100,7 +103,9 @@ export function causeOf(
   if (hasNarrowPass)
     return { label: [pass], key: [gist, pass, traits.filter((trait) => /keepdims|float64|integers/.test(trait))] };
   const sharesCode = traits.some((trait) => /^empty$|^past 32 bits$|noop_with_empty_axes/.test(trait));
-  const ops = [...new Set(nodes.map(({ op }) => (sharesCode ? sharedCodeOf(op, traits) : op)))].sort();
+  const named = (op: string): string =>
+    sharesCode ? sharedCodeOf(op, traits) : traits.includes("not finite") ? (MIRRORED[op] ?? op) : op;
+  const ops = [...new Set(nodes.map(({ op }) => named(op)))].sort();
   return {
     label: ops,
     key: [gist, pass, ops, traits.map((trait) => (sharesCode ? trait.replace(/^\w+\./, "") : trait))],

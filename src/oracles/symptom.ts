@@ -31,6 +31,7 @@ export function gistOf(message: string): string {
     .replace(/\b(?:Inserted\w+_)?[a-z]{1,2}v?\d+(?:_\w+)?\b/g, "_")
     .replace(TYPE_NAME, "_")
     .replace(/\bleft operand/g, "right operand")
+    .replace(/(undefined symbol: )\w+/, "$1_")
     // Operators that share their code fail in the same words.
     .replace(/\b(?:Reduce|Arg)[A-Z]\w+/g, (op) => familyOf(op)[0])
     .replace(/-?\b(?:0x[\da-f]+|\d+(?:\.\d+)?(?:e[+-]?\d+)?)\b/gi, "_");
