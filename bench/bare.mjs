@@ -1,11 +1,11 @@
-// The limit: ONNX Runtime compiling and running a campaign's models, and nothing else. Prints the CPU time of each block.
+// The limit: ONNX Runtime compiling and running a campaign's models, and nothing else. Prints the CPU time of every fourth block.
 // Usage: bare.mjs CAMPAIGN_FOLDER FIRST_INDEX
 import { createRequire } from "node:module";
 import { readState } from "../dist/campaign/state.js";
 import { generateCase } from "../dist/generators/case.js";
 import { encodeModel } from "../dist/onnx/encode.js";
 
-const BLOCK = 100;
+const [BLOCK, STRIDE] = [100, 400];
 process.env.ORT_DISABLE_TELEMETRY = "1";
 delete globalThis.Float16Array;
 const ort = createRequire(import.meta.url)("../vendor/onnxruntime-node");
@@ -33,12 +33,12 @@ async function compileAndRun({ bytes, feeds }, graphOptimizationLevel) {
   await session.run(feeds).finally(() => session.release());
 }
 
-for (let first = Number(process.argv[3]); first < position; first += BLOCK) {
+for (let first = Number(process.argv[3]); first < position; first += STRIDE) {
   const models = Array.from({ length: BLOCK }, (_, at) => prepared(first + at)).flat();
-  console.log(JSON.stringify({ next: first + BLOCK }));
+  console.log(JSON.stringify({ next: first + STRIDE }));
   const start = process.cpuUsage();
   for (const model of models)
     for (const level of ["disabled", "all"]) await compileAndRun(model, level).catch(() => {});
   const { user, system } = process.cpuUsage(start);
-  console.log(JSON.stringify({ next: first + BLOCK, cases: BLOCK, seconds: (user + system) / 1e6 }));
+  console.log(JSON.stringify({ next: first + STRIDE, cases: BLOCK, seconds: (user + system) / 1e6 }));
 }

@@ -10,7 +10,7 @@ import { equifuzz, here, MAIN, scratch } from "./cli.mjs";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { cases: { type: "string", default: "10000" } },
+  options: { cases: { type: "string", default: "40000" } },
 });
 const wanted = (part) => positionals.length === 0 || positionals.includes(part);
 const folder = scratch();
@@ -49,7 +49,7 @@ function ours() {
     "  where it goes",
     `${share(time.backend)} the backend's process, ${share(time.cases - time.backend)} generating and judging, ${share(time.shrinking)} shrinking`,
   );
-  return { rate: cases / run.seconds, wallRate: cases / seconds };
+  return { rate: cases / run.seconds, steadyRate: cases / (run.seconds - time.shrinking), wallRate: cases / seconds };
 }
 
 /** Some of the models crash it. Their blocks are left out. */
@@ -100,12 +100,12 @@ function nnsmith() {
 
 // Fills the support cache.
 equifuzz(["generate", "--seed", 0, "--cases", 1, "--out", join(folder, "warm")]);
-const { rate, wallRate } = ours();
+const { rate, steadyRate, wallRate } = ours();
 if (wanted("bare")) {
   const limit = bare();
   row(
     "bare ONNX Runtime",
-    `${limit.toFixed(1)} cases per CPU-second: equifuzz has ${((100 * rate) / limit).toFixed(0)}% of that`,
+    `${limit.toFixed(1)} cases per CPU-second: equifuzz has ${((100 * rate) / limit).toFixed(0)}% of that, and ${((100 * steadyRate) / limit).toFixed(0)}% outside shrinking`,
   );
 }
 if (wanted("nnsmith")) {

@@ -8,6 +8,8 @@ const START_SECONDS = 120;
 const WATCH_MILLISECONDS = 100;
 /** A host that leaks is replaced between cases once it has grown by this much. */
 const LEAK_MEGABYTES = 200;
+/** Far less is enough once it has run for so many times its start-up that a new one costs next to nothing. */
+const CHEAP_RESTART = { megabytes: 20, lifetimes: 150 };
 const JOBS_PER_NAP = 16;
 const LONGEST_NAP_MILLISECONDS = 20;
 
@@ -52,6 +54,7 @@ export class Host {
   #deadline = Infinity;
   #verdict?: "hang" | "memory";
   #startMegabytes = 0;
+  #restartIsCheapAt = 0;
   #leakCheckedAt = 0;
   readonly #calls: Call[] = [];
   #queue = Promise.resolve();
@@ -148,10 +151,12 @@ export class Host {
     if (this.#verdict) return true;
     if (!this.#process || performance.now() < this.#leakCheckedAt + 1000) return false;
     this.#leakCheckedAt = performance.now();
-    return this.#process.megabytes > this.#startMegabytes + LEAK_MEGABYTES;
+    const allowed = this.#leakCheckedAt > this.#restartIsCheapAt ? CHEAP_RESTART.megabytes : LEAK_MEGABYTES;
+    return this.#process.megabytes > this.#startMegabytes + allowed;
   }
 
   async #started(): Promise<HostProcess> {
+    const start = performance.now();
     const host = (this.#process = new HostProcess(this.launch));
     this.#verdict = undefined;
     const header = (await this.#receive(host, START_SECONDS))?.header as
@@ -161,6 +166,7 @@ export class Host {
       throw new InputError(`${this.label} can't be loaded: ${header?.failed ?? host.ending}`);
     }
     [this.#greeting, this.#startMegabytes] = [header.greeting, host.megabytes];
+    this.#restartIsCheapAt = start + CHEAP_RESTART.lifetimes * (performance.now() - start);
     return host;
   }
 }
