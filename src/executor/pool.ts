@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { Piscina } from "piscina";
 import { InputError } from "../tensor/input-error.js";
 
@@ -24,6 +25,8 @@ export class Pool {
     readonly size: number,
   ) {
     this.#free = size;
+    // Left alone, V8 collects ever more rarely, and a long campaign's dead tensors pile up.
+    setFlagsFromString("--heap-growing-percent=50");
     this.#threads = new Piscina({
       filename: module,
       minThreads: size,

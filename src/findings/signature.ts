@@ -1,6 +1,7 @@
 // What tells one cause from another: cheaply before shrinking, and precisely after.
 import { createHash } from "node:crypto";
-import { allNodes, type Case, type Node } from "../graph/graph.js";
+import { pruned } from "../graph/edit.js";
+import { allNodes, type Case, type Graph, type Node } from "../graph/graph.js";
 import { signatureOf } from "../graph/signature.js";
 import { analyze } from "../oracles/envelopes.js";
 import { familyOf } from "../oracles/shrink/operators.js";
@@ -58,6 +59,12 @@ function traitsOf({ model, inputs }: Case, nodes: readonly Node[]): string[] {
   ].sort();
 }
 
+/** Those behind the output that has the most. The others mostly just give an optimizer a reason for another round. */
+const mainNodesOf = (model: Graph): Node[] =>
+  model.outputs
+    .map((port) => allNodes(pruned({ ...model, outputs: [port] })))
+    .reduce((most, nodes) => (nodes.length > most.length ? nodes : most));
+
 export interface Cause {
   /** The readable part of the id. */
   readonly label: readonly string[];
@@ -90,7 +97,7 @@ export function causeOf(
   { pass: own, kernel }: { pass?: string; kernel?: Node },
 ): Cause {
   const pass = own?.replace(/L[12]$/, "");
-  const nodes = kernel ? [kernel] : allNodes(subject.model);
+  const nodes = kernel ? [kernel] : mainNodesOf(subject.model);
   const traits = traitsOf(subject, nodes);
   const words = (gist.match(/[A-Za-z]{3,}/g) ?? []).filter((word) => !FILLER.test(word));
   const hasNarrowPass = pass !== undefined && isNarrow(pass);

@@ -1,0 +1,54 @@
+# wrong-result-split-5a22f8: exits 1 while the bug is there, and 0 once it is fixed.
+# pip install numpy onnx iree-base-compiler==3.14.0 iree-base-runtime==3.14.0
+import sys
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+import iree.compiler
+import iree.runtime
+from iree.compiler import ir
+from iree.compiler.extras import onnx_importer
+
+
+def build(model):
+    info = onnx_importer.ModelInfo(onnx.shape_inference.infer_shapes(model, data_prop=True))
+    module = info.create_module(context=ir.Context()).operation
+    onnx_importer.NodeImporter.define_function(info.main_graph, module).import_all()
+    flags = ["--iree-llvmcpu-target-cpu=host", "--iree-input-demote-f64-to-f32=false", "--iree-opt-level=O0"]
+    binary = iree.compiler.compile_str(module.get_asm(), target_backends=["llvm-cpu"], extra_args=flags)
+    main = iree.runtime.load_vm_flatbuffer(binary, driver="local-sync")[model.graph.name]
+
+    def run(inputs):
+        result = main(*inputs.values())
+        results = [np.array(y.to_host()) for y in (result if len(model.graph.output) > 1 else [result])]
+        # Its integers carry no sign, so the declared type says how to read them.
+        types = [onnx.helper.tensor_dtype_to_np_dtype(y.type.tensor_type.elem_type) for y in model.graph.output]
+        return [y.view(t) if y.dtype.kind in "iub" and y.itemsize == t.itemsize else y for y, t in zip(results, types)]
+
+    return run
+
+
+graph = helper.make_graph(
+    [helper.make_node("Split", ["x0"], ["y0", "y1"], split=[1, 2])],
+    "graph",
+    [helper.make_tensor_value_info("x0", TensorProto.FLOAT, [3])],
+    [
+        helper.make_tensor_value_info("y0", TensorProto.FLOAT, [1]),
+        helper.make_tensor_value_info("y1", TensorProto.FLOAT, [2]),
+    ],
+)
+model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 12)], ir_version=7)
+inputs = {
+    "x0": np.array([1, 2, 3], "float32"),
+}
+
+actual = build(model)(inputs)[1]
+print("actual:", actual)
+# Elements, each with the least and the greatest value that any legal rounding gives.
+for index, least, most in [(0, 2, 2), (1, 3, 3)]:
+    value = actual.reshape(-1)[index].item()
+    if not (least <= value <= most or (least != least and value != value)):
+        sys.exit(f"wrong result: element {index} is {value}, but must be from {least} to {most}")
+print("ok")

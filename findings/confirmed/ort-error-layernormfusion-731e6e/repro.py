@@ -1,0 +1,57 @@
+# error-layernormfusion-731e6e: exits 1 while the bug is there, and 0 once it is fixed.
+# pip install numpy onnx onnxruntime==1.31.1
+import sys
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+import os
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime as ort
+
+
+def build(model):
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_ALL
+    options.intra_op_num_threads = 1
+    session = ort.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    return lambda inputs: session.run(None, inputs)
+
+
+graph = helper.make_graph(
+    [
+        helper.make_node("Cast", ["x0"], ["t0"], to=1),
+        helper.make_node("ReduceMean", ["t0", "c2"], ["t1"]),
+        helper.make_node("Sub", ["t0", "t1"], ["t2"]),
+        helper.make_node("Pow", ["t2", "c3"], ["t3"]),
+        helper.make_node("ReduceMean", ["t3", "c4"], ["t4"]),
+        helper.make_node("Add", ["t4", "c5"], ["t5"]),
+        helper.make_node("Sqrt", ["t5"], ["t6"]),
+        helper.make_node("Div", ["t2", "t6"], ["t7"]),
+        helper.make_node("Mul", ["t7", "c0"], ["t8"]),
+        helper.make_node("Add", ["t8", "c1"], ["y0"]),
+    ],
+    "graph",
+    [helper.make_tensor_value_info("x0", TensorProto.DOUBLE, [1, 1])],
+    [helper.make_tensor_value_info("y0", TensorProto.FLOAT, [1, 1])],
+    [
+        numpy_helper.from_array(np.array([-1], "float32"), "c0"),
+        numpy_helper.from_array(np.array([1], "float32"), "c1"),
+        numpy_helper.from_array(np.array([1], "int64"), "c2"),
+        numpy_helper.from_array(np.array(2, "float32"), "c3"),
+        numpy_helper.from_array(np.array([1], "int64"), "c4"),
+        numpy_helper.from_array(np.array(1, "float32"), "c5"),
+    ],
+)
+model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 26)], ir_version=13)
+inputs = {
+    "x0": np.array([1], "float64").reshape(1, 1),
+}
+
+try:
+    build(model)(inputs)
+except Exception as error:
+    sys.exit(f"error on a valid model: {error}")
+print("ok")
