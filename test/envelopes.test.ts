@@ -102,3 +102,14 @@ test("an operator differs by opset", () => {
     ),
   ).toEqual(["0.25", "0.50"]);
 });
+
+test("ConvTranspose's output_shape has the spatial axes, or all axes", () => {
+  const operands = { x: filledTensor("float32", [1, 1, 1], 1), w: filledTensor("float32", [1, 1, 2], 1) };
+  const shapeWith = (output_shape: number[]) =>
+    resultOf(caseOf([node("ConvTranspose", ["x", "w"], "y", { output_shape })], operands)).shape;
+  expect([shapeWith([1]), shapeWith([1, 1, 1])]).toEqual([
+    [1, 1, 1],
+    [1, 1, 1],
+  ]);
+  expect(() => shapeWith([0, 1])).toThrow("length is wrong");
+});

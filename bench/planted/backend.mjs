@@ -111,7 +111,11 @@ export default {
       async run(inputs) {
         runs++;
         const compiled = await ort.compile(sabotaged(graph, sites, inputs), "disabled", {});
-        return compiled.run(inputs).finally(() => compiled.dispose());
+        try {
+          return compiled.run(inputs);
+        } finally {
+          compiled.dispose();
+        }
       },
     };
   },

@@ -95,7 +95,9 @@ function transposedSweeps(call: Call, sizes: Shape, kernel: Shape): Sweep[] {
   const { strides, dilations, pads } = stridingOf(call, kernel);
   const mode = call.choice("auto_pad", AUTO_PADS);
   const extra = call.numbers("output_padding") ?? kernel.map(() => 0);
-  const wanted = call.numbers("output_shape")?.slice(-sizes.length);
+  const stated = call.numbers("output_shape");
+  // Some exporters put the batch and the channels first.
+  const wanted = stated?.length === sizes.length + 2 ? stated.slice(2) : stated;
   demand(extra.length === sizes.length && (wanted ?? sizes).length === sizes.length, "an attribute's length is wrong");
   return sizes.map((size, axis) => {
     const [stride, dilation] = [strides[axis], dilations[axis]];
