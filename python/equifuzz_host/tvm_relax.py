@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -65,7 +66,9 @@ class Relax:
         instruments = [pass_logger(PASSES, passes)] if job.log_passes else []
         with tvm.transform.PassContext(disabled_pass=list(job.disable), instruments=instruments):
             executable = relax.build(module, self.target, relax_pipeline=pipeline, exec_mode=mode)
-        main = relax.VirtualMachine(executable, tvm.cpu())["main"]
+        # Its pool would hand out old memory where filled memory is asked for.
+        allocator = "naive" if "MALLOC_PERTURB_" in os.environ else "pooled"
+        main = relax.VirtualMachine(executable, tvm.cpu(), memory_cfg=allocator)["main"]
         several = len(model.graph.output) > 1
 
         def run(inputs: Arrays) -> list[Any]:

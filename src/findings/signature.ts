@@ -45,7 +45,7 @@ function traitsOf({ model, inputs }: Case, nodes: readonly Node[]): string[] {
     .flatMap((name) => envelopes.get(name) ?? []);
   if (data.some(({ lo }) => lo.length === 0)) return ["empty"];
   const results = nodes.flatMap((node) => node.outputs).flatMap((name) => envelopes.get(name) ?? []);
-  if ([...data, ...results].some((value) => isWideInteger(value.dtype) && !isBounded(value, 2 ** 31)))
+  if ([...data, ...results].some((value) => isWideInteger(value.dtype) && !isBounded(value, 2 ** 31 - 1)))
     return ["past 32 bits"];
   const attributes = nodes.flatMap((node) => attributesOf(node, model.opset));
   // Strides and pads are often needed only to make room for another attribute.

@@ -106,9 +106,14 @@ async function diagnoseFault(failure: Failure, backend: Backend, options: Triage
       return { ...(await diagnoseFault(rooted, backend, options)), original };
     }
     const smallest = caseOf(recipe ? tidyNames(best) : best);
-    // What reads uninitialized memory may have seemed steady so far.
-    if (maySteady && (await investigation.flakiness(smallest))) return steadied();
+    // What reads uninitialized memory may have seemed steady so far, or need other nodes just to dirty it.
+    const needsCompany = !optimizedOnly && !byTolerance && smallest.model.nodes.length > 2;
+    if (maySteady && !options.interrupted?.() && (needsCompany || (await investigation.flakiness(smallest))))
+      return steadied();
+    // A backend may have a memory pool that escapes the filling.
+    if (memoryFill) investigation.attempts = MOST_ATTEMPTS;
     const again = await investigation.shown(smallest);
+    investigation.attempts = attempts;
     if (again) [subject, fault, shrunk] = [smallest, again, true];
   }
   const passes = repeats ? await investigation.passesOf(subject, shrunk) : [];

@@ -30,8 +30,11 @@ export function gistOf(message: string): string {
     .replace(/'[^']*'|"[^"]*"/g, "_")
     .replace(/\b(?:Inserted\w+_)?[a-z]{1,2}v?\d+(?:_\w+)?\b/g, "_")
     .replace(TYPE_NAME, "_")
+    .replace(/\bN\d+\w+E\b/g, "_") // a mangled C++ type
     .replace(/\bleft operand/g, "right operand")
-    .replace(/(undefined symbol: )\w+/, "$1_")
+    // TVM and IREE quote the program at these places.
+    .replace(/(undefined symbol:|symbolic dimension) \w+/g, "$1 _")
+    .replace(/\s+However, .*|(?<=PrimExpr ).*(?= in function)/, "")
     // Operators that share their code fail in the same words.
     .replace(/\b(?:Reduce|Arg)[A-Z]\w+/g, (op) => familyOf(op)[0])
     .replace(/-?\b(?:0x[\da-f]+|\d+(?:\.\d+)?(?:e[+-]?\d+)?)\b/gi, "_");

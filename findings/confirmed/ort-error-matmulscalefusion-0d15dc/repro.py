@@ -1,0 +1,45 @@
+# error-matmulscalefusion-0d15dc: exits 1 while the bug is there, and 0 once it is fixed.
+# pip install numpy onnx onnxruntime==1.31.1
+import sys
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+import os
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime as ort
+
+
+def build(model):
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_ALL
+    options.intra_op_num_threads = 1
+    session = ort.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    return lambda inputs: session.run(None, inputs)
+
+
+graph = helper.make_graph(
+    [
+        helper.make_node("MatMul", ["x0", "c1"], ["t0"]),
+        helper.make_node("Mul", ["t0", "c0"], ["y0"]),
+    ],
+    "graph",
+    [helper.make_tensor_value_info("x0", TensorProto.DOUBLE, [1])],
+    [helper.make_tensor_value_info("y0", TensorProto.DOUBLE, [])],
+    [
+        numpy_helper.from_array(np.array(-np.inf, "float64"), "c0"),
+        numpy_helper.from_array(np.array([1], "float64"), "c1"),
+    ],
+)
+model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 14)], ir_version=7)
+inputs = {
+    "x0": np.array([1], "float64"),
+}
+
+try:
+    build(model)(inputs)
+except Exception as error:
+    sys.exit(f"error on a valid model: {error}")
+print("ok")
