@@ -1,4 +1,4 @@
-// Plants each fault in turn, and runs a default campaign on it. Usage: planted.mjs [--time 40s] [--workers N] [FAULT...]
+// Plants each fault in turn, and runs a default campaign on it. Usage: planted.mjs [--time 40s] [--workers N] [FAULT | none]...
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
@@ -10,7 +10,7 @@ const { values, positionals } = parseArgs({
   options: { time: { type: "string", default: "40s" }, workers: { type: "string" } },
 });
 const [backend, folder] = [["--backend", here("planted/backend.mjs")], scratch()];
-const names = positionals.length > 0 ? positionals : Object.keys(FAULTS);
+const names = positionals.length > 0 ? positionals.filter((name) => name !== "none") : Object.keys(FAULTS);
 
 function campaign(name, PLANTED) {
   const out = join(folder, name);
@@ -19,11 +19,14 @@ function campaign(name, PLANTED) {
     PLANTED,
   }).at(-1);
   const entries = JSON.parse(readFileSync(join(out, "campaign.json"), "utf8")).findings;
-  // ONNX Runtime has faults of its own, some flaky. A finding is a planted one's if it has that operator, and goes away with it.
+  // ONNX Runtime has faults of its own, some of which show only in filled memory.
+  // A finding is a planted one's if it has that operator, and goes away with it.
   const faults = PLANTED ? [FAULTS[PLANTED]] : Object.values(FAULTS);
   const isPlanted = (ops) => faults.some(({ at }) => ops.includes(at.at(-1)));
   const sound =
-    findings.length > 0 ? equifuzz(["check", ...findings.map(({ path }) => path), ...backend], { PLANTED: "" }) : [];
+    findings.length > 0
+      ? equifuzz(["check", ...findings.map(({ path }) => path), ...backend], { PLANTED: "", MALLOC_PERTURB_: "189" })
+      : [];
   return findings
     .map((finding, at) => ({ ...finding, at: entries[at].at }))
     .filter(({ ops }, at) => sound[at].faults.length === 0 && isPlanted(ops));
@@ -37,8 +40,9 @@ const rows = names.map((name) => {
   return found;
 });
 const found = rows.filter((row) => row.length > 0);
-console.log(
-  `${found.length} of ${rows.length} found, ${rows.filter((row) => row.length === 1).length} as one finding, at a median of ${median(found.map(([first]) => first.nodes))} nodes`,
-);
-if (positionals.length === 0)
+if (rows.length > 0)
+  console.log(
+    `${found.length} of ${rows.length} found, ${rows.filter((row) => row.length === 1).length} as one finding, at a median of ${median(found.map(([first]) => first.nodes))} nodes`,
+  );
+if (positionals.length === 0 || positionals.includes("none"))
   console.log(`With no fault planted: ${campaign("none", "").length} findings that aren't ONNX Runtime's own`);
