@@ -27,6 +27,13 @@ export async function flakiness(repeats: () => Promise<boolean>, isCostly = fals
   return failures < attempts ? { failures, attempts, rate: failures / attempts } : undefined;
 }
 
+/** Whether a wrong value is off by more than a hundredth. */
+function isGlaring({ witness }: Fault): boolean {
+  if (!witness) return false;
+  const actual = Number(witness.actual);
+  return ![witness.lo, witness.hi].some((bound) => Math.abs(actual - Number(bound)) <= Math.abs(actual) / 100);
+}
+
 /** The search for the smallest graph that fails in one way. */
 export class Investigation {
   readonly symptom: Symptom;
@@ -99,10 +106,17 @@ export class Investigation {
           ? { config: this.backend.greeting.configs[0] }
           : undefined;
     const timeoutSeconds = this.#brief;
-    const fails = async (candidate: Recipe): Promise<boolean> =>
-      (!guilty || opsOf(candidate.graph).some((op) => familyOf(guilty).includes(op))) &&
-      (await this.shown(caseOf(candidate), { timeoutSeconds })) !== undefined &&
-      !(cure && (await this.shown(caseOf(candidate), { ...cure, timeoutSeconds })));
+    let best = { nodes: start.model.nodes.length, isGlaring: isGlaring(this.fault) };
+    const fails = async (candidate: Recipe): Promise<boolean> => {
+      if (guilty && !opsOf(candidate.graph).some((op) => familyOf(guilty).includes(op))) return false;
+      const fault = await this.shown(caseOf(candidate), { timeoutSeconds });
+      const nodes = candidate.graph.nodes.length;
+      // Plainer values aren't worth an error that looks like rounding.
+      if (!fault || (nodes >= best.nodes && best.isGlaring && !isGlaring(fault))) return false;
+      if (cure && (await this.shown(caseOf(candidate), { ...cure, timeoutSeconds }))) return false;
+      best = { nodes, isGlaring: isGlaring(fault) };
+      return true;
+    };
     this.#spent = 0;
     const budget = calls * this.attempts * (cure ? 1.5 : 1) * (/hang|crash/.test(this.symptom.verdict) ? 1.5 : 1);
     return shrink(

@@ -101,6 +101,8 @@ export function causeOf(
   const traits = traitsOf(subject, nodes);
   const words = (gist.match(/[A-Za-z]{3,}/g) ?? []).filter((word) => !FILLER.test(word));
   const hasNarrowPass = pass !== undefined && isNarrow(pass);
+  // Many passes can lead to one refusal.
+  if (verdict === "error" && gist.includes("is not supported")) return { label: words.slice(0, 4), key: [gist] };
   // What a narrow pass breaks, the next step reports in its own words.
   if (verdict === "error" && hasNarrowPass)
     return { label: [pass], key: [pass, /not a graph input/.test(gist) ? "dangling" : "error"] };

@@ -1,6 +1,16 @@
 import { type DType, isFloat } from "../tensor/dtype.js";
-import { either, type Envelope, isBounded, mayBeNaN, picked, reshaped, retyped } from "../tensor/envelope.js";
+import {
+  either,
+  type Envelope,
+  isBounded,
+  magnitudeAt,
+  mayBeNaN,
+  picked,
+  reshaped,
+  retyped,
+} from "../tensor/envelope.js";
 import { broadcastsTo, checkedSize, range, sameShape, sizeOf } from "../tensor/shape.js";
+import { innerUnit } from "./allowance.js";
 import { power } from "./binary.js";
 import { type Draft, type Drawn, node, type Span, type Value } from "./draft.js";
 import { divide, multiply, plus, square, subtract, times } from "./interval/arithmetic.js";
@@ -43,7 +53,14 @@ function momentsOf(operand: Envelope, axes: readonly number[]): Moments {
     ? plain
     : { ...plain, nan: plain.lo.map((lo, i) => Number(!Number.isFinite(lo + plain.hi[i]) || mayBeNaN(plain, i))) };
   const centered = subtract(x, mean);
-  return { mean, centered, variance: retyped(meanOver(square(centered), axes), x.dtype) };
+  const variance = retyped(meanOver(square(centered), axes), x.dtype);
+  // In one pass it is a difference, which may cancel to below zero.
+  const roundings = (sizeOf(axes.map((axis) => x.shape[axis])) + 3) * innerUnit(x.dtype);
+  const lo = variance.lo.map((least, i) => {
+    const cancelled = least - roundings * magnitudeAt(mean, i) ** 2;
+    return cancelled < 0 ? cancelled : least;
+  });
+  return { mean, centered, variance: { ...variance, lo } };
 }
 
 const deviation = (variance: Envelope, call: Call): Envelope => sqrt(plus(variance, call.number("epsilon")));

@@ -1,7 +1,7 @@
 import { plane } from "./arrays.js";
 import { BYTES, type DType, isWideInteger } from "./dtype.js";
 import { fromFloat16Bits, toFloat16Bits } from "./float16.js";
-import { type Shape, sameShape, sizeOf } from "./shape.js";
+import { checkedSize, type Shape, sameShape, sizeOf } from "./shape.js";
 
 export type TensorData =
   | Float32Array
@@ -56,7 +56,7 @@ export function tensorOf(dtype: DType, shape: Shape, values: ArrayLike<Scalar>):
 }
 
 export function filledTensor(dtype: DType, shape: Shape, value: Scalar): Tensor {
-  return tensorOf(dtype, shape, Array<Scalar>(sizeOf(shape)).fill(value));
+  return tensorOf(dtype, shape, Array<Scalar>(checkedSize(shape)).fill(value));
 }
 
 /** Copies `bytes` into a fresh, aligned buffer. */

@@ -1,36 +1,4 @@
-# error for Mul, Neg, ScatterElements, Slice in onnxruntime 1.31.1
-
-```text
-Non-zero status code returned while running ScatterElements node. Name:'' Status Message: CPU execution provider: MLFloat16 data type is not supported with ScatterElements opset 16 when reduction is 'add'.
-```
-
-## Model
-
-```text
-opset 22
-input x3: float16[1] = [1]
-const c4: int64[1] = [0]
-const c5: int64[1] = [1]
-const c11: int64[1] = [0]
-const r1_c0: float16[] = [1]
-r1_t2 = Slice(x3, c4, c5)  # float16[1]
-t8 = Mul(r1_t2, r1_c0)  # float16[1]
-t12 = ScatterElements(x3, c11, t8, reduction="add")  # float16[1]
-t28 = Neg(t12)  # float16[1]
-output t28: float16[1]
-```
-
-## Blame
-
-```text
-It fails only when optimized (all).
-Switching off NoopElimination cures it.
-```
-
-## To reproduce
-
-```python
-# error-noopelimination-1c9ce1: exits 1 while the bug is there, and 0 once it is fixed.
+# error-cpu-execution-provider-data-e5acab: exits 1 while the bug is there, and 0 once it is fixed.
 # pip install numpy onnx onnxruntime==1.31.1
 import sys
 
@@ -79,13 +47,3 @@ try:
 except Exception as error:
     sys.exit(f"error on a valid model: {error}")
 print("ok")
-```
-
-## Environment
-
-```text
-onnxruntime 1.31.1, configuration all
-Linux x64
-AMD EPYC
-found by equifuzz 0.1.0
-```
