@@ -10,7 +10,7 @@ import { equifuzz, here, MAIN, scratch } from "./cli.mjs";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { cases: { type: "string", default: "40000" } },
+  options: { cases: { type: "string", default: "30000" } },
 });
 const wanted = (part) => positionals.length === 0 || positionals.includes(part);
 const folder = scratch();
