@@ -136,6 +136,22 @@ test("a result from uninitialized memory is named as one", async () => {
   expect(facts.blame.readsUninitialized).toBe(true);
 });
 
+test("a kernel isn't cleared because another output's node is refused with optimizations off", async () => {
+  const nodes = [node("Gelu", ["a"], "refused"), node("Shape", ["refused"], "s"), node("Shrink", ["b"], "y")];
+  const { model, inputs } = caseOf(
+    nodes,
+    { a: vector("float64", 1), b: vector("float64", -2.919987473054789) },
+    {},
+    22,
+  );
+  const outputs = [
+    { name: "s", dtype: "int64" as const, shape: [1] },
+    ...model.outputs.filter(({ name }) => name === "y"),
+  ];
+  const finding = await minimized(saved({ model: { ...model, outputs }, inputs }));
+  expect(finding).toMatchObject({ ops: ["Shrink"], blame: { kind: "kernel" } });
+});
+
 test("an empty tensor beside a shape operand shrinks", () => {
   const nodes = [node("Reshape", ["x", "shape"], "t", { allowzero: 1 }), node("ReduceSum", ["t", "axes"], "y")];
   const empty = caseOf(

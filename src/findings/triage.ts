@@ -1,5 +1,6 @@
 // From a failing case to a finding: confirm, shrink, blame.
 import { type Backend, withBackend } from "../executor/backend.js";
+import { pruned } from "../graph/edit.js";
 import { type Case, inputsOf, opsOf } from "../graph/graph.js";
 import { nodeLabel } from "../graph/text.js";
 import { encodeModel } from "../onnx/encode.js";
@@ -72,17 +73,29 @@ async function earlierFault(smallest: Recipe, { config }: Fault, backend: Backen
   return undefined;
 }
 
-/** The least optimized configuration tells kernel from pass. `--configs` or a graver fault may have kept it from showing. */
-async function leastOptimized(subject: Case, fault: Fault, backend: Backend): Promise<Fault> {
+/**
+ * The least optimized configuration tells kernel from pass. `--configs`, a graver fault or a refusal of another
+ * output's nodes may have kept it from showing.
+ */
+async function leastOptimized(subject: Case, fault: Fault, backend: Backend): Promise<[Case, Fault]> {
   const [config] = backend.greeting.configs;
-  return (fault.config !== config && (await shows(subject, { ...symptomOf(fault), config }, backend))) || fault;
+  if (fault.config === config) return [subject, fault];
+  const { model, inputs } = subject;
+  const outputs = model.outputs.filter(({ name }) => name === fault.output);
+  const parts =
+    outputs.length === 1 && model.outputs.length > 1 ? [{ model: pruned({ ...model, outputs }), inputs }] : [];
+  for (const candidate of [subject, ...parts]) {
+    const unoptimized = await shows(candidate, { ...symptomOf(fault), config }, backend);
+    if (unoptimized) return [candidate, unoptimized];
+  }
+  return [subject, fault];
 }
 
 async function diagnoseFault(failure: Failure, backend: Backend, options: TriageOptions): Promise<Diagnosis> {
   const { subject: original, judgement, recipe, bucket } = failure;
   const byTolerance = judgement.judgedBy === "tolerance";
-  const alone = failingGraph(original, judgement.faults[0]);
-  const first = await leastOptimized(alone, judgement.faults[0], backend);
+  const [gravest] = judgement.faults;
+  const [alone, first] = await leastOptimized(failingGraph(original, gravest), gravest, backend);
   const investigation = new Investigation(backend, first, byTolerance);
   const { symptom, optimizedOnly } = investigation;
   const unsteady = await investigation.flakiness(alone);
@@ -107,7 +120,7 @@ async function diagnoseFault(failure: Failure, backend: Backend, options: Triage
     }
     const smallest = caseOf(recipe ? tidyNames(best) : best);
     // What reads uninitialized memory may have seemed steady so far, or need other nodes just to dirty it.
-    const needsCompany = !optimizedOnly && !byTolerance && smallest.model.nodes.length > 2;
+    const needsCompany = !byTolerance && smallest.model[optimizedOnly ? "outputs" : "nodes"].length > 2;
     if (maySteady && !options.interrupted?.() && (needsCompany || (await investigation.flakiness(smallest))))
       return steadied();
     // A backend may have a memory pool that escapes the filling.

@@ -32,6 +32,7 @@ export function gistOf(message: string): string {
     .replace(TYPE_NAME, "_")
     .replace(/\bN\d+\w+E\b/g, "_") // a mangled C++ type
     .replace(/\bleft operand/g, "right operand")
+    .replace("post-pad", "pre-pad")
     // TVM and IREE quote the program at these places.
     .replace(/(undefined symbol:|symbolic dimension) \w+/g, "$1 _")
     .replace(/\s+However, .*|(?<=PrimExpr ).*(?= in function)/, "")
