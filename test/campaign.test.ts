@@ -103,7 +103,9 @@ test("known findings are listed, and don't fail the run", async () => {
 });
 
 test("an endless campaign holds its folder, stops on Ctrl-C, and keeps earlier findings", async () => {
-  const child = start(["fuzz", "--workers", 1, "--ops", "Add", "--out", out, "--json"]);
+  // Even Add's rewrites reach real bugs. This seed's first is past case 1,400.
+  const quiet = ["--seed", "endless", "--ops", "Add", "--dtypes", "float32"];
+  const child = start(["fuzz", "--workers", 1, ...quiet, "--out", out, "--json"]);
   await until(
     () =>
       existsSync(join(out, "campaign-1.json")) &&
