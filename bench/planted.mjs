@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import { MEMORY_FILLS } from "../dist/findings/confirmation.js";
 import { equifuzz, here, median, scratch } from "./cli.mjs";
 import { FAULTS } from "./planted/faults.mjs";
 
@@ -25,7 +26,10 @@ function campaign(name, PLANTED) {
   const isPlanted = (ops) => faults.some(({ at }) => ops.includes(at.at(-1)));
   const sound =
     findings.length > 0
-      ? equifuzz(["check", ...findings.map(({ path }) => path), ...backend], { PLANTED: "", MALLOC_PERTURB_: "189" })
+      ? equifuzz(["check", ...findings.map(({ path }) => path), ...backend], {
+          PLANTED: "",
+          MALLOC_PERTURB_: String(MEMORY_FILLS.confirming),
+        })
       : [];
   return findings
     .map((finding, at) => ({ ...finding, at: entries[at].at }))

@@ -3,7 +3,7 @@ import type { BackendRequest } from "../executor/backends/definition.js";
 import type { Case } from "../graph/graph.js";
 import type { Fault } from "../oracles/verdict.js";
 import type { Finding } from "./finding.js";
-import { Investigation } from "./investigation.js";
+import { flakiness, Investigation } from "./investigation.js";
 
 /** Two values of MALLOC_PERTURB_. A result that changes between them comes from memory that nobody wrote. */
 export const MEMORY_FILLS = { shrinking: 190, confirming: 189 };
@@ -23,10 +23,14 @@ export async function confirmation(
   const measured = (fresh: Backend): Promise<Finding["flaky"]> =>
     new Investigation(fresh, fault, byTolerance).flakiness(subject);
   if (fault.verdict !== "wrong-result") return { flaky: await withBackend(request, measured) };
-  const { flaky, values } = await withBackend({ ...request, memoryFill: MEMORY_FILLS.confirming }, async (filled) => {
+  const values: (string | undefined)[] = [];
+  const flaky = await withBackend({ ...request, memoryFill: MEMORY_FILLS.confirming }, (filled) => {
     const investigation = new Investigation(filled, fault, byTolerance);
-    const value = async (): Promise<string | undefined> => (await investigation.shown(subject))?.witness?.actual;
-    return { values: [await value(), await value()], flaky: await measured(filled) };
+    return flakiness(async () => {
+      const again = await investigation.shown(subject);
+      values.push(again?.witness?.actual);
+      return again !== undefined;
+    });
   });
   if (values[0] === fault.witness?.actual) return { flaky };
   return {

@@ -53,10 +53,10 @@ export class Investigation {
 
   async shown(
     subject: Case,
-    options: { disable?: readonly string[]; timeoutSeconds?: number; config?: string } = {},
+    options: { disable?: readonly string[]; timeoutSeconds?: number; config?: string; attempts?: number } = {},
   ): Promise<Fault | undefined> {
-    const { config = this.symptom.config, ...rest } = options;
-    for (let attempt = 0; attempt < this.attempts; attempt++) {
+    const { config = this.symptom.config, attempts = this.attempts, ...rest } = options;
+    for (let attempt = 0; attempt < attempts; attempt++) {
       const fault = await shows(subject, { ...this.symptom, config }, this.backend, {
         ...rest,
         byTolerance: this.byTolerance,

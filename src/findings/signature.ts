@@ -77,15 +77,17 @@ export const isNarrow = (pass: string): boolean => !BROAD_PASS.test(pass);
 const FILLER =
   /Error$|^(Check|failed|false|importing|the|Node|Type|Status|Compute|virtual|const|void|common|onnxruntime|std|with|was)$/;
 
-/** All operators that order numbers rest on one comparison, and a family or the integer products on one loop. */
+const isSharedEdge = (trait: string): boolean => /^empty$|^past 32 bits$|noop_with_empty_axes/.test(trait);
+const MIRRORED: Readonly<Record<string, string>> = { ReduceMin: "ReduceMax", ArgMin: "ArgMax" };
+
+/** The operator that stands for all those that meet these traits with the same code as `op`. */
 function sharedCodeOf(op: string, traits: readonly string[]): string {
+  if (!traits.some(isSharedEdge)) return traits.includes("not finite") ? (MIRRORED[op] ?? op) : op;
+  // A family rests on one loop, as do the integer products, and all operators that order numbers on one comparison.
   if (op === "QLinearMatMul") return "MatMulInteger";
   if (!traits.includes("past 32 bits")) return familyOf(op)[0];
   return /Max|Min|Clip|Sign|Abs|Relu|Less|Greater|TopK/.test(op) ? "Max" : op.startsWith("Reduce") ? "ReduceSum" : op;
 }
-
-/** These meet NaN and infinities with the same code. */
-const MIRRORED: Readonly<Record<string, string>> = { ReduceMin: "ReduceMax", ArgMin: "ArgMax" };
 
 /**
  * The cause of a shrunk case. `pass` is the one whose removal cures it, and `kernel` the node that is wrong with
@@ -111,10 +113,8 @@ export function causeOf(
   // A pass that matches one pattern has many ways to be fed it.
   if (hasNarrowPass)
     return { label: [pass], key: [gist, pass, traits.filter((trait) => /keepdims|float64|integers/.test(trait))] };
-  const sharesCode = traits.some((trait) => /^empty$|^past 32 bits$|noop_with_empty_axes/.test(trait));
-  const named = (op: string): string =>
-    sharesCode ? sharedCodeOf(op, traits) : traits.includes("not finite") ? (MIRRORED[op] ?? op) : op;
-  const ops = [...new Set(nodes.map(({ op }) => named(op)))].sort();
+  const sharesCode = traits.some(isSharedEdge);
+  const ops = [...new Set(nodes.map(({ op }) => sharedCodeOf(op, traits)))].sort();
   return {
     label: ops,
     key: [gist, pass, ops, traits.map((trait) => (sharesCode ? trait.replace(/^\w+\./, "") : trait))],

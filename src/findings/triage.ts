@@ -10,7 +10,7 @@ import { analyze } from "../oracles/envelopes.js";
 import { caseOf, type Recipe } from "../oracles/recipe.js";
 import { candidatesOf, specimenOf } from "../oracles/shrink/shrink.js";
 import { dropLastNodes, tidyNames } from "../oracles/shrink/structure.js";
-import { judgeIfValid, shows, symptomOf } from "../oracles/symptom.js";
+import { judgeIfValid, shows, symptomOf, withLeastOptimized } from "../oracles/symptom.js";
 import { type Fault, isFinding } from "../oracles/verdict.js";
 import { holds } from "../tensor/envelope.js";
 import { range } from "../tensor/shape.js";
@@ -64,8 +64,7 @@ async function valuesOf(
 /** A wrong shape or index makes the next node throw or compute nonsense. In a campaign, the earlier fault is the finding. */
 async function earlierFault(smallest: Recipe, { config }: Fault, backend: Backend): Promise<[Case, Fault] | undefined> {
   const specimen = smallest.graph.nodes.length <= 6 ? specimenOf(smallest) : undefined;
-  // Only the least optimized configuration tells a refusal from an error.
-  const configs = [...new Set([backend.configs[0], config])];
+  const configs = withLeastOptimized(backend, config);
   for (const prefix of specimen ? candidatesOf(specimen, dropLastNodes) : []) {
     const [fault] = (await judgeIfValid(caseOf(prefix), backend, { configs, runs: 4 }))?.faults ?? [];
     if (fault && isFinding(fault.verdict)) return [caseOf(prefix), fault];
@@ -107,8 +106,7 @@ async function diagnoseFault(failure: Failure, backend: Backend, options: Triage
     );
   if (unsteady && maySteady) return steadied();
   const repeats = unsteady?.failures !== 0;
-  const attempts = unsteady && repeats ? Math.min(MOST_ATTEMPTS, Math.ceil(4 / unsteady.rate)) : 1;
-  investigation.attempts = attempts;
+  if (unsteady && repeats) investigation.attempts = Math.min(MOST_ATTEMPTS, Math.ceil(4 / unsteady.rate));
 
   let [subject, fault, shrunk] = [alone, first, false];
   if (repeats && options.calls > 0) {
@@ -124,9 +122,7 @@ async function diagnoseFault(failure: Failure, backend: Backend, options: Triage
     if (maySteady && !options.interrupted?.() && (needsCompany || (await investigation.flakiness(smallest))))
       return steadied();
     // A backend may have a memory pool that escapes the filling.
-    if (memoryFill) investigation.attempts = MOST_ATTEMPTS;
-    const again = await investigation.shown(smallest);
-    investigation.attempts = attempts;
+    const again = await investigation.shown(smallest, { attempts: memoryFill ? MOST_ATTEMPTS : undefined });
     if (again) [subject, fault, shrunk] = [smallest, again, true];
   }
   const passes = repeats ? await investigation.passesOf(subject, shrunk) : [];

@@ -68,6 +68,9 @@ export async function judgeIfValid(
   }
 }
 
+/** `config`, after the least optimized one. Only that tells a refusal from an error, or gives a tolerance its other side. */
+export const withLeastOptimized = ({ configs }: Runner, config: string): string[] => [...new Set([configs[0], config])];
+
 /** The fault, if one graph shows this symptom. */
 export async function shows(
   subject: Case,
@@ -76,9 +79,8 @@ export async function shows(
   options: JudgeOptions & { byTolerance?: boolean } = {},
 ): Promise<Fault | undefined> {
   const { byTolerance, ...rest } = options;
-  // A refusal is an error only where the graph as written is taken.
   const configs =
-    byTolerance || symptom.verdict === "error" ? [...new Set([runner.configs[0], symptom.config])] : [symptom.config];
+    byTolerance || symptom.verdict === "error" ? withLeastOptimized(runner, symptom.config) : [symptom.config];
   const judgement = await judgeIfValid(subject, runner, {
     runs: symptom.verdict === "nondeterministic" ? 12 : 2,
     ...rest,

@@ -28,6 +28,7 @@ export const ort: BackendDefinition = {
       : BUNDLED_ORT;
     return nodeLaunch(inPackage("dist/executor/backends/ort-module.js"), {
       EQUIFUZZ_ORT: folder,
+      // It loads models on a thread of libuv's. With one thread and one heap, the same memory is used again.
       UV_THREADPOOL_SIZE: "1",
       MALLOC_ARENA_MAX: "1",
     });
