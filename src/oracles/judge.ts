@@ -23,7 +23,9 @@ import {
 /** No result is legal for both graphs. Of a pair that we derived, that is our own fault. */
 export class NotEquivalent extends InputError {}
 
-export interface JudgeOptions extends Partial<Pick<Job, "runs" | "disable" | "logPasses" | "timeoutSeconds">> {
+export interface JudgeOptions extends Partial<
+  Pick<Job, "runs" | "options" | "disable" | "logPasses" | "timeoutSeconds">
+> {
   readonly configs?: readonly string[];
 }
 
@@ -71,7 +73,7 @@ function faultOf({ side, config, bounded, outcome }: Run, cleared?: Tensors): Fa
     message,
     ...details,
   });
-  if (outcome.kind !== "ran") return fault(outcome.kind, outcome.message);
+  if (outcome.kind !== "ran") return fault(outcome.kind, outcome.message, outcome.frames && { frames: outcome.frames });
   const results = outcome.rerun ? [outcome.outputs, outcome.rerun] : [outcome.outputs];
   for (const port of bounded.graph.outputs) {
     const envelope = bounded.envelopes.get(port.name);

@@ -6,6 +6,8 @@ export interface Job {
   /** Exactly the model's inputs, in its order. */
   readonly inputs: Tensors;
   readonly config: string;
+  /** The backend's options for this job, over those of the configuration. */
+  readonly options?: Readonly<Record<string, string | number | boolean>>;
   /** How often to run the compiled model. */
   readonly runs: number;
   /** Only whether the backend takes the model matters, so a slow compiler may stop early and return no outputs. */
@@ -32,7 +34,12 @@ export type Outcome =
       /** What `compareKernels` found, as a sentence that names the kernel. */
       readonly kernel?: string;
     }
-  | { readonly kind: FailureKind; readonly message: string };
+  | {
+      readonly kind: FailureKind;
+      readonly message: string;
+      /** The top of the stack at the failure, where one can be had. */
+      readonly frames?: readonly string[];
+    };
 
 /** All that the oracle knows of a backend. */
 export interface Runner {

@@ -54,6 +54,8 @@ export interface Fault extends RunName {
   /** The output that is wrong or varies. */
   readonly output?: string;
   readonly witness?: Witness;
+  /** The top of the backend's stack, for an error or a crash. */
+  readonly frames?: readonly string[];
 }
 
 /** The element on which two runs differ most, of those beyond the plain tolerance. */
