@@ -1,12 +1,12 @@
 // The library. docs/library.md is its manual, and all that is exported here stays.
 import type { Arbitrary } from "fast-check";
+import { loadCases } from "./cases/feed.js";
 import { Backend as Compiler } from "./executor/backend.js";
 import { supportOf } from "./executor/support.js";
 import { draftOf } from "./findings/folder.js";
 import { minimizeFirst } from "./findings/minimize.js";
 import { saveFinding } from "./findings/store.js";
 import { CaseArbitrary } from "./generators/arbitraries.js";
-import { loadCases } from "./generators/feed.js";
 import { type CaseSpace, EVERYTHING, type Support } from "./generators/space.js";
 import type { Case as GraphCase } from "./graph/graph.js";
 import { graphText, portText } from "./graph/text.js";

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { expect, test } from "vitest";
+import { loadCases } from "../src/cases/feed.js";
 import { causeOf, idOf } from "../src/findings/signature.js";
-import { loadCases } from "../src/generators/feed.js";
 import { producerOf } from "../src/graph/graph.js";
 import { symptomOf } from "../src/oracles/symptom.js";
 import { foldersIn, readJson } from "./support/cli.js";

@@ -8,6 +8,7 @@ const LAYERS = [
   "campaign",
   "findings",
   "executor",
+  "cases",
   "generators",
   "oracles",
   "ops",

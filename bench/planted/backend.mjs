@@ -3,7 +3,7 @@ import ort from "../../dist/executor/backends/ort-module.js";
 import { decodeModel } from "../../dist/onnx/decode.js";
 import { encodeModel } from "../../dist/onnx/encode.js";
 import { analyze } from "../../dist/oracles/envelopes.js";
-import { ONNX_TYPE } from "../../dist/tensor/dtype.js";
+import { TYPES } from "../../dist/tensor/dtype.js";
 import { tensorOf } from "../../dist/tensor/tensor.js";
 import { FAULTS } from "./faults.mjs";
 
@@ -39,9 +39,9 @@ function broken(node, y, fault, constants) {
     fault.factor !== undefined && [["Mul", [constant(y.dtype, [], [fault.factor])]]],
     // The Reshape keeps ONNX Runtime from cancelling the two Casts.
     fault.through && [
-      ["Cast", [], { to: ONNX_TYPE[fault.through] }],
+      ["Cast", [], { to: TYPES[fault.through].code }],
       ["Reshape", [list(y.shape)]],
-      ["Cast", [], { to: ONNX_TYPE[y.dtype] }],
+      ["Cast", [], { to: TYPES[y.dtype].code }],
     ],
     fault.stale &&
       y.dtype.startsWith("float") && [

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { loadCases } from "../cases/feed.js";
 import { generateCase, mutateCase } from "../generators/case.js";
-import { loadCases } from "../generators/feed.js";
 import { casesFrom } from "../generators/from-model.js";
 import type { FedGraph } from "../generators/graph.js";
 import type { Pair } from "../generators/rewrites/draw.js";

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { loadCases } from "../generators/feed.js";
+import { loadCases } from "../cases/feed.js";
 import type { Case } from "../graph/graph.js";
 import { caseFiles } from "../onnx/case-folder.js";
 import { blaming, writeFolder } from "../onnx/files.js";

@@ -1,5 +1,5 @@
+import { loadCases } from "../cases/feed.js";
 import { withBackend } from "../executor/backend.js";
-import { loadCases } from "../generators/feed.js";
 import { InputError } from "../tensor/input-error.js";
 import { BACKEND_OPTIONS, FEED_OPTIONS, feedOf, requestOf, type Verb } from "./options.js";
 import { complain, note } from "./output.js";

@@ -1,12 +1,12 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join, resolve, sep } from "node:path";
+import { loadCases } from "../cases/feed.js";
 import { withBackend } from "../executor/backend.js";
 import { readFinding } from "../findings/finding.js";
 import { draftOf } from "../findings/folder.js";
 import { minimizeFirst } from "../findings/minimize.js";
 import { replayCommand } from "../findings/report/overview.js";
 import { FINDING_FILE, saveFinding } from "../findings/store.js";
-import { loadCases } from "../generators/feed.js";
 import { graphText } from "../graph/text.js";
 import { InputError } from "../tensor/input-error.js";
 import { about } from "./check.js";

@@ -2,8 +2,8 @@ import { randomBytes } from "node:crypto";
 import { availableParallelism } from "node:os";
 import { MOST_NODES } from "../campaign/state.js";
 import type { Wishes } from "../campaign/setup.js";
+import type { FeedOptions } from "../cases/feed.js";
 import type { BackendRequest } from "../executor/backends/definition.js";
-import type { FeedOptions } from "../generators/feed.js";
 import { InputError } from "../tensor/input-error.js";
 import * as values from "./values.js";
 

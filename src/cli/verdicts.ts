@@ -1,6 +1,6 @@
 // How check and replay judge and show one case.
+import type { LoadedCase } from "../cases/feed.js";
 import type { Backend } from "../executor/backend.js";
-import type { LoadedCase } from "../generators/feed.js";
 import { nameText } from "../graph/text.js";
 import { type Examination, examine, expectation } from "../oracles/check.js";
 import { differenceText, explain } from "../oracles/explain.js";

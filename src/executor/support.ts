@@ -7,6 +7,7 @@ import { plainProbe, type Probe, probesFor } from "../generators/probes.js";
 import { EVERYTHING, GENERATOR_VERSION, type Support, traitKeys } from "../generators/space.js";
 import { encodeModel } from "../onnx/encode.js";
 import { writeAtomically } from "../onnx/files.js";
+import { DRAWN_OPS } from "../ops/table.js";
 import type { Outcome } from "../oracles/runner.js";
 import { DTYPES } from "../tensor/dtype.js";
 import { InputError } from "../tensor/input-error.js";
@@ -133,6 +134,8 @@ async function probed(backend: Backend): Promise<Support> {
 export async function supportOf(backend: Backend, onProbe?: () => void): Promise<Support> {
   const identity = JSON.stringify([
     GENERATOR_VERSION,
+    DRAWN_OPS,
+    DTYPES,
     backend.pinned,
     backend.greeting,
     backend.host.launch.fingerprint,

@@ -1,8 +1,8 @@
 import type { Backend } from "../executor/backend.js";
-import { type Case, opsOf } from "../graph/graph.js";
+import { type Case, hasSubgraphs, opsOf } from "../graph/graph.js";
+import { familyHeadOf } from "../ops/kin.js";
 import { curingSwitches, localize } from "../oracles/blame.js";
 import { caseOf, type Recipe } from "../oracles/recipe.js";
-import { familyOf } from "../oracles/shrink/operators.js";
 import { shrink } from "../oracles/shrink/shrink.js";
 import { judgeIfValid, shows, type Symptom, symptomOf } from "../oracles/symptom.js";
 import type { Fault } from "../oracles/verdict.js";
@@ -96,7 +96,7 @@ export class Investigation {
   async shrunk(start: Case, { calls, interrupted, onProgress }: TriageOptions): Promise<Recipe> {
     const [passes, location] = [await this.passesOf(start), await localize(start, this.fault, this.backend)];
     const guilty =
-      location && !location.hiddenByExposure && !this.optimizedOnly && !this.byTolerance && location.node.op !== "If"
+      location && !location.hiddenByExposure && !this.optimizedOnly && !this.byTolerance && !hasSubgraphs(location.node)
         ? location.node.op
         : undefined;
     const cure =
@@ -108,7 +108,7 @@ export class Investigation {
     const timeoutSeconds = this.#brief;
     let best = { nodes: start.model.nodes.length, isGlaring: isGlaring(this.fault) };
     const fails = async (candidate: Recipe): Promise<boolean> => {
-      if (guilty && !opsOf(candidate.graph).some((op) => familyOf(guilty).includes(op))) return false;
+      if (guilty && !opsOf(candidate.graph).some((op) => familyHeadOf(op) === familyHeadOf(guilty))) return false;
       const fault = await this.shown(caseOf(candidate), { timeoutSeconds });
       const nodes = candidate.graph.nodes.length;
       // Plainer values aren't worth an error that looks like rounding.

@@ -3,9 +3,9 @@ import { createHash } from "node:crypto";
 import { pruned } from "../graph/edit.js";
 import { allNodes, type Case, type Graph, type Node } from "../graph/graph.js";
 import { signatureOf } from "../graph/signature.js";
+import { familyHeadOf, parameterName } from "../ops/kin.js";
+import { OPERATORS } from "../ops/table.js";
 import { analyze } from "../oracles/envelopes.js";
-import { familyOf } from "../oracles/shrink/operators.js";
-import { parameterName } from "../oracles/shrink/parameters.js";
 import type { Symptom } from "../oracles/symptom.js";
 import { isFloat, isWideInteger } from "../tensor/dtype.js";
 import { type Envelope, isBounded } from "../tensor/envelope.js";
@@ -78,15 +78,14 @@ const FILLER =
   /Error$|^(Check|failed|false|importing|the|Node|Type|Status|Compute|virtual|const|void|common|onnxruntime|std|with|was)$/;
 
 const isSharedEdge = (trait: string): boolean => /^empty$|^past 32 bits$|noop_with_empty_axes/.test(trait);
-const MIRRORED: Readonly<Record<string, string>> = { ReduceMin: "ReduceMax", ArgMin: "ArgMax" };
 
 /** The operator that stands for all those that meet these traits with the same code as `op`. */
 function sharedCodeOf(op: string, traits: readonly string[]): string {
-  if (!traits.some(isSharedEdge)) return traits.includes("not finite") ? (MIRRORED[op] ?? op) : op;
-  // A family rests on one loop, as do the integer products, and all operators that order numbers on one comparison.
-  if (op === "QLinearMatMul") return "MatMulInteger";
-  if (!traits.includes("past 32 bits")) return familyOf(op)[0];
-  return /Max|Min|Clip|Sign|Abs|Relu|Less|Greater|TopK/.test(op) ? "Max" : op.startsWith("Reduce") ? "ReduceSum" : op;
+  const { orders, mirrors = op } = OPERATORS.get(op) ?? {};
+  if (!traits.some(isSharedEdge)) return traits.includes("not finite") ? mirrors : op;
+  // A family rests on one loop, and all operators that order numbers on one comparison.
+  if (!traits.includes("past 32 bits")) return familyHeadOf(op);
+  return orders ? "Max" : familyHeadOf(op) === "ReduceSum" ? "ReduceSum" : op;
 }
 
 /**

@@ -4,7 +4,7 @@ import { type Drawn, node, type Params, type Value } from "../ops/draft.js";
 import { NoResult } from "../ops/operator.js";
 import { OPERATORS } from "../ops/table.js";
 import { evaluateNode, type Lookup, storedEnvelope } from "../oracles/envelopes.js";
-import { type DType, isFloat, RANGE } from "../tensor/dtype.js";
+import { type DType, isFloat, TYPES } from "../tensor/dtype.js";
 import type { Envelope } from "../tensor/envelope.js";
 import { InputError } from "../tensor/input-error.js";
 import { type Shape, sizeOf } from "../tensor/shape.js";
@@ -67,7 +67,7 @@ export class Builder {
       for (let i = 0; i < values.length; i++) {
         need(
           typeof values[i] === "bigint" ||
-            (Number.isInteger(values[i]) && values[i] >= RANGE[dtype][0] && values[i] <= RANGE[dtype][1]),
+            (Number.isInteger(values[i]) && values[i] >= TYPES[dtype].range[0] && values[i] <= TYPES[dtype].range[1]),
         );
       }
     }

@@ -1,3 +1,4 @@
+import { hasSubgraphs } from "../graph/graph.js";
 import { node, type Value } from "../ops/draft.js";
 import { InputError } from "../tensor/input-error.js";
 import { Rng } from "../tensor/rng.js";
@@ -39,9 +40,10 @@ function rebuild({ sketch }: Drawing, { graph, inputs }: FedGraph, count: number
   const values = new Map<string, Value>();
   for (const { name } of graph.inputs) values.set(name, sketch.input(inputs.get(name)!));
   for (const [name, tensor] of graph.constants) values.set(name, sketch.stored(tensor));
-  for (const { op, domain, inputs: operands, attrs, outputs } of graph.nodes.slice(0, count)) {
+  for (const old of graph.nodes.slice(0, count)) {
+    const { op, domain, inputs: operands, attrs, outputs } = old;
     const results = sketch.attempt(() => {
-      need(!domain && op !== "If" && operands.every((name) => !name || values.has(name)));
+      need(!domain && !hasSubgraphs(old) && operands.every((name) => !name || values.has(name)));
       return sketch.add(
         op,
         node(

@@ -1,6 +1,6 @@
 import type { Feature, Span } from "../ops/draft.js";
 import { limitsOf } from "../ops/interval/integer.js";
-import { type DType, isFloat, isUnsigned, isWideInteger, RANGE } from "../tensor/dtype.js";
+import { type DType, isFloat, isUnsigned, isWideInteger, TYPES } from "../tensor/dtype.js";
 import type { Rng } from "../tensor/rng.js";
 import { checkedSize, type Shape } from "../tensor/shape.js";
 import { type Scalar, type Tensor, tensorOf } from "../tensor/tensor.js";
@@ -34,10 +34,16 @@ export function drawTensor(
   const size = checkedSize(shape);
   const whole = !isFloat(dtype) || has("smallIntegers");
   const reach =
-    isFloat(dtype) || has("smallIntegers") ? 3 : Math.min(Math.max(6, size >> 1), RANGE[dtype][1] < 256 ? 11 : 99);
+    isFloat(dtype) || has("smallIntegers")
+      ? 3
+      : Math.min(Math.max(6, size >> 1), TYPES[dtype].range[1] < 256 ? 11 : 99);
   let [least, most] = dtype === "bool" ? [0, 1] : (span ?? (isUnsigned(dtype) ? [0, 2 * reach] : [-reach, reach]));
   if (!span && least < 0 && has("allNegative")) [least, most] = [2 * least, whole ? -1 : -0.25];
-  if (whole) [least, most] = [Math.max(Math.ceil(least), RANGE[dtype][0]), Math.max(Math.floor(most), RANGE[dtype][0])];
+  if (whole)
+    [least, most] = [
+      Math.max(Math.ceil(least), TYPES[dtype].range[0]),
+      Math.max(Math.floor(most), TYPES[dtype].range[0]),
+    ];
   const levels = has("ties") && !whole ? 4 : 0;
   const values: Scalar[] = rng.permutation(size).map((rank) => {
     const share = (rank + rng.unit()) / size;

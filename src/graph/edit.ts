@@ -1,9 +1,9 @@
-import { type Graph, isGraph, type Node, readsOf, subgraphsOf } from "./graph.js";
+import { type Graph, hasSubgraphs, isGraph, type Node, readsOf, subgraphsOf } from "./graph.js";
 
 type Rename = (name: string) => string;
 
 export function withSubgraphs(node: Node, change: (subgraph: Graph) => Graph): Node {
-  if (subgraphsOf(node).length === 0) return node;
+  if (!hasSubgraphs(node)) return node;
   const attrs = Object.entries(node.attrs).map(([name, value]) => [name, isGraph(value) ? change(value) : value]);
   return { ...node, attrs: Object.fromEntries(attrs) as Node["attrs"] };
 }

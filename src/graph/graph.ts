@@ -54,6 +54,15 @@ export const isTensor = (attribute: Attribute): attribute is Tensor =>
 
 export const subgraphsOf = (node: Node): Graph[] => Object.values(node.attrs).filter(isGraph);
 
+export function hasSubgraphs({ attrs }: Node): boolean {
+  for (const name in attrs) if (isGraph(attrs[name])) return true;
+  return false;
+}
+
+/** Whether its subgraphs take no inputs, so that each computes the node's results by itself. */
+export const hasBranches = (node: Node): boolean =>
+  hasSubgraphs(node) && subgraphsOf(node).every(({ inputs }) => inputs.length === 0);
+
 /** The values that a subgraph reads from the graphs around it. */
 export function capturesOf(graph: Graph): string[] {
   const own = new Set([...graph.inputs.map(({ name }) => name), ...graph.constants.keys()]);
@@ -65,10 +74,7 @@ export function capturesOf(graph: Graph): string[] {
 /** The values that a node needs: its operands and what its subgraphs capture. */
 export function readsOf(node: Node): readonly string[] {
   const operands = node.inputs.includes("") ? node.inputs.filter((name) => name !== "") : node.inputs;
-  for (const name in node.attrs) {
-    if (isGraph(node.attrs[name])) return [...operands, ...subgraphsOf(node).flatMap(capturesOf)];
-  }
-  return operands;
+  return hasSubgraphs(node) ? [...operands, ...subgraphsOf(node).flatMap(capturesOf)] : operands;
 }
 
 /** The nodes of a graph and of its subgraphs. */

@@ -1,6 +1,4 @@
-import { isFloat } from "../tensor/dtype.js";
-import { roundToFloat16 } from "../tensor/float16.js";
-import type { DType } from "../tensor/dtype.js";
+import { type DType, isFloat, TYPES } from "../tensor/dtype.js";
 import { elementOf, type Scalar, type Tensor, type Tensors, type TensorType, typeText } from "../tensor/tensor.js";
 import { type Attribute, type Graph, isGraph, isTensor, type Node, type Port } from "./graph.js";
 
@@ -9,7 +7,7 @@ export function scalarText(dtype: DType, value: Scalar): string {
   if (typeof value === "bigint" || !isFloat(dtype) || dtype === "float64" || Number.isSafeInteger(value)) {
     return Object.is(value, -0) ? "-0" : String(value);
   }
-  const round = dtype === "float16" ? roundToFloat16 : Math.fround;
+  const round = TYPES[dtype].round!;
   for (let digits = dtype === "float16" ? 4 : 1; digits < 10; digits++) {
     const short = Number(value.toPrecision(digits));
     if (round(short) === value) return String(short);

@@ -3,7 +3,7 @@ import { isAbsolute, resolve, sep } from "node:path";
 import { type DescMessage, fromBinary, type MessageShape } from "@bufbuild/protobuf";
 import { type TensorProto, TensorProto_DataLocation, TensorProto_DataType, TensorProtoSchema } from "onnx-buf";
 import { nameText } from "../graph/text.js";
-import { BYTES, type DType, dtypeOfOnnxType } from "../tensor/dtype.js";
+import { bytesPer, type DType, dtypeOfOnnxType } from "../tensor/dtype.js";
 import { InputError } from "../tensor/input-error.js";
 import { checkedSize } from "../tensor/shape.js";
 import { type Scalar, type Tensor, tensorFromBytes, tensorOf } from "../tensor/tensor.js";
@@ -72,9 +72,9 @@ export function tensorFromProto(proto: TensorProto, folder?: string): Tensor {
   const dtype = knownType(proto.dataType, proto.name);
   const shape = proto.dims.map(Number);
   const size = checkedSize(shape);
-  const raw = isExternal(proto) ? externalBytes(proto, size * BYTES[dtype], folder) : proto.rawData;
+  const raw = isExternal(proto) ? externalBytes(proto, size * bytesPer(dtype), folder) : proto.rawData;
   const typed = typedField(proto, dtype);
-  const count = raw.length > 0 ? raw.length / BYTES[dtype] : typed.length;
+  const count = raw.length > 0 ? raw.length / bytesPer(dtype) : typed.length;
   if (count !== size)
     throw new InputError(`the tensor ${nameText(proto.name)} holds ${count} elements, but its shape needs ${size}`);
   if (raw.length > 0) return normalized(tensorFromBytes(dtype, shape, raw));

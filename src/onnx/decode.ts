@@ -10,7 +10,7 @@ import type { Attribute, Graph, Node, Port } from "../graph/graph.js";
 import { signatureOf } from "../graph/signature.js";
 import { nameText } from "../graph/text.js";
 import { inRunOrder, validate } from "../graph/validate.js";
-import { BYTES, dtypeOfOnnxType } from "../tensor/dtype.js";
+import { bytesPer, dtypeOfOnnxType } from "../tensor/dtype.js";
 import { InputError } from "../tensor/input-error.js";
 import { LIMITS } from "../tensor/limits.js";
 import { checkedSize } from "../tensor/shape.js";
@@ -67,7 +67,7 @@ class ModelReader {
 
   tensor(proto: TensorProto): Tensor {
     if (isExternal(proto))
-      this.externalBytes += 1 + checkedSize(proto.dims.map(Number)) * BYTES[knownType(proto.dataType, proto.name)];
+      this.externalBytes += 1 + checkedSize(proto.dims.map(Number)) * bytesPer(knownType(proto.dataType, proto.name));
     if (this.externalBytes > LIMITS.fileBytes)
       throw new InputError(`its external data is past the limit of ${LIMITS.fileBytes} bytes`);
     return tensorFromProto(proto, this.folder);

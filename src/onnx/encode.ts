@@ -1,7 +1,7 @@
 // The field numbers are those of onnx.proto.
 import { type Attribute, type Graph, isGraph, isTensor, type Node, type Port } from "../graph/graph.js";
 import { signatureOf } from "../graph/signature.js";
-import { ONNX_TYPE } from "../tensor/dtype.js";
+import { TYPES } from "../tensor/dtype.js";
 import { bytesOf, type Tensor } from "../tensor/tensor.js";
 import { origins } from "./origin.js";
 import { WireWriter } from "./wire.js";
@@ -42,7 +42,7 @@ const out = new WireWriter();
 function writeTensor(tensor: Tensor, name: string): void {
   out.bytes(9, bytesOf(tensor));
   if (name) out.string(8, name);
-  out.int(2, ONNX_TYPE[tensor.dtype]);
+  out.int(2, TYPES[tensor.dtype].code);
   for (let axis = tensor.shape.length - 1; axis >= 0; axis--) out.int(1, tensor.shape[axis]);
 }
 
@@ -55,7 +55,7 @@ function writePort(field: number, { name, dtype, shape }: Port): void {
     out.close(1, dimMark);
   }
   if (shape) out.close(2, mark);
-  out.int(1, ONNX_TYPE[dtype]);
+  out.int(1, TYPES[dtype].code);
   out.close(1, mark);
   out.close(2, mark);
   out.string(1, name);

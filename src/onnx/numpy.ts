@@ -1,6 +1,6 @@
 import { unzipSync } from "fflate";
 import { nameText } from "../graph/text.js";
-import { BYTES, DTYPES } from "../tensor/dtype.js";
+import { bytesPer, DTYPES } from "../tensor/dtype.js";
 import { InputError } from "../tensor/input-error.js";
 import { LIMITS } from "../tensor/limits.js";
 import { checkedSize, permutedIndices, range } from "../tensor/shape.js";
@@ -8,7 +8,7 @@ import { type Tensor, tensorFromBytes } from "../tensor/tensor.js";
 import { normalized } from "./decode-tensor.js";
 import { blaming } from "./files.js";
 
-const BY_CODE = new Map(DTYPES.map((dtype) => [`${dtype[0]}${BYTES[dtype]}`, dtype]));
+const BY_CODE = new Map(DTYPES.map((dtype) => [`${dtype[0]}${bytesPer(dtype)}`, dtype]));
 const PICKLED = "it is pickled, and pickles can run code. Save a plain array with numpy.save";
 
 export function decodeNpy(bytes: Uint8Array): Tensor {
@@ -24,7 +24,7 @@ export function decodeNpy(bytes: Uint8Array): Tensor {
   const dtype = BY_CODE.get(code);
   if (!dtype || dims === undefined) throw new InputError("it doesn't hold a plain array of numbers or bools");
   const shape = (dims.match(/\d+/g) ?? []).map(Number);
-  const [size, width] = [checkedSize(shape), BYTES[dtype]];
+  const [size, width] = [checkedSize(shape), bytesPer(dtype)];
   const stored = file.subarray(headerStart + headerLength);
   if (stored.length < size * width) throw new InputError("it is cut short");
   const [fortran, swapped] = [/'fortran_order':\s*True/.test(header), order === ">"];

@@ -1,9 +1,10 @@
 import { isFloat } from "../tensor/dtype.js";
 import { anything, either, type Envelope, exactly, isBounded, retyped } from "../tensor/envelope.js";
 import { broadcastsTo } from "../tensor/shape.js";
-import { allowance } from "./allowance.js";
+import { allowance, precisionOf } from "./allowance.js";
+import { ARITHMETIC } from "./binary.js";
 import { type Draft, node, type Params } from "./draft.js";
-import { unary } from "./elementary.js";
+import { ACTIVATIONS, FUNCTIONS, unary } from "./elementary.js";
 import { divide, multiply, over, plus, square, times } from "./interval/arithmetic.js";
 import { throughFloats } from "./interval/convert.js";
 import { curve, erf, exp, sigmoid, sqrt, tanh } from "./interval/curve.js";
@@ -15,6 +16,7 @@ import { type Call, defined, demand, isScalar, NoResult, type Operator } from ".
 
 function activation(rule: (x: Envelope, call: Call) => Envelope, params: (draft: Draft) => Params): Operator {
   return {
+    family: FUNCTIONS,
     // A sum doesn't merge with another across a nonlinear function.
     evaluate: (call) => retyped(rule(retyped(call.x, call.x.dtype), call), call.x.dtype),
     draw: (draft, x) => node([x], params(draft)),
@@ -37,8 +39,8 @@ function softplus(x: Envelope): Envelope {
   return { ...stable, hi: stable.hi.map((hi, i) => (growth.hi[i] === Infinity ? Infinity : hi)) };
 }
 
-export const Relu = unary(relu);
-export const Sigmoid = unary(sigmoid);
+export const Relu: Operator = { ...unary(relu), siblings: ACTIVATIONS, orders: true };
+export const Sigmoid: Operator = { ...unary(sigmoid), siblings: ACTIVATIONS };
 export const Softplus = unary(softplus);
 export const Softsign = unary((x) => divide(x, plus(absolute(x), 1)));
 export const Mish = unary((x) => multiply(x, tanh(softplus(x))));
@@ -111,6 +113,8 @@ export const Shrink = activation(
 );
 
 export const PRelu: Operator = {
+  family: ARITHMETIC,
+  orders: true,
   evaluate({ inputs: [x, slopes], signature }) {
     if (signature.since < 7) throw new NoResult("no-envelope", "broadcasting before opset 7");
     demand(broadcastsTo(slopes.shape, x.shape), "the slope doesn't broadcast to the input");
@@ -120,6 +124,8 @@ export const PRelu: Operator = {
 };
 
 export const Clip: Operator = {
+  orders: true,
+  rigid: ["min", "max"],
   evaluate(call) {
     const { x } = call;
     const bound = (name: string): Envelope | undefined => {
@@ -135,7 +141,7 @@ export const Clip: Operator = {
     const result = clip(least, most);
     if (!isFloat(x.dtype) || isBounded(x)) return result;
     // An omitted bound is none, or by the spec's letter the type's greatest finite number.
-    const limit = { float16: 65504, float32: 3.4028234663852886e38, float64: Number.MAX_VALUE }[x.dtype];
+    const limit = precisionOf(x.dtype).max;
     return either(result, clip(least ?? exactly(x.dtype, [], [-limit]), most ?? exactly(x.dtype, [], [limit])));
   },
   draw({ rng }, x) {
@@ -146,6 +152,7 @@ export const Clip: Operator = {
 };
 
 export const Dropout: Operator = {
+  rigid: ["ratio"],
   evaluate(call) {
     const { x, signature } = call;
     const training = signature.since < 7 ? !call.flag("is_test") : call.flag("training_mode");

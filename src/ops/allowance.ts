@@ -1,27 +1,11 @@
-import type { DType, FloatType } from "../tensor/dtype.js";
+import { type DType, type Precision, TYPES } from "../tensor/dtype.js";
 
-export interface Precision {
-  /** The greatest relative error of one rounding. */
-  readonly unit: number;
-  readonly max: number;
-  /** Anything smaller may be flushed to zero. */
-  readonly normal: number;
-  /** Up to here, every integer is a value of the type. */
-  readonly integers: number;
-}
+export type { Precision };
 
-const PRECISION: Readonly<Record<FloatType, Precision>> = {
-  // A little more than half an ULP, as a result may be rounded to float32 first.
-  float16: { unit: 2 ** -11 + 2 ** -21, max: 65504, normal: 2 ** -14, integers: 2 ** 11 },
-  float32: { unit: 2 ** -24 + 2 ** -44, max: 3.4028234663852886e38, normal: 2 ** -126, integers: 2 ** 24 },
-  // Four times the backend's own, as our bounds are computed in float64 too.
-  float64: { unit: 2 ** -51, max: Number.MAX_VALUE, normal: 2 ** -1022, integers: 2 ** 24 },
-};
-
-export const precisionOf = (dtype: DType): Precision => PRECISION[dtype as FloatType] ?? PRECISION.float64;
+export const precisionOf = (dtype: DType): Precision => TYPES[dtype].precision ?? TYPES.float64.precision!;
 
 /** The rounding of inner steps that float16 kernels do in float32. */
-export const innerUnit = (dtype: DType): number => Math.min(precisionOf(dtype).unit, PRECISION.float32.unit);
+export const innerUnit = (dtype: DType): number => Math.min(precisionOf(dtype).unit, precisionOf("float32").unit);
 
 /** Errors, counted in roundings (half ULPs) of the result's type. */
 export interface Allowance {

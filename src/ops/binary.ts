@@ -1,4 +1,4 @@
-import { FLOATS, isFloat, isUnsigned } from "../tensor/dtype.js";
+import { FLOATS, isFloat, isUnsigned, TYPES } from "../tensor/dtype.js";
 import {
   blank,
   type Envelope,
@@ -12,15 +12,15 @@ import {
 } from "../tensor/envelope.js";
 import { allowance, innerUnit, precisionOf } from "./allowance.js";
 import { type Draft, node, type Span, type Value } from "./draft.js";
-import { unary } from "./elementary.js";
+import { elementwise } from "./elementary.js";
 import { divide, multiply, over, requireDivisible, square, subtract } from "./interval/arithmetic.js";
 import { converted, throughFloats } from "./interval/convert.js";
-import { bitsOf, integerwise, wrapped } from "./interval/integer.js";
+import { integerwise, wrapped } from "./interval/integer.js";
 import { aligned, commonShape, expanded } from "./interval/layout.js";
 import { equal, less, lessOrEqual, maximum, minimum, where } from "./interval/order.js";
 import { scalar, store, storeWidened } from "./interval/rounding.js";
 import { add } from "./interval/sum.js";
-import { type Call, defined, demand, type Operator } from "./operator.js";
+import { type Call, defined, demand, type Family, type Kin, type Operator } from "./operator.js";
 
 type Binary = (a: Envelope, b: Envelope) => Envelope;
 
@@ -34,12 +34,25 @@ function operandsOf(call: Call): [Envelope, Envelope] {
 
 const inAnyOrder = (draft: Draft, x: Value): Value[] => draft.rng.shuffled([x, draft.partner(x)]);
 
-const binary = (rule: Binary): Operator => ({
+export const ARITHMETIC: Family = { plainest: ["Add", "Sub", "Mul"], ownKernels: true };
+const COMPARISONS: Family = { plainest: ["Less", "Greater", "Equal"] };
+const LOGIC: Family = { plainest: ["And", "Or"] };
+
+const additive: Kin = { siblings: ["Add", "Sub", "Sum"] };
+const multiplicative: Kin = { siblings: ["Mul", "Div"] };
+const extreme: Kin = { siblings: ["Max", "Min"], orders: true };
+const ordering: Kin = { family: COMPARISONS, orders: true };
+
+const binary = (rule: Binary, kin?: Kin): Operator => ({
+  family: ARITHMETIC,
+  ...kin,
   evaluate: (call) => rule(...operandsOf(call)),
   draw: (draft, x) => node(inAnyOrder(draft, x)),
 });
 
-const variadic = (rule: (operands: readonly Envelope[]) => Envelope): Operator => ({
+const variadic = (rule: (operands: readonly Envelope[]) => Envelope, kin?: Kin): Operator => ({
+  family: ARITHMETIC,
+  ...kin,
   evaluate: ({ inputs }) => rule(inputs),
   draw: (draft, x) =>
     node(
@@ -49,47 +62,47 @@ const variadic = (rule: (operands: readonly Envelope[]) => Envelope): Operator =
 
 const DIVISORS: Span = [1, 7];
 
-export const Add = binary(add);
-export const Sub = binary(subtract);
-export const Mul = binary(multiply);
+export const Add = binary(add, additive);
+export const Sub = binary(subtract, additive);
+export const Mul = binary(multiply, multiplicative);
 export const Div: Operator = {
-  ...binary(divide),
+  ...binary(divide, multiplicative),
   draw: (draft, x) => node(draft.rng.chance(0.5) ? [x, draft.partner(x, DIVISORS)] : inAnyOrder(draft, x)),
 };
 
-export const Max = variadic((operands) => operands.reduce(maximum));
-export const Min = variadic((operands) => operands.reduce(minimum));
-export const Sum = variadic((operands) => add(...operands));
+export const Max = variadic((operands) => operands.reduce(maximum), extreme);
+export const Min = variadic((operands) => operands.reduce(minimum), extreme);
+export const Sum = variadic((operands) => add(...operands), additive);
 export const Mean = variadic((operands) => over(add(...operands), operands.length));
 
-export const Equal = binary(equal);
-export const Less = binary(less);
-export const LessOrEqual = binary(lessOrEqual);
-export const Greater = binary((a, b) => less(b, a));
-export const GreaterOrEqual = binary((a, b) => lessOrEqual(b, a));
+export const Equal = binary(equal, { family: COMPARISONS });
+export const Less = binary(less, ordering);
+export const LessOrEqual = binary(lessOrEqual, ordering);
+export const Greater = binary((a, b) => less(b, a), ordering);
+export const GreaterOrEqual = binary((a, b) => lessOrEqual(b, a), ordering);
 
-export const And = binary(minimum);
-export const Or = binary(maximum);
-export const Xor = binary((a, b) => integerwise(a, b, (x, y) => x ^ y));
-export const Not = unary((x) => subtract(scalar("bool", 1), x));
+export const And = binary(minimum, { family: LOGIC });
+export const Or = binary(maximum, { family: LOGIC });
+export const Xor = binary((a, b) => integerwise(a, b, (x, y) => x ^ y), { family: LOGIC });
+export const Not = elementwise((x) => subtract(scalar("bool", 1), x));
 
 export const BitwiseAnd = binary((a, b) => integerwise(a, b, (x, y) => x & y));
 export const BitwiseOr = binary((a, b) => integerwise(a, b, (x, y) => x | y));
-export const BitwiseXor = Xor;
-export const BitwiseNot = unary((x) => integerwise(x, x, (a) => wrapped(x.dtype, ~a)));
+export const BitwiseXor: Operator = { ...Xor, family: ARITHMETIC };
+export const BitwiseNot = elementwise((x) => integerwise(x, x, (a) => wrapped(x.dtype, ~a)));
 
 export const BitShift: Operator = {
   evaluate(call) {
     const [x, shifts] = call.inputs;
     defined(
-      shifts.hi.every((most, i) => shifts.lo[i] >= 0 && most < bitsOf(x.dtype)),
+      shifts.hi.every((most, i) => shifts.lo[i] >= 0 && most < TYPES[x.dtype].bits),
       "a shift out of range",
     );
     const left = call.choice("direction", ["LEFT", "RIGHT"]) === "LEFT";
     return integerwise(x, shifts, (a, b) => (left ? wrapped(x.dtype, a << b) : a >> b));
   },
   draw: (draft, x) =>
-    node([x, draft.partner(x, [0, draft.rng.pick([3, bitsOf(x.dtype) - 1])])], {
+    node([x, draft.partner(x, [0, draft.rng.pick([3, TYPES[x.dtype].bits - 1])])], {
       direction: draft.rng.pick(["LEFT", "RIGHT"]),
     }),
 };
@@ -121,6 +134,7 @@ function floatRemainder(left: Envelope, right: Envelope): Envelope {
 }
 
 export const Mod: Operator = {
+  family: ARITHMETIC,
   evaluate(call) {
     const [a, b] = call.inputs;
     const truncates = call.flag("fmod");
@@ -173,6 +187,7 @@ function widenedPower(squared: Envelope): Envelope {
 }
 
 export const Pow: Operator = {
+  family: ARITHMETIC,
   takes: { span: [0.2, 3] },
   evaluate(call) {
     const [base, exponent] = operandsOf(call);

@@ -162,6 +162,7 @@ export const ConvTranspose: Operator = {
 };
 
 export const Col2Im: Operator = {
+  parameters: ["image_shape", "block_shape"],
   takes: { ranks: [3, 3] },
   evaluate(call) {
     const { x } = call;

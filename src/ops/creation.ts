@@ -1,5 +1,5 @@
 import { type Graph, isTensor } from "../graph/graph.js";
-import { DTYPES, isFloat, ONNX_TYPE } from "../tensor/dtype.js";
+import { DTYPES, isFloat, TYPES } from "../tensor/dtype.js";
 import { either, type Envelope, envelopeOf, exactly, isExact, joined, reshaped } from "../tensor/envelope.js";
 import { checkedSize, range } from "../tensor/shape.js";
 import { sameType, type Tensor, tensorOf } from "../tensor/tensor.js";
@@ -35,6 +35,7 @@ export const Constant: Operator = {
 };
 
 export const ConstantOfShape: Operator = {
+  parameters: ["input"],
   takes: { result: true },
   evaluate(call) {
     const value = (call.attribute("value") as Tensor | undefined) ?? tensorOf("float32", [1], [0]);
@@ -66,6 +67,7 @@ export const Size: Operator = {
 };
 
 export const Range: Operator = {
+  rigid: ["start", "limit", "delta"],
   evaluate(call) {
     const [start, limit, delta] = ["start", "limit", "delta"].map((name) => call.number(name));
     const { dtype } = call.x;
@@ -117,7 +119,7 @@ export const EyeLike: Operator = {
       range(x.lo.length).map((at) => Number((at % x.shape[1]) - Math.floor(at / x.shape[1]) === k)),
     );
   },
-  draw: ({ rng }, x) => node([x], { k: rng.maybe(-1, 0, 1, 4), dtype: rng.maybe(ONNX_TYPE[x.dtype]) }),
+  draw: ({ rng }, x) => node([x], { k: rng.maybe(-1, 0, 1, 4), dtype: rng.maybe(TYPES[x.dtype].code) }),
 };
 
 export const Cast: Operator = {
@@ -125,7 +127,7 @@ export const Cast: Operator = {
     if (call.signature.since < 6) throw new NoResult("no-envelope", "type names before opset 6");
     return converted(call.x, call.dtype("to", call.x.dtype));
   },
-  draw: (draft, x) => node([x], { to: ONNX_TYPE[draft.dtype(DTYPES)] }),
+  draw: (draft, x) => node([x], { to: TYPES[draft.dtype(DTYPES)].code }),
 };
 
 export const CastLike: Operator = {
@@ -134,6 +136,7 @@ export const CastLike: Operator = {
 };
 
 export const If: Operator = {
+  rigid: ["cond"],
   takes: { result: true },
   evaluate(call) {
     demand(call.x.lo.length === 1, "the condition must have one element");

@@ -24,6 +24,7 @@ export function sliceCoordinates(dim: number, start: number, end: number, step: 
 }
 
 export const Slice: Operator = {
+  parameters: ["starts", "ends", "axes", "steps"],
   takes: { ranks: [1, 5] },
   evaluate(call) {
     const { x } = call;
@@ -62,6 +63,8 @@ export const Slice: Operator = {
 const PAD_MODES = ["constant", "reflect", "edge", "wrap"] as const;
 
 export const Pad: Operator = {
+  parameters: ["pads", "axes"],
+  rigid: ["constant_value"],
   takes: { ranks: [1, 5] },
   evaluate(call) {
     const { x, signature } = call;
@@ -104,6 +107,7 @@ export const Pad: Operator = {
 };
 
 export const CenterCropPad: Operator = {
+  parameters: ["shape"],
   takes: { ranks: [1, 5] },
   evaluate(call) {
     const { x } = call;
@@ -126,6 +130,8 @@ export const CenterCropPad: Operator = {
 };
 
 export const Trilu: Operator = {
+  parameters: ["k"],
+  rigid: ["k"],
   takes: { ranks: [2, 5] },
   evaluate(call) {
     const { x } = call;
@@ -142,6 +148,7 @@ export const Trilu: Operator = {
 };
 
 export const ReverseSequence: Operator = {
+  parameters: ["sequence_lens"],
   takes: { ranks: [2, 5] },
   evaluate(call) {
     const { x } = call;

@@ -7,20 +7,26 @@ import { throughFloats } from "./interval/convert.js";
 import { curve, erf, everyPi, exp, log, round, sqrt, tanh, turnAt, type Unary } from "./interval/curve.js";
 import { absolute, clamped } from "./interval/order.js";
 import { scalar } from "./interval/rounding.js";
-import type { Operator } from "./operator.js";
+import type { Family, Operator } from "./operator.js";
 
-export const unary = (rule: Unary, span?: Span): Operator => ({
+export const FUNCTIONS: Family = { plainest: ["Neg", "Abs", "Relu"], ownKernels: true };
+export const ACTIVATIONS = ["Sigmoid", "Tanh", "Erf", "Relu"];
+
+export const elementwise = (rule: Unary, span?: Span): Operator => ({
   takes: { span },
   evaluate: ({ x }) => rule(x),
   draw: (_, x) => node([x]),
 });
 
+/** A function of one number. */
+export const unary = (rule: Unary, span?: Span): Operator => ({ ...elementwise(rule, span), family: FUNCTIONS });
+
 const POSITIVE: Span = [0.1, 8];
 const UNIT: Span = [-0.95, 0.95];
 const poles = everyPi(Math.PI / 2);
 
-export const Identity = unary((x) => x);
-export const Abs = unary(absolute);
+export const Identity = elementwise((x) => x);
+export const Abs: Operator = { ...unary(absolute), orders: true };
 export const Neg = unary(negate);
 export const Floor = unary(curve(Math.floor));
 export const Ceil = unary(curve(Math.ceil));
@@ -29,7 +35,7 @@ export const Reciprocal = unary((x) => divide(scalar(x.dtype, 1), x));
 export const Sqrt = unary(sqrt, POSITIVE);
 export const Exp = unary(exp);
 export const Log = unary(log, POSITIVE);
-export const Erf = unary((x) => throughFloats(x, erf));
+export const Erf: Operator = { ...unary((x) => throughFloats(x, erf)), siblings: ACTIVATIONS };
 export const Sin = unary(curve(Math.sin, allowance.sine, { turns: everyPi(Math.PI / 2) }));
 export const Cos = unary(curve(Math.cos, allowance.sine, { turns: everyPi(0) }));
 export const Tan = unary(curve(Math.tan, allowance.tan, { breaks: (lo, hi) => poles(lo, hi).length > 0 }));
@@ -38,20 +44,23 @@ export const Acos = unary(curve(Math.acos, allowance.arc, { domain: [-1, 1] }), 
 export const Atan = unary(curve(Math.atan, allowance.arc));
 export const Sinh = unary(curve(Math.sinh, allowance.hyperbolic));
 export const Cosh = unary(curve(Math.cosh, allowance.hyperbolic, { turns: turnAt(0) }));
-export const Tanh = unary(tanh);
+export const Tanh: Operator = { ...unary(tanh), siblings: ACTIVATIONS };
 export const Asinh = unary(curve(Math.asinh, allowance.hyperbolic));
 export const Acosh = unary(curve(Math.acosh, allowance.hyperbolic, { domain: [1, Infinity] }), [1.1, 9]);
 export const Atanh = unary(curve(Math.atanh, allowance.hyperbolic, { domain: [-1, 1] }), UNIT);
 
 const floatSign = curve(Math.sign);
 
-export const Sign = unary((x) => {
-  if (!isFloat(x.dtype)) return clamped(x, x.dtype[0] === "u" ? 0 : -1, 1);
-  const out: OpenEnvelope = floatSign(x);
-  // The spec defines it by comparisons with zero, none of which holds for NaN.
-  for (let i = 0; i < out.lo.length; i++) if (mayBeNaN(x, i)) setAnything(out, i);
-  return out;
-});
+export const Sign: Operator = {
+  ...unary((x) => {
+    if (!isFloat(x.dtype)) return clamped(x, x.dtype[0] === "u" ? 0 : -1, 1);
+    const out: OpenEnvelope = floatSign(x);
+    // The spec defines it by comparisons with zero, none of which holds for NaN.
+    for (let i = 0; i < out.lo.length; i++) if (mayBeNaN(x, i)) setAnything(out, i);
+    return out;
+  }),
+  orders: true,
+};
 
 function tested(x: Envelope, surely: (index: number) => boolean, possibly: (index: number) => boolean): Envelope {
   const out = blank("bool", x.shape);
@@ -59,7 +68,7 @@ function tested(x: Envelope, surely: (index: number) => boolean, possibly: (inde
   return out;
 }
 
-export const IsNaN = unary((x) =>
+export const IsNaN = elementwise((x) =>
   tested(
     x,
     (i) => x.lo[i] > x.hi[i],

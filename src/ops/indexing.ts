@@ -77,6 +77,7 @@ const drawIndices = (draft: Draft, shape: Shape, dim: number): Value =>
   );
 
 export const Gather: Operator = {
+  parameters: ["indices"],
   takes: { ranks: [1, 5] },
   evaluate(call) {
     const [x, indices] = call.inputs;
@@ -101,6 +102,7 @@ export const Gather: Operator = {
 };
 
 export const GatherElements: Operator = {
+  parameters: ["indices"],
   takes: { ranks: [1, 5] },
   evaluate: (call) => gathered(call.x, call.inputs[1].shape, elementSources(call.x.shape, call.inputs[1], call.axis())),
   draw(draft, x) {
@@ -111,6 +113,7 @@ export const GatherElements: Operator = {
 };
 
 export const GatherND: Operator = {
+  parameters: ["indices"],
   takes: { ranks: [1, 5] },
   evaluate(call) {
     const { shape, sources } = sliceSources(call.x.shape, call.inputs[1], call.number("batch_dims", 0));
@@ -162,6 +165,7 @@ const drawReduction = ({ rng, opset }: Draft): string | undefined =>
   opset >= 16 ? rng.maybe("none", ...Object.keys(REDUCTIONS)) : undefined;
 
 export const ScatterElements: Operator = {
+  parameters: ["indices"],
   takes: { ranks: [1, 5] },
   evaluate(call) {
     const [x, indices, updates] = call.inputs;
@@ -185,9 +189,13 @@ export const ScatterElements: Operator = {
   },
 };
 
-export const Scatter: Operator = { evaluate: ScatterElements.evaluate };
+export const Scatter: Operator = {
+  parameters: ["indices"],
+  evaluate: ScatterElements.evaluate,
+};
 
 export const ScatterND: Operator = {
+  parameters: ["indices"],
   takes: { ranks: [1, 5] },
   evaluate(call) {
     const { shape, sources } = sliceSources(call.x.shape, call.inputs[1], 0);
@@ -207,6 +215,8 @@ export const ScatterND: Operator = {
 };
 
 export const OneHot: Operator = {
+  parameters: ["depth"],
+  rigid: ["depth"],
   takes: { ranks: [1, 4], span: [0, 4] },
   evaluate(call) {
     const [x, , values] = call.inputs;

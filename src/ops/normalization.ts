@@ -116,6 +116,7 @@ export const LayerNormalization: Operator = {
 };
 
 export const RMSNormalization: Operator = {
+  rigid: ["scale"],
   takes: { ranks: [1, 5] },
   evaluate(call) {
     const [x, scale] = [stashed(call), call.inputs[1]];
@@ -126,6 +127,7 @@ export const RMSNormalization: Operator = {
 };
 
 export const InstanceNormalization: Operator = {
+  rigid: ["scale"],
   takes: { ranks: [3, 5] },
   evaluate(call) {
     const { x } = call;
@@ -141,6 +143,7 @@ export const InstanceNormalization: Operator = {
 };
 
 export const GroupNormalization: Operator = {
+  rigid: ["scale"],
   takes: { ranks: [3, 5] },
   evaluate(call) {
     const { x } = call;
@@ -163,6 +166,7 @@ export const GroupNormalization: Operator = {
 };
 
 export const BatchNormalization: Operator = {
+  rigid: ["scale"],
   takes: { ranks: [2, 5] },
   evaluate(call) {
     const { x } = call;

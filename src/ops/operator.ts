@@ -43,7 +43,34 @@ export interface Takes {
   readonly result?: true;
 }
 
-export interface Operator {
+/** Operators that compilers implement with shared code, so that one fault may show through any of them. */
+export interface Family {
+  /** The members that the shrinker tries in another's place. The first stands for them all. */
+  readonly plainest: readonly string[];
+  /** They share their loop, but each has a kernel of its own. */
+  readonly ownKernels?: true;
+}
+
+/** How an operator stands to others. */
+export interface Kin {
+  readonly family?: Family;
+  /** The operators, itself among them, that a pattern's matcher may take for one another. */
+  readonly siblings?: readonly string[];
+  /** It rests on comparing numbers. */
+  readonly orders?: true;
+  /** The operator that is the same but for the direction of that comparison. */
+  readonly mirrors?: string;
+}
+
+/** What operands are for, by their names in the spec. The others hold data. */
+export interface Roles {
+  /** These say how to move data, as shapes, axes and indices do. */
+  readonly parameters?: readonly string[];
+  /** These must keep their shape, as scalars and scales must. */
+  readonly rigid?: readonly string[];
+}
+
+export interface Operator extends Kin, Roles {
   /** Bounds the results, and so infers their types and shapes too. */
   evaluate(call: Call): Envelope | Envelope[];
   /** Draws a node around `x`. One that turns out invalid is drawn again. */

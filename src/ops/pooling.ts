@@ -7,7 +7,7 @@ import { sqrt } from "./interval/curve.js";
 import { absolute, surelyBelow } from "./interval/order.js";
 import { scalar } from "./interval/rounding.js";
 import { sumRows } from "./interval/sum.js";
-import { type Call, defined, demand, exactNumbers, type Operator } from "./operator.js";
+import { type Call, defined, demand, exactNumbers, type Family, type Operator } from "./operator.js";
 import { maxRows, meanRows, sumOfSquares } from "./reduction.js";
 import { drawWindow, forward, inEveryChannel, stridingOf, type Sweep, sweepsOf, tapIndices } from "./window.js";
 
@@ -49,11 +49,16 @@ function tapsWithin(sweeps: readonly Sweep[], padded: boolean): number[] {
   return counts;
 }
 
+const POOLS: Family = { plainest: ["MaxPool", "AveragePool", "LpPool"] };
+const GLOBAL_POOLS: Family = { plainest: ["GlobalMaxPool", "GlobalAveragePool"] };
+
 const pool = (
   evaluate: Operator["evaluate"],
   params: (draft: Draft) => Params,
   outputs?: (draft: Draft) => number,
 ): Operator => ({
+  family: POOLS,
+  siblings: POOLS.plainest,
   takes: { ranks: [3, 5] },
   evaluate,
   draw: (draft, x) =>
@@ -140,6 +145,7 @@ export const LpPool = pool(
 );
 
 const globalPool = (rule: (rows: Envelope, call: Call) => Envelope): Operator => ({
+  family: GLOBAL_POOLS,
   takes: { ranks: [3, 5] },
   evaluate(call) {
     const { x } = call;

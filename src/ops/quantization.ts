@@ -1,4 +1,4 @@
-import { type DType, RANGE } from "../tensor/dtype.js";
+import { type DType, TYPES } from "../tensor/dtype.js";
 import { anything, type Envelope, exactly, isBounded, reshaped, retyped } from "../tensor/envelope.js";
 import { range, type Shape } from "../tensor/shape.js";
 import { convolve, drawConvolution, withBias } from "./convolution.js";
@@ -11,7 +11,7 @@ import { clamped, maximum } from "./interval/order.js";
 import { scalar } from "./interval/rounding.js";
 import { add } from "./interval/sum.js";
 import { matMul, rightShape } from "./linear.js";
-import { type Call, demand, isScalar, type Operator } from "./operator.js";
+import { type Call, demand, type Family, isScalar, type Operator } from "./operator.js";
 import { maxRows } from "./reduction.js";
 
 /** A scale or a zero point, for the tensor, for each index of an axis, or for each block. */
@@ -37,7 +37,7 @@ function spread(call: Call, parameter: Envelope): Envelope {
 }
 
 function saturated(steps: Envelope, zero: Envelope): Envelope {
-  const [least, most] = RANGE[zero.dtype];
+  const [least, most] = TYPES[zero.dtype].range;
   const shifted = add(retyped(round(steps), "float32"), converted(zero, "float32"));
   const whole = { ...shifted, lo: shifted.lo.map(Math.ceil), hi: shifted.hi.map(Math.floor) };
   return converted(clamped(whole, least, most), zero.dtype);
@@ -71,6 +71,7 @@ function drawGranularity(draft: Draft, x: Value): { axis?: number; shape: Shape 
 }
 
 export const QuantizeLinear: Operator = {
+  rigid: ["y_scale", "y_zero_point"],
   evaluate(call) {
     const [x, scale] = call.inputs;
     const zero = call.operand("y_zero_point");
@@ -91,6 +92,7 @@ export const QuantizeLinear: Operator = {
 };
 
 export const DequantizeLinear: Operator = {
+  rigid: ["x_scale", "x_zero_point"],
   evaluate(call) {
     const [x, scale] = call.inputs;
     const zero = call.operand("x_zero_point");
@@ -137,7 +139,11 @@ function requantized(sums: Envelope, left: Envelope, right: Envelope, scale: Env
 const drawWeights = (draft: Draft, dtype: DType, shape: Shape): Value =>
   draft.weights(dtype, shape, dtype === "uint8" ? [0, 9] : [-9, 9]);
 
+const INTEGER_PRODUCTS: Family = { plainest: ["MatMulInteger"] };
+
 export const MatMulInteger: Operator = {
+  family: INTEGER_PRODUCTS,
+  rigid: ["a_zero_point", "b_zero_point"],
   takes: { ranks: [1, 5] },
   evaluate(call) {
     const [left, right] = [call.operand("a_zero_point"), call.operand("b_zero_point")];
@@ -154,6 +160,8 @@ export const MatMulInteger: Operator = {
 };
 
 export const QLinearMatMul: Operator = {
+  family: INTEGER_PRODUCTS,
+  rigid: ["a_scale", "a_zero_point", "b_scale", "b_zero_point", "y_scale", "y_zero_point"],
   takes: { ranks: [1, 5] },
   evaluate({ inputs: [a, aScale, aZero, b, bScale, bZero, scale, zero] }) {
     const sums = matMul(centered(a, perRow(aZero)), centered(b, perTensor(bZero)));
@@ -168,6 +176,7 @@ function quantizedOperands(draft: Draft, x: Value, weights: Value): Value[] {
 }
 
 export const ConvInteger: Operator = {
+  rigid: ["x_zero_point", "w_zero_point"],
   takes: { ranks: [3, 5] },
   evaluate(call) {
     const [weights, left, right] = [call.inputs[1], call.operand("x_zero_point"), call.operand("w_zero_point")];
@@ -191,6 +200,7 @@ export const ConvInteger: Operator = {
 };
 
 export const QLinearConv: Operator = {
+  rigid: ["x_scale", "x_zero_point", "w_scale", "w_zero_point", "y_scale", "y_zero_point"],
   takes: { ranks: [3, 5] },
   evaluate(call) {
     const [x, xScale, xZero, weights, wScale, wZero, scale, zero] = call.inputs;

@@ -18,7 +18,7 @@ import { converted } from "./interval/convert.js";
 import { fromRows, rowsOf } from "./interval/layout.js";
 import { equal, surelyAtMost, surelyBelow } from "./interval/order.js";
 import { store, storeWidened } from "./interval/rounding.js";
-import { defined, demand, type Operator } from "./operator.js";
+import { defined, demand, type Family, type Operator } from "./operator.js";
 
 /** Whether element i surely ranks before element j. */
 type Precedes = (i: number, j: number) => boolean;
@@ -55,7 +55,12 @@ function winners(rows: Envelope, largest: boolean, lastWins: boolean): Envelope 
   return out;
 }
 
+const ARG_EXTREMES: Family = { plainest: ["ArgMax"] };
+const ROWWISE: Family = { plainest: ["Softmax", "LogSoftmax"] };
+
 const argExtreme = (largest: boolean): Operator => ({
+  family: ARG_EXTREMES,
+  orders: true,
   takes: { ranks: [1, 5] },
   evaluate(call) {
     const { x } = call;
@@ -73,7 +78,7 @@ const argExtreme = (largest: boolean): Operator => ({
 });
 
 export const ArgMax = argExtreme(true);
-export const ArgMin = argExtreme(false);
+export const ArgMin: Operator = { ...argExtreme(false), mirrors: "ArgMax" };
 
 function topRows(rows: Envelope, k: number, largest: boolean): Envelope[] {
   const [count, length] = rows.shape;
@@ -112,6 +117,8 @@ function topRows(rows: Envelope, k: number, largest: boolean): Envelope[] {
 }
 
 export const TopK: Operator = {
+  orders: true,
+  parameters: ["K"],
   takes: { ranks: [1, 5] },
   evaluate(call) {
     const { x } = call;
@@ -135,6 +142,7 @@ export const TopK: Operator = {
 
 /** Before opset 13, these operators flatten the input into a matrix at `axis`. */
 const rowwise = (rule: (rows: Envelope) => Envelope): Operator => ({
+  family: ROWWISE,
   takes: { ranks: [1, 5] },
   evaluate(call) {
     const { x } = call;
@@ -187,8 +195,8 @@ function softmaxRows(rows: Envelope, logarithmic: boolean): Envelope {
   return out;
 }
 
-export const Softmax = rowwise((rows) => softmaxRows(rows, false));
-export const LogSoftmax = rowwise((rows) => softmaxRows(rows, true));
+export const Softmax: Operator = { ...rowwise((rows) => softmaxRows(rows, false)), siblings: ROWWISE.plainest };
+export const LogSoftmax: Operator = { ...rowwise((rows) => softmaxRows(rows, true)), siblings: ROWWISE.plainest };
 
 export const Hardmax = rowwise((rows) => {
   const [count, length] = rows.shape;

@@ -24,7 +24,7 @@ import { limitsOf } from "./interval/integer.js";
 import { expanded, foldedRows, fromRows, rowsOf, selectedAlong } from "./interval/layout.js";
 import { absolute, maximum, minimum } from "./interval/order.js";
 import { add, runningSums, sumRows } from "./interval/sum.js";
-import { normalizedAxes, type Operator } from "./operator.js";
+import { type Family, normalizedAxes, type Operator } from "./operator.js";
 
 type RowRule = (rows: Envelope) => Envelope;
 
@@ -83,8 +83,14 @@ function logSumExpRows(rows: Envelope): Envelope {
   return either(plain, add(log(sumRows(exp(shifted))), exactly(rows.dtype, [shift.length], shift)));
 }
 
+const REDUCTIONS: Family = { plainest: ["ReduceSum", "ReduceMax", "ReduceMin"] };
+const SCANS: Family = { plainest: ["CumSum"] };
+const siblings = ["ReduceMean", "ReduceSum", "ReduceMax"];
+
 function reduction(rule: RowRule, span?: Span): Operator {
   return {
+    family: REDUCTIONS,
+    parameters: ["axes"],
     takes: { span },
     evaluate(call) {
       const { x } = call;
@@ -110,10 +116,10 @@ function reduction(rule: RowRule, span?: Span): Operator {
 /** The sum may be taken in the integer type, and overflow. */
 const ofSum = (sums: Envelope, rule: RowRule): Envelope => throughFloats(sums, rule);
 
-export const ReduceSum = reduction(sumRows);
-export const ReduceMean = reduction(meanRows);
-export const ReduceMax = reduction(maxRows);
-export const ReduceMin = reduction(extreme(minimum, 1));
+export const ReduceSum: Operator = { ...reduction(sumRows), siblings };
+export const ReduceMean: Operator = { ...reduction(meanRows), siblings };
+export const ReduceMax: Operator = { ...reduction(maxRows), siblings, orders: true };
+export const ReduceMin: Operator = { ...reduction(extreme(minimum, 1)), orders: true, mirrors: "ReduceMax" };
 export const ReduceProd = reduction(productRows, [-2, 2]);
 export const ReduceL1 = reduction((rows) => sumRows(absolute(rows)));
 export const ReduceL2 = reduction((rows) => ofSum(sumOfSquares(rows), sqrt));
@@ -128,6 +134,9 @@ export function sumOfSquares(rows: Envelope): Envelope {
 
 function cumulative(scan: RowRule, neutral: number): Operator {
   return {
+    family: SCANS,
+    parameters: ["axis"],
+    rigid: ["axis"],
     takes: { ranks: [1, 5], span: [-2, 2] },
     evaluate(call) {
       const { x } = call;

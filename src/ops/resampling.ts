@@ -200,6 +200,7 @@ function neighbourhood(result: Envelope, operand: Envelope): Envelope {
 }
 
 export const Resize: Operator = {
+  parameters: ["roi", "scales", "sizes"],
   takes: { ranks: [2, 5] },
   evaluate(call) {
     if (call.signature.since < 7) throw new NoResult("no-envelope", "the experimental form");
@@ -271,4 +272,7 @@ export const Resize: Operator = {
   },
 };
 
-export const Upsample: Operator = { evaluate: Resize.evaluate };
+export const Upsample: Operator = {
+  parameters: ["scales"],
+  evaluate: Resize.evaluate,
+};

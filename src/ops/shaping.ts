@@ -25,6 +25,7 @@ export function partition(rng: Rng, total: number, count: number, least = 1): nu
 }
 
 export const Reshape: Operator = {
+  parameters: ["shape"],
   evaluate(call) {
     const { x } = call;
     const dims = call.list("shape").map((dim, axis) => (dim === 0 && !call.flag("allowzero") ? x.shape[axis] : dim));
@@ -59,6 +60,7 @@ export const Flatten: Operator = {
 const unitAxes = (shape: Shape): number[] => range(shape.length).filter((axis) => shape[axis] === 1);
 
 export const Squeeze: Operator = {
+  parameters: ["axes"],
   evaluate(call) {
     const { x } = call;
     const axes = normalizedAxes(call.numbers("axes") ?? unitAxes(x.shape), x.shape.length);
@@ -78,6 +80,7 @@ export const Squeeze: Operator = {
 };
 
 export const Unsqueeze: Operator = {
+  parameters: ["axes"],
   takes: { ranks: [0, 4] },
   evaluate(call) {
     // Exporters write a single axis as a scalar, and backends take it.
@@ -119,6 +122,7 @@ export const Transpose: Operator = {
 };
 
 export const Expand: Operator = {
+  parameters: ["shape"],
   evaluate: (call) => expanded(call.x, commonShape([call.x.shape, call.list("shape")])),
   draw(draft, x) {
     const dims = x.shape.map((dim) => (dim === 1 ? draft.dim() : draft.rng.pick([dim, dim, 1])));
@@ -127,6 +131,7 @@ export const Expand: Operator = {
 };
 
 export const Tile: Operator = {
+  parameters: ["repeats"],
   takes: { ranks: [1, 5] },
   evaluate(call) {
     const { x } = call;
@@ -178,6 +183,7 @@ export const Concat: Operator = {
 };
 
 export const Split: Operator = {
+  parameters: ["split"],
   takes: { ranks: [1, 5] },
   evaluate(call) {
     const { x } = call;

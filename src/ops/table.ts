@@ -16,7 +16,7 @@ import * as reduction from "./reduction.js";
 import * as resampling from "./resampling.js";
 import * as shaping from "./shaping.js";
 
-const FAMILIES = {
+const FILES = {
   activation,
   binary,
   convolution,
@@ -35,11 +35,11 @@ const FAMILIES = {
   shaping,
 };
 
-/** Every export of a family that is spelled like an ONNX name, with a capital, is that operator. */
+/** An operator is exported from its file under its ONNX name. */
 export const OPERATORS: ReadonlyMap<string, Operator> = new Map(
-  Object.values(FAMILIES)
-    .flatMap((family) => Object.entries(family) as [string, Operator][])
-    .filter(([name]) => /^[A-Z]/.test(name))
+  Object.values(FILES)
+    .flatMap((file) => Object.entries(file) as [string, Operator][])
+    .filter(([name, operator]) => /^[A-Z]/.test(name) && "evaluate" in operator)
     .sort(([a], [b]) => (a < b ? -1 : 1)),
 );
 

@@ -1,8 +1,8 @@
-import { type Graph, type Node, readsOf } from "../graph/graph.js";
+import { type Graph, hasSubgraphs, type Node, readsOf } from "../graph/graph.js";
 import { signatureOf } from "../graph/signature.js";
 import { Call, NoResult } from "../ops/operator.js";
 import { OPERATORS } from "../ops/table.js";
-import { type DType, isFloat, ONNX_TYPE } from "../tensor/dtype.js";
+import { type DType, isFloat, TYPES } from "../tensor/dtype.js";
 import { type Envelope, envelopeOf, exactly, middleAt, middleOf, retyped } from "../tensor/envelope.js";
 import { InputError } from "../tensor/input-error.js";
 import type { Tensors } from "../tensor/tensor.js";
@@ -13,10 +13,10 @@ const widened = (value: Envelope): Envelope => (isFloat(value.dtype) ? retyped(v
 /** The operator's own rule, run in float64, where its allowances all but vanish. */
 function unrounded(node: Node, opset: number, values: ReadonlyMap<string, Envelope>, dtype: DType): Envelope[] {
   const lookup = (name: string): Envelope | undefined => values.get(name);
-  if (node.op === "If") return evaluateNode(node, opset, lookup, false);
+  if (hasSubgraphs(node)) return evaluateNode(node, opset, lookup, false);
   const signature = signatureOf(node.op, opset)!;
   const typeAttribute = ["to", "stash_type"].find((name) => signature.attrs.has(name) && isFloat(dtype));
-  const attrs = typeAttribute ? { ...node.attrs, [typeAttribute]: ONNX_TYPE.float64 } : node.attrs;
+  const attrs = typeAttribute ? { ...node.attrs, [typeAttribute]: TYPES.float64.code } : node.attrs;
   const inputs = node.inputs.map((name) => (name ? widened(values.get(name)!) : undefined));
   return [
     OPERATORS.get(node.op)!.evaluate(new Call({ ...node, attrs }, signature, inputs as Envelope[], () => [])),

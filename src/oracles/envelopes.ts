@@ -1,4 +1,4 @@
-import { type Attrs, type Graph, type Node, type Port, readsOf } from "../graph/graph.js";
+import { type Attrs, type Graph, hasSubgraphs, type Node, type Port, readsOf } from "../graph/graph.js";
 import { signatureOf } from "../graph/signature.js";
 import { nodeLabel, portText } from "../graph/text.js";
 import { fitsPort, formComplaint, typeComplaint } from "../graph/validate.js";
@@ -41,7 +41,7 @@ export function evaluateNode(node: Node, opset: number, lookup: Lookup, remember
   if (!operator) throw new NoResult("no-envelope", "");
   if (!signature) throw new InvalidNode(`opset ${opset} has no such operator`);
   const inputs = node.inputs.map((name) => (name ? lookup(name) : undefined));
-  const reads = node.op === "If" ? readsOf(node).map(lookup) : inputs;
+  const reads = hasSubgraphs(node) ? readsOf(node).map(lookup) : inputs;
   const known = evaluations.get(node.attrs);
   if (
     known?.signature === signature &&

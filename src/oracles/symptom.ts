@@ -1,7 +1,7 @@
 import type { Case } from "../graph/graph.js";
+import { familyHeadOf } from "../ops/kin.js";
 import { InputError } from "../tensor/input-error.js";
 import { judge, type JudgeOptions } from "./judge.js";
-import { familyOf } from "./shrink/operators.js";
 import type { Runner } from "./runner.js";
 import type { Fault, Judgement, Verdict } from "./verdict.js";
 
@@ -37,7 +37,7 @@ export function gistOf(message: string): string {
     .replace(/(undefined symbol:|symbolic dimension) \w+/g, "$1 _")
     .replace(/\s+However, .*|(?<=PrimExpr ).*(?= in function)/, "")
     // Operators that share their code fail in the same words.
-    .replace(/\b(?:Reduce|Arg)[A-Z]\w+/g, (op) => familyOf(op)[0])
+    .replace(/\b(?:Reduce|Arg)[A-Z]\w+/g, familyHeadOf)
     .replace(/-?\b(?:0x[\da-f]+|\d+(?:\.\d+)?(?:e[+-]?\d+)?)\b/gi, "_");
   for (let shorter = ""; shorter !== gist;)
     [shorter, gist] = [gist, gist.replace(/\([^()]*\)|\[[^[\]]*\]|\{[^{}]*\}|<[^<>]*>/g, "_")];

@@ -1,65 +1,114 @@
-export const FLOATS = ["float16", "float32", "float64"] as const;
-export const SIGNED = ["int8", "int16", "int32", "int64"] as const;
-export const UNSIGNED = ["uint8", "uint16", "uint32", "uint64"] as const;
-export const DTYPES = [...FLOATS, ...SIGNED, ...UNSIGNED, "bool"] as const;
+import { fromFloat16Bits, roundToFloat16, toFloat16Bits } from "./float16.js";
 
-export type DType = (typeof DTYPES)[number];
-export type FloatType = (typeof FLOATS)[number];
+export type TensorData =
+  | Float32Array
+  | Float64Array
+  | Int8Array
+  | Int16Array
+  | Int32Array
+  | BigInt64Array
+  | Uint8Array
+  | Uint16Array
+  | Uint32Array
+  | BigUint64Array;
 
-export const BYTES: Readonly<Record<DType, number>> = {
-  float16: 2,
-  float32: 4,
-  float64: 8,
-  int8: 1,
-  int16: 2,
-  int32: 4,
-  int64: 8,
-  uint8: 1,
-  uint16: 2,
-  uint32: 4,
-  uint64: 8,
-  bool: 1,
-};
+interface DataArray {
+  new (lengthOrBuffer: number | ArrayBuffer): TensorData;
+  readonly BYTES_PER_ELEMENT: number;
+}
 
-/** The numbers of ONNX's TensorProto.DataType, which attributes such as Cast's `to` hold too. */
-export const ONNX_TYPE: Readonly<Record<DType, number>> = {
-  float32: 1,
-  uint8: 2,
-  int8: 3,
-  uint16: 4,
-  int16: 5,
-  int32: 6,
-  int64: 7,
-  bool: 9,
-  float16: 10,
-  float64: 11,
-  uint32: 12,
-  uint64: 13,
-};
+/** How a float type rounds. */
+export interface Precision {
+  /** The greatest relative error of one rounding. */
+  readonly unit: number;
+  readonly max: number;
+  /** Anything smaller may be flushed to zero. */
+  readonly normal: number;
+  /** Up to here, every integer is a value of the type. */
+  readonly integers: number;
+}
 
-const BY_ONNX_TYPE = new Map(DTYPES.map((dtype) => [ONNX_TYPE[dtype], dtype]));
+/** All that differs between element types. */
+export interface ElementType {
+  /** Its number in ONNX's TensorProto.DataType, which attributes such as Cast's `to` hold too. */
+  readonly code: number;
+  readonly kind: "float" | "signed" | "unsigned" | "bool";
+  readonly bits: number;
+  readonly array: DataArray;
+  /** The least and greatest value. Those of the 64-bit integers are rounded to doubles. */
+  readonly range: readonly [number, number];
+  /** The widest interval that is still tight, as a share of the element's or its tensor's magnitude. */
+  readonly tightWidth: number;
+  readonly precision?: Precision;
+  /** The nearest value of a float type. */
+  readonly round?: (value: number) => number;
+  /** For a float type that JavaScript has no array of, and that is stored as bits. */
+  readonly codec?: { readonly decode: (bits: number) => number; readonly encode: (value: number) => number };
+}
 
-export const dtypeOfOnnxType = (code: number): DType | undefined => BY_ONNX_TYPE.get(code);
+const float = (
+  code: number,
+  array: DataArray,
+  facts: Pick<ElementType, "tightWidth" | "precision" | "round" | "codec">,
+): ElementType => ({
+  code,
+  kind: "float",
+  bits: 8 * array.BYTES_PER_ELEMENT,
+  array,
+  range: [-Infinity, Infinity],
+  ...facts,
+});
 
-export const isFloat = (dtype: DType): dtype is FloatType =>
-  dtype === "float32" || dtype === "float16" || dtype === "float64";
-export const isInteger = (dtype: DType): boolean => dtype !== "bool" && !isFloat(dtype);
-export const isUnsigned = (dtype: DType): boolean => dtype[0] === "u";
+function integer(code: number, kind: "signed" | "unsigned" | "bool", bits: number, array: DataArray): ElementType {
+  const least = kind === "signed" ? -(2 ** (bits - 1)) : 0;
+  return { code, kind, bits, array, range: [least, least + 2 ** bits - 1], tightWidth: 0 };
+}
+
+/** The order is that of the type masks in signatures.json, and the generator draws by it. */
+export const TYPES = {
+  float16: float(10, Uint16Array, {
+    tightWidth: 0.05,
+    // A little more than half an ULP, as a result may be rounded to float32 first.
+    precision: { unit: 2 ** -11 + 2 ** -21, max: 65504, normal: 2 ** -14, integers: 2 ** 11 },
+    round: roundToFloat16,
+    codec: { decode: fromFloat16Bits, encode: toFloat16Bits },
+  }),
+  float32: float(1, Float32Array, {
+    tightWidth: 0.001,
+    precision: { unit: 2 ** -24 + 2 ** -44, max: 3.4028234663852886e38, normal: 2 ** -126, integers: 2 ** 24 },
+    round: Math.fround,
+  }),
+  float64: float(11, Float64Array, {
+    tightWidth: 0.001,
+    // Four times the backend's own, as our bounds are computed in float64 too.
+    precision: { unit: 2 ** -51, max: Number.MAX_VALUE, normal: 2 ** -1022, integers: 2 ** 24 },
+    round: (value) => value,
+  }),
+  int8: integer(3, "signed", 8, Int8Array),
+  int16: integer(5, "signed", 16, Int16Array),
+  int32: integer(6, "signed", 32, Int32Array),
+  int64: integer(7, "signed", 64, BigInt64Array),
+  uint8: integer(2, "unsigned", 8, Uint8Array),
+  uint16: integer(4, "unsigned", 16, Uint16Array),
+  uint32: integer(12, "unsigned", 32, Uint32Array),
+  uint64: integer(13, "unsigned", 64, BigUint64Array),
+  bool: integer(9, "bool", 1, Uint8Array),
+} as const;
+
+export type DType = keyof typeof TYPES;
+
+export const DTYPES = Object.keys(TYPES) as readonly DType[];
+
+const BY_CODE = new Map(DTYPES.map((dtype) => [TYPES[dtype].code, dtype]));
+
+export const dtypeOfOnnxType = (code: number): DType | undefined => BY_CODE.get(code);
+
+export const isFloat = (dtype: DType): boolean => TYPES[dtype].kind === "float";
+export const isUnsigned = (dtype: DType): boolean => TYPES[dtype].kind === "unsigned";
+export const isInteger = (dtype: DType): boolean => TYPES[dtype].kind === "signed" || isUnsigned(dtype);
 /** Whether a double can't hold every value of the type. */
-export const isWideInteger = (dtype: DType): boolean => dtype === "int64" || dtype === "uint64";
+export const isWideInteger = (dtype: DType): boolean => TYPES[dtype].bits === 64 && !isFloat(dtype);
+/** The size of an element in memory. */
+export const bytesPer = (dtype: DType): number => TYPES[dtype].array.BYTES_PER_ELEMENT;
 
-/** The least and greatest value of each type. Those of the 64-bit integers are rounded to doubles. */
-export const RANGE: Readonly<Record<DType, readonly [number, number]>> = {
-  float16: [-Infinity, Infinity],
-  float32: [-Infinity, Infinity],
-  float64: [-Infinity, Infinity],
-  int8: [-128, 127],
-  int16: [-32768, 32767],
-  int32: [-(2 ** 31), 2 ** 31 - 1],
-  int64: [-(2 ** 63), 2 ** 63],
-  uint8: [0, 255],
-  uint16: [0, 65535],
-  uint32: [0, 2 ** 32 - 1],
-  uint64: [0, 2 ** 64],
-  bool: [0, 1],
-};
+export const FLOATS = DTYPES.filter(isFloat);

@@ -1,5 +1,5 @@
 import { plane } from "./arrays.js";
-import { type DType, isFloat, isWideInteger, RANGE } from "./dtype.js";
+import { type DType, isFloat, isWideInteger, TYPES } from "./dtype.js";
 import { checkedSize, type Shape, sameShape, sizeOf } from "./shape.js";
 import { numbersOf, type Scalar, type Tensor, tensorOf, type TensorType } from "./tensor.js";
 
@@ -45,7 +45,7 @@ export function setNaN(envelope: OpenEnvelope, index: number): void {
 }
 
 export function setAnything(envelope: OpenEnvelope, index: number): void {
-  [envelope.lo[index], envelope.hi[index]] = RANGE[envelope.dtype];
+  [envelope.lo[index], envelope.hi[index]] = TYPES[envelope.dtype].range;
   if (isFloat(envelope.dtype)) markMaybeNaN(envelope, index);
   if (envelope.rest) envelope.rest[index] = 0;
 }

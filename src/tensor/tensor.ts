@@ -1,19 +1,6 @@
 import { plane } from "./arrays.js";
-import { BYTES, type DType, isWideInteger } from "./dtype.js";
-import { fromFloat16Bits, toFloat16Bits } from "./float16.js";
+import { bytesPer, type DType, isWideInteger, type TensorData, TYPES } from "./dtype.js";
 import { checkedSize, type Shape, sameShape, sizeOf } from "./shape.js";
-
-export type TensorData =
-  | Float32Array
-  | Float64Array
-  | Int8Array
-  | Int16Array
-  | Int32Array
-  | BigInt64Array
-  | Uint8Array
-  | Uint16Array
-  | Uint32Array
-  | BigUint64Array;
 
 export interface TensorType {
   readonly dtype: DType;
@@ -30,27 +17,13 @@ export type Tensors = ReadonlyMap<string, Tensor>;
 
 export type Scalar = number | bigint;
 
-export const ARRAY_OF = {
-  float16: Uint16Array,
-  float32: Float32Array,
-  float64: Float64Array,
-  int8: Int8Array,
-  int16: Int16Array,
-  int32: Int32Array,
-  int64: BigInt64Array,
-  uint8: Uint8Array,
-  uint16: Uint16Array,
-  uint32: Uint32Array,
-  uint64: BigUint64Array,
-  bool: Uint8Array,
-} as const;
-
 /** Rounds `values` to the type. Values for an integer type must be integers. */
 export function tensorOf(dtype: DType, shape: Shape, values: ArrayLike<Scalar>): Tensor {
-  const data: TensorData = new ARRAY_OF[dtype](sizeOf(shape));
+  const { array, codec } = TYPES[dtype];
+  const data = new array(sizeOf(shape));
   if (values.length !== data.length) throw new Error(`${values.length} values don't fill [${shape.join()}]`);
   if (isWideInteger(dtype)) for (let i = 0; i < data.length; i++) data[i] = BigInt(values[i]);
-  else if (dtype === "float16") for (let i = 0; i < data.length; i++) data[i] = toFloat16Bits(Number(values[i]));
+  else if (codec) for (let i = 0; i < data.length; i++) data[i] = codec.encode(Number(values[i]));
   else for (let i = 0; i < data.length; i++) data[i] = Number(values[i]);
   return { dtype, shape, data };
 }
@@ -61,16 +34,16 @@ export function filledTensor(dtype: DType, shape: Shape, value: Scalar): Tensor 
 
 /** Copies `bytes` into a fresh, aligned buffer. */
 export function tensorFromBytes(dtype: DType, shape: Shape, bytes: Uint8Array): Tensor {
-  const copy = new Uint8Array(sizeOf(shape) * BYTES[dtype]);
+  const copy = new Uint8Array(sizeOf(shape) * bytesPer(dtype));
   copy.set(bytes);
-  return { dtype, shape, data: new ARRAY_OF[dtype](copy.buffer) };
+  return { dtype, shape, data: new TYPES[dtype].array(copy.buffer) };
 }
 
 export const bytesOf = ({ data }: Tensor): Uint8Array => new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
 
 /** One element, exactly: a bigint for the 64-bit integers. */
 export const elementOf = ({ dtype, data }: Tensor, index: number): Scalar =>
-  dtype === "float16" ? fromFloat16Bits(data[index] as number) : data[index];
+  TYPES[dtype].codec?.decode(data[index] as number) ?? data[index];
 
 export const elementsOf = (tensor: Tensor): Scalar[] =>
   Array.from({ length: tensor.data.length }, (_, index) => elementOf(tensor, index));
@@ -78,7 +51,8 @@ export const elementsOf = (tensor: Tensor): Scalar[] =>
 /** All elements as doubles, which rounds 64-bit integers beyond 2^53. */
 export function numbersOf({ dtype, data }: Tensor): Float64Array {
   const numbers = plane(data.length);
-  if (dtype === "float16") for (let i = 0; i < data.length; i++) numbers[i] = fromFloat16Bits(data[i] as number);
+  const { codec } = TYPES[dtype];
+  if (codec) for (let i = 0; i < data.length; i++) numbers[i] = codec.decode(data[i] as number);
   else if (isWideInteger(dtype)) for (let i = 0; i < data.length; i++) numbers[i] = Number(data[i]);
   else numbers.set(data as Float64Array);
   return numbers;

@@ -1,9 +1,6 @@
-import { isFloat } from "./dtype.js";
+import { TYPES } from "./dtype.js";
 import { plane } from "./arrays.js";
 import type { Envelope } from "./envelope.js";
-
-/** The widest interval that is still tight, as a share of the element's or its tensor's magnitude. */
-const TIGHT_WIDTH = { float16: 0.05, float32: 0.001, float64: 0.001 } as const;
 
 const magnitudeAt = ({ lo, hi }: Envelope, index: number): number => Math.abs(lo[index] / 2 + hi[index] / 2);
 
@@ -17,7 +14,7 @@ function medianMagnitude(envelope: Envelope): number {
 /** The share of elements whose interval is narrow enough to expose a wrong value. An empty tensor is tight. */
 export function tightShare(envelope: Envelope): number {
   const { dtype, lo, hi, nan } = envelope;
-  const allowed = isFloat(dtype) ? TIGHT_WIDTH[dtype] : 0;
+  const allowed = TYPES[dtype].tightWidth;
   let median: number | undefined;
   let tight = 0;
   for (let i = 0; i < lo.length; i++) {

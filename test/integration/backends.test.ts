@@ -2,8 +2,8 @@
 import { existsSync, readdirSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { describe, expect, test } from "vitest";
+import { loadCases } from "../../src/cases/feed.js";
 import { withBackend } from "../../src/executor/backend.js";
-import { loadCases } from "../../src/generators/feed.js";
 import { encodeModel } from "../../src/onnx/encode.js";
 import type { Job } from "../../src/oracles/runner.js";
 import { equifuzz, foldersIn, launch, scratch, start, until } from "../support/cli.js";

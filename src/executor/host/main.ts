@@ -1,10 +1,10 @@
 // The process that hosts a JavaScript backend. Its one argument is the module's path.
 import { fstatSync, ftruncateSync, readSync, writeSync } from "node:fs";
 import { pathToFileURL } from "node:url";
-import { DTYPES } from "../../tensor/dtype.js";
+import { DTYPES, TYPES } from "../../tensor/dtype.js";
 import { messageOf } from "../../tensor/input-error.js";
 import { sizeOf } from "../../tensor/shape.js";
-import { ARRAY_OF, bytesOf, type Tensor, tensorFromBytes, type Tensors } from "../../tensor/tensor.js";
+import { bytesOf, type Tensor, tensorFromBytes, type Tensors } from "../../tensor/tensor.js";
 import { FrameReader, FrameWriter, readSpan, readTensors, type Reply, type WireJob } from "./frames.js";
 import type { BackendModule, NamedTensors } from "./module.js";
 
@@ -17,7 +17,7 @@ function isTensor(value: unknown): value is Tensor {
   return (
     DTYPES.includes(dtype) &&
     Array.isArray(shape) &&
-    data?.BYTES_PER_ELEMENT === ARRAY_OF[dtype].BYTES_PER_ELEMENT &&
+    data?.BYTES_PER_ELEMENT === TYPES[dtype].array.BYTES_PER_ELEMENT &&
     data.length === sizeOf(shape)
   );
 }

@@ -1,5 +1,5 @@
 // Algebraic simplification, and chains that fuse into one activation or normalization.
-import { DTYPES, ONNX_TYPE } from "../../tensor/dtype.js";
+import { DTYPES, TYPES } from "../../tensor/dtype.js";
 import type { Value } from "../../ops/draft.js";
 import * as spelledOut from "../decompositions.js";
 import { any, constantLike, lastAxisConstant, onAnything, onFloats } from "./pattern.js";
@@ -128,7 +128,7 @@ export const compareAndSelect = onAnything([0, 4], (b, x) => {
 export const castChain = onAnything([0, 4], (b, x) => {
   const cast = (value: Value): Value =>
     b.op("Cast", [value], {
-      to: ONNX_TYPE[b.rng.chance(0.3) ? b.rng.pick([x.dtype, "bool"] as const) : b.dtype(DTYPES)],
+      to: TYPES[b.rng.chance(0.3) ? b.rng.pick([x.dtype, "bool"] as const) : b.dtype(DTYPES)].code,
     });
   return b.rng.chance(0.3) ? cast(cast(cast(x))) : cast(cast(x));
 });

@@ -1,8 +1,8 @@
 // One mutator for every pattern and for every corpus case: it changes a single thing about one node as it is built.
-import { operandAt, signatureOf } from "../../graph/signature.js";
 import type { Drawn, Value } from "../../ops/draft.js";
+import { operandInRole } from "../../ops/kin.js";
 import { OPERATORS } from "../../ops/table.js";
-import { isFloat, ONNX_TYPE } from "../../tensor/dtype.js";
+import { isFloat, TYPES } from "../../tensor/dtype.js";
 import { range, sameShape, sizeOf } from "../../tensor/shape.js";
 import { elementsOf, filledTensor, type Tensor } from "../../tensor/tensor.js";
 import { need } from "../builder.js";
@@ -17,11 +17,8 @@ interface Target {
 
 type Mutation = (b: Sketch, target: Target) => readonly [string, Drawn];
 
-/** The spec wants these as scalars or vectors of a set length, so nothing else may take their place. */
-const RIGID = /scale$|zero_point$|^(min|max|axis|ratio|constant_value|depth|start|limit|delta|k|cond)$/;
-
 const isRigid = (b: Sketch, op: string, position: number): boolean =>
-  RIGID.test(operandAt(signatureOf(op, b.opset)?.inputs ?? [], position)?.name ?? "");
+  operandInRole("rigid", op, position, b.opset) !== undefined;
 
 function onOperand(
   change: (b: Sketch, operand: Value, target: Target) => Value | undefined,
@@ -52,16 +49,6 @@ const onConstant = (change: (b: Sketch, tensor: Tensor, widest: Value) => Value)
     "constants",
   );
 
-const SIBLINGS = [
-  ["Add", "Sub", "Sum"],
-  ["Mul", "Div"],
-  ["ReduceMean", "ReduceSum", "ReduceMax"],
-  ["MaxPool", "AveragePool", "LpPool"],
-  ["Sigmoid", "Tanh", "Erf", "Relu"],
-  ["Softmax", "LogSoftmax"],
-  ["Max", "Min"],
-];
-
 export const MUTATIONS: Readonly<Record<string, Mutation>> = {
   /** An axis, keepdims or any other parameter, as the operator itself would draw it. */
   parameter(b, { op, drawn }) {
@@ -82,7 +69,7 @@ export const MUTATIONS: Readonly<Record<string, Mutation>> = {
     return [op, { ...drawn, inputs: drawn.inputs.with(at, drawn.inputs[at + 1]).with(at + 1, drawn.inputs[at]) }];
   },
   sibling(b, { op, drawn }) {
-    const siblings = SIBLINGS.find((group) => group.includes(op));
+    const { siblings } = OPERATORS.get(op)!;
     need(siblings);
     return [b.rng.pick(siblings.filter((other) => other !== op)), drawn];
   },
@@ -126,7 +113,7 @@ export const MUTATIONS: Readonly<Record<string, Mutation>> = {
     b.rng.pick([
       () => b.op("Identity", [x]),
       () => b.op("Identity", [x]),
-      () => b.op("Cast", [x], { to: ONNX_TYPE[x.dtype] }),
+      () => b.op("Cast", [x], { to: TYPES[x.dtype].code }),
       () => b.op("Dropout", [x]),
       () => b.op("Reshape", [x], { shape: x.shape }),
       () => b.op("Transpose", [x], { perm: x.shape.length > 0 ? range(x.shape.length) : undefined }),

@@ -1,7 +1,7 @@
 // Operators between DequantizeLinear and QuantizeLinear, which become integer kernels.
 import { node, type Value } from "../../ops/draft.js";
 import { drawScale, drawZeroPoint } from "../../ops/quantization.js";
-import { type DType, ONNX_TYPE } from "../../tensor/dtype.js";
+import { type DType, TYPES } from "../../tensor/dtype.js";
 import type { Shape } from "../../tensor/shape.js";
 import type { Sketch } from "../sketch.js";
 import { any, lastAxisConstant, type Pattern } from "./pattern.js";
@@ -89,6 +89,6 @@ export const dynamicallyQuantizedMatMul = onFloat32([2, 3], (b, x) => {
   const [bytes, scale, zero] = b.add("DynamicQuantizeLinear", node([x], {}, 3));
   const weights = smallWeights(b, b.rng.pick(["int8", "uint8"]), [x.shape.at(-1)!, b.dim()]);
   const sums = b.op("MatMulInteger", [bytes, weights, zero, drawZeroPoint(b, weights.dtype)]);
-  const result = b.op("Mul", [b.op("Cast", [sums], { to: ONNX_TYPE.float32 }), b.op("Mul", [scale, drawScale(b)])]);
+  const result = b.op("Mul", [b.op("Cast", [sums], { to: TYPES.float32.code }), b.op("Mul", [scale, drawScale(b)])]);
   return b.rng.chance(0.5) ? b.op("Add", [result, lastAxisConstant(b, result)]) : result;
 });

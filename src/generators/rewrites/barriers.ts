@@ -2,7 +2,7 @@
 // register, and give its layout passes something to undo.
 import type { Value } from "../../ops/draft.js";
 import { partition, refactored } from "../../ops/shaping.js";
-import { type DType, ONNX_TYPE } from "../../tensor/dtype.js";
+import { type DType, TYPES } from "../../tensor/dtype.js";
 import { inversePermutation, range } from "../../tensor/shape.js";
 import { elementCount, need } from "../builder.js";
 import type { Sketch } from "../sketch.js";
@@ -120,7 +120,7 @@ const WIDER: Partial<Record<DType, readonly DType[]>> = {
 export const castUpAndBack = around("a type that a wider one holds", (b, x) => {
   const wider = WIDER[x.dtype]?.filter((dtype) => b.support.dtypes.includes(dtype));
   need(wider?.length);
-  return b.op("Cast", [b.op("Cast", [x], { to: ONNX_TYPE[b.rng.pick(wider)] })], { to: ONNX_TYPE[x.dtype] });
+  return b.op("Cast", [b.op("Cast", [x], { to: TYPES[b.rng.pick(wider)].code })], { to: TYPES[x.dtype].code });
 });
 
 function condition(b: Sketch, holds: boolean): Value {

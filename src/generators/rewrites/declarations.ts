@@ -1,4 +1,5 @@
 // Rewrites that change what the compiler knows about a value, or what else it must do with it.
+import { hasSubgraphs } from "../../graph/graph.js";
 import { isFloat } from "../../tensor/dtype.js";
 import { elementCount, need } from "../builder.js";
 import { anyAxis, around, indices, reshapedTo, type Rewrite, type Site } from "./rewrite.js";
@@ -59,7 +60,7 @@ export const runtimeShape = around("rank 1 or more, not empty", (b, x) => {
 });
 
 function copied(site: Site, depth: number): Value {
-  const copies = depth > 0 && site.producer?.outputs.length === 1 && site.producer.op !== "If";
+  const copies = depth > 0 && site.producer?.outputs.length === 1 && !hasSubgraphs(site.producer);
   return copies
     ? site.rebuilt(site.node.inputs.map((name, at) => (name ? copied(site.at(at), depth - 1) : undefined)))
     : site.value;

@@ -1,5 +1,5 @@
 // Nodes that change nothing. Compilers remove them, and must then rejoin what is left.
-import { isUnsigned, ONNX_TYPE } from "../../tensor/dtype.js";
+import { isUnsigned, TYPES } from "../../tensor/dtype.js";
 import { isBounded } from "../../tensor/envelope.js";
 import { range } from "../../tensor/shape.js";
 import { need } from "../builder.js";
@@ -7,7 +7,7 @@ import { anyAxis, around, needFloat, type Rewrite, sliced } from "./rewrite.js";
 
 export const identity = around("always", (b, x) => b.op("Identity", [x]));
 export const dropout = around("floats", (b, x) => b.op("Dropout", [x]));
-export const castToItself = around("always", (b, x) => b.op("Cast", [x], { to: ONNX_TYPE[x.dtype] }));
+export const castToItself = around("always", (b, x) => b.op("Cast", [x], { to: TYPES[x.dtype].code }));
 export const expandToItself = around("always", (b, x) =>
   b.op("Expand", [x], { shape: x.shape.map((dim) => b.rng.pick([1, dim])) }),
 );

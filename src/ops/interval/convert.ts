@@ -1,4 +1,4 @@
-import { type DType, isFloat, RANGE } from "../../tensor/dtype.js";
+import { type DType, isFloat, TYPES } from "../../tensor/dtype.js";
 import {
   blank,
   type Envelope,
@@ -20,7 +20,7 @@ export function converted(x: Envelope, dtype: DType): Envelope {
   if (dtype === "float64" && isFloat(x.dtype)) return retyped(x, dtype);
   const out = blank(dtype, x.shape);
   const precision = precisionOf(dtype);
-  const [least, most] = RANGE[dtype];
+  const [least, most] = TYPES[dtype].range;
   for (let i = 0; i < out.lo.length; i++) {
     const lo = x.lo[i];
     const hi = x.hi[i];

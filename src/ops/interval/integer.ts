@@ -1,4 +1,4 @@
-import { BYTES, type DType, DTYPES, isUnsigned } from "../../tensor/dtype.js";
+import { type DType, DTYPES, isUnsigned, TYPES } from "../../tensor/dtype.js";
 import {
   blank,
   type Envelope,
@@ -10,11 +10,9 @@ import {
 } from "../../tensor/envelope.js";
 import { aligned } from "./layout.js";
 
-export const bitsOf = (dtype: DType): number => (dtype === "bool" ? 1 : BYTES[dtype] * 8);
-
 const LIMITS = new Map(
   DTYPES.map((dtype) => {
-    const count = 1n << BigInt(bitsOf(dtype));
+    const count = 1n << BigInt(TYPES[dtype].bits);
     return [dtype, isUnsigned(dtype) || dtype === "bool" ? [0n, count - 1n] : [-count / 2n, count / 2n - 1n]];
   }),
 );
@@ -22,7 +20,7 @@ const LIMITS = new Map(
 export const limitsOf = (dtype: DType): readonly bigint[] => LIMITS.get(dtype)!;
 
 export const wrapped = (dtype: DType, value: bigint): bigint =>
-  isUnsigned(dtype) ? BigInt.asUintN(bitsOf(dtype), value) : BigInt.asIntN(bitsOf(dtype), value);
+  isUnsigned(dtype) ? BigInt.asUintN(TYPES[dtype].bits, value) : BigInt.asIntN(TYPES[dtype].bits, value);
 
 /** The spec leaves overflow open, so bounds past the type's become "anything". */
 export function storeIntegers(out: OpenEnvelope, index: number, lo: bigint, hi: bigint): void {

@@ -1,7 +1,6 @@
-import { type DType, isFloat } from "../../tensor/dtype.js";
+import { type DType, isFloat, type Precision, TYPES } from "../../tensor/dtype.js";
 import { blank, copyOf, type Envelope, exactly, type OpenEnvelope } from "../../tensor/envelope.js";
-import { roundToFloat16 } from "../../tensor/float16.js";
-import { type Precision, precisionOf } from "../allowance.js";
+import { precisionOf } from "../allowance.js";
 
 /** Stores bounds that allow for overflow and for flushing to zero. */
 export function store(out: OpenEnvelope, index: number, lo: number, hi: number, { max, normal }: Precision): void {
@@ -29,7 +28,7 @@ export function storeWidened(
 
 /** Whether no rounding changes the number. For float64 it must be short, as our own arithmetic may have rounded it. */
 export const isRepresentable = (dtype: DType, value: number): boolean =>
-  (dtype === "float16" ? roundToFloat16(value) : Math.fround(value)) === value;
+  Math.fround(TYPES[dtype].round?.(value) ?? value) === value;
 
 /** A stored tensor as a kernel may read it: with its subnormals flushed or not. */
 export function flushable(stored: Envelope): Envelope {
@@ -48,7 +47,7 @@ export function flushable(stored: Envelope): Envelope {
 export function scalar(dtype: DType, value: number): Envelope {
   if (!isFloat(dtype) || !Number.isFinite(value) || isRepresentable(dtype, value)) return exactly(dtype, [], [value]);
   const out = blank(dtype, []);
-  const forms = [value, Math.fround(value), dtype === "float16" ? roundToFloat16(value) : value];
+  const forms = [value, Math.fround(value), TYPES[dtype].round!(value)];
   store(out, 0, Math.min(...forms), Math.max(...forms), precisionOf(dtype));
   return out;
 }

@@ -1,25 +1,13 @@
 // Reducers for attributes, and for the constant operands that stand for attributes in later opsets.
 import type { Attribute, Node } from "../../graph/graph.js";
-import { operandAt, signatureOf } from "../../graph/signature.js";
+import { signatureOf } from "../../graph/signature.js";
 import { attributeType } from "../../onnx/encode.js";
+import { parameterName } from "../../ops/kin.js";
 import { isFloat } from "../../tensor/dtype.js";
 import { numbersOf, type Tensor, tensorOf } from "../../tensor/tensor.js";
 import type { Recipe } from "../recipe.js";
 import { leavesOf, type Reducer, withGraph, withLeaves } from "./reducer.js";
 import { replacing } from "./structure.js";
-
-/** The operands that say how to move data, as opposed to holding it. */
-const PARAMETERS = new Set(
-  "shape axes axis starts ends steps pads split repeats K k sizes scales roi depth indices image_shape block_shape sequence_lens".split(
-    " ",
-  ),
-);
-
-export function parameterName(node: Node, position: number, opset: number): string | undefined {
-  if (node.op === "ConstantOfShape") return "shape";
-  const name = operandAt(signatureOf(node.op, opset)?.inputs ?? [], position)?.name;
-  return name && position > 0 && PARAMETERS.has(name) ? name : undefined;
-}
 
 /** The names of the values that serve as parameters. */
 export const parametersOf = ({ graph }: Recipe): Set<string> =>

@@ -1,5 +1,5 @@
 import { deadEndsOf, pruned, withSubgraphs } from "../../graph/edit.js";
-import { type Graph, inputsOf, type Node, type Port, portOf, readsOf } from "../../graph/graph.js";
+import { type Graph, hasBranches, inputsOf, type Node, type Port, portOf, readsOf } from "../../graph/graph.js";
 import { fitsPort, validate } from "../../graph/validate.js";
 import { demand, NoResult } from "../../ops/operator.js";
 import type { Envelope } from "../../tensor/envelope.js";
@@ -20,7 +20,7 @@ export type Reducer = (specimen: Specimen) => Iterable<Recipe>;
 
 /** Evaluating a graph skips the branch that isn't taken, but a proposal must keep that one valid too. */
 function withRetypedBranches(node: Node, envelopes: ReadonlyMap<string, Envelope>): Node {
-  if (node.op !== "If" || !readsOf(node).every((name) => envelopes.has(name))) return node;
+  if (!hasBranches(node) || !readsOf(node).every((name) => envelopes.has(name))) return node;
   return withSubgraphs(node, (branch) => {
     const results = runSubgraph(branch, (name) => envelopes.get(name));
     demand(

@@ -1,6 +1,8 @@
 // Reducers that lower sizes and ranks. Which dimensions must move together is found by trying: an invalid proposal
 // costs no backend call.
+import { signatureOf } from "../../graph/signature.js";
 import { selectedAlong } from "../../ops/interval/layout.js";
+import { parameterName } from "../../ops/kin.js";
 import { envelopeOf, middleOf } from "../../tensor/envelope.js";
 import { range } from "../../tensor/shape.js";
 import type { Tensor } from "../../tensor/tensor.js";
@@ -17,8 +19,9 @@ interface Dimension {
 /** The dimensions of the inputs and constants that hold data or indices, by size, the largest first. */
 function dimensionsOf(specimen: Specimen): [number, Dimension[]][] {
   const parameters = parametersOf(specimen);
+  const { nodes, opset } = specimen.graph;
   const indices = new Set(
-    specimen.graph.nodes.filter(({ op }) => /Gather|Scatter/.test(op)).map(({ inputs }) => inputs[1]),
+    nodes.flatMap((node) => node.inputs.filter((_, at) => parameterName(node, at, opset) === "indices")),
   );
   const bySize = new Map<number, Dimension[]>();
   for (const [name, tensor] of leavesOf(specimen)) {
@@ -102,7 +105,7 @@ function withoutAxis(recipe: Recipe, axis: number, rank: number): Recipe {
   const renumbered = (other: number): number =>
     other < 0 ? other + Number(other + rank < axis) : other - Number(other > axis);
   return withParameters(recipe, (values, name, { op }) => {
-    const windowed = /Conv|Pool/.test(op);
+    const windowed = signatureOf(op, recipe.graph.opset)?.attrs.has("kernel_shape");
     const at = windowed ? axis - 2 : axis;
     if (name === "perm" || name === "axes")
       return values.filter((other) => other !== axis && other + rank !== axis).map(renumbered);

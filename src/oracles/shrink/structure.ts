@@ -1,6 +1,6 @@
 // Reducers that remove steps, outputs, nodes and operands.
 import { namesOf, redirected, renamed } from "../../graph/edit.js";
-import { type Graph, type Node, portOf, readsOf, subgraphsOf } from "../../graph/graph.js";
+import { type Graph, hasBranches, type Node, portOf, readsOf, subgraphsOf } from "../../graph/graph.js";
 import { middleOf } from "../../tensor/envelope.js";
 import { sameType } from "../../tensor/tensor.js";
 import { isStructural } from "../pieces.js";
@@ -122,9 +122,9 @@ export const dropOperands: Reducer = function* (specimen) {
   }
 };
 
-/** Replaces an If by one of its branches. */
+/** Replaces a node by one of its branches. */
 export const inlineBranches: Reducer = function* (specimen) {
-  for (const node of specimen.graph.nodes.filter(({ op }) => op === "If")) {
+  for (const node of specimen.graph.nodes.filter(hasBranches)) {
     for (const branch of subgraphsOf(node)) {
       const results = branch.outputs.map(({ name }) => name);
       const { nodes, constants } = renamed(branch, (name) => node.outputs[results.indexOf(name)] ?? name);

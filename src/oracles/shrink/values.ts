@@ -1,7 +1,7 @@
 // Reducers that make element types ordinary, and values small and readable.
 import { isTensor } from "../../graph/graph.js";
 import { withSubgraphs } from "../../graph/edit.js";
-import { type DType, isFloat, isUnsigned, ONNX_TYPE, RANGE } from "../../tensor/dtype.js";
+import { type DType, isFloat, isUnsigned, TYPES } from "../../tensor/dtype.js";
 import { range } from "../../tensor/shape.js";
 import { elementsOf, type Scalar, type Tensor, tensorOf } from "../../tensor/tensor.js";
 import type { Recipe } from "../recipe.js";
@@ -15,7 +15,7 @@ function dataOf(specimen: Specimen): [string, Tensor][] {
 
 function fitted(dtype: DType, value: Scalar): Scalar {
   if (isFloat(dtype)) return value;
-  const [least, most] = RANGE[dtype];
+  const [least, most] = TYPES[dtype].range;
   return value >= least && value < most
     ? typeof value === "bigint"
       ? value
@@ -52,8 +52,8 @@ function retyped(specimen: Specimen, from: DType, to: DType): Recipe {
   const convert = (tensor: Tensor): Tensor => (tensor.dtype === from ? mapped(tensor, (value) => value, to) : tensor);
   const nodes = specimen.graph.nodes.map((node) => {
     const attrs = Object.entries(node.attrs).map(([name, value]) => {
-      const namesType = (name === "to" || name === "dtype") && value === ONNX_TYPE[from];
-      return [name, namesType ? ONNX_TYPE[to] : isTensor(value) ? convert(value) : value] as const;
+      const namesType = (name === "to" || name === "dtype") && value === TYPES[from].code;
+      return [name, namesType ? TYPES[to].code : isTensor(value) ? convert(value) : value] as const;
     });
     return withSubgraphs({ ...node, attrs: Object.fromEntries(attrs) }, (branch) => ({
       ...branch,

@@ -13,7 +13,7 @@ import { isFloat } from "../tensor/dtype.js";
 import { InputError } from "../tensor/input-error.js";
 import { Rng } from "../tensor/rng.js";
 import { type Tensor, type Tensors, typeText } from "../tensor/tensor.js";
-import { drawTensor } from "./inputs.js";
+import { drawTensor } from "../generators/inputs.js";
 
 export interface FeedOptions {
   /** The path of a model that is equivalent to the case's. */

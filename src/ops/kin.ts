@@ -1,0 +1,18 @@
+// What an operator's definition says of its relatives and its operands.
+import type { Node } from "../graph/graph.js";
+import { operandAt, signatureOf } from "../graph/signature.js";
+import type { Roles } from "./operator.js";
+import { OPERATORS } from "./table.js";
+
+/** The operator that stands for the family of `op`. */
+export const familyHeadOf = (op: string): string => OPERATORS.get(op)?.family?.plainest[0] ?? op;
+
+/** The operand's name in the spec, if it has this role. */
+export function operandInRole(role: keyof Roles, op: string, position: number, opset: number): string | undefined {
+  const name = operandAt(signatureOf(op, opset)?.inputs ?? [], position)?.name;
+  return name !== undefined && OPERATORS.get(op)?.[role]?.includes(name) ? name : undefined;
+}
+
+/** The name of the parameter that this operand is. The spec calls ConstantOfShape's shape "input". */
+export const parameterName = (node: Node, position: number, opset: number): string | undefined =>
+  operandInRole("parameters", node.op, position, opset)?.replace(/^input$/, "shape");
