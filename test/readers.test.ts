@@ -172,11 +172,11 @@ describe("models as exporters write them", () => {
   });
 
   test("an operator without an envelope is named, and judged by tolerance", async () => {
-    const subject = caseOf([{ ...node("Gelu", ["x"], "y"), domain: "com.microsoft" }], { x: vector("float32", 1, 2) });
+    const subject = caseOf([node("ai.onnx.ml.Binarizer", ["x"], "y")], { x: vector("float32", 1, 2) });
     expect(await checked(saved(subject))).toMatchObject({
       verdict: "ok",
       judgedBy: "tolerance",
-      withoutEnvelope: ["Gelu"],
+      withoutEnvelope: ["ai.onnx.ml.Binarizer"],
       expected: null,
     });
   });

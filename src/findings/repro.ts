@@ -1,10 +1,11 @@
 // repro.py. Whatever comes from a model is written as a string literal, never as code or as a comment.
 import type { Backend } from "../executor/backend.js";
 import { pythonString } from "../executor/backends/python-text.js";
-import { allNodes, type Attribute, type Graph, isGraph, isTensor, type Node, type Port } from "../graph/graph.js";
+import { domainOf, typeNameOf } from "../graph/domain.js";
+import { type Attribute, type Graph, importsOf, isGraph, isTensor, type Node, type Port } from "../graph/graph.js";
 import { scalarText } from "../graph/text.js";
 import { inputPortsOf } from "../onnx/case-folder.js";
-import { attributeType, domainVersion, irVersionOf } from "../onnx/encode.js";
+import { attributeType, irVersionOf } from "../onnx/encode.js";
 import { TOLERANCE } from "../oracles/compare.js";
 import { analyze } from "../oracles/envelopes.js";
 import { type DType, isFloat } from "../tensor/dtype.js";
@@ -47,10 +48,10 @@ function node(own: Node, opset: number, indent: string): string {
   const filled = Object.entries(own.attrs).filter(([, value]) => !Array.isArray(value) || value.length > 0);
   const attrs = filled.map(([name, value]) => {
     const text = attribute(value, attributeType(own, name, opset).startsWith("float"), indent);
-    return own.domain ? `**{${pythonString(name)}: ${text}}` : `${name}=${text}`;
+    return domainOf(own.op) ? `**{${pythonString(name)}: ${text}}` : `${name}=${text}`;
   });
-  const domain = own.domain ? [`domain=${pythonString(own.domain)}`] : [];
-  const made = `helper.make_node(${[pythonString(own.op), list(own.inputs.map(pythonString)), list(own.outputs.map(pythonString)), ...domain, ...attrs].join(", ")})`;
+  const domain = domainOf(own.op) ? [`domain=${pythonString(domainOf(own.op))}`] : [];
+  const made = `helper.make_node(${[pythonString(typeNameOf(own.op)), list(own.inputs.map(pythonString)), list(own.outputs.map(pythonString)), ...domain, ...attrs].join(", ")})`;
   // make_node can't tell the type of an empty list.
   const empty = Object.keys(own.attrs).filter((name) => !filled.some(([other]) => other === name));
   return empty.reduce((text, name) => `with_empty(${text}, ${pythonString(name)})`, made);
@@ -79,8 +80,7 @@ function graph(own: Graph, outer: string): string {
 }
 
 function model(name: string, own: Graph): string {
-  const domains = new Set(allNodes(own).flatMap(({ domain }) => domain ?? []));
-  const imports = [["", own.opset] as const, ...[...domains].map((domain) => [domain, domainVersion(domain)] as const)];
+  const imports = [["", own.opset] as const, ...importsOf(own)];
   const opsets = list(imports.map(([domain, version]) => `helper.make_opsetid(${pythonString(domain)}, ${version})`));
   return `graph = ${graph(own, "")}\n${name} = helper.make_model(graph, opset_imports=${opsets}, ir_version=${irVersionOf(own.opset)})\n`;
 }

@@ -1,3 +1,4 @@
+import { domainOf } from "../graph/domain.js";
 import { hasSubgraphs } from "../graph/graph.js";
 import { node, type Value } from "../ops/draft.js";
 import { InputError } from "../tensor/input-error.js";
@@ -41,9 +42,9 @@ function rebuild({ sketch }: Drawing, { graph, inputs }: FedGraph, count: number
   for (const { name } of graph.inputs) values.set(name, sketch.input(inputs.get(name)!));
   for (const [name, tensor] of graph.constants) values.set(name, sketch.stored(tensor));
   for (const old of graph.nodes.slice(0, count)) {
-    const { op, domain, inputs: operands, attrs, outputs } = old;
+    const { op, inputs: operands, attrs, outputs } = old;
     const results = sketch.attempt(() => {
-      need(!domain && !hasSubgraphs(old) && operands.every((name) => !name || values.has(name)));
+      need(!domainOf(op) && !hasSubgraphs(old) && operands.every((name) => !name || values.has(name)));
       return sketch.add(
         op,
         node(

@@ -1,5 +1,6 @@
 import type { DType } from "../tensor/dtype.js";
 import type { Tensor, Tensors, TensorType } from "../tensor/tensor.js";
+import { domainOf } from "./domain.js";
 
 /** A size, or the name of a symbolic one. The empty name stands for an unknown size. */
 export type Dim = number | string;
@@ -10,23 +11,38 @@ export interface Port {
   readonly dtype: DType;
   /** Absent when even the rank is left open. */
   readonly shape?: readonly Dim[];
+  /**
+   * For an output or a subgraph's input that isn't declared as a tensor of a type that we know: its encoded TypeProto,
+   * which is empty when it has none. Any value fits such a port, and `dtype` only stands in.
+   */
+  readonly verbatimType?: Uint8Array;
 }
 
 /** Whether a number is an int or a float is up to the operator's signature. */
 export type Attribute = number | string | readonly number[] | readonly string[] | Tensor | Graph;
+export type AttributeType = "float" | "int" | "string" | "tensor" | "graph" | "floats" | "ints" | "strings";
 export type Attrs = Readonly<Record<string, Attribute>>;
 
 export interface Node {
+  /** With its domain in front, unless that is ONNX's own: `Gelu`, but `com.microsoft.Gelu`. */
   readonly op: string;
-  /** Absent for ONNX's own operators. */
-  readonly domain?: string;
+  /** The version of that domain, where it isn't 1. It is kept here so that it goes wherever the node goes. */
+  readonly domainVersion?: number;
   /** The empty name stands for an omitted optional operand. */
   readonly inputs: readonly string[];
   readonly outputs: readonly string[];
   /** Only those that the model spells out. */
   readonly attrs: Attrs;
-  /** For an operator that has no signature: the attributes that hold floats. */
-  readonly floats?: readonly string[];
+  /** The types of the attributes that no signature speaks for. */
+  readonly attributeTypes?: ReadonlyMap<string, AttributeType>;
+  /** The attributes that `attrs` holds only roughly, or not at all. */
+  readonly verbatim?: ReadonlyMap<string, VerbatimAttribute>;
+}
+
+/** An attribute as its file had it. It is written back for as long as the node's own is still `rough`. */
+export interface VerbatimAttribute {
+  readonly rough?: Attribute;
+  readonly encoded: Uint8Array;
 }
 
 /** Nodes stand in an order in which they can run. A subgraph may read the values of the graphs around it. */
@@ -82,6 +98,13 @@ export const allNodes = (graph: Graph): Node[] =>
   graph.nodes.flatMap((node) => [node, ...subgraphsOf(node).flatMap(allNodes)]);
 
 export const opsOf = (graph: Graph): string[] => [...new Set(allNodes(graph).map(({ op }) => op))].sort();
+
+/** The version of each domain but ONNX's own that the graph uses. */
+export function importsOf(graph: Graph): Map<string, number> {
+  const imports = new Map<string, number>();
+  for (const { op, domainVersion = 1 } of allNodes(graph)) if (domainOf(op)) imports.set(domainOf(op), domainVersion);
+  return imports;
+}
 
 export const producerOf = (graph: Graph, name: string): Node | undefined =>
   graph.nodes.find((node) => node.outputs.includes(name));

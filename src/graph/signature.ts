@@ -1,4 +1,4 @@
-import { DTYPES, type DType } from "../tensor/dtype.js";
+import { DTYPES, type DType, TYPES } from "../tensor/dtype.js";
 import type { Attribute, Attrs } from "./graph.js";
 // Written by scripts/write-signatures.py.
 import rows from "./signatures.json" with { type: "json" };
@@ -9,7 +9,12 @@ export interface Operand {
   readonly variadic: boolean;
   /** Operands that share a type variable have one element type. Empty for an operand that shares none. */
   readonly variable: string;
+  /** The element types that it takes as a tensor. */
   readonly dtypes: readonly DType[];
+  /** The element types that it takes as a sequence of tensors. */
+  readonly sequences: readonly DType[];
+  /** The element types that it takes as an optional tensor or sequence. */
+  readonly optionals: readonly DType[];
 }
 
 export interface AttributeRule {
@@ -18,32 +23,44 @@ export interface AttributeRule {
   readonly required: boolean;
 }
 
-/** What the ONNX spec says of one version of an operator. */
+/** What its schema says of one version of an operator. */
 export interface Signature {
+  /** With its domain in front, unless that is ONNX's own. */
   readonly op: string;
   /** The opset that brought this version. */
   readonly since: number;
   readonly deprecated: boolean;
+  /**
+   * Defined by ONNX Runtime, which adds operands, attributes and types without a new version. A node that doesn't fit
+   * such a signature may be valid for another release.
+   */
+  readonly vendor: boolean;
   readonly inputs: readonly Operand[];
   readonly outputs: readonly Operand[];
   readonly attrs: ReadonlyMap<string, AttributeRule>;
   readonly defaults: Attrs;
 }
 
-type OperandRow = [name: string, arity: "" | "?" | "*", variable: string, typeMask: number];
+type OperandRow = [name: string, arity: "" | "?" | "*", variable: string, ...masks: number[]];
 type AttributeRow = [type: string, required: boolean, fallback?: Attribute];
-type Row = [string, number, boolean, OperandRow[], OperandRow[], Record<string, AttributeRow>];
+type Row = [string, number, boolean, OperandRow[], OperandRow[], Record<string, AttributeRow>, vendor?: true];
 
-const operandOf = ([name, arity, variable, typeMask]: OperandRow): Operand => ({
+const ROWS = rows as unknown as readonly Row[];
+
+const typesIn = (mask: number): DType[] => DTYPES.filter((dtype) => mask & (1 << TYPES[dtype].code));
+
+const operandOf = ([name, arity, variable, tensors, sequences = 0, optionals = 0]: OperandRow): Operand => ({
   name,
   optional: arity === "?",
   variadic: arity === "*",
   variable,
-  dtypes: DTYPES.filter((_, bit) => typeMask & (1 << bit)),
+  dtypes: typesIn(tensors),
+  sequences: typesIn(sequences),
+  optionals: typesIn(optionals),
 });
 
 const VERSIONS = new Map<string, Signature[]>();
-for (const [op, since, deprecated, inputs, outputs, attributes] of rows as unknown as Row[]) {
+for (const [op, since, deprecated, inputs, outputs, attributes, vendor = false] of ROWS) {
   const attrs = new Map<string, AttributeRule>();
   const defaults: Record<string, Attribute> = {};
   for (const [name, [type, required, fallback]] of Object.entries(attributes)) {
@@ -51,16 +68,17 @@ for (const [op, since, deprecated, inputs, outputs, attributes] of rows as unkno
     if (fallback !== undefined) defaults[name] = fallback;
   }
   const operands = { inputs: inputs.map(operandOf), outputs: outputs.map(operandOf) };
-  VERSIONS.set(op, [...versionsOf(op), { op, since, deprecated, ...operands, attrs, defaults }]);
+  VERSIONS.set(op, [...versionsOf(op), { op, since, deprecated, vendor, ...operands, attrs, defaults }]);
 }
 
-export const NEWEST_OPSET = Math.max(...(rows as unknown as Row[]).map(([, since]) => since));
+export const NEWEST_OPSET = Math.max(...ROWS.map(([, since]) => since));
 
 /** Oldest first. */
 export function versionsOf(op: string): readonly Signature[] {
   return VERSIONS.get(op) ?? [];
 }
 
+/** `opset` is that of ONNX's own domain. com.microsoft has only ever had version 1, which any opset finds. */
 export function signatureOf(op: string, opset: number): Signature | undefined {
   const versions = versionsOf(op);
   for (let i = versions.length - 1; i >= 0; i--) if (versions[i].since <= opset) return versions[i];

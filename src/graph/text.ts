@@ -48,8 +48,8 @@ export function nodeText(node: Node): string {
 /** A node in a sentence. */
 export const nodeLabel = (node: Node): string => `${nameText(node.op)} (${nameText(node.outputs[0] ?? "")})`;
 
-export const portText = ({ name, dtype, shape }: Port): string =>
-  `${nameText(name)}: ${dtype}${shape ? `[${shape.map((dim) => (dim === "" ? "?" : nameText(String(dim)))).join(",")}]` : ""}`;
+export const portText = ({ name, dtype, shape, verbatimType }: Port): string =>
+  `${nameText(name)}: ${verbatimType ? "?" : dtype}${shape ? `[${shape.map((dim) => (dim === "" ? "?" : nameText(String(dim)))).join(",")}]` : ""}`;
 
 export function graphText(graph: Graph, inputs?: Tensors, types?: ReadonlyMap<string, TensorType>): string {
   const values = (tensor?: Tensor): string => (tensor ? ` = ${valuesText(tensor)}` : "");

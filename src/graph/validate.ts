@@ -1,6 +1,7 @@
 import type { DType } from "../tensor/dtype.js";
 import { InputError } from "../tensor/input-error.js";
 import type { TensorType } from "../tensor/tensor.js";
+import { domainOf } from "./domain.js";
 import { type Graph, type Node, type Port, readsOf, subgraphsOf } from "./graph.js";
 import { type Operand, operandAt, type Signature, signatureOf } from "./signature.js";
 import { nameText, nodeLabel } from "./text.js";
@@ -18,7 +19,7 @@ export function formComplaint(node: Node, signature: Signature): string | undefi
   }
   for (const name in node.attrs) if (!signature.attrs.has(name)) return `it has no attribute ${nameText(name)}`;
   for (const [name, { required }] of signature.attrs)
-    if (required && node.attrs[name] === undefined) return `${name} is missing`;
+    if (required && node.attrs[name] === undefined && !node.verbatim?.has(name)) return `${name} is missing`;
   return undefined;
 }
 
@@ -38,7 +39,8 @@ export function typeComplaint(
   return undefined;
 }
 
-export function fitsPort({ dtype, shape }: Port, type: TensorType): boolean {
+export function fitsPort({ dtype, shape, verbatimType }: Port, type: TensorType): boolean {
+  if (verbatimType) return true;
   if (dtype !== type.dtype) return false;
   return (
     !shape ||
@@ -84,8 +86,8 @@ export function validate(graph: Graph, isOuter: (name: string) => boolean = () =
     if (missing) throw new InputError(`${nodeLabel(node)} reads ${nameText(missing)}, which nothing defines`);
     for (const subgraph of subgraphsOf(node)) validate(subgraph, isKnown);
     node.outputs.forEach(define);
-    if (node.domain) continue;
     const signature = signatureOf(node.op, graph.opset);
+    if (domainOf(node.op) || signature?.vendor) continue;
     const complaint = signature ? formComplaint(node, signature) : `opset ${graph.opset} has no such operator`;
     if (complaint) throw new InputError(`${nodeLabel(node)}: ${complaint}`);
   }

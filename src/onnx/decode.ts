@@ -6,7 +6,8 @@ import {
   type TensorProto,
   type ValueInfoProto,
 } from "onnx-buf";
-import type { Attribute, Graph, Node, Port } from "../graph/graph.js";
+import { isOwnDomain, qualified } from "../graph/domain.js";
+import type { Attribute, AttributeType, Graph, Node, Port } from "../graph/graph.js";
 import { signatureOf } from "../graph/signature.js";
 import { nameText } from "../graph/text.js";
 import { inRunOrder, validate } from "../graph/validate.js";
@@ -16,11 +17,10 @@ import { LIMITS } from "../tensor/limits.js";
 import { checkedSize } from "../tensor/shape.js";
 import type { Tensor } from "../tensor/tensor.js";
 import { isExternal, knownType, parse, tensorFromProto } from "./decode-tensor.js";
-import { ATTRIBUTE_TYPES, type AttributeType } from "./encode.js";
+import { ATTRIBUTE_TYPES } from "./encode.js";
 import { Inliner } from "./functions.js";
 import { origins } from "./origin.js";
 
-const isOwnDomain = (domain: string): boolean => domain === "" || domain === "ai.onnx";
 const TYPE_NAMES = new Map<number, AttributeType>(
   Object.entries(ATTRIBUTE_TYPES).map(([name, [code]]) => [code, name as AttributeType]),
 );
@@ -45,7 +45,7 @@ class ModelReader {
 
   constructor(
     readonly opset: number,
-    readonly domains: ReadonlySet<string>,
+    readonly domains: ReadonlyMap<string, number>,
     readonly inliner: Inliner,
     readonly folder?: string,
   ) {}
@@ -77,8 +77,9 @@ class ModelReader {
     const own = isOwnDomain(proto.domain);
     if (!own && !this.domains.has(proto.domain))
       throw new InputError(`it doesn't import the domain ${nameText(proto.domain)}`);
-    const rules = own ? signatureOf(proto.opType, this.opset)?.attrs : undefined;
-    const floats: string[] = [];
+    const op = qualified(proto.domain, proto.opType);
+    const rules = signatureOf(op, this.opset)?.attrs;
+    const attributeTypes = new Map<string, AttributeType>();
     const attrs = proto.attribute.map((attribute) => {
       const rule = rules?.get(attribute.name);
       const type = TYPE_NAMES.get(attribute.type);
@@ -87,11 +88,11 @@ class ModelReader {
         throw new InputError(
           `the attribute ${nameText(attribute.name)} of ${nameText(proto.opType)} has the wrong type`,
         );
-      if (type?.startsWith("float")) floats.push(attribute.name);
+      if (!rule) attributeTypes.set(attribute.name, type!);
       return [attribute.name, value] as const;
     });
-    const node = { op: proto.opType, inputs: proto.input, outputs: proto.output, attrs: Object.fromEntries(attrs) };
-    return own ? node : { ...node, domain: proto.domain, floats };
+    const node = { op, inputs: proto.input, outputs: proto.output, attrs: Object.fromEntries(attrs) };
+    return own ? node : { ...node, domainVersion: this.domains.get(proto.domain), attributeTypes };
   }
 
   attribute(proto: AttributeProto, type: AttributeType, depth: number): Attribute | undefined {
@@ -113,7 +114,7 @@ export function decodeModel(bytes: Uint8Array, folder?: string): Graph {
   const opset = Number(imports.find(({ domain }) => isOwnDomain(domain))?.version ?? 13);
   const reader = new ModelReader(
     opset,
-    new Set(imports.map(({ domain }) => domain)),
+    new Map(imports.toReversed().map(({ domain, version }) => [domain, Number(version)])),
     new Inliner(model.functions),
     folder,
   );

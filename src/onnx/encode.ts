@@ -1,5 +1,15 @@
 // The field numbers are those of onnx.proto.
-import { type Attribute, type Graph, isGraph, isTensor, type Node, type Port } from "../graph/graph.js";
+import { domainOf, typeNameOf } from "../graph/domain.js";
+import {
+  type Attribute,
+  type AttributeType,
+  type Graph,
+  importsOf,
+  isGraph,
+  isTensor,
+  type Node,
+  type Port,
+} from "../graph/graph.js";
 import { signatureOf } from "../graph/signature.js";
 import { TYPES } from "../tensor/dtype.js";
 import { bytesOf, type Tensor } from "../tensor/tensor.js";
@@ -16,16 +26,14 @@ export const ATTRIBUTE_TYPES = {
   floats: [6, 7],
   ints: [7, 8],
   strings: [8, 9],
-} as const;
-
-export type AttributeType = keyof typeof ATTRIBUTE_TYPES;
+} as const satisfies Record<AttributeType, unknown>;
 
 export function attributeType(node: Node, name: string, opset: number): AttributeType {
-  const rule = node.domain ? undefined : signatureOf(node.op, opset)?.attrs.get(name);
-  if (rule) return rule.type as AttributeType;
+  const known = node.attributeTypes?.get(name) ?? signatureOf(node.op, opset)?.attrs.get(name)?.type;
+  if (known) return known as AttributeType;
   const value = node.attrs[name];
   if (isGraph(value) || isTensor(value)) return isGraph(value) ? "graph" : "tensor";
-  const kind = node.floats?.includes(name) ? "float" : typeof [value].flat()[0] === "string" ? "string" : "int";
+  const kind = typeof [value].flat()[0] === "string" ? "string" : "int";
   return Array.isArray(value) ? `${kind}s` : kind;
 }
 
@@ -34,8 +42,6 @@ const IR_OPSETS = [10, 11, 12, 15, 19, 21, 23, 24, 25];
 
 /** The lowest that can hold the opset, so that old backends take the model. */
 export const irVersionOf = (opset: number): number => 4 + IR_OPSETS.filter((first) => first <= opset).length;
-
-export const domainVersion = (domain: string): number => (domain === "ai.onnx.ml" ? 3 : 1);
 
 const out = new WireWriter();
 
@@ -46,7 +52,7 @@ function writeTensor(tensor: Tensor, name: string): void {
   for (let axis = tensor.shape.length - 1; axis >= 0; axis--) out.int(1, tensor.shape[axis]);
 }
 
-function writePort(field: number, { name, dtype, shape }: Port): void {
+function writeTensorType({ dtype, shape }: Port): void {
   const mark = out.length;
   for (const dim of shape?.toReversed() ?? []) {
     const dimMark = out.length;
@@ -58,42 +64,50 @@ function writePort(field: number, { name, dtype, shape }: Port): void {
   out.int(1, TYPES[dtype].code);
   out.close(1, mark);
   out.close(2, mark);
-  out.string(1, name);
+}
+
+function writePort(field: number, port: Port): void {
+  const mark = out.length;
+  if (!port.verbatimType) writeTensorType(port);
+  else if (port.verbatimType.length > 0) out.bytes(2, port.verbatimType);
+  out.string(1, port.name);
   out.close(field, mark);
 }
 
-function writeValue(field: number, value: Attribute, floats: boolean, domains: Set<string>): void {
+function writeValue(field: number, value: Attribute, floats: boolean): void {
   const mark = out.length;
   if (typeof value === "string") out.string(field, value);
   else if (typeof value === "number") out[floats ? "float" : "int"](field, value);
   else if (isTensor(value) || isGraph(value)) {
     if (isTensor(value)) writeTensor(value, "");
-    else writeGraph(value, domains);
+    else writeGraph(value);
     out.close(field, mark);
-  } else for (let i = value.length - 1; i >= 0; i--) writeValue(field, value[i], floats, domains);
+  } else for (let i = value.length - 1; i >= 0; i--) writeValue(field, value[i], floats);
 }
 
-function writeNode(node: Node, opset: number, domains: Set<string>): void {
+function writeNode(node: Node, opset: number): void {
   const mark = out.length;
-  if (node.domain) {
-    domains.add(node.domain);
-    out.string(7, node.domain);
-  }
+  const domain = domainOf(node.op);
+  if (domain) out.string(7, domain);
+  const verbatim =
+    node.verbatim && new Map([...node.verbatim].filter(([name, { rough }]) => node.attrs[name] === rough));
+  verbatim?.forEach(({ encoded }) => out.bytes(5, encoded));
   for (const name of Object.keys(node.attrs).reverse()) {
+    if (verbatim?.has(name)) continue;
     const attributeMark = out.length;
     const type = attributeType(node, name, opset);
     out.int(20, ATTRIBUTE_TYPES[type][0]);
-    writeValue(ATTRIBUTE_TYPES[type][1], node.attrs[name], type[0] === "f", domains);
+    writeValue(ATTRIBUTE_TYPES[type][1], node.attrs[name], type[0] === "f");
     out.string(1, name);
     out.close(5, attributeMark);
   }
-  out.string(4, node.op);
+  out.string(4, typeNameOf(node.op));
   for (let i = node.outputs.length - 1; i >= 0; i--) out.string(2, node.outputs[i]);
   for (let i = node.inputs.length - 1; i >= 0; i--) out.string(1, node.inputs[i]);
   out.close(1, mark);
 }
 
-function writeGraph(graph: Graph, domains: Set<string>): void {
+function writeGraph(graph: Graph): void {
   for (const port of graph.outputs.toReversed()) writePort(12, port);
   for (const port of graph.inputs.toReversed()) writePort(11, port);
   for (const [name, tensor] of [...graph.constants].reverse()) {
@@ -102,7 +116,7 @@ function writeGraph(graph: Graph, domains: Set<string>): void {
     out.close(5, mark);
   }
   out.string(2, "graph");
-  for (let i = graph.nodes.length - 1; i >= 0; i--) writeNode(graph.nodes[i], graph.opset, domains);
+  for (let i = graph.nodes.length - 1; i >= 0; i--) writeNode(graph.nodes[i], graph.opset);
 }
 
 function writeImport(domain: string, version: number): void {
@@ -112,21 +126,20 @@ function writeImport(domain: string, version: number): void {
   out.close(8, mark);
 }
 
-const encoded = new WeakMap<Graph, Uint8Array>();
+const encodings = new WeakMap<Graph, Uint8Array>();
 
 export function encodeModel(graph: Graph): Uint8Array {
-  const known = origins.get(graph)?.bytes ?? encoded.get(graph);
+  const known = origins.get(graph)?.bytes ?? encodings.get(graph);
   if (known) return known;
   out.take();
-  const domains = new Set<string>();
-  writeGraph(graph, domains);
+  writeGraph(graph);
   out.close(7, 0);
-  for (const domain of domains) writeImport(domain, domainVersion(domain));
+  for (const [domain, version] of importsOf(graph)) writeImport(domain, version);
   writeImport("", graph.opset);
   out.string(2, "equifuzz");
   out.int(1, irVersionOf(graph.opset));
   const bytes = out.take();
-  encoded.set(graph, bytes);
+  encodings.set(graph, bytes);
   return bytes;
 }
 

@@ -1,3 +1,4 @@
+import { MICROSOFT, qualified } from "../graph/domain.js";
 import * as activation from "./activation.js";
 import * as binary from "./binary.js";
 import * as convolution from "./convolution.js";
@@ -35,11 +36,21 @@ const FILES = {
   shaping,
 };
 
-/** An operator is exported from its file under its ONNX name. */
+/** The files of each domain. */
+const DOMAINS: Readonly<Record<string, readonly object[]>> = {
+  "": Object.values(FILES),
+  [MICROSOFT]: [],
+};
+
+/** An operator is exported from its file under its name within its domain. */
 export const OPERATORS: ReadonlyMap<string, Operator> = new Map(
-  Object.values(FILES)
-    .flatMap((file) => Object.entries(file) as [string, Operator][])
-    .filter(([name, operator]) => /^[A-Z]/.test(name) && "evaluate" in operator)
+  Object.entries(DOMAINS)
+    .flatMap(([domain, files]) =>
+      files
+        .flatMap((file) => Object.entries(file) as [string, Operator][])
+        .filter(([name, operator]) => /^[A-Z]/.test(name) && "evaluate" in operator)
+        .map(([name, operator]) => [qualified(domain, name), operator] as const),
+    )
     .sort(([a], [b]) => (a < b ? -1 : 1)),
 );
 

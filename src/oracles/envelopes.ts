@@ -1,6 +1,6 @@
 import { type Attrs, type Graph, hasSubgraphs, type Node, type Port, readsOf } from "../graph/graph.js";
 import { signatureOf } from "../graph/signature.js";
-import { nodeLabel, portText } from "../graph/text.js";
+import { nameText, nodeLabel, portText } from "../graph/text.js";
 import { fitsPort, formComplaint, typeComplaint } from "../graph/validate.js";
 import { flushable } from "../ops/interval/rounding.js";
 import { Call, type GapKind, InvalidNode, NoResult } from "../ops/operator.js";
@@ -36,9 +36,11 @@ export function runSubgraph(subgraph: Graph, outer: Lookup): Envelope[] {
 
 /** One envelope an output. Throws InvalidNode or NoResult. */
 export function evaluateNode(node: Node, opset: number, lookup: Lookup, remember = true): Envelope[] {
-  const operator = node.domain ? undefined : OPERATORS.get(node.op);
+  const operator = OPERATORS.get(node.op);
   const signature = signatureOf(node.op, opset);
   if (!operator) throw new NoResult("no-envelope", "");
+  const unread = node.verbatim && [...node.verbatim.keys()].find((name) => node.attrs[name] === undefined);
+  if (unread !== undefined) throw new NoResult("no-envelope", `its attribute ${nameText(unread)}`);
   if (!signature) throw new InvalidNode(`opset ${opset} has no such operator`);
   const inputs = node.inputs.map((name) => (name ? lookup(name) : undefined));
   const reads = hasSubgraphs(node) ? readsOf(node).map(lookup) : inputs;
@@ -52,7 +54,7 @@ export function evaluateNode(node: Node, opset: number, lookup: Lookup, remember
       return known.results;
   }
   const complaint = formComplaint(node, signature) ?? typeComplaint(signature.inputs, inputs);
-  if (complaint) throw new InvalidNode(complaint);
+  if (complaint) throw signature.vendor ? new NoResult("no-envelope", complaint) : new InvalidNode(complaint);
   const evaluated = operator.evaluate(
     new Call(node, signature, inputs as Envelope[], (subgraph) => runSubgraph(subgraph, lookup)),
   );
@@ -103,7 +105,7 @@ export function analyze(graph: Graph, inputs: Tensors, { outputsOnly, onResult }
   for (const node of graph.nodes) {
     const reads = readsOf(node);
     try {
-      if (!reads.every(lookup) && !node.domain && OPERATORS.has(node.op)) continue;
+      if (!reads.every(lookup) && OPERATORS.has(node.op)) continue;
       evaluateNode(node, graph.opset, lookup, graph.nodes.length <= REMEMBERED_NODES).forEach((result, at) => {
         envelopes.set(node.outputs[at], result);
         onResult?.(node.outputs[at], result);

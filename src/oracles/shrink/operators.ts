@@ -7,7 +7,7 @@ import { replacing } from "./structure.js";
 
 export const plainOperators: Reducer = function* (specimen) {
   const { nodes, opset } = specimen.graph;
-  for (const node of nodes.filter(({ domain }) => !domain).slice(-12)) {
+  for (const node of nodes.slice(-12)) {
     const family = OPERATORS.get(node.op)?.family;
     // A lone elementwise node has a kernel of its own, and two such faults on one input are still two.
     if (!family || (nodes.length === 1 && family.ownKernels)) continue;
