@@ -1,7 +1,5 @@
 import { type DType, type Precision, TYPES } from "../tensor/dtype.js";
 
-export type { Precision };
-
 export const precisionOf = (dtype: DType): Precision => TYPES[dtype].precision ?? TYPES.float64.precision!;
 
 /** The rounding of inner steps that float16 kernels do in float32. */

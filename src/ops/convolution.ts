@@ -1,19 +1,21 @@
-import { type Envelope, picked, reshaped } from "../tensor/envelope.js";
+import { type Envelope, picked } from "../tensor/envelope.js";
 import { range, sameShape, type Shape, sizeOf, stridedIndices } from "../tensor/shape.js";
 import { type Draft, node, type Params, type Value } from "./draft.js";
+import { dot, strided } from "./interval/dot.js";
 import { along } from "./interval/layout.js";
-import { add, dot, sumRows } from "./interval/sum.js";
+import { add, sumRows } from "./interval/sum.js";
 import { type Call, defined, demand, type Operator } from "./operator.js";
 import {
   AUTO_PADS,
   backward,
   drawWindow,
   forward,
-  inEveryChannel,
+  locateTaps,
+  mapWindows,
+  type Source,
   stridingOf,
   type Sweep,
   sweepsOf,
-  tapIndices,
 } from "./window.js";
 
 function kernelOf(call: Call, x: Envelope, weights: Envelope): Shape {
@@ -29,29 +31,30 @@ function convolved(
   x: Envelope,
   weights: Envelope,
   sweeps: readonly Sweep[],
-  source: typeof forward,
+  source: Source,
   grid: Shape,
   weightStrides: Shape,
 ): Envelope {
   const [groups, filters, channels] = grid;
   const positions = sweeps.map(({ steps }) => steps);
-  const [steps, taps] = [sizeOf(positions), sizeOf(weights.shape.slice(2))];
-  const indices = inEveryChannel(tapIndices(sweeps, source), x.shape);
-  const results = [x.shape[0], groups, filters, steps];
-  const channel = steps * taps;
-  return dot(
-    [x.shape[0], groups * filters, ...positions],
-    {
-      of: picked(x, [indices.length], indices),
-      starts: stridedIndices(results, [groups * channels * channel, channels * channel, 0, taps]),
-      offsets: stridedIndices([channels, taps], [channel, 1]),
-    },
-    {
-      of: weights,
-      starts: stridedIndices(results, [0, weightStrides[0] * taps, weightStrides[1] * taps, 0]),
-      offsets: stridedIndices([channels, taps], [weightStrides[2] * taps, 1]),
-    },
+  const [size, taps] = [sizeOf(x.shape.slice(2)), sizeOf(weights.shape.slice(2))];
+  const kernels = strided(
+    weights,
+    stridedIndices([x.shape[0], groups], [0, weightStrides[0] * taps]),
+    stridedIndices([filters], [weightStrides[1] * taps]),
+    stridedIndices([channels, taps], [weightStrides[2] * taps, 1]),
   );
+  return dot([x.shape[0], groups * filters, ...positions], channels * taps, kernels, {
+    of: x,
+    count: sizeOf(positions),
+    locate(batch, position, into) {
+      locateTaps(sweeps, source, position, into);
+      for (let channel = channels - 1; channel >= 0; channel--) {
+        const start = (batch * channels + channel) * size;
+        for (let tap = 0; tap < taps; tap++) into[channel * taps + tap] = into[tap] < 0 ? -1 : start + into[tap];
+      }
+    },
+  });
 }
 
 export function withBias(result: Envelope, bias?: Envelope): Envelope {
@@ -173,10 +176,12 @@ export const Col2Im: Operator = {
       x.shape.length === 3 && x.shape[1] % taps === 0 && x.shape[2] === blocks,
       "the input doesn't hold these blocks",
     );
-    const channels = [x.shape[0], x.shape[1] / taps];
-    const inChannel = tapIndices(sweeps, backward).map((at, i) => (at < 0 ? -1 : (i % taps) * blocks + at));
-    const indices = inEveryChannel(inChannel, [...channels, taps * blocks]);
-    return reshaped(sumRows(picked(x, [indices.length / taps, taps], indices)), [...channels, ...image]);
+    // Each tap has a row of blocks of its own.
+    const inRow = (at: number, i: number): number =>
+      at < 0 ? -1 : (Math.floor(at / blocks) * taps + (i % taps)) * blocks + (at % blocks);
+    return mapWindows([x.shape[0], x.shape[1] / taps], sweeps, backward, (indices, grid) =>
+      sumRows(picked(x, grid, indices.map(inRow))),
+    );
   },
   draw(draft, x) {
     const { rng } = draft;

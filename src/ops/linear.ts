@@ -4,9 +4,10 @@ import { broadcastsTo, range, type Shape, sizeOf, stridedIndices, stridesOf } fr
 import { allowance, precisionOf } from "./allowance.js";
 import { type Draft, node, type Value } from "./draft.js";
 import { multiply, times } from "./interval/arithmetic.js";
+import { dot, type Factor, strided } from "./interval/dot.js";
 import { commonShape, transposed } from "./interval/layout.js";
 import { store } from "./interval/rounding.js";
-import { add, dot, type Factor, sumRows } from "./interval/sum.js";
+import { add, sumRows } from "./interval/sum.js";
 import { demand, NoResult, type Operator } from "./operator.js";
 
 export function matMul(a: Envelope, b: Envelope): Envelope {
@@ -15,18 +16,19 @@ export function matMul(a: Envelope, b: Envelope): Envelope {
   const [depth, n] = b.shape.length === 1 ? [b.shape[0], 1] : b.shape.slice(-2);
   demand(k === depth, "the inner dimensions differ");
   const batch = commonShape([a.shape.slice(0, -2), b.shape.slice(0, -2)]);
-  const factor = (of: Envelope, strides: Shape, step: number): Factor => {
+  const factor = (of: Envelope, count: number, stride: number, step: number): Factor => {
     const own = stridesOf(of.shape);
     const lead = batch.length - Math.max(0, of.shape.length - 2);
     const batchStrides = batch.map((_, axis) => (axis < lead || of.shape[axis - lead] === 1 ? 0 : own[axis - lead]));
-    return {
+    return strided(
       of,
-      starts: stridedIndices([...batch, m, n], [...batchStrides, ...strides]),
-      offsets: stridedIndices([k], [step]),
-    };
+      stridedIndices(batch, batchStrides),
+      stridedIndices([count], [stride]),
+      stridedIndices([k], [step]),
+    );
   };
   const shape = [...batch, ...(a.shape.length > 1 ? [m] : []), ...(b.shape.length > 1 ? [n] : [])];
-  return dot(shape, factor(a, [k, 0], 1), factor(b, [0, 1], n));
+  return dot(shape, k, factor(a, m, k, 1), factor(b, n, 1, n));
 }
 
 /** The shape of a right operand for `x`. */
@@ -124,8 +126,16 @@ export const Einsum: Operator = {
       return stridedIndices(shapeOf(group), group.map(strideOf));
     };
     if (inputs.length === 2) {
-      const [a, b] = inputs.map((of, at) => ({ of, starts: indices(at, kept), offsets: indices(at, summed) }));
-      return dot(shapeOf(kept), a, b);
+      const own = [1, 0].map((other) => kept.filter((label) => !labels[other].includes(label)));
+      const shared = kept.filter((label) => !own.flat().includes(label));
+      const [a, b] = inputs.map((of, at) =>
+        strided(of, indices(at, shared), indices(at, own[at]), indices(at, summed)),
+      );
+      const order = [...shared, ...own.flat()];
+      return transposed(
+        dot(shapeOf(order), sizeOf(shapeOf(summed)), a, b),
+        kept.map((label) => order.indexOf(label)),
+      );
     }
     const rows = [sizeOf(shapeOf(kept)), sizeOf(shapeOf(summed))];
     const factors = inputs.map((of, at) => picked(retyped(of, of.dtype), rows, indices(at, [...kept, ...summed])));

@@ -1,5 +1,5 @@
 import { blank, type Envelope, exactly, isExact, mayBeNaN, picked, reshaped } from "../tensor/envelope.js";
-import { coordinatesOf, range, sameShape, type Shape, sizeOf, stridesOf } from "../tensor/shape.js";
+import { checkedSize, coordinatesOf, range, sameShape, type Shape, sizeOf, stridesOf } from "../tensor/shape.js";
 import { power } from "./binary.js";
 import { type Draft, node, type Params } from "./draft.js";
 import { divide } from "./interval/arithmetic.js";
@@ -9,44 +9,29 @@ import { scalar } from "./interval/rounding.js";
 import { sumRows } from "./interval/sum.js";
 import { type Call, defined, demand, exactNumbers, type Family, type Operator } from "./operator.js";
 import { maxRows, meanRows, sumOfSquares } from "./reduction.js";
-import { drawWindow, forward, inEveryChannel, stridingOf, type Sweep, sweepsOf, tapIndices } from "./window.js";
+import { drawWindow, forward, mapWindows, stridingOf, type Sweep, sweepsOf } from "./window.js";
 
-interface Windows {
-  readonly sweeps: readonly Sweep[];
-  readonly shape: Shape;
-  /** Windows by taps. */
-  readonly grid: Shape;
-  readonly indices: Int32Array;
+function poolSweeps(call: Call): Sweep[] {
+  const sweeps = sweepsOf(call, call.x.shape.slice(2), call.list("kernel_shape"));
+  defined(call.x.shape[1] > 0, "a pool with no channels");
+  defined(
+    sweeps.every((sweep) => tapsWithin(sweep, false).every(Boolean)),
+    "a window holds only padding",
+  );
+  return sweeps;
 }
 
-function windowsOf(call: Call): Windows {
-  const { x } = call;
-  const kernel = call.list("kernel_shape");
-  const sweeps = sweepsOf(call, x.shape.slice(2), kernel);
-  const shape = [x.shape[0], x.shape[1], ...sweeps.map(({ steps }) => steps)];
-  defined(x.shape[1] > 0, "a pool with no channels");
-  defined(tapsWithin(sweeps, false).every(Boolean), "a window holds only padding");
-  return {
-    sweeps,
-    shape,
-    grid: [sizeOf(shape), sizeOf(kernel)],
-    indices: inEveryChannel(tapIndices(sweeps, forward), x.shape),
-  };
-}
+const pooled = (call: Call, rule: (indices: Int32Array, grid: Shape) => Envelope): Envelope =>
+  mapWindows(call.x.shape.slice(0, 2), poolSweeps(call), forward, rule);
 
-/** For each window of a channel, how many of its taps lie on the input, or on the input and its pads. */
-function tapsWithin(sweeps: readonly Sweep[], padded: boolean): number[] {
-  let counts = [1];
-  for (const sweep of sweeps) {
-    const [start, end] = padded ? [-sweep.before, sweep.size + sweep.after] : [0, sweep.size];
-    const own = range(sweep.steps).map(
-      (step) =>
-        range(sweep.kernel).filter((tap) => forward(sweep, step, tap) >= start && forward(sweep, step, tap) < end)
-          .length,
-    );
-    counts = counts.flatMap((count) => own.map((more) => count * more));
-  }
-  return counts;
+/** For each step, how many of the window's taps lie on the input, or on the input and its pads. */
+function tapsWithin(sweep: Sweep, padded: boolean): number[] {
+  const [start, end] = padded ? [-sweep.before, sweep.size + sweep.after] : [0, sweep.size];
+  return range(checkedSize([sweep.steps])).map((step) => {
+    const tapsBefore = (at: number): number =>
+      Math.min(sweep.kernel, Math.max(0, Math.ceil((at - forward(sweep, step, 0)) / sweep.dilation)));
+    return tapsBefore(end) - tapsBefore(start);
+  });
 }
 
 const POOLS: Family = { plainest: ["MaxPool", "AveragePool", "LpPool"] };
@@ -70,7 +55,7 @@ const pool = (
 });
 
 /** Among equal maxima, the spec doesn't say whose index is given. */
-function maxIndices(call: Call, { shape, grid: [count, taps], indices }: Windows): Envelope {
+function maxIndices(call: Call, indices: Int32Array, [count, taps]: Shape): Envelope {
   const { x } = call;
   const sizes = x.shape.slice(2);
   const columnStrides = stridesOf(sizes.toReversed()).reverse();
@@ -79,7 +64,7 @@ function maxIndices(call: Call, { shape, grid: [count, taps], indices }: Windows
       (sum, at, axis) => sum + at * columnStrides[axis],
       index - (index % sizeOf(sizes)),
     );
-  const out = blank("int64", shape);
+  const out = blank("int64", [count]);
   for (let i = 0; i < count; i++) {
     const window = [...indices.subarray(i * taps, (i + 1) * taps)].filter((index) => index >= 0);
     const open = window.some((index) => mayBeNaN(x, index));
@@ -104,16 +89,16 @@ function poolMax(rows: Envelope): Envelope {
 
 export const MaxPool = pool(
   (call) => {
-    const windows = windowsOf(call);
-    const { shape, grid, indices } = windows;
-    const taps = grid[1];
-    // Padding never wins, so a tap on it may as well repeat one on the input.
-    const filled = indices.map((index, at) => {
-      for (let tap = at - (at % taps); index < 0; tap++) index = indices[tap];
-      return index;
+    const values = pooled(call, (indices, grid) => {
+      // Padding never wins, so a tap on it may as well repeat one on the input.
+      const filled = indices.map((index, at) => {
+        for (let tap = at - (at % grid[1]); index < 0; tap++) index = indices[tap];
+        return index;
+      });
+      return poolMax(picked(call.x, grid, filled));
     });
-    const values = reshaped(poolMax(picked(call.x, grid, filled)), shape);
-    return call.node.outputs.length > 1 ? [values, maxIndices(call, windows)] : values;
+    if (call.node.outputs.length === 1) return values;
+    return [values, pooled(call, (indices, grid) => maxIndices(call, indices, grid))];
   },
   ({ rng }) => ({ storage_order: rng.chance(0.1) ? 1 : undefined }),
   ({ rng }) => (rng.chance(0.15) ? 2 : 1),
@@ -121,9 +106,11 @@ export const MaxPool = pool(
 
 export const AveragePool = pool(
   (call) => {
-    const { sweeps, shape, grid, indices } = windowsOf(call);
-    const counts = exactly(call.x.dtype, shape.slice(2), tapsWithin(sweeps, call.flag("count_include_pad")));
-    return divide(reshaped(sumRows(picked(call.x, grid, indices)), shape), counts);
+    const sums = pooled(call, (indices, grid) => sumRows(picked(call.x, grid, indices)));
+    const counts = poolSweeps(call)
+      .map((sweep) => tapsWithin(sweep, call.flag("count_include_pad")))
+      .reduce((outer, inner) => outer.flatMap((count) => inner.map((more) => count * more)));
+    return divide(sums, exactly(call.x.dtype, sums.shape.slice(2), counts));
   },
   ({ rng }) => ({ count_include_pad: rng.maybe(0, 1, 1) }),
 );
@@ -137,10 +124,7 @@ export function normRows(rows: Envelope, p: number): Envelope {
 }
 
 export const LpPool = pool(
-  (call) => {
-    const { shape, grid, indices } = windowsOf(call);
-    return reshaped(normRows(picked(call.x, grid, indices), call.number("p")), shape);
-  },
+  (call) => pooled(call, (indices, grid) => normRows(picked(call.x, grid, indices), call.number("p"))),
   ({ rng }) => ({ p: rng.maybe(1, 2, 3) }),
 );
 

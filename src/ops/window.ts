@@ -1,7 +1,8 @@
 // The geometry that convolutions and pools share.
-import { checkedSize, permutedIndices, range, type Shape, sizeOf, stridesOf } from "../tensor/shape.js";
+import { indexArray } from "../tensor/arrays.js";
+import { type Envelope, joined, reshaped } from "../tensor/envelope.js";
+import { checkedSize, range, type Shape, sizeOf } from "../tensor/shape.js";
 import type { Draft, Params } from "./draft.js";
-import { combinedIndices } from "./interval/layout.js";
 import { type Call, demand, NoResult } from "./operator.js";
 
 /** A window's way along one spatial axis. */
@@ -69,28 +70,70 @@ export function sweepsOf(call: Call, sizes: Shape, kernel: Shape): Sweep[] {
   });
 }
 
-/** For each position and each tap, the element of one channel that `source` names, or -1. */
+/** The coordinate that a tap reads at a step. It lies on the padding unless it is a whole number inside the input. */
+export type Source = (sweep: Sweep, step: number, tap: number) => number;
+
+/** Writes, for each tap of the window at `position`, the element that `source` names, or -1. */
+export function locateTaps(
+  sweeps: readonly Sweep[],
+  source: Source,
+  position: number,
+  into: Int32Array,
+  start = 0,
+): void {
+  into[start] = 0;
+  for (let axis = sweeps.length - 1, block = 1, stride = 1; axis >= 0; axis--) {
+    const sweep = sweeps[axis];
+    const step = position % sweep.steps;
+    for (let tap = sweep.kernel - 1; tap >= 0; tap--) {
+      const at = source(sweep, step, tap);
+      const offset = Number.isInteger(at) && at >= 0 && at < sweep.size ? at * stride : -1;
+      for (let i = start; i < start + block; i++)
+        into[tap * block + i] = offset < 0 || into[i] < 0 ? -1 : into[i] + offset;
+    }
+    position = Math.floor(position / sweep.steps);
+    block *= sweep.kernel;
+    stride *= sweep.size;
+  }
+}
+
+const tapCount = (sweeps: readonly Sweep[]): number => checkedSize(sweeps.map(({ kernel }) => kernel));
+
+/** The taps of `count` windows, by default of all, one window after another. */
 export function tapIndices(
   sweeps: readonly Sweep[],
-  source: (sweep: Sweep, step: number, tap: number) => number,
+  source: Source,
+  first = 0,
+  count = sizeOf(sweeps.map(({ steps }) => steps)),
 ): Int32Array {
-  checkedSize(sweeps.flatMap(({ steps, kernel }) => [steps, kernel]));
-  const strides = stridesOf(sweeps.map(({ size }) => size));
-  const interleaved = combinedIndices(
-    sweeps.map((sweep, axis) =>
-      range(sweep.steps * sweep.kernel).map((at) => {
-        const coordinate = source(sweep, Math.floor(at / sweep.kernel), at % sweep.kernel);
-        return Number.isInteger(coordinate) && coordinate >= 0 && coordinate < sweep.size
-          ? coordinate * strides[axis]
-          : -1;
-      }),
-    ),
-  );
-  const perm = [0, 1].flatMap((parity) => sweeps.map((_, axis) => 2 * axis + parity));
-  return permutedIndices(
-    sweeps.flatMap(({ steps, kernel }) => [steps, kernel]),
-    perm,
-  ).map((at) => interleaved[at]);
+  const taps = tapCount(sweeps);
+  const indices = indexArray(checkedSize([count, taps]));
+  for (let window = 0; window < count; window++) locateTaps(sweeps, source, first + window, indices, window * taps);
+  return indices;
+}
+
+const TAPS_AT_ONCE = 2 ** 16;
+
+/**
+ * One result a window, in each of the `channels`. `rule` gets the taps of a few windows at a time, as a matrix of
+ * shape `grid` with a row a window.
+ */
+export function mapWindows(
+  channels: Shape,
+  sweeps: readonly Sweep[],
+  source: Source,
+  rule: (indices: Int32Array, grid: Shape) => Envelope,
+): Envelope {
+  const size = sizeOf(channels);
+  const all = [{ size, kernel: 1, stride: 1, dilation: 1, before: 0, after: 0, steps: size }, ...sweeps];
+  const shape = [...channels, ...sweeps.map(({ steps }) => steps)];
+  const [windows, taps] = [checkedSize(shape), tapCount(sweeps)];
+  const most = Math.ceil(TAPS_AT_ONCE / taps);
+  const parts = range(Math.ceil(windows / most) || 1).map((part) => {
+    const count = Math.min(most, windows - part * most);
+    return rule(tapIndices(all, source, part * most, count), [count, taps]);
+  });
+  return reshaped(parts.length === 1 ? parts[0] : joined(parts), shape);
 }
 
 export const forward = ({ stride, dilation, before }: Sweep, step: number, tap: number): number =>
@@ -99,16 +142,6 @@ export const forward = ({ stride, dilation, before }: Sweep, step: number, tap: 
 /** The window that puts this tap on the output element at `step`. */
 export const backward = ({ stride, dilation, before }: Sweep, step: number, tap: number): number =>
   (step + before - tap * dilation) / stride;
-
-/** One channel's indices, repeated for every channel of a tensor of `shape`. */
-export function inEveryChannel(indices: Int32Array, shape: Shape): Int32Array {
-  const [channels, size] = [shape[0] * shape[1], sizeOf(shape.slice(2))];
-  const all = new Int32Array(checkedSize([channels, indices.length]));
-  for (let channel = 0, at = 0; channel < channels; channel++) {
-    for (let i = 0; i < indices.length; i++) all[at++] = indices[i] < 0 ? -1 : channel * size + indices[i];
-  }
-  return all;
-}
 
 export function drawWindow({ rng }: Draft, sizes: Shape): Params & { kernel_shape: Shape } {
   const kernel_shape = sizes.map((size) => rng.between(1, Math.min(3, size + 1)));

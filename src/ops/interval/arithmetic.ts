@@ -18,7 +18,13 @@ import { isRepresentable, scalar, store, storeWidened } from "./rounding.js";
 import { add, FRACTIONAL, isWholeAt, massAt, paidRoundings, reachOf } from "./sum.js";
 
 export function negate(x: Envelope): Envelope {
-  if (!isFloat(x.dtype)) return integerwise(x, scalar(x.dtype, 0), (a) => -a, true);
+  if (!isFloat(x.dtype))
+    return integerwise(
+      x,
+      scalar(x.dtype, 0),
+      (a) => -a,
+      (a) => -a,
+    );
   const [lo, hi] = [plane(x.lo.length), plane(x.lo.length)];
   for (let i = 0; i < lo.length; i++) {
     lo[i] = -x.hi[i];
@@ -28,7 +34,14 @@ export function negate(x: Envelope): Envelope {
 }
 
 export const subtract = (a: Envelope, b: Envelope): Envelope =>
-  isFloat(a.dtype) ? add(a, negate(b)) : integerwise(a, b, (x, y) => x - y, true);
+  isFloat(a.dtype)
+    ? add(a, negate(b))
+    : integerwise(
+        a,
+        b,
+        (x, y) => x - y,
+        (x, y) => x - y,
+      );
 
 const spansZero = (x: Envelope, i: number): boolean => x.lo[i] <= 0 && x.hi[i] >= 0;
 const unbounded = (x: Envelope, i: number): boolean => x.lo[i] === -Infinity || x.hi[i] === Infinity;
@@ -89,7 +102,13 @@ function scaled(a: Envelope, b: Envelope, divides: boolean): Envelope {
 
 export function multiply(left: Envelope, right: Envelope): Envelope {
   if (left === right && isFloat(left.dtype)) return square(left);
-  if (!isFloat(left.dtype)) return integerwise(left, right, (x, y) => x * y, true);
+  if (!isFloat(left.dtype))
+    return integerwise(
+      left,
+      right,
+      (x, y) => x * y,
+      (x, y) => x * y,
+    );
   const [a, b] = aligned(left, right);
   return (b.terms ?? 0) > (a.terms ?? 0) ? scaled(b, a, false) : scaled(a, b, false);
 }
@@ -128,7 +147,12 @@ export function requireDivisible(dividend: Envelope, divisor: Envelope): void {
 export function divide(left: Envelope, right: Envelope): Envelope {
   if (isFloat(left.dtype)) return scaled(...(aligned(left, right) as [Envelope, Envelope]), true);
   requireDivisible(left, right);
-  return integerwise(left, right, (x, y) => x / y, true);
+  return integerwise(
+    left,
+    right,
+    (x, y) => x / y,
+    (x, y) => Math.trunc(x / y),
+  );
 }
 
 export const times = (x: Envelope, factor: number): Envelope =>

@@ -12,7 +12,7 @@ import {
   setNaN,
 } from "../../tensor/envelope.js";
 import { allowance, precisionOf } from "../allowance.js";
-import { storeIntegers, wrapped } from "./integer.js";
+import { storedSmall, storeIntegers, wrapped } from "./integer.js";
 import { isRepresentable, store, storeWidened } from "./rounding.js";
 
 export function converted(x: Envelope, dtype: DType): Envelope {
@@ -21,6 +21,7 @@ export function converted(x: Envelope, dtype: DType): Envelope {
   const out = blank(dtype, x.shape);
   const precision = precisionOf(dtype);
   const [least, most] = TYPES[dtype].range;
+  const fits = dtype === "float64" ? Number.isSafeInteger : (value: number) => isRepresentable(dtype, value);
   for (let i = 0; i < out.lo.length; i++) {
     const lo = x.lo[i];
     const hi = x.hi[i];
@@ -28,20 +29,21 @@ export function converted(x: Envelope, dtype: DType): Envelope {
       out.lo[i] = lo <= 0 && hi >= 0 ? 0 : 1;
       out.hi[i] = lo === 0 && isExactAt(x, i) ? 0 : 1;
     } else if (isFloat(dtype)) {
-      const fits = (value: number): boolean =>
-        dtype === "float64" ? Number.isSafeInteger(value) : isRepresentable(dtype, value);
       if (lo > hi) setNaN(out, i);
       else if (fits(lo) && fits(hi) && !x.rest?.[i]) store(out, i, lo, hi, precision);
       else storeWidened(out, i, lo, hi, precision, allowance.rounded.relative);
       if (mayBeNaN(x, i)) markMaybeNaN(out, i);
     } else if (isFloat(x.dtype)) {
       if (mayBeNaN(x, i) || !Number.isFinite(hi - lo)) setAnything(out, i);
-      else storeIntegers(out, i, BigInt(Math.trunc(lo)), BigInt(Math.trunc(hi)));
+      else if (!storedSmall(out, i, Math.trunc(lo), Math.trunc(hi)))
+        storeIntegers(out, i, BigInt(Math.trunc(lo)), BigInt(Math.trunc(hi)));
+    } else if (lo >= least && hi <= most && (lo < hi || Number.isSafeInteger(lo))) {
+      out.lo[i] = lo;
+      out.hi[i] = hi;
     } else if (lo === hi) {
       // Between integer types, the spec discards the high bits.
       setInteger(out, i, wrapped(dtype, integerAt(x, i)));
-    } else if (lo >= least && hi <= most) [out.lo[i], out.hi[i]] = [lo, hi];
-    else setAnything(out, i);
+    } else setAnything(out, i);
   }
   return out;
 }

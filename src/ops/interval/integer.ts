@@ -35,56 +35,106 @@ export function storeIntegers(out: OpenEnvelope, index: number, lo: bigint, hi: 
 export const endsAt = (x: Envelope, index: number): bigint[] =>
   isExactAt(x, index) ? [integerAt(x, index)] : [BigInt(x.lo[index]), BigInt(x.hi[index])];
 
+/** Stores bounds that a double holds exactly, and says whether they were such. */
+export function storedSmall(out: OpenEnvelope, index: number, lo: number, hi: number): boolean {
+  if (!(lo >= Number.MIN_SAFE_INTEGER && hi <= Number.MAX_SAFE_INTEGER)) return false;
+  const limits = TYPES[out.dtype].range;
+  // Adding zero turns -0 into 0.
+  out.lo[index] = lo + 0;
+  out.hi[index] = hi + 0;
+  if (lo < limits[0] || hi > limits[1]) setAnything(out, index);
+  return true;
+}
+
+const isSmallAt = ({ lo, hi }: Envelope, index: number): boolean =>
+  lo[index] >= Number.MIN_SAFE_INTEGER && hi[index] <= Number.MAX_SAFE_INTEGER;
+
 /**
- * An elementwise integer operation. `rule` returns nothing where the result is open.
- * A monotone rule has its extremes at the corners of its operands' ranges. Any other needs exact operands.
+ * An elementwise integer operation. `rule` returns nothing where the result is open, and needs exact operands.
+ * A rule that has its extremes at the corners of its operands' ranges takes those too, and comes with `monotone`:
+ * itself on doubles, which are many times faster.
  */
 export function integerwise(
   left: Envelope,
   right: Envelope,
   rule: (a: bigint, b: bigint) => bigint | undefined,
-  monotone = false,
+  monotone?: (a: number, b: number) => number,
 ): Envelope {
   const [a, b] = aligned(left, right);
   const out = blank(a.dtype, a.shape);
   for (let i = 0; i < out.lo.length; i++) {
-    if (a.lo[i] === a.hi[i] && b.lo[i] === b.hi[i]) {
+    const exact = a.lo[i] === a.hi[i] && b.lo[i] === b.hi[i];
+    if (monotone && isSmallAt(a, i) && isSmallAt(b, i)) {
+      const p = monotone(a.lo[i], b.lo[i]);
+      const q = exact ? p : monotone(a.lo[i], b.hi[i]);
+      const r = exact ? p : monotone(a.hi[i], b.lo[i]);
+      const s = exact ? p : monotone(a.hi[i], b.hi[i]);
+      if (storedSmall(out, i, Math.min(p, q, r, s), Math.max(p, q, r, s))) continue;
+    }
+    if (exact) {
       const result = rule(integerAt(a, i), integerAt(b, i));
       if (result === undefined) setAnything(out, i);
       else storeIntegers(out, i, result, result);
     } else if (monotone) {
       const corners = endsAt(a, i).flatMap((x) => endsAt(b, i).map((y) => rule(x, y)!));
-      corners.sort((x, y) => (x < y ? -1 : 1));
-      storeIntegers(out, i, corners[0], corners.at(-1)!);
+      storeIntegers(out, i, corners.reduce(lesser), corners.reduce(greater));
     } else setAnything(out, i);
   }
   return out;
 }
 
-/** Sums `length` terms into each element of `out`. A partial sum that can overflow leaves the result open. */
-export function sumIntegers(
-  out: OpenEnvelope,
-  length: number,
-  term: (index: number, position: number) => readonly bigint[],
-): Envelope {
-  const [least, most] = limitsOf(out.dtype);
-  for (let i = 0; i < out.lo.length; i++) {
-    let [lo, hi, negative, positive] = [0n, 0n, 0n, 0n];
-    for (let k = 0; k < length; k++) {
-      const ends = term(i, k);
-      let low = ends[0];
-      let high = low;
-      for (const end of ends) {
-        if (end < low) low = end;
-        if (end > high) high = end;
-      }
-      lo += low;
-      hi += high;
-      if (low < 0n) negative += low;
-      if (high > 0n) positive += high;
-    }
-    if (negative < least || positive > most) setAnything(out, i);
-    else storeIntegers(out, i, lo, hi);
+export const lesser = (a: bigint, b: bigint): bigint => (a < b ? a : b);
+export const greater = (a: bigint, b: bigint): bigint => (a > b ? a : b);
+
+/** One sum at a time, on its way into an element of `out`. A partial sum that can overflow leaves the result open. */
+export class IntegerSum {
+  #lo = 0;
+  #hi = 0;
+  #negative = 0;
+  #positive = 0;
+  /** The same four, of the terms that doubles can't take. */
+  #large?: { lo: bigint; hi: bigint; negative: bigint; positive: bigint };
+
+  constructor(readonly out: OpenEnvelope) {}
+
+  add(x: Envelope, index: number): void {
+    const negative = this.#negative + Math.min(x.lo[index], 0);
+    const positive = this.#positive + Math.max(x.hi[index], 0);
+    if (positive - negative > Number.MAX_SAFE_INTEGER) return this.addAnyOf(endsAt(x, index));
+    this.#lo += x.lo[index];
+    this.#hi += x.hi[index];
+    this.#negative = negative;
+    this.#positive = positive;
   }
-  return out;
+
+  /** Adds a term that lies between the least and the greatest of `ends`. */
+  addAnyOf(ends: readonly bigint[]): void {
+    const large = (this.#large ??= { lo: 0n, hi: 0n, negative: 0n, positive: 0n });
+    const [low, high] = [ends.reduce(lesser), ends.reduce(greater)];
+    large.lo += low;
+    large.hi += high;
+    large.negative += lesser(low, 0n);
+    large.positive += greater(high, 0n);
+  }
+
+  /** Stores the sum so far. */
+  store(index: number): void {
+    const { out } = this;
+    const large = this.#large;
+    if (!large) {
+      const limits = TYPES[out.dtype].range;
+      if (this.#negative < limits[0] || this.#positive > limits[1]) setAnything(out, index);
+      else storedSmall(out, index, this.#lo, this.#hi);
+      return;
+    }
+    const [least, most] = limitsOf(out.dtype);
+    if (large.negative + BigInt(this.#negative) < least || large.positive + BigInt(this.#positive) > most) {
+      setAnything(out, index);
+    } else storeIntegers(out, index, large.lo + BigInt(this.#lo), large.hi + BigInt(this.#hi));
+  }
+
+  clear(): void {
+    this.#lo = this.#hi = this.#negative = this.#positive = 0;
+    this.#large = undefined;
+  }
 }

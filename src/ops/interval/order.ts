@@ -11,7 +11,7 @@ import {
   retyped,
 } from "../../tensor/envelope.js";
 import { negate } from "./arithmetic.js";
-import { integerwise } from "./integer.js";
+import { greater, integerwise, lesser } from "./integer.js";
 import { aligned } from "./layout.js";
 import { scalar } from "./rounding.js";
 
@@ -60,7 +60,7 @@ export function where(condition: Envelope, whenTrue: Envelope, whenFalse: Envelo
 
 /** The spec doesn't rank NaN, so beside one the result may be either operand. */
 export function maximum(left: Envelope, right: Envelope): Envelope {
-  if (!isFloat(left.dtype)) return integerwise(left, right, (x, y) => (x > y ? x : y), true);
+  if (!isFloat(left.dtype)) return integerwise(left, right, greater, Math.max);
   const [a, b] = aligned(left, right);
   const out = blank(a.dtype, a.shape);
   for (let i = 0; i < out.lo.length; i++) {
@@ -74,7 +74,7 @@ export function maximum(left: Envelope, right: Envelope): Envelope {
 }
 
 export const minimum = (a: Envelope, b: Envelope): Envelope =>
-  isFloat(a.dtype) ? negate(maximum(negate(a), negate(b))) : integerwise(a, b, (x, y) => (x < y ? x : y), true);
+  isFloat(a.dtype) ? negate(maximum(negate(a), negate(b))) : integerwise(a, b, lesser, Math.min);
 
 export const clamped = (x: Envelope, least: number, most: number): Envelope =>
   minimum(maximum(x, scalar(x.dtype, least)), scalar(x.dtype, most));

@@ -1,0 +1,220 @@
+// Matrix products of envelopes. Each operand is split into middles and radii, so that the bounds come from a few plain
+// products of doubles. Vectors are gathered a panel at a time, so a convolution never holds all of its windows.
+import { indexArray, plane } from "../../tensor/arrays.js";
+import { isFloat, TYPES } from "../../tensor/dtype.js";
+import {
+  anything,
+  blank,
+  type Envelope,
+  isExact,
+  magnitudeAt,
+  type OpenEnvelope,
+  setAnything,
+} from "../../tensor/envelope.js";
+import type { Shape } from "../../tensor/shape.js";
+import { endsAt, IntegerSum } from "./integer.js";
+import { FloatSum } from "./sum.js";
+
+/** One side of a product: `count` vectors in each batch, made of the elements of `of`. */
+export interface Factor {
+  readonly of: Envelope;
+  readonly count: number;
+  /** Writes the indices of a vector's elements, and -1 for a zero that isn't stored. */
+  locate(batch: number, vector: number, into: Int32Array): void;
+}
+
+/** Element k of a vector lies at `batches[batch] + vectors[vector] + terms[k]`. */
+export const strided = (of: Envelope, batches: Int32Array, vectors: Int32Array, terms: Int32Array): Factor => ({
+  of,
+  count: vectors.length,
+  locate(batch, vector, into) {
+    const start = batches[batch] + vectors[vector];
+    for (let k = 0; k < terms.length; k++) into[k] = start + terms[k];
+  },
+});
+
+/** Two panels should stay in a core's cache. */
+const PANEL_ELEMENTS = 2 ** 17;
+const PANEL_VECTORS = 258;
+
+/** Some vectors of a factor, one after another. */
+class Panel {
+  readonly capacity: number;
+  readonly middle: Float64Array;
+  readonly magnitude: Float64Array;
+  /** Absent when the factor is exact. */
+  readonly radius?: Float64Array;
+  /** The magnitude plus the radius. */
+  readonly reach: Float64Array;
+  readonly indices: Int32Array;
+  batch = -1;
+  first = 0;
+  count = 0;
+
+  constructor(
+    readonly factor: Factor,
+    length: number,
+  ) {
+    this.capacity = Math.min(factor.count, PANEL_VECTORS, Math.ceil(PANEL_ELEMENTS / length));
+    const size = this.capacity * length;
+    this.middle = plane(size);
+    this.magnitude = plane(size);
+    this.radius = isExact(factor.of) ? undefined : plane(size);
+    this.reach = this.radius ? plane(size) : this.magnitude;
+    this.indices = indexArray(length);
+  }
+
+  load(batch: number, first: number): void {
+    if (batch === this.batch && first === this.first) return;
+    const { factor, middle, magnitude, radius, reach, indices } = this;
+    const { lo, hi, nan } = factor.of;
+    this.batch = batch;
+    this.first = first;
+    this.count = Math.min(this.capacity, factor.count - first);
+    for (let vector = 0, at = 0; vector < this.count; vector++) {
+      factor.locate(batch, first + vector, indices);
+      for (let k = 0; k < indices.length; k++, at++) {
+        const i = indices[k];
+        const low = i < 0 ? 0 : lo[i];
+        if (!radius) {
+          magnitude[at] = Math.abs((middle[at] = low));
+          continue;
+        }
+        const high = i < 0 ? 0 : hi[i];
+        middle[at] = nan && i >= 0 && nan[i] !== 0 ? NaN : low / 2 + high / 2;
+        reach[at] = (magnitude[at] = Math.abs(middle[at])) + (radius[at] = high / 2 - low / 2);
+      }
+    }
+  }
+}
+
+/** The dot product of each of `m` vectors with each of `n`. They go three by three, which fills the registers. */
+function multiply(out: Float64Array, a: Float64Array, m: number, b: Float64Array, n: number, length: number): void {
+  for (let i0 = 0; i0 < m; i0 += 3) {
+    // At an edge, the last vector is taken again.
+    const i1 = Math.min(i0 + 1, m - 1);
+    const i2 = Math.min(i0 + 2, m - 1);
+    for (let j0 = 0; j0 < n; j0 += 3) {
+      const j1 = Math.min(j0 + 1, n - 1);
+      const j2 = Math.min(j0 + 2, n - 1);
+      // prettier-ignore
+      const a0 = i0 * length, a1 = i1 * length, a2 = i2 * length, b0 = j0 * length, b1 = j1 * length, b2 = j2 * length;
+      // prettier-ignore
+      let s00 = 0, s01 = 0, s02 = 0, s10 = 0, s11 = 0, s12 = 0, s20 = 0, s21 = 0, s22 = 0;
+      // prettier-ignore
+      for (let k = 0; k < length; k++) {
+        const y0 = b[(b0 + k) | 0], y1 = b[(b1 + k) | 0], y2 = b[(b2 + k) | 0];
+        const x0 = a[(a0 + k) | 0]; s00 += x0 * y0; s01 += x0 * y1; s02 += x0 * y2;
+        const x1 = a[(a1 + k) | 0]; s10 += x1 * y0; s11 += x1 * y1; s12 += x1 * y2;
+        const x2 = a[(a2 + k) | 0]; s20 += x2 * y0; s21 += x2 * y1; s22 += x2 * y2;
+      }
+      // prettier-ignore
+      {
+        out[i0 * n + j0] = s00; out[i0 * n + j1] = s01; out[i0 * n + j2] = s02;
+        out[i1 * n + j0] = s10; out[i1 * n + j1] = s11; out[i1 * n + j2] = s12;
+        out[i2 * n + j0] = s20; out[i2 * n + j1] = s21; out[i2 * n + j2] = s22;
+      }
+    }
+  }
+}
+
+/** Stores one result from the sum of its terms' middles, of their radii, and of their greatest magnitudes. */
+type Settle = (index: number, total: number, radius: number, mass: number) => void;
+
+function isWhole({ lo }: Envelope): boolean {
+  for (let i = 0; i < lo.length; i++) if (!Number.isInteger(lo[i])) return false;
+  return true;
+}
+
+function settleFloats(out: OpenEnvelope, length: number, whole: boolean): Settle {
+  // The products' roundings add up to at most two of the reach.
+  const sum = new FloatSum(out, length + 1);
+  return (index, total, radius, mass) => {
+    sum.lo = mass < Infinity ? total - radius : NaN;
+    sum.hi = total + radius;
+    sum.mass = mass;
+    sum.whole = whole;
+    sum.store(index);
+    sum.clear();
+  };
+}
+
+/** Up to here, doubles hold every sum of products of halves. */
+const EXACT_MASS = 2 ** 50;
+
+function settleIntegers(out: OpenEnvelope, length: number, a: Factor, b: Factor): Settle {
+  const [least, most] = TYPES[out.dtype].range;
+  const [left, right, sum] = [indexArray(length), indexArray(length), new IntegerSum(out)];
+  return (index, total, radius, mass) => {
+    // Either the positive or the negative terms hold half of the mass.
+    if (mass > 4 * most) return setAnything(out, index);
+    if (mass <= EXACT_MASS) {
+      const [lo, hi] = [total - radius, total + radius];
+      if ((mass + hi) / 2 > most || (least < 0 && (lo - mass) / 2 < least)) return setAnything(out, index);
+      out.lo[index] = Math.max(Math.ceil(lo), least) + 0;
+      out.hi[index] = Math.floor(hi) + 0;
+      return;
+    }
+    const row = Math.floor(index / b.count);
+    a.locate(Math.floor(row / a.count), row % a.count, left);
+    b.locate(Math.floor(row / a.count), index % b.count, right);
+    for (let k = 0; k < length; k++) {
+      if (left[k] < 0 || right[k] < 0) continue;
+      const ends = endsAt(b.of, right[k]);
+      sum.addAnyOf(endsAt(a.of, left[k]).flatMap((x) => ends.map((y) => x * y)));
+    }
+    sum.store(index);
+    sum.clear();
+  };
+}
+
+function greatestMagnitude(x: Envelope): number {
+  let greatest = 0;
+  for (let i = 0; i < x.lo.length; i++) greatest = Math.max(greatest, magnitudeAt(x, i));
+  return greatest;
+}
+
+const hasNoFiniteElement = ({ lo, hi, nan }: Envelope): boolean =>
+  lo.length > 0 && lo.every((least, i) => nan?.[i] || !Number.isFinite(least / 2 + hi[i] / 2));
+
+/**
+ * The dot products of vectors of `length` terms, in the order of batch, vector of `a`, and vector of `b`.
+ * A result that an infinity or a NaN feeds is open, as kernels may skip zeros and padding.
+ */
+export function dot(shape: Shape, length: number, a: Factor, b: Factor): Envelope {
+  const { dtype } = a.of;
+  // Deep in a model that is the rule, and there is no need to multiply it all out.
+  if (hasNoFiniteElement(a.of) || hasNoFiniteElement(b.of)) return anything(dtype, shape);
+  const out = blank(dtype, shape);
+  const [rows, columns] = [new Panel(a, length), new Panel(b, length)];
+  const settle = isFloat(dtype)
+    ? settleFloats(out, length, !rows.radius && !columns.radius && isWhole(a.of) && isWhole(b.of))
+    : settleIntegers(out, length, a, b);
+  // Integers need their mass only to tell whether they overflow.
+  const weighs =
+    isFloat(dtype) ||
+    length * greatestMagnitude(a.of) * greatestMagnitude(b.of) > Math.min(TYPES[dtype].range[1], EXACT_MASS);
+  const tile = (): Float64Array => plane(rows.capacity * columns.capacity);
+  const [totals, masses, rowRadii, columnRadii] = [tile(), tile(), tile(), tile()];
+  for (let batch = 0; batch * a.count * b.count < out.lo.length; batch++) {
+    for (let column = 0; column < b.count; column += columns.capacity) {
+      columns.load(batch, column);
+      for (let row = 0; row < a.count; row += rows.capacity) {
+        rows.load(batch, row);
+        const [m, n] = [rows.count, columns.count];
+        multiply(totals, rows.middle, m, columns.middle, n, length);
+        if (weighs) multiply(masses, rows.magnitude, m, columns.magnitude, n, length);
+        if (rows.radius) multiply(rowRadii, rows.radius, m, columns.reach, n, length);
+        if (columns.radius) multiply(columnRadii, rows.magnitude, m, columns.radius, n, length);
+        for (let i = 0, at = 0; i < m; i++) {
+          const start = (batch * a.count + row + i) * b.count + column;
+          for (let j = 0; j < n; j++, at++) {
+            const radius = rowRadii[at] + columnRadii[at];
+            settle(start + j, totals[at], radius, masses[at] + radius);
+          }
+        }
+      }
+    }
+  }
+  return out;
+}
