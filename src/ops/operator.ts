@@ -109,6 +109,11 @@ export class Call {
     readonly run: (subgraph: Graph) => Envelope[],
   ) {}
 
+  /** The same node on other operands. */
+  with(inputs: readonly Envelope[]): Call {
+    return new Call(this.node, this.signature, inputs, this.run);
+  }
+
   get x(): Envelope {
     return this.inputs[0];
   }

@@ -13,7 +13,7 @@ const widened = (value: Envelope): Envelope => (isFloat(value.dtype) ? retyped(v
 /** The operator's own rule, run in float64, where its allowances all but vanish. */
 function unrounded(node: Node, opset: number, values: ReadonlyMap<string, Envelope>, dtype: DType): Envelope[] {
   const lookup = (name: string): Envelope | undefined => values.get(name);
-  if (hasSubgraphs(node)) return evaluateNode(node, opset, lookup, false);
+  if (hasSubgraphs(node)) return evaluateNode(node, opset, lookup, { remember: false });
   const signature = signatureOf(node.op, opset)!;
   const typeAttribute = ["to", "stash_type"].find((name) => signature.attrs.has(name) && isFloat(dtype));
   const attrs = typeAttribute ? { ...node.attrs, [typeAttribute]: TYPES.float64.code } : node.attrs;

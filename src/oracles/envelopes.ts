@@ -4,6 +4,8 @@ import { nameText, nodeLabel, portText } from "../graph/text.js";
 import { fitsPort, formComplaint, typeComplaint } from "../graph/validate.js";
 import { flushable } from "../ops/interval/rounding.js";
 import { Call, type GapKind, InvalidNode, NoResult } from "../ops/operator.js";
+import type { Profile } from "../ops/profile.js";
+import { evaluateProfiled } from "../ops/profiled.js";
 import { OPERATORS } from "../ops/table.js";
 import { type Envelope, envelopeOf, sameEnvelope } from "../tensor/envelope.js";
 import { InputError } from "../tensor/input-error.js";
@@ -16,7 +18,10 @@ const REMEMBERED_ELEMENTS = 2048;
 const REMEMBERED_NODES = 500;
 const storedEnvelopes = new WeakMap<Tensor, Envelope>();
 /** By a node's attributes, which survive the renaming of its values. */
-const evaluations = new WeakMap<Attrs, { signature: unknown; reads: (Envelope | undefined)[]; results: Envelope[] }>();
+const evaluations = new WeakMap<
+  Attrs,
+  { signature: unknown; profile?: Profile; reads: (Envelope | undefined)[]; results: Envelope[] }
+>();
 
 export function storedEnvelope(tensor: Tensor): Envelope {
   let envelope = storedEnvelopes.get(tensor);
@@ -26,16 +31,28 @@ export function storedEnvelope(tensor: Tensor): Envelope {
   return envelope;
 }
 
-export function runSubgraph(subgraph: Graph, outer: Lookup): Envelope[] {
+export function runSubgraph(subgraph: Graph, outer: Lookup, profile?: Profile): Envelope[] {
   const own = new Map([...subgraph.constants].map(([name, tensor]) => [name, storedEnvelope(tensor)]));
   const lookup: Lookup = (name) => own.get(name) ?? outer(name);
   for (const node of subgraph.nodes)
-    evaluateNode(node, subgraph.opset, lookup).forEach((result, at) => own.set(node.outputs[at], result));
+    evaluateNode(node, subgraph.opset, lookup, { profile }).forEach((result, at) => own.set(node.outputs[at], result));
   return subgraph.outputs.map(({ name }) => lookup(name)!);
 }
 
+export interface EvaluationOptions {
+  /** Whether small results are kept for the next evaluation of the same node. */
+  readonly remember?: boolean;
+  /** The backend's arithmetic. Without it, the envelopes hold for any backend. */
+  readonly profile?: Profile;
+}
+
 /** One envelope an output. Throws InvalidNode or NoResult. */
-export function evaluateNode(node: Node, opset: number, lookup: Lookup, remember = true): Envelope[] {
+export function evaluateNode(
+  node: Node,
+  opset: number,
+  lookup: Lookup,
+  { remember = true, profile }: EvaluationOptions = {},
+): Envelope[] {
   const operator = OPERATORS.get(node.op);
   const signature = signatureOf(node.op, opset);
   if (!operator) throw new NoResult("no-envelope", "");
@@ -47,6 +64,7 @@ export function evaluateNode(node: Node, opset: number, lookup: Lookup, remember
   const known = evaluations.get(node.attrs);
   if (
     known?.signature === signature &&
+    known.profile === profile &&
     known.reads.length === reads.length &&
     known.results.length === node.outputs.length
   ) {
@@ -55,16 +73,16 @@ export function evaluateNode(node: Node, opset: number, lookup: Lookup, remember
   }
   const complaint = formComplaint(node, signature) ?? typeComplaint(signature.inputs, inputs);
   if (complaint) throw signature.vendor ? new NoResult("no-envelope", complaint) : new InvalidNode(complaint);
-  const evaluated = operator.evaluate(
-    new Call(node, signature, inputs as Envelope[], (subgraph) => runSubgraph(subgraph, lookup)),
-  );
+  const call = new Call(node, signature, inputs as Envelope[], (subgraph) => runSubgraph(subgraph, lookup, profile));
+  const evaluated =
+    profile && !hasSubgraphs(node) ? evaluateProfiled(operator, call, profile) : operator.evaluate(call);
   const results = Array.isArray(evaluated) ? evaluated.slice(0, node.outputs.length) : [evaluated];
   const resultComplaint =
     results.length < node.outputs.length ? "it has too many outputs" : typeComplaint(signature.outputs, results);
   if (resultComplaint) throw new InvalidNode(resultComplaint);
   const isSmall = (envelope?: Envelope): boolean => !envelope || envelope.lo.length <= REMEMBERED_ELEMENTS;
   if (remember && results.every(isSmall) && reads.every(isSmall))
-    evaluations.set(node.attrs, { signature, reads, results });
+    evaluations.set(node.attrs, { signature, profile, reads, results });
   return results;
 }
 
@@ -80,14 +98,18 @@ export interface Analysis {
   readonly gaps: readonly Gap[];
 }
 
-export interface AnalysisOptions {
+export interface AnalysisOptions extends Pick<EvaluationOptions, "profile"> {
   /** Keep only the outputs' envelopes, so that a large model's memory stays that of its widest cut. */
   readonly outputsOnly?: boolean;
   readonly onResult?: (name: string, envelope: Envelope) => void;
 }
 
 /** Bounds every value of a graph. Throws an InputError when the graph is invalid. */
-export function analyze(graph: Graph, inputs: Tensors, { outputsOnly, onResult }: AnalysisOptions = {}): Analysis {
+export function analyze(
+  graph: Graph,
+  inputs: Tensors,
+  { outputsOnly, onResult, profile }: AnalysisOptions = {},
+): Analysis {
   const envelopes = new Map<string, Envelope>();
   const gaps: Gap[] = [];
   const lookup: Lookup = (name) => {
@@ -106,10 +128,12 @@ export function analyze(graph: Graph, inputs: Tensors, { outputsOnly, onResult }
     const reads = readsOf(node);
     try {
       if (!reads.every(lookup) && OPERATORS.has(node.op)) continue;
-      evaluateNode(node, graph.opset, lookup, graph.nodes.length <= REMEMBERED_NODES).forEach((result, at) => {
-        envelopes.set(node.outputs[at], result);
-        onResult?.(node.outputs[at], result);
-      });
+      evaluateNode(node, graph.opset, lookup, { remember: graph.nodes.length <= REMEMBERED_NODES, profile }).forEach(
+        (result, at) => {
+          envelopes.set(node.outputs[at], result);
+          onResult?.(node.outputs[at], result);
+        },
+      );
     } catch (error) {
       if (error instanceof NoResult) gaps.push({ node, kind: error.kind, reason: error.message });
       else throw error instanceof InputError ? new InvalidNode(`${nodeLabel(node)}: ${error.message}`) : error;

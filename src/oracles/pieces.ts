@@ -77,7 +77,9 @@ export function* piecesOf(graph: Graph, values: Tensors): Generator<Piece> {
   const evaluated = (node: Node): Envelope[] | undefined => {
     if (!readsOf(node).every((name) => own.has(name) || stored(name))) return undefined;
     try {
-      return evaluateNode(node, graph.opset, (name) => own.get(name) ?? storedEnvelope(stored(name)!), false);
+      return evaluateNode(node, graph.opset, (name) => own.get(name) ?? storedEnvelope(stored(name)!), {
+        remember: false,
+      });
     } catch (error) {
       if (error instanceof NoResult || error instanceof InputError) return undefined;
       throw error;

@@ -1,3 +1,4 @@
+import type { Profile } from "../ops/profile.js";
 import type { Tensors } from "../tensor/tensor.js";
 
 /** One compilation of one model, and its runs. */
@@ -48,6 +49,8 @@ export interface Runner {
   /** What `disable` can switch off, the more specific first. */
   readonly switches?: readonly string[];
   readonly timeoutSeconds?: number;
+  /** What the backend declares of its arithmetic. */
+  readonly profile?: Profile;
   /** One outcome a job, in order. The jobs after a hang are left out. */
   run(jobs: readonly Job[]): Promise<Outcome[]>;
 }

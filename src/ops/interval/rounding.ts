@@ -43,6 +43,16 @@ export function flushable(stored: Envelope): Envelope {
   return result ?? stored;
 }
 
+/** `x`, or `x` rounded to a narrower float type. It keeps its own type. */
+export function roundedOrNot(x: Envelope, dtype: DType): Envelope {
+  const out = copyOf(x);
+  const [precision, round] = [precisionOf(dtype), TYPES[dtype].round!];
+  for (let i = 0; i < out.lo.length; i++) {
+    store(out, i, Math.min(x.lo[i], round(x.lo[i])), Math.max(x.hi[i], round(x.hi[i])), precision);
+  }
+  return out;
+}
+
 /** A float attribute or a constant of the spec, which a kernel may round to the operand's type or to float32. */
 export function scalar(dtype: DType, value: number): Envelope {
   if (!isFloat(dtype) || !Number.isFinite(value) || isRepresentable(dtype, value)) return exactly(dtype, [], [value]);

@@ -1,0 +1,133 @@
+// A node's envelope under a profile. The operator's own rule is run in the type that the backend really computes in.
+import { operandAt } from "../graph/signature.js";
+import { type DType, isFloat, TYPES } from "../tensor/dtype.js";
+import { copyOf, type Envelope, magnitudeAt, mayBeNaN, setAnything } from "../tensor/envelope.js";
+import { sameShape } from "../tensor/shape.js";
+import { precisionOf } from "./allowance.js";
+import { roundedOrNot, store } from "./interval/rounding.js";
+import { reachOf } from "./interval/sum.js";
+import type { Call, Operator } from "./operator.js";
+import type { Profile } from "./profile.js";
+
+/** The operators that a profile's accumulator serves, unless it names others. */
+const SUMMING = new Set([
+  "MatMul",
+  "Gemm",
+  "Einsum",
+  "Conv",
+  "ConvTranspose",
+  "Sum",
+  "Mean",
+  "CumSum",
+  "Softmax",
+  "LogSoftmax",
+  ...["Sum", "Mean", "SumSquare", "L1", "L2", "LogSum", "LogSumExp"].map((name) => `Reduce${name}`),
+  ...["Average", "Lp"].flatMap((name) => [`${name}Pool`, `Global${name}Pool`]),
+  ...["Layer", "RMS", "Instance", "Group", "Lp"].map((name) => `${name}Normalization`),
+]);
+
+/** The type in which the backend keeps values of `dtype`. */
+const heldAs = (dtype: DType, { narrowed }: Profile): DType => narrowed?.[dtype] ?? dtype;
+
+/** The float type in which `op` computes on values of `dtype`. */
+function computedIn(dtype: DType, op: string, profile: Profile): DType {
+  const { accumulator, accumulating } = profile;
+  const held = heldAs(dtype, profile);
+  const accumulates = accumulator && (accumulating?.includes(op) ?? SUMMING.has(op));
+  return accumulates && TYPES[accumulator].bits > TYPES[held].bits ? accumulator : held;
+}
+
+/** `x` after the backend has put it in a narrower type. An integer that doesn't fit may wrap or saturate. */
+function held(x: Envelope, dtype: DType): Envelope {
+  if (dtype === x.dtype) return x;
+  if (isFloat(dtype)) return roundedOrNot(x, dtype);
+  const [least, most] = TYPES[dtype].range;
+  const out = copyOf(x);
+  for (let i = 0; i < out.lo.length; i++) if (x.lo[i] < least || x.hi[i] > most) setAnything(out, i);
+  return out;
+}
+
+/** `x` widened by an error an element. */
+function loosened(x: Envelope, errorAt: (index: number) => number): Envelope {
+  const out = copyOf(x);
+  const precision = precisionOf(x.dtype);
+  for (let i = 0; i < out.lo.length; i++) {
+    const error = errorAt(i);
+    if (!(error < Infinity)) setAnything(out, i);
+    else if (x.lo[i] <= x.hi[i]) store(out, i, x.lo[i] - error, x.hi[i] + error, precision);
+  }
+  return out;
+}
+
+/** A result of a wide accumulator, stored in `dtype`. As a sum that may merge with others, it counts few roundings. */
+function accumulated(wide: Envelope, dtype: DType): Envelope {
+  const { mass, terms: wideTerms = 0 } = wide;
+  if (!mass || precisionOf(wide.dtype).unit >= precisionOf(dtype).unit) return held(wide, dtype);
+  const { unit } = precisionOf(dtype);
+  const terms = Math.ceil((wideTerms * precisionOf(wide.dtype).unit) / unit);
+  // Rounding the count up must not claim more than the bounds allow for.
+  const paid = terms > 1 ? loosened(wide, (i) => unit * reachOf(mass[i], magnitudeAt(wide, i))) : wide;
+  return { ...held(paid, dtype), terms };
+}
+
+function approximated(x: Envelope, { relative = 0, absolute = 0 }): Envelope {
+  const finite = (bound: number): number => (Number.isFinite(bound) ? Math.abs(bound) : 0);
+  return loosened(x, (i) => absolute + relative * Math.max(finite(x.lo[i]), finite(x.hi[i])));
+}
+
+/**
+ * By the side of the output tile: how much larger than the greatest weight times the greatest input the terms of one
+ * output can add up to, along one axis. It follows from the usual points 0, ±1, ±2 and ±1/2.
+ */
+const WINOGRAD_GROWTH = { 2: 8, 4: 48, 6: 68 };
+
+/** The greatest magnitude in each plane of a tensor of rank 4. */
+function planePeaks(x: Envelope): Float64Array {
+  const peaks = new Float64Array(x.shape[0] * x.shape[1]);
+  for (let i = 0, size = x.shape[2] * x.shape[3]; i < x.lo.length; i++) {
+    const at = Math.floor(i / size);
+    peaks[at] = Math.max(peaks[at], mayBeNaN(x, i) ? Infinity : magnitudeAt(x, i));
+  }
+  return peaks;
+}
+
+/** Winograd's transforms mix the elements of a tile, so an output's error scales with more than its own terms. */
+function byWinograd(call: Call, result: Envelope, tile: 2 | 4 | 6): Envelope {
+  const [x, weights] = call.inputs;
+  const dense = ["strides", "dilations"].every((name) => call.numbers(name)?.every((step) => step === 1) ?? true);
+  if (!dense || !sameShape(weights.shape.slice(2), [3, 3])) return result;
+  const [[filters, channels], groups] = [weights.shape, call.number("group", 1)];
+  const [inputPeaks, weightPeaks] = [planePeaks(x), planePeaks(weights)];
+  // The sum over the channels, and the three transforms along two axes each.
+  const roundings = channels + 4 * (tile + 2) + 8;
+  const errors = new Float64Array(x.shape[0] * filters).map((_, at) => {
+    const [first, filter] = [Math.floor(at / (filters / groups)) * channels, at % filters];
+    let mass = 0;
+    for (let c = 0; c < channels; c++) mass += inputPeaks[first + c] * weightPeaks[filter * channels + c];
+    return roundings * precisionOf(result.dtype).unit * WINOGRAD_GROWTH[tile] ** 2 * mass;
+  });
+  return loosened(result, (i) => errors[Math.floor(i / (result.shape[2] * result.shape[3]))]);
+}
+
+/** The results of `operator`, as a backend with this profile may compute them. */
+export function evaluateProfiled(operator: Operator, call: Call, profile: Profile): Envelope[] {
+  const { node, signature, inputs } = call;
+  const operands = inputs.map((x, at) => {
+    if (!x || operator.parameters?.includes(operandAt(signature.inputs, at)!.name)) return x;
+    const read = held(x, heldAs(x.dtype, profile));
+    const dtype = isFloat(x.dtype) ? computedIn(x.dtype, node.op, profile) : x.dtype;
+    return dtype === x.dtype ? read : { ...read, dtype };
+  });
+  return [operator.evaluate(call.with(operands))].flat().map((result, at) => {
+    const { variable } = operandAt(signature.outputs, at)!;
+    const like = inputs.findIndex(
+      (x, place) => x && variable && operandAt(signature.inputs, place)!.variable === variable,
+    );
+    const { dtype } = inputs[like] ?? result;
+    if (!isFloat(dtype)) return held(result, heldAs(dtype, profile));
+    if (profile.winograd && node.op.endsWith("Conv")) result = byWinograd(call, result, profile.winograd);
+    const error = profile.approximate?.[node.op];
+    const stored = accumulated(error ? approximated(result, error) : result, heldAs(dtype, profile));
+    return stored.dtype === dtype ? stored : { ...stored, dtype };
+  });
+}
