@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { expect, test } from "vitest";
-import { knownList, linkOf } from "../src/findings/known.js";
+import { KnownList } from "../src/findings/known.js";
 import { equifuzz, foldersIn, readJson } from "./support/cli.js";
 
 const FINDING = /^(wrong-|error|crash|hang|nondeterministic)/;
@@ -40,10 +40,10 @@ test("a known bug is a finding exactly where the bundled release has it", async 
 });
 
 test("each confirmed finding is in the index and on the default known list", () => {
-  const [index, known] = [readFileSync("findings/confirmed/README.md", "utf8"), knownList()];
+  const [index, known] = [readFileSync("findings/confirmed/README.md", "utf8"), new KnownList()];
   const folders = foldersIn("findings/confirmed");
   const isListed = (folder: string) =>
-    index.includes(`(${basename(folder)}/report.md)`) && linkOf(known, readJson(folder, "finding.json"));
+    index.includes(`(${basename(folder)}/report.md)`) && known.linkOf(readJson(folder, "finding.json"));
   expect(folders.filter((folder) => !isListed(folder))).toEqual([]);
   expect(index.match(/report\.md\)/g)).toHaveLength(folders.length);
 });

@@ -169,7 +169,8 @@ test("a message's gist doesn't depend on names, numbers and shapes", () => {
   expect(gistOf("Node (t12) input 'a' of [2,3] is not float16, at /src/a/b.cc:12")).toBe(
     gistOf("Node (y0) input 'r1_c2' of [] is not int64, at /src/a/b.cc:99"),
   );
-  expect(gistOf("undefined symbol: sin")).toBe(gistOf("undefined symbol: tanh"));
-  expect(gistOf("Types must match. However, R.add(a) has two")).toBe(gistOf("Types must match. However, lv is odd"));
+  expect(gistOf("undefined symbol: sin")).not.toBe(gistOf("undefined symbol: tanh"));
+  const noise = [/\s+But, .*/g];
+  expect(gistOf("Types must match. But, add has two", noise)).toBe(gistOf("Types must match. But, it is odd", noise));
   expect(gistOf("pads must be positive")).not.toBe(gistOf("axis must be positive"));
 });

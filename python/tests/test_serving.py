@@ -1,9 +1,12 @@
 import io
+import sys
+import types
+import unittest
 
 import numpy as np
 import pytest
-from equifuzz_host.backend import Compiled, is_refusal
 from equifuzz_host.frames import read_frame, write_frame
+from equifuzz_host.plugin import Plugin
 from equifuzz_host.serving import perform, read_arrays
 
 from onnx import TensorProto, helper
@@ -12,18 +15,21 @@ PORTS = [[helper.make_tensor_value_info(name, TensorProto.INT32, [2])] for name 
 MODEL = helper.make_model(helper.make_graph([helper.make_node("Neg", ["x"], ["y"])], "g", *PORTS)).SerializeToString()
 
 
-class Scripted:
-    def __init__(self, run):
-        self.run = run
+def plugin_of(**attributes):
+    sys.modules["scripted"] = types.ModuleType("scripted")
+    vars(sys.modules["scripted"]).update(attributes)
+    return Plugin("scripted")
 
-    def compile(self, model, job):
-        return Compiled(self.run)
+
+def performed(plugin, payload, **more):
+    inputs = [["x", "int32", [2], [len(MODEL), 8]]]
+    request = {"model": [0, len(MODEL)], "inputs": inputs, "config": "", "options": {}, "runs": 3, **more}
+    return perform(plugin, request, MODEL + np.int32([1, 2]).tobytes(), payload)
 
 
 def replied(run):
-    request = {"model": [0, len(MODEL)], "inputs": [["x", "int32", [2], [len(MODEL), 8]]], "config": "", "runs": 3}
     payload = bytearray()
-    reply = perform(Scripted(run), request, MODEL + np.int32([1, 2]).tobytes(), payload)
+    reply = performed(plugin_of(EQUIFUZZ={"build": lambda model: run}), payload)
     return {key: read_arrays(reply[key], bytes(payload))["y"].tolist() for key in ("outputs", "rerun") if key in reply}
 
 
@@ -43,9 +49,48 @@ def test_a_rerun_that_differs_is_sent():
     assert replied(lambda _: [np.int32(next(results))]) == {"outputs": [1, 1], "rerun": [1, 2]}
 
 
+def test_a_big_endian_output_keeps_its_values():
+    assert replied(lambda _: [np.array([1, 258], ">i4")]) == {"outputs": [1, 258]}
+
+
+class OpNotImplementedError(Exception):
+    pass
+
+
 @pytest.mark.parametrize(
-    ("message", "refuses"),
-    [("Dynamic pads are not supported yet.", True), ("k must be a constant", True), ("Check failed: ndim == 2", False)],
+    ("error", "kind"),
+    [
+        (NotImplementedError(), "unsupported"),
+        (unittest.SkipTest("no"), "unsupported"),
+        (OpNotImplementedError(), "unsupported"),
+        (ValueError("dynamic pads are unsupported"), "unsupported"),
+        (TypeError("unsupported operand type(s) for +: 'int' and 'NoneType'"), "error"),
+        (io.UnsupportedOperation("fileno"), "error"),
+        (ValueError("Check failed: ndim == 2"), "error"),
+    ],
 )
-def test_only_deliberate_refusals_are_unsupported(message, refuses):
-    assert is_refusal(ValueError(), message) is refuses
+def test_only_deliberate_refusals_are_unsupported(error, kind):
+    assert (
+        plugin_of(EQUIFUZZ={"build": print, "refuses": lambda text: "unsupported" in text}).failure(error)["kind"]
+        == kind
+    )
+
+
+def test_words_alone_are_no_refusal_of_a_module_that_declares_none():
+    assert plugin_of(prepare=print).failure(ValueError("it is not supported"))["kind"] == "error"
+
+
+def test_an_exit_keeps_its_message():
+    failure = plugin_of(prepare=print).failure(SystemExit("bad layout"))
+    assert (failure["kind"], failure["message"]) == ("crash", "exited with code 1: bad layout")
+
+
+def test_is_compatible_declines_a_model_before_it_is_prepared():
+    with pytest.raises(NotImplementedError):
+        performed(plugin_of(prepare=pytest.fail, is_compatible=lambda model, device: False), bytearray())
+
+
+def test_a_probe_takes_the_place_of_building():
+    probed = []
+    performed(plugin_of(EQUIFUZZ={"build": pytest.fail, "probe": probed.append}), bytearray(), probe=True)
+    assert [model.graph.name for model in probed] == ["g"]

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { inPackage } from "../executor/backends/release.js";
 import { Pool } from "../executor/pool.js";
-import type { KnownEntry } from "../findings/known.js";
+import type { KnownList } from "../findings/known.js";
 import type { Case } from "../graph/graph.js";
 import { corpusSizeAt } from "./cases.js";
 import { Corpus } from "./corpus.js";
@@ -33,7 +33,7 @@ export const workerPool = (workers: number): Pool => new Pool(inPackage("dist/ca
 
 export interface Conduct {
   readonly workers: number;
-  readonly known: readonly KnownEntry[];
+  readonly known: KnownList;
   readonly seeds?: readonly Case[];
   readonly workforce?: Workforce;
   readonly stop: AbortSignal;
@@ -173,11 +173,11 @@ export class Campaign {
     triaged.catch(() => {});
     this.#recorded = this.#recorded
       .then(async () => {
-        const { draft, seconds, mishap } = await triaged;
+        const { draft, isEarlierFault, seconds, mishap } = await triaged;
         if (mishap !== undefined && state.tally.internalErrors++ < MOST_MISHAPS)
           state.mishaps.push({ index: pending.index, message: mishap });
         state.tally.shrinkSeconds += seconds;
-        const finding = this.ledger.record(pending, draft);
+        const finding = this.ledger.record(pending, draft, isEarlierFault);
         if (finding) this.conduct.onFinding?.(finding);
       })
       .catch((error: unknown) => this.#fail(error));

@@ -1,10 +1,12 @@
 import { basename, join } from "node:path";
+import type { Finding } from "../findings/finding.js";
 import type { Draft } from "../findings/folder.js";
-import { type KnownEntry, linkOf } from "../findings/known.js";
-import { causeIn } from "../findings/signature.js";
-import { saveFinding, updateFinding } from "../findings/store.js";
+import { isStoredBug } from "../findings/former-id.js";
+import { causeIn } from "../findings/id.js";
+import type { Identity, KnownList } from "../findings/known.js";
+import { readIfSound, saveFinding, updateFinding } from "../findings/store.js";
 import type { Verdict } from "../oracles/verdict.js";
-import type { State } from "./state.js";
+import type { Entry, State } from "./state.js";
 import type { Hit } from "./tally.js";
 
 const MOST_BUCKETS = 5000;
@@ -30,10 +32,14 @@ const isShrunk = (ordinal: number): boolean => Math.log2(ordinal) % 2 === 0;
 
 export function countsOf({ buckets }: State): Map<string, number> {
   const counts = new Map<string, number>();
+  const add = (id: string, hits: number): unknown => counts.set(id, (counts.get(id) ?? 0) + hits);
   for (const { count, owners } of buckets) {
-    owners.forEach(({ from, id }, at) =>
-      counts.set(id, (counts.get(id) ?? 0) + (owners[at + 1]?.from ?? count + 1) - from),
-    );
+    const [lone, lasting] = [owners.filter(({ alone }) => alone), owners.filter(({ alone }) => !alone)];
+    for (const { id } of lone) add(id, 1);
+    lasting.forEach(({ from, id }, at) => {
+      const [start, end] = [at === 0 ? 1 : from, lasting[at + 1]?.from ?? count + 1];
+      add(id, end - start - lone.filter((hit) => hit.from >= start && hit.from < end).length);
+    });
   }
   return counts;
 }
@@ -41,12 +47,13 @@ export function countsOf({ buckets }: State): Map<string, number> {
 /** Puts hits into buckets and findings into the folder. It is given both in the order of their cases. */
 export class Ledger {
   readonly #buckets: Map<string, State["buckets"][number]>;
+  readonly #identities = new Map<Entry, Identity>();
   readonly #written = new Map<string, number>();
 
   constructor(
     readonly out: string,
     readonly state: State,
-    readonly known: readonly KnownEntry[],
+    readonly known: KnownList,
   ) {
     this.#buckets = new Map(state.buckets.map((bucket) => [bucket.key, bucket]));
   }
@@ -66,14 +73,14 @@ export class Ledger {
     return pending;
   }
 
-  /** Returns the finding if its cause is new. */
-  record(pending: Pending, draft: Draft): Listed | undefined {
+  /** Returns the finding if its cause is new. An earlier fault explains only the hit whose case was seen to have it. */
+  record(pending: Pending, draft: Draft, isEarlierFault = false): Listed | undefined {
     const { state } = this;
     const { id, backend } = draft.finding;
-    let entry = state.findings.find((other) => causeIn(other.id) === causeIn(id));
+    let entry = state.findings.find((other) => causeIn(other.id) === causeIn(id)) ?? this.#formerEntry(draft.finding);
     const isNew = !entry;
     if (!entry) {
-      const marked = { ...draft, finding: { ...draft.finding, known: linkOf(this.known, draft.finding) } };
+      const marked = { ...draft, finding: { ...draft.finding, known: this.known.linkOf(draft.finding) } };
       const { finding, path } = saveFinding(this.out, marked, (saved) => saved.backend === backend);
       entry = {
         id,
@@ -88,15 +95,18 @@ export class Ledger {
       state.findings.push(entry);
     }
     if (entry.samples.length < MOST_SAMPLES) entry.samples.push(pending.index);
-    this.#buckets.get(pending.bucket)?.owners.push({ from: pending.ordinal, id: entry.id });
+    this.#buckets
+      .get(pending.bucket)
+      ?.owners.push({ from: pending.ordinal, id: entry.id, alone: isEarlierFault || undefined });
     state.pending.splice(state.pending.indexOf(pending), 1);
     return isNew ? this.listed().at(-1) : undefined;
   }
 
   listed(): Listed[] {
     const counts = countsOf(this.state);
-    return this.state.findings.map(({ id, verdict, folder, nodes, ops, flaky }) => {
-      const link = linkOf(this.known, { id, backend: this.state.settings.request.backend });
+    return this.state.findings.map((entry) => {
+      const { id, verdict, folder, nodes, ops, flaky } = entry;
+      const link = this.known.linkOf(this.#identityOf(entry));
       return {
         id,
         verdict,
@@ -109,6 +119,20 @@ export class Ledger {
         link,
       };
     });
+  }
+
+  /** The entry that release 1 made for the same bug. */
+  #formerEntry(finding: Finding): Entry | undefined {
+    const entry = this.state.findings.find(({ id }) => causeIn(id) === causeIn(finding.formerId ?? ""));
+    const stored = entry && readIfSound(join(this.out, entry.folder));
+    return stored && isStoredBug(finding, stored) ? entry : undefined;
+  }
+
+  #identityOf(entry: Entry): Identity {
+    const { backend } = this.state.settings.request;
+    if (!this.#identities.has(entry))
+      this.#identities.set(entry, readIfSound(join(this.out, entry.folder)) ?? { ...entry, backend });
+    return this.#identities.get(entry)!;
   }
 
   /** Brings the counts in the findings' own files up to date. */

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { readFinding } from "../findings/finding.js";
-import { type KnownEntry, linkOf } from "../findings/known.js";
+import { causeIn } from "../findings/id.js";
+import type { KnownList } from "../findings/known.js";
 import type { Coverage, Overview } from "../findings/report/overview.js";
-import { causeIn } from "../findings/signature.js";
 import { FINDING_FILE, findingFolders, type SavedFinding } from "../findings/store.js";
 import { REWRITES } from "../generators/rewrites/table.js";
 import { DRAWN_OPS } from "../ops/table.js";
@@ -29,11 +29,7 @@ export function coverageOf(states: readonly State[]): Record<"ops" | "rewrites" 
 }
 
 /** Merges folders. A cause that several of them have stands once, with its smallest case and the sum of its counts. */
-export function overviewOf(
-  folders: readonly string[],
-  known: readonly KnownEntry[],
-  complain: (line: string) => void,
-): Overview {
+export function overviewOf(folders: readonly string[], known: KnownList, complain: (line: string) => void): Overview {
   const states: State[] = [];
   const findings = new Map<string, SavedFinding>();
   for (const folder of folders) {
@@ -55,7 +51,7 @@ export function overviewOf(
         const count = (counted || finding.count) + (other?.finding.count ?? 0);
         findings.set(key, {
           path: best.path,
-          finding: { ...best.finding, count, known: linkOf(known, finding) ?? best.finding.known },
+          finding: { ...best.finding, count, known: known.linkOf(finding) ?? best.finding.known },
         });
       } catch (error) {
         if (!(error instanceof InputError)) throw error;

@@ -1,4 +1,4 @@
-// Ranges of cases through BullMQ. A job holds numbers and names only: each worker runs the backend that its own
+// Ranges of cases through BullMQ. A job holds numbers, names and options only: each worker runs the backend that its own
 // command line names, and the coordinator rebuilds every failing case from its index.
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -7,6 +7,7 @@ import { Redis } from "ioredis";
 import { z } from "zod";
 import { withBackend } from "../executor/backend.js";
 import type { BackendRequest } from "../executor/backends/definition.js";
+import { optionsSchema } from "../executor/host/greeting.js";
 import { GENERATOR_VERSION } from "../generators/space.js";
 import { InputError, messageOf } from "../tensor/input-error.js";
 import { type Workforce, workerPool } from "./campaign.js";
@@ -23,6 +24,7 @@ const TERMS_SECONDS = 60;
 
 const termsSchema = z.object({
   plan: planSchema,
+  set: optionsSchema.optional(),
   backend: z.object({ name: z.string(), version: z.string(), configs: z.array(z.string()).readonly() }),
 });
 const jobSchema = z.object({ campaign: z.uuid(), position: z.int().min(0), length: z.int().min(1).max(100_000) });
@@ -53,7 +55,7 @@ function answers(batch: Batch, { position, length }: Range, plan: Plan): boolean
   return batch.tally.cases === length && batch.hits.every((hit) => inRange(hit) && (hit.fault ?? hit.difference));
 }
 
-export async function queueWorkforce(url: string, { plan, backend }: State): Promise<Workforce> {
+export async function queueWorkforce(url: string, { plan, backend, settings }: State): Promise<Workforce> {
   const redis = await connect(url);
   const queue = new Queue(QUEUE, { connection: redis }).on("error", () => {});
   const campaign = randomUUID();
@@ -61,7 +63,12 @@ export async function queueWorkforce(url: string, { plan, backend }: State): Pro
   let [active, isOpen] = [0, true];
 
   const announce = async (): Promise<void> => {
-    await redis.set(termsKey(campaign), JSON.stringify({ plan, backend }), "EX", TERMS_SECONDS);
+    await redis.set(
+      termsKey(campaign),
+      JSON.stringify({ plan, backend, set: settings.request.set }),
+      "EX",
+      TERMS_SECONDS,
+    );
     active = await queue.getActiveCount();
   };
   await announce();
@@ -132,7 +139,7 @@ export async function work({ url, request, workers, stop, note }: Shift): Promis
     const generator = z.object({ plan: z.object({ generator: z.int() }) }).parse(json).plan.generator;
     if (generator !== GENERATOR_VERSION)
       throw new InputError(`refused: the campaign has generator ${generator}, and this worker ${GENERATOR_VERSION}`);
-    const { plan, backend } = termsSchema.parse(json);
+    const { plan, backend, set } = termsSchema.parse(json);
     if (backend.name !== own.name || backend.version !== own.version) {
       throw new InputError(
         `refused: the campaign runs ${JSON.stringify(`${backend.name} ${backend.version}`)}, and this worker ${own.name} ${own.version}. See --backend`,
@@ -140,7 +147,7 @@ export async function work({ url, request, workers, stop, note }: Shift): Promis
     }
     if (joined !== campaign) note(`Joined the campaign of seed ${JSON.stringify(plan.seed)}`);
     joined = campaign;
-    const assignment = { key: campaign, plan, request: { ...request, configs: backend.configs } };
+    const assignment = { key: campaign, plan, request: { ...request, configs: backend.configs, set } };
     const batch = await pool.run<Batch>("runRange", { assignment, range: { position, length, corpusSize: 0 } });
     cases += length;
     return batch;

@@ -1,9 +1,11 @@
 import { withBackend } from "../executor/backend.js";
 import type { BackendRequest } from "../executor/backends/definition.js";
+import { drawsOf } from "../executor/options.js";
 import { supportOf } from "../executor/support.js";
 import { GENERATOR_VERSION } from "../generators/space.js";
 import { InputError } from "../tensor/input-error.js";
-import { CAMPAIGN_FORMAT, type Plan, requireOwnGenerator, type Settings, type State } from "./state.js";
+import { caseName } from "./seeds.js";
+import { CAMPAIGN_FORMAT, type Plan, type Settings, type State } from "./state.js";
 import { emptyTally } from "./tally.js";
 
 export type Wishes = Pick<Plan, "seed" | "nodes" | "ops" | "dtypes"> & Partial<Pick<Plan, "strict" | "shard">>;
@@ -15,15 +17,16 @@ export function planned(
   note: (line: string) => void,
 ): Promise<Pick<State, "plan" | "backend"> & { request: BackendRequest }> {
   return withBackend(request, async (backend) => {
-    const { name, version, passes = [] } = backend.greeting;
+    const { name, version, passes } = backend.greeting;
     const support = await supportOf(backend, () =>
       note(`Probing what ${name} ${version} supports. This is done once.`),
     );
     if (wishes.dtypes?.every((dtype) => !support.dtypes.includes(dtype)))
       throw new InputError(`--dtypes: ${request.backend} takes no ${wishes.dtypes.join(" or ")}`);
     const { seed, nodes, ops, dtypes, strict = false, shard = { number: 1, of: 1 } } = wishes;
+    const draws = request.configs ? [] : drawsOf(backend.greeting, backend.set);
     return {
-      plan: { generator: GENERATOR_VERSION, seed, nodes, ops, dtypes, support, strict, shard },
+      plan: { generator: GENERATOR_VERSION, seed, nodes, ops, dtypes, support, draws, strict, shard },
       backend: { name, version, configs: backend.configs, passes },
       request: { ...request, backend: backend.pinned },
     };
@@ -41,15 +44,28 @@ export const newState = (plan: Plan, settings: Settings, backend: State["backend
   tally: emptyTally(),
   buckets: [],
   pending: [],
+  earlier: [],
   findings: [],
   mishaps: [],
   history: [],
   corpus: { size: 0, features: [], sizes: [] },
 });
 
-export async function requireResumable({ plan, settings, backend }: State, out: string): Promise<void> {
-  requireOwnGenerator(plan.generator, `${out}: the campaign`);
+/** Readies a saved campaign to go on. One of an earlier generator keeps all that it has, and gets new cases. */
+export async function takeUp(state: State, out: string, note: (line: string) => void): Promise<void> {
+  const { plan, settings, backend } = state;
+  if (plan.generator > GENERATOR_VERSION)
+    throw new InputError(`${out}: the campaign is of generator ${plan.generator}, which needs a newer equifuzz`);
   const version = await withBackend(settings.request, async ({ greeting }) => greeting.version);
   if (version !== backend.version)
     throw new InputError(`${out}: the campaign ran on ${backend.name} ${backend.version}, which is now ${version}`);
+  if (plan.generator === GENERATOR_VERSION) return;
+  const unshrunk = state.pending.splice(0);
+  state.earlier.push({ generator: plan.generator, until: state.position, unshrunk });
+  state.plan = (await planned(settings.request, plan, note)).plan;
+  note(
+    `The campaign's first ${state.tally.cases} cases were of generator ${plan.generator}. It keeps their counts and findings, and goes on with new cases of generator ${GENERATOR_VERSION}.`,
+  );
+  const names = unshrunk.map(({ index }) => caseName({ ...plan, index }));
+  if (names.length > 0) note(`These had failed, and weren't yet shrunk: ${names.join(", ")}`);
 }

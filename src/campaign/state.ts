@@ -1,9 +1,10 @@
 import { existsSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
+import { optionsSchema } from "../executor/host/greeting.js";
+import { drawsSchema } from "../executor/options.js";
 import { supportSchema } from "../executor/support.js";
 import { ID_FORM, readStored } from "../findings/finding.js";
-import { GENERATOR_VERSION } from "../generators/space.js";
 import { writeAtomically } from "../onnx/files.js";
 import { DRAWN_OPS } from "../ops/table.js";
 import { VERDICTS } from "../oracles/verdict.js";
@@ -23,6 +24,8 @@ export const planSchema = z.object({
   ops: z.array(z.enum(DRAWN_OPS)).readonly().optional(),
   dtypes: z.array(z.enum(DTYPES)).readonly().optional(),
   support: supportSchema,
+  /** The backend's options that are drawn for each case. */
+  draws: drawsSchema.default([]),
   strict: z.boolean(),
   /** The campaign takes every `of`th index, from `number` - 1 on. */
   shard: z.object({ number: z.int().min(1), of: z.int().min(1) }),
@@ -39,6 +42,7 @@ const settingsSchema = z.object({
     backend: z.string(),
     python: z.string().optional(),
     configs: strings.optional(),
+    set: optionsSchema.optional(),
     timeoutSeconds: z.number().optional(),
     memoryMegabytes: z.number().optional(),
   }),
@@ -79,12 +83,18 @@ const stateSchema = z.object({
   seconds: z.number(),
   finished: z.boolean(),
   tally: tallySchema,
-  /** From its `from`th hit on, a bucket's hits are put down to the finding `id`. */
+  /** From its `from`th hit on, a bucket's hits are put down to the finding `id`. With `alone`, only that hit is. */
   buckets: z.array(
-    z.object({ key: z.string(), count: z.int(), owners: z.array(z.object({ from: z.int(), id: z.string() })) }),
+    z.object({
+      key: z.string(),
+      count: z.int(),
+      owners: z.array(z.object({ from: z.int(), id: z.string(), alone: z.boolean().optional() })),
+    }),
   ),
   /** The hits that are counted, but not yet shrunk. */
   pending: z.array(hitSchema.extend({ ordinal: z.int() })),
+  /** The generators that made its cases before the plan's: each up to a position, with the hits that it left unshrunk. */
+  earlier: z.array(z.object({ generator: z.int(), until: z.int(), unshrunk: z.array(hitSchema) })).default([]),
   findings: z.array(entrySchema),
   mishaps: z.array(z.object({ index: z.int(), message: z.string() })),
   history: z.array(
@@ -130,9 +140,6 @@ export function archiveState(out: string): void {
   if (hasState(out)) renameSync(join(out, STATE_FILE), join(out, `campaign-${number}.json`));
 }
 
-export function requireOwnGenerator(generator: number, holder: string): void {
-  if (generator === GENERATOR_VERSION) return;
-  throw new InputError(
-    `${holder} is of generator ${generator}, and this equifuzz has generator ${GENERATOR_VERSION}, for which the seed means other cases. Saved findings still replay by their folders`,
-  );
-}
+/** The generator that made a case of this campaign. */
+export const generatorAt = ({ plan, earlier }: State, index: number): number =>
+  earlier.find(({ until }) => Math.floor(index / plan.shard.of) < until)?.generator ?? plan.generator;

@@ -64,6 +64,7 @@ export const hitSchema = z.object({
     .extend({
       verdict: z.enum(VERDICTS),
       message: z.string(),
+      frames: z.array(z.string()).readonly().optional(),
       output: z.string().optional(),
       witness: witnessSchema.optional(),
     })

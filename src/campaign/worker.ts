@@ -1,6 +1,7 @@
 // What a pool thread does. It owns one backend process for as long as it lives.
 import { Backend } from "../executor/backend.js";
 import type { BackendRequest } from "../executor/backends/definition.js";
+import { drawnOptions } from "../executor/options.js";
 import { type Answer, answer } from "../executor/pool.js";
 import { bucketOf } from "../findings/bucket.js";
 import { type Draft, draftOf } from "../findings/folder.js";
@@ -9,6 +10,7 @@ import type { Pair } from "../generators/rewrites/draw.js";
 import { allNodes } from "../graph/graph.js";
 import { InvalidNode } from "../ops/operator.js";
 import { judge, NotEquivalent } from "../oracles/judge.js";
+import { type BackendOptions } from "../oracles/runner.js";
 import { isFinding, type Judgement } from "../oracles/verdict.js";
 import { InputError, messageOf } from "../tensor/input-error.js";
 import { type CaseSource, caseSource } from "./cases.js";
@@ -81,14 +83,20 @@ function featuresOf({ subject: { model } }: Pair, passes: readonly string[], log
   ]);
 }
 
+const optionsAt = ({ set }: Backend, { draws, seed }: Plan, index: number): BackendOptions => ({
+  ...set,
+  ...drawnOptions(draws, seed, index),
+});
+
 async function judged(
   { backend, source }: Desk,
-  { corpus }: Assignment,
+  { plan, corpus }: Assignment,
   index: number,
   corpusSize: number,
 ): Promise<[Pair, Judgement]> {
   const pair = source(index, corpusSize);
-  return [pair, await judge(pair.subject, backend, { logPasses: corpus !== undefined || index % PASS_SAMPLING === 0 })];
+  const logPasses = corpus !== undefined || index % PASS_SAMPLING === 0;
+  return [pair, await judge(pair.subject, backend, { logPasses, options: optionsAt(backend, plan, index) })];
 }
 
 async function enter(
@@ -111,13 +119,13 @@ async function enter(
     const { judgedBy, faults, difference } = judgement;
     batch.hits.push({
       index,
-      bucket: await bucketOf(pair.subject, judgement, backend),
+      bucket: await bucketOf(pair.subject, judgement, backend, optionsAt(backend, plan, index)),
       judgedBy,
       fault: faults[0],
       difference: faults[0] ? undefined : difference,
     });
   } else if (corpus !== undefined && judgement.faults.length === 0) {
-    const fresh = featuresOf(pair, judgement.passes ?? [], Boolean(backend.greeting.passes?.length)).filter(
+    const fresh = featuresOf(pair, judgement.passes ?? [], backend.greeting.passes.length > 0).filter(
       (feature) => features.size < features.add(feature).size,
     );
     if (fresh.length > 0) batch.novel.push({ index, features: fresh });
@@ -153,6 +161,7 @@ export const runRange = ({ assignment, range }: { assignment: Assignment; range:
 
 export interface Triaged {
   readonly draft: Draft;
+  readonly isEarlierFault?: boolean;
   readonly seconds: number;
   /** The fault of ours that kept it from being shrunk. */
   readonly mishap?: string;
@@ -176,13 +185,14 @@ export const triage = ({ assignment, task }: { assignment: Assignment; task: Tri
     const failure = {
       subject,
       judgement,
+      options: optionsAt(backend, plan, task.index),
       recipe: assignment.from && fault ? undefined : recipe,
       support: plan.support,
       bucket: task.bucket,
     };
     let mishap: string | undefined;
     const diagnosis = await diagnose(failure, backend, {
-      calls: task.shrink ? backend.definition.shrinkCalls : 0,
+      calls: task.shrink ? backend.shrinkCalls : 0,
       isReported: (id) => reported.size === reported.add(id).size,
       interrupted: () => Atomics.load(task.interrupt, 0) === 1,
     }).catch((error: unknown) => {
@@ -199,6 +209,7 @@ export const triage = ({ assignment, task }: { assignment: Assignment; task: Tri
     };
     return {
       draft: draftOf(diagnosis, backend, { seed: plan.seed, index: task.index, options }),
+      isEarlierFault: diagnosis.isEarlierFault,
       seconds: (performance.now() - start) / 1000,
       mishap,
     };

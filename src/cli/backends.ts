@@ -1,6 +1,8 @@
 import { withBackend } from "../executor/backend.js";
 import { definitionOf } from "../executor/backends/table.js";
+import { type Greeting } from "../executor/host/greeting.js";
 import { installedNames } from "../executor/install/store.js";
+import { choicesOf } from "../executor/options.js";
 import { InputError } from "../tensor/input-error.js";
 import type { Verb } from "./options.js";
 import { note, oneLine, print, printJson } from "./output.js";
@@ -10,17 +12,26 @@ interface Row {
   readonly state: "ready" | "not installed" | "broken";
   readonly version: string | null;
   readonly configs: readonly string[];
+  readonly options?: Greeting["options"];
+  readonly configOptions?: Greeting["configOptions"];
+  readonly arithmetic?: Greeting["arithmetic"];
   readonly message?: string;
 }
 
 async function rowOf(backend: string, python?: string): Promise<Row> {
   try {
-    return await withBackend({ backend, python }, async ({ greeting: { version, configs } }) => ({
-      backend,
-      state: "ready",
-      version,
-      configs,
-    }));
+    return await withBackend(
+      { backend, python },
+      async ({ greeting: { version, configs, options, configOptions, arithmetic } }) => ({
+        backend,
+        state: "ready",
+        version,
+        configs,
+        options,
+        configOptions,
+        arithmetic,
+      }),
+    );
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     return {
@@ -31,6 +42,17 @@ async function rowOf(backend: string, python?: string): Promise<Row> {
       message: oneLine(error.message),
     };
   }
+}
+
+function optionLines({ options = {}, arithmetic }: Row): string[] {
+  const lines = Object.entries(options).map(([key, spec]) => {
+    const others = choicesOf(spec)?.filter((value) => value !== spec.default) ?? [];
+    const remarks = [others.length > 0 && `or ${others.join(", ")}`, spec.drawn > 0 && "drawn"].filter(Boolean);
+    return `${key}=${spec.default}${remarks.length > 0 ? ` (${remarks.join("; ")})` : ""}${spec.help && `: ${spec.help}`}`;
+  });
+  return [...lines, ...(arithmetic ? [`arithmetic: ${JSON.stringify(arithmetic)}`] : [])].map(
+    (line) => `\n    ${line}`,
+  );
 }
 
 export const backends: Verb = {
@@ -52,7 +74,7 @@ export const backends: Verb = {
       if (json) printJson(row);
       else
         print(
-          `${row.backend.padEnd(width)}  ${row.state.padEnd(13)}  ${row.message?.replace(/.* Run: /, "") ?? `${row.version!.padEnd(12)}  ${row.configs.join(", ")}`}`,
+          `${row.backend.padEnd(width)}  ${row.state.padEnd(13)}  ${row.message?.replace(/.* Run: /, "") ?? `${row.version!.padEnd(12)}  ${row.configs.join(", ")}`}${action ? "" : optionLines(row).join("")}`,
         );
     }
     return action && rows.some(({ state }) => state !== "ready") ? 2 : 0;

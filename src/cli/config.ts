@@ -2,8 +2,8 @@ import { dirname, isAbsolute, join } from "node:path";
 import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
 import { blaming, readText } from "../onnx/files.js";
 import { InputError } from "../tensor/input-error.js";
+import { suggestion } from "../tensor/suggestion.js";
 import { flagOf, type OptionName, OPTIONS, type Options, readOption, specOf } from "./options.js";
-import { suggestion } from "./values.js";
 
 const NAMES = Object.keys(OPTIONS) as OptionName[];
 const bare = (key: string): string => key.replace(/[-_\s]/g, "").toLowerCase();
@@ -23,7 +23,7 @@ function entriesOf(text: string): [string, unknown][] {
 
 function textsOf(name: OptionName, value: unknown): string[] {
   const items: unknown[] =
-    name === "dim" && typeof value === "object" && !Array.isArray(value)
+    specOf(name).takes?.includes("=") && typeof value === "object" && !Array.isArray(value)
       ? Object.entries(value!).map((pair) => pair.join("="))
       : [value].flat();
   if (items.some((item) => typeof item === "object" || typeof item === "boolean"))

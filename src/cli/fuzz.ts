@@ -4,10 +4,11 @@ import { readSeeds } from "../campaign/corpus.js";
 import { Ledger } from "../campaign/ledger.js";
 import { lockFolder } from "../campaign/lock.js";
 import { coverageOf } from "../campaign/overview.js";
-import { newState, planned, requireResumable } from "../campaign/setup.js";
-import { archiveState, readState, type State } from "../campaign/state.js";
+import { caseName } from "../campaign/seeds.js";
+import { newState, planned, takeUp } from "../campaign/setup.js";
+import { archiveState, generatorAt, readState, type State } from "../campaign/state.js";
 import { tightOf } from "../campaign/tally.js";
-import { knownList } from "../findings/known.js";
+import { KnownList } from "../findings/known.js";
 import { InputError } from "../tensor/input-error.js";
 import {
   BACKEND_OPTIONS,
@@ -53,6 +54,7 @@ async function resumed(out: string, options: Options): Promise<State> {
     shard: plan.shard,
     guided: settings.guided,
     configs: settings.request.configs,
+    set: Object.entries(settings.request.set ?? {}),
   };
   for (const [name, value] of Object.entries(saved) as [keyof typeof saved, unknown][]) {
     if (options[name] !== undefined && JSON.stringify(options[name]) !== JSON.stringify(value))
@@ -69,7 +71,7 @@ async function resumed(out: string, options: Options): Promise<State> {
   }
   settings.known = options.known ? resolve(options.known) : settings.known;
   settings.failOnFindings = options.failOnFindings ?? settings.failOnFindings;
-  if (!state.finished) await requireResumable(state, out);
+  if (!state.finished) await takeUp(state, out, note);
   return state;
 }
 
@@ -110,7 +112,10 @@ function summarize(ledger: Ledger, json?: boolean): number {
       ].join("\n"),
     );
   }
-  for (const { index, message } of state.mishaps) complain(`internal error in case ${plan.seed}:${index}: ${message}`);
+  for (const { index, message } of state.mishaps)
+    complain(
+      `internal error in case ${caseName({ seed: plan.seed, index, generator: generatorAt(state, index) })}: ${message}`,
+    );
   return internalErrors > 0 ? 3 : settings.failOnFindings && fresh > 0 ? 1 : 0;
 }
 
@@ -152,13 +157,13 @@ export const fuzz: Verb = {
     const { out = DEFAULT_OUT, resume } = options;
     requireCompatible(options);
     if (resume) readState(out);
-    else knownList(options.known);
+    else new KnownList(options.known);
     const seeds = options.corpus !== undefined && !resume ? readSeeds(options.corpus) : undefined;
     const fresh = resume ? undefined : await started(options);
     const unlock = lockFolder(out);
     try {
       const state = fresh ?? (await resumed(out, options));
-      const known = knownList(state.settings.known);
+      const known = new KnownList(state.settings.known, [out], note);
       if (state.finished) return summarize(new Ledger(out, state, known), options.json);
       requireCompatible({ queue: options.queue, guided: state.settings.guided, from: state.settings.from?.path });
       const workforce = options.queue

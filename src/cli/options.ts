@@ -39,6 +39,7 @@ export const OPTIONS = {
   },
   python: { takes: "PATH", help: "a Python environment of your own for the backend", read: values.text },
   configs: { takes: "A,B", help: "only these of the backend's configurations", read: values.list },
+  set: { takes: "KEY=VALUE", help: "an option of the backend's", read: values.setting, repeats: true },
   timeout: { takes: "TIME", help: "the deadline of one compilation and its runs", read: values.seconds },
   memory: { takes: "MB", help: "the most memory that the backend may use (default: 4096)", read: values.whole(16) },
   time: { takes: "TIME", help: "stop after this long, such as 10m", read: values.seconds },
@@ -83,14 +84,21 @@ export function readOption(name: OptionName, given: string): unknown {
   }
 }
 
-export const BACKEND_OPTIONS = ["backend", "python", "configs", "timeout", "memory"] as const;
+export const BACKEND_OPTIONS = ["backend", "python", "configs", "set", "timeout", "memory"] as const;
 export const SHAPING_OPTIONS = ["nodes", "ops", "dtypes"] as const;
 export const FEED_OPTIONS = ["equivalent", "inputs", "dim", "seed"] as const;
 export const DEFAULT_OUT = "findings";
 
-export function requestOf({ backend = ["ort"], python, configs, timeout, memory }: Options): BackendRequest {
+export function requestOf({ backend = ["ort"], python, configs, set, timeout, memory }: Options): BackendRequest {
   if (backend.length > 1) throw new InputError("--backend: only replay takes several");
-  return { backend: backend[0], python, configs, timeoutSeconds: timeout, memoryMegabytes: memory };
+  return {
+    backend: backend[0],
+    python,
+    configs,
+    set: set && Object.fromEntries(set),
+    timeoutSeconds: timeout,
+    memoryMegabytes: memory,
+  };
 }
 
 export const wishesOf = ({

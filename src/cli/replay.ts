@@ -1,14 +1,18 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { caseSource, corpusFolder, corpusSizeAt } from "../campaign/cases.js";
+import { caseName, type CaseName, parseCaseName, requireOwnGenerator } from "../campaign/seeds.js";
 import { planned } from "../campaign/setup.js";
-import { readStates, requireOwnGenerator, type State } from "../campaign/state.js";
+import { generatorAt, readStates, type State } from "../campaign/state.js";
 import { type LoadedCase, loadCases } from "../cases/feed.js";
 import { withBackend } from "../executor/backend.js";
+import { type BackendRequest } from "../executor/backends/definition.js";
+import { drawnOptions, isArithmetic } from "../executor/options.js";
 import { readFinding } from "../findings/finding.js";
-import { FINDING_FILE, findingFolders } from "../findings/store.js";
+import { FINDING_FILE, findingFolders, readIfSound, type SavedFinding } from "../findings/store.js";
 import { GENERATOR_VERSION } from "../generators/space.js";
 import { graphText } from "../graph/text.js";
+import { type BackendOptions } from "../oracles/runner.js";
 import { InputError } from "../tensor/input-error.js";
 import { about } from "./check.js";
 import {
@@ -27,6 +31,8 @@ interface Replay {
   readonly loaded: readonly LoadedCase[];
   /** What the finding or the campaign ran with. The command line's own options win. */
   readonly recorded: Options;
+  /** The backend's options. Another backend gets those that it has. */
+  readonly set?: BackendOptions;
 }
 
 function stored(target: string, out: string): Replay {
@@ -37,68 +43,85 @@ function stored(target: string, out: string): Replay {
   return {
     loaded: loadCases(folder, { note }),
     recorded: finding ? { backend: [finding.backend], strict: finding.verdict === "precision" } : {},
+    set: finding?.set,
   };
 }
 
-/** The newest campaign of this seed in `out`. It and the findings there must be of our generator. */
-function campaignOf(seed: string, index: number, out: string): State | undefined {
-  if (!existsSync(out)) return undefined;
-  const state = readStates(out).findLast(({ plan }) => plan.seed === seed);
-  if (state) requireOwnGenerator(state.plan.generator, `${out}: the campaign of seed ${seed}`);
-  for (const folder of state ? [] : findingFolders(out)) {
-    const finding = readFinding(join(folder, FINDING_FILE));
-    if (finding.seed === seed && finding.index === index) requireOwnGenerator(finding.generator, folder);
-  }
-  return state;
+/** How a campaign ran one of its cases. */
+function asRunBy({ plan, settings }: State, index: number, options: Options): Omit<Replay, "loaded"> {
+  const { backend, python, configs, set } = settings.request;
+  const own = { backend: [backend], python, configs: configs && [...configs], strict: plan.strict };
+  return { recorded: options.backend ? {} : own, set: { ...set, ...drawnOptions(plan.draws, plan.seed, index) } };
 }
 
-async function generated(seed: string, index: number, options: Options): Promise<Replay> {
-  const out = options.out ?? DEFAULT_OUT;
-  const found = campaignOf(seed, index, out);
-  const state = SHAPING_OPTIONS.some((name) => options[name]) || (options.backend && !options.out) ? undefined : found;
-  if (options.out !== undefined && !found) throw new InputError(`${out}: it holds no campaign of seed ${seed}`);
-  const plan =
-    state?.plan ??
-    (
-      await planned(
-        requestOf({ ...options, backend: options.backend?.slice(0, 1) }),
-        wishesOf({ ...options, seed }),
-        note,
-      )
-    ).plan;
+/** The finding in `out` that began as this case, of the newest generator if the name has none. */
+function originalIn(out: string, { seed, index, generator }: CaseName): SavedFinding | undefined {
+  return findingFolders(out)
+    .flatMap((path) => {
+      const finding = readIfSound(path);
+      const isIt =
+        finding?.seed === seed && finding.index === index && finding.generator === (generator ?? finding.generator);
+      return isIt ? { finding, path } : [];
+    })
+    .sort((a, b) => b.finding.generator - a.finding.generator)[0];
+}
+
+async function rebuilt({ seed, index }: CaseName, options: Options, out: string, state?: State): Promise<Replay> {
+  const request = requestOf({ ...options, backend: options.backend?.slice(0, 1) });
+  const plan = state?.plan ?? (await planned(request, wishesOf({ ...options, seed }), note)).plan;
   const source = caseSource(plan, state?.settings.from, corpusFolder(out, plan));
   const { subject, recipe } = source(index, state ? corpusSizeAt(state, Math.floor(index / plan.shard.of)) : 0);
-  note(
-    `Case ${index} of seed ${seed} (generator ${GENERATOR_VERSION})${state ? `, with the options of the campaign in ${out}` : ""}`,
-  );
-  if (!options.json)
-    print(
-      `${graphText(subject.model, subject.inputs)}\nrewrites: ${recipe.steps.map(({ rewrite, at }) => `${rewrite} at ${at}`).join(", ")}\n`,
-    );
-  const { backend, python, configs } = state?.settings.request ?? {};
+  note(`Case ${caseName({ ...plan, index })}${state ? `, with the options of the campaign in ${out}` : ""}`);
+  const steps = recipe.steps.map(({ rewrite, at }) => `${rewrite} at ${at}`);
+  if (!options.json) print(`${graphText(subject.model, subject.inputs)}\nrewrites: ${steps.join(", ")}\n`);
   return {
     loaded: [{ subject, answers: new Map() }],
-    recorded:
-      backend && !options.backend
-        ? { backend: [backend], python, configs: configs && [...configs], strict: plan.strict }
-        : {},
+    ...(state ? asRunBy(state, index, options) : { recorded: {}, set: drawnOptions(plan.draws, seed, index) }),
   };
+}
+
+async function generated(name: CaseName, options: Options): Promise<Replay> {
+  const [{ seed, index }, out] = [name, options.out ?? DEFAULT_OUT];
+  const states = existsSync(out) ? readStates(out).filter(({ plan }) => plan.seed === seed) : [];
+  const found = states.findLast((state) => generatorAt(state, index) === (name.generator ?? generatorAt(state, index)));
+  const known = name.generator ?? (found && generatorAt(found, index));
+  const saved = existsSync(out) ? originalIn(out, { seed, index, generator: known }) : undefined;
+  const generator = known ?? saved?.finding.generator ?? GENERATOR_VERSION;
+  const followsFolder = !SHAPING_OPTIONS.some((option) => options[option]) && !(options.backend && !options.out);
+  if (saved && followsFolder && existsSync(join(saved.path, "original"))) {
+    note(`Case ${caseName({ seed, index, generator })}, as it is stored in ${saved.path}`);
+    const loaded = loadCases(join(saved.path, "original"), { note });
+    if (!options.json) print(`${graphText(loaded[0].subject.model, loaded[0].subject.inputs)}\n`);
+    const isPlanned = found?.plan.generator === generator;
+    return { ...(isPlanned ? asRunBy(found, index, options) : stored(saved.path, out)), loaded };
+  }
+  requireOwnGenerator({ seed, index, generator });
+  if (options.out !== undefined && !found) throw new InputError(`${out}: it holds no campaign of seed ${seed}`);
+  return rebuilt(name, options, out, followsFolder ? found : undefined);
+}
+
+/** With the recorded options that this backend has, under those of the command line. */
+async function requestFor(options: Options, backend: string, recorded: BackendOptions = {}): Promise<BackendRequest> {
+  const request = requestOf({ ...options, backend: [backend] });
+  if (Object.keys(recorded).length === 0) return request;
+  const specs = await withBackend(request, async ({ greeting }) => greeting.options);
+  const kept = Object.entries(recorded).filter(([key]) => isArithmetic(key) || Object.hasOwn(specs, key));
+  return { ...request, set: { ...Object.fromEntries(kept), ...request.set } };
 }
 
 export const replay: Verb = {
-  usage: "replay <SEED:INDEX|FINDING>",
+  usage: "replay <SEED:INDEX[@GENERATOR]|FINDING>",
   help: "run one case of a campaign, or a saved finding, on one backend or several",
   options: [...BACKEND_OPTIONS, ...SHAPING_OPTIONS, "out", "strict", "json"],
   async run([target], given) {
-    const [, seed, index] = (existsSync(target) ? undefined : /^(.+):(\d{1,15})$/.exec(target)) ?? [];
-    const { loaded, recorded } =
-      seed === undefined ? stored(target, given.out ?? DEFAULT_OUT) : await generated(seed, Number(index), given);
+    const named = existsSync(target) ? undefined : parseCaseName(target);
+    const { loaded, recorded, set } = named ? await generated(named, given) : stored(target, given.out ?? DEFAULT_OUT);
     const options = { ...recorded, ...given };
     const names = options.backend ?? ["ort"];
     let code = 0;
     for (const name of names) {
       try {
-        await withBackend(requestOf({ ...options, backend: [name] }), async (backend) => {
+        await withBackend(await requestFor(options, name, set), async (backend) => {
           const label = options.json ? target : names.length > 1 ? backend.pinned : `${target} on ${backend.pinned}`;
           if (showResult(label, await resultOf(loaded, backend), backend, options)) code ||= 1;
         });

@@ -1,5 +1,5 @@
 import { overviewOf } from "../campaign/overview.js";
-import { knownList } from "../findings/known.js";
+import { KnownList } from "../findings/known.js";
 import { junitOf } from "../findings/report/junit.js";
 import { COVERAGE_TITLES } from "../findings/report/overview.js";
 import { writeAtomically } from "../onnx/files.js";
@@ -13,14 +13,11 @@ export const report: Verb = {
   options: ["html", "junit", "known", "json"],
   async run(folders, options) {
     let code = 0;
-    const overview = overviewOf(
-      folders.length > 0 ? [...new Set(folders)] : [DEFAULT_OUT],
-      knownList(options.known),
-      (line) => {
-        complain(line);
-        code = 2;
-      },
-    );
+    const given = folders.length > 0 ? [...new Set(folders)] : [DEFAULT_OUT];
+    const overview = overviewOf(given, new KnownList(options.known, given, note), (line) => {
+      complain(line);
+      code = 2;
+    });
     const { campaigns, cases, models, tight, verdicts, coverage } = overview;
     if (options.html)
       writeAtomically(options.html, await (await import("../findings/report/html.js")).htmlOf(overview));

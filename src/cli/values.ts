@@ -1,16 +1,8 @@
 // Each reads the text of one option, from a flag or from a file alike.
-import { closest, distance } from "fastest-levenshtein";
 import { DRAWN_OPS } from "../ops/table.js";
 import { type DType, DTYPES } from "../tensor/dtype.js";
 import { InputError } from "../tensor/input-error.js";
-
-export function suggestion(word: string, choices: readonly string[]): string {
-  const lower = choices.map((choice) => choice.toLowerCase());
-  const nearest = closest(word.toLowerCase(), lower);
-  return distance(word.toLowerCase(), nearest) <= Math.max(2, word.length / 3)
-    ? ` Did you mean ${choices[lower.indexOf(nearest)]}?`
-    : "";
-}
+import { suggestion } from "../tensor/suggestion.js";
 
 export function text(given: string): string {
   if (given.trim() === "") throw new InputError("it is empty");
@@ -92,4 +84,10 @@ export function dims(given: string): [string, number][] {
     if (name === undefined) throw new InputError(`"${pair}" is not NAME=SIZE, such as batch=2`);
     return [name, Number(size)];
   });
+}
+
+export function setting(given: string): [string, string] {
+  const [, key, value] = /^\s*([^=\s][^=]*?)\s*=(.*)$/s.exec(given) ?? [];
+  if (key === undefined) throw new InputError(`"${given}" is not KEY=VALUE. \`equifuzz backends\` lists the keys`);
+  return [key, value.trim()];
 }

@@ -1,21 +1,40 @@
-import type { Job, Outcome, Runner } from "../oracles/runner.js";
+import type { Profile } from "../ops/profile.js";
+import type { BackendOptions, Job, Outcome, Runner } from "../oracles/runner.js";
 import { InputError } from "../tensor/input-error.js";
-import type { BackendDefinition, BackendRequest, Greeting } from "./backends/definition.js";
+import type { BackendDefinition, BackendRequest } from "./backends/definition.js";
+import { releaseOf } from "./backends/release.js";
 import { definitionOf } from "./backends/table.js";
+import type { Greeting } from "./host/greeting.js";
 import { Host } from "./host/host.js";
+import { checkedOptions, profileOf } from "./options.js";
 
 const DEFAULT_MEGABYTES = 4096;
 /** The default deadline grows by its own length for each this many bytes of a model and its inputs. */
 const BYTES_PER_DEADLINE = 20_000;
 const LONGEST_DEFAULT_SECONDS = 900;
 
+function requireFit({ backend, configs }: BackendRequest, { install }: BackendDefinition, greeting: Greeting): void {
+  const release = install && releaseOf(backend);
+  if (release && !`${greeting.version}.`.startsWith(`${release}.`))
+    throw new InputError(`${backend} can't be loaded: this is ${greeting.name} ${greeting.version}, not ${release}`);
+  const unknown = configs?.find((config) => !greeting.configs.includes(config));
+  if (unknown !== undefined)
+    throw new InputError(`--configs: ${backend} has no "${unknown}". It has ${greeting.configs.join(", ")}`);
+}
+
 /** A compiler in a child process. */
 export class Backend implements Runner {
   readonly configs: readonly string[];
   readonly switches: readonly string[];
+  readonly noise: readonly RegExp[];
+  readonly profile?: Profile;
+  /** The options that the user has set. */
+  readonly set: BackendOptions;
   /** The `--backend` text that names exactly this version. */
   readonly pinned: string;
   readonly timeoutSeconds: number;
+  readonly shrinkCalls: number;
+  readonly #defaults: BackendOptions;
 
   private constructor(
     readonly request: BackendRequest,
@@ -23,48 +42,50 @@ export class Backend implements Runner {
     readonly greeting: Greeting,
     readonly host: Host,
   ) {
+    requireFit(request, definition, greeting);
     this.configs = greeting.configs.filter((config) => request.configs?.includes(config) ?? true);
-    this.switches = greeting.switches ?? [];
+    [this.switches, this.noise] = [greeting.switches, greeting.noise];
+    this.set = checkedOptions(request.set ?? {}, greeting);
+    this.profile = profileOf(request.set ?? {}, greeting.arithmetic);
     this.pinned = definition.pinned(request.backend, greeting);
-    this.timeoutSeconds = request.timeoutSeconds ?? definition.timeoutSeconds;
+    this.timeoutSeconds = request.timeoutSeconds ?? greeting.timeoutSeconds ?? definition.timeoutSeconds;
+    this.shrinkCalls = greeting.shrinkCalls ?? definition.shrinkCalls;
+    this.#defaults = Object.fromEntries(Object.entries(greeting.options).map(([key, spec]) => [key, spec.default]));
   }
 
   static async open(request: BackendRequest): Promise<Backend> {
     const definition = definitionOf(request.backend);
-    const scaled = ({ model, inputs }: Job): number => {
-      let bytes = model.length;
-      for (const { data } of inputs.values()) bytes += data.byteLength;
-      return Math.min(
-        LONGEST_DEFAULT_SECONDS,
-        definition.timeoutSeconds * (1 + Math.floor(bytes / BYTES_PER_DEADLINE)),
-      );
-    };
     const launch = definition.launch(request);
     const env = { ...launch.env, ...(request.memoryFill ? { MALLOC_PERTURB_: String(request.memoryFill) } : {}) };
-    const host = new Host(
-      request.backend,
-      { ...launch, env },
-      {
-        secondsFor: (job) => job.timeoutSeconds ?? request.timeoutSeconds ?? scaled(job),
-        megabytes: request.memoryMegabytes ?? DEFAULT_MEGABYTES,
-      },
-    );
+    const host = new Host(request.backend, { ...launch, env }, request.memoryMegabytes ?? DEFAULT_MEGABYTES);
     try {
-      const greeting = await host.greeting();
-      const unknown = request.configs?.find((config) => !greeting.configs.includes(config));
-      if (unknown !== undefined)
-        throw new InputError(
-          `--configs: ${request.backend} has no "${unknown}". It has ${greeting.configs.join(", ")}`,
-        );
-      return new Backend(request, definition, greeting, host);
+      return new Backend(request, definition, await host.greeting(), host);
     } catch (error) {
       await host.close();
       throw error;
     }
   }
 
+  /** A value for every option. The least optimized configuration is the yardstick, so it keeps its own. */
+  optionsOf(config: string, over = this.set): BackendOptions {
+    const own = this.greeting.configOptions[config];
+    return { ...this.#defaults, ...own, ...over, ...(config === this.greeting.configs[0] && own) };
+  }
+
   run(jobs: readonly Job[]): Promise<Outcome[]> {
-    return this.host.run(jobs);
+    return this.host.run(
+      jobs.map((job) => ({
+        ...job,
+        options: this.optionsOf(job.config, job.options),
+        timeoutSeconds: job.timeoutSeconds ?? this.request.timeoutSeconds ?? this.#deadlineFor(job),
+      })),
+    );
+  }
+
+  #deadlineFor({ model, inputs }: Job): number {
+    let bytes = model.length;
+    for (const { data } of inputs.values()) bytes += data.byteLength;
+    return Math.min(LONGEST_DEFAULT_SECONDS, this.timeoutSeconds * (1 + Math.floor(bytes / BYTES_PER_DEADLINE)));
   }
 
   close(): Promise<void> {

@@ -110,13 +110,11 @@ async function probed(backend: Backend): Promise<Support> {
   const opsets = foundOpsets.length > 0 ? foundOpsets : stated;
   if (opsets.length === 0)
     throw new InputError(`${backend.request.backend} takes no opset from ${EVERYTHING.opsets[0]} on`);
-  const foundTypes = await accepted(greeting.dtypes ?? DTYPES, (dtype) =>
-    prober.refuses(plainProbe(opsets.at(-1)!, dtype)),
-  );
+  const foundTypes = await accepted(greeting.dtypes, (dtype) => prober.refuses(plainProbe(opsets.at(-1)!, dtype)));
   const frame: Support = {
     opsets: [opsets[0], opsets.at(-1)!],
-    dtypes: foundTypes.length > 0 ? foundTypes : (greeting.dtypes ?? DTYPES),
-    dynamicShapes: greeting.dynamicShapes ?? true,
+    dtypes: foundTypes.length > 0 ? foundTypes : greeting.dtypes,
+    dynamicShapes: greeting.dynamicShapes,
     refused: [],
   };
   const refused: string[] = [];
@@ -138,7 +136,8 @@ export async function supportOf(backend: Backend, onProbe?: () => void): Promise
     DTYPES,
     backend.pinned,
     backend.greeting,
-    backend.host.launch.fingerprint,
+    backend.request.python && backend.host.launch.command,
+    backend.set,
   ]);
   const path = join(
     cacheFolder(),

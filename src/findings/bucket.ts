@@ -1,10 +1,14 @@
 import type { Backend } from "../executor/backend.js";
+import { optionsText } from "../executor/options.js";
 import type { Case } from "../graph/graph.js";
 import { curingSwitches, localize } from "../oracles/blame.js";
 import { explain } from "../oracles/explain.js";
-import { shows, symptomOf } from "../oracles/symptom.js";
+import type { BackendOptions } from "../oracles/runner.js";
 import type { Fault, Judgement } from "../oracles/verdict.js";
-import { causeOf, isNarrow } from "./signature.js";
+import { causeOf } from "./cause.js";
+import type { Suspect } from "./diagnosis.js";
+import { Investigation } from "./investigation.js";
+import { lossinessOf } from "./lossy.js";
 
 /** The graph of a pair that has the fault, alone. */
 export const failingGraph = (subject: Case, { side }: Fault): Case => ({
@@ -12,24 +16,40 @@ export const failingGraph = (subject: Case, { side }: Fault): Case => ({
   inputs: subject.inputs,
 });
 
+/** The passes that cure a wrong value, and its first wrong node. */
+async function placeOf(suspect: Suspect, investigation: Investigation, backend: Backend): Promise<string[]> {
+  const [{ subject, fault, options }, { greeting }] = [suspect, backend];
+  const fails = async (disable: readonly string[]): Promise<boolean> =>
+    (await investigation.shown(subject, { disable })) !== undefined;
+  const passes = fault.config === backend.configs[0] ? [] : await curingSwitches(backend.switches, fails);
+  const location = passes.some((pass) => greeting.narrowSwitches.includes(pass))
+    ? undefined
+    : await localize(subject, fault, backend, { options });
+  if (!location) return passes;
+  if (location.hiddenByExposure) return backend.switches.length === 0 ? [`before ${location.node.op}`] : passes;
+  const { ops = [], traits = [] } = causeOf(
+    { subject, symptom: investigation.symptom, kernel: location.node },
+    greeting,
+  );
+  return [...passes, ...ops, ...traits];
+}
+
 /** A first guess at a failure's cause, for a compilation or a few. Only a few cases of each bucket are shrunk. */
 export async function bucketOf(
   subject: Case,
   { verdict, faults: [fault], difference }: Judgement,
   backend: Backend,
+  options: BackendOptions = backend.set,
 ): Promise<string> {
   if (!fault) return `${verdict} ${explain(subject, difference!)?.magnifier.op}`;
-  const symptom = symptomOf(fault);
-  const words = [verdict, fault.config, symptom.gist];
-  if (fault.output === undefined) return words.join(" ");
-  const alone = failingGraph(subject, fault);
-  const fails = async (disable: readonly string[]): Promise<boolean> =>
-    (await shows(alone, symptom, backend, { disable })) !== undefined;
-  const passes = fault.config === backend.configs[0] ? [] : await curingSwitches(backend.switches, fails);
-  words.push(...passes);
-  const location = passes.some(isNarrow) ? undefined : await localize(alone, fault, backend);
-  if (location && !location.hiddenByExposure)
-    words.push(...causeOf(alone, symptom, { kernel: location.node }).key.flat().filter(Boolean).map(String));
-  else if (location && backend.switches.length === 0) words.push(`before ${location.node.op}`);
-  return words.join(" ");
+  const suspect = { subject: failingGraph(subject, fault), fault, options, byTolerance: false };
+  const lossiness = await lossinessOf(suspect, backend);
+  if (lossiness) return `${verdict} lossy ${optionsText(lossiness.cure)}`;
+  const investigation = new Investigation(backend, suspect);
+  const { gist, frames = [] } = investigation.symptom;
+  const words = [verdict, fault.config, gist, ...frames];
+  if (fault.output !== undefined) words.push(...(await placeOf(suspect, investigation, backend)));
+  const last = await investigation.fatalNode(suspect.subject);
+  if (last) words.push(`at ${last.op}`);
+  return words.join(" ").slice(0, 2000);
 }

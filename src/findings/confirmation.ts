@@ -1,7 +1,6 @@
 import { type Backend, withBackend } from "../executor/backend.js";
 import type { BackendRequest } from "../executor/backends/definition.js";
-import type { Case } from "../graph/graph.js";
-import type { Fault } from "../oracles/verdict.js";
+import { type Suspect } from "./diagnosis.js";
 import type { Finding } from "./finding.js";
 import { flakiness, Investigation } from "./investigation.js";
 
@@ -14,18 +13,13 @@ export interface Confirmation {
 }
 
 /** Reruns a failure in a fresh process. */
-export async function confirmation(
-  request: BackendRequest,
-  subject: Case,
-  fault: Fault,
-  byTolerance: boolean,
-): Promise<Confirmation> {
-  const measured = (fresh: Backend): Promise<Finding["flaky"]> =>
-    new Investigation(fresh, fault, byTolerance).flakiness(subject);
+export async function confirmation(request: BackendRequest, suspect: Suspect): Promise<Confirmation> {
+  const { subject, fault } = suspect;
+  const measured = (fresh: Backend): Promise<Finding["flaky"]> => new Investigation(fresh, suspect).flakiness(subject);
   if (fault.verdict !== "wrong-result") return { flaky: await withBackend(request, measured) };
   const values: (string | undefined)[] = [];
   const flaky = await withBackend({ ...request, memoryFill: MEMORY_FILLS.confirming }, (filled) => {
-    const investigation = new Investigation(filled, fault, byTolerance);
+    const investigation = new Investigation(filled, suspect);
     return flakiness(async () => {
       const again = await investigation.shown(subject);
       values.push(again?.witness?.actual);

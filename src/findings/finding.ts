@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { optionsSchema } from "../executor/host/greeting.js";
 import { blaming, readText } from "../onnx/files.js";
 import { VERDICTS } from "../oracles/verdict.js";
 import { DTYPES } from "../tensor/dtype.js";
@@ -17,15 +18,34 @@ export const elementSchema = z.object({
 });
 export const witnessSchema = elementSchema.extend({ ...judged, count: z.int(), size: z.int() });
 
+const names = z.array(z.string()).readonly();
+
+/** All that tells one cause from another. A part that would only say how a case came to meet it is left out. */
+const causeSchema = z.object({
+  /** The readable part of the id. */
+  label: names,
+  message: z.string(),
+  pass: z.string().optional(),
+  ops: names.optional(),
+  traits: names.optional(),
+  frames: names.optional(),
+  options: names.optional(),
+});
+
+export type Cause = z.infer<typeof causeSchema>;
+
 /** finding.json. docs/findings.md describes each key. */
 export const findingSchema = z.object({
   format: z.literal(FINDING_FORMAT),
   id: z.string().regex(ID_FORM),
+  cause: causeSchema.optional(),
+  formerId: z.string().regex(ID_FORM).optional(),
   verdict: z.enum(VERDICTS),
   nodes: z.int(),
   ops: z.array(z.string()).readonly(),
   backend: z.string(),
   config: z.string(),
+  set: optionsSchema.optional(),
   message: z.string(),
   judgedBy: z.enum(["envelope", "tolerance"]),
   shrunk: z.boolean(),
@@ -39,6 +59,8 @@ export const findingSchema = z.object({
     kind: z.enum(["kernel", "pass", "configuration", "rounding"]),
     config: z.string(),
     passes: z.array(z.string()).readonly(),
+    options: optionsSchema.optional(),
+    byDesign: optionsSchema.optional(),
     node: z.object({ op: z.string(), output: z.string() }).optional(),
     hiddenByExposure: z.boolean().optional(),
     readsUninitialized: z.boolean().optional(),

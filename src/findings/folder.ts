@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { arch, cpus, type } from "node:os";
 import type { Backend } from "../executor/backend.js";
 import { inPackage } from "../executor/backends/release.js";
+import { isArithmetic } from "../executor/options.js";
 import { GENERATOR_VERSION } from "../generators/space.js";
 import { caseFiles } from "../onnx/case-folder.js";
 import type { Files } from "../onnx/files.js";
@@ -24,11 +25,14 @@ export function draftOf(
   backend: Backend,
   source: Pick<Finding, "seed" | "index" | "options">,
 ): Draft {
-  const { greeting, definition } = backend;
+  const { greeting, request } = backend;
+  const profile = Object.entries(request.set ?? {}).filter(([key]) => isArithmetic(key));
+  const set = { ...diagnosis.facts.blame.options, ...Object.fromEntries(profile) };
   const finding: Finding = {
     format: FINDING_FORMAT,
     ...diagnosis.facts,
     backend: backend.pinned,
+    set: Object.keys(set).length > 0 ? set : undefined,
     ...source,
     generator: GENERATOR_VERSION,
     count: 1,
@@ -39,7 +43,7 @@ export function draftOf(
       version: greeting.version,
       system: `${type()} ${arch()}`,
       equifuzz: VERSION,
-      requirements: definition.requirements(greeting),
+      requirements: greeting.repro.requirements,
     },
   };
   const script = reproScript(diagnosis, backend);

@@ -1,12 +1,15 @@
 import type { Backend } from "../executor/backend.js";
-import { type Case, hasSubgraphs, opsOf } from "../graph/graph.js";
-import { familyHeadOf } from "../ops/kin.js";
-import { curingSwitches, localize } from "../oracles/blame.js";
-import { caseOf, type Recipe } from "../oracles/recipe.js";
-import { shrink } from "../oracles/shrink/shrink.js";
+import { type Case, inputsOf, type Node } from "../graph/graph.js";
+import { encodeModel } from "../onnx/encode.js";
+import { curingSwitches } from "../oracles/blame.js";
+import { caseOf } from "../oracles/recipe.js";
+import type { Job } from "../oracles/runner.js";
+import { settled } from "../oracles/shrink/reducer.js";
+import { specimenOf } from "../oracles/shrink/shrink.js";
+import { prefixOf } from "../oracles/shrink/structure.js";
 import { judgeIfValid, shows, type Symptom, symptomOf } from "../oracles/symptom.js";
 import type { Fault } from "../oracles/verdict.js";
-import type { TriageOptions } from "./diagnosis.js";
+import type { Suspect } from "./diagnosis.js";
 import type { Finding } from "./finding.js";
 
 const CONFIRMATIONS = 3;
@@ -27,101 +30,80 @@ export async function flakiness(repeats: () => Promise<boolean>, isCostly = fals
   return failures < attempts ? { failures, attempts, rate: failures / attempts } : undefined;
 }
 
-/** Whether a wrong value is off by more than a hundredth. */
-function isGlaring({ witness }: Fault): boolean {
-  if (!witness) return false;
-  const actual = Number(witness.actual);
-  return ![witness.lo, witness.hi].some((bound) => Math.abs(actual - Number(bound)) <= Math.abs(actual) / 100);
-}
+/** What one try may do differently from the failing run. */
+export type Variation = Partial<Pick<Job, "config" | "options" | "disable" | "timeoutSeconds">> & {
+  readonly attempts?: number;
+};
 
-/** The search for the smallest graph that fails in one way. */
+/** The questions that triage asks of a backend about one failure, and what they have cost. */
 export class Investigation {
   readonly symptom: Symptom;
   readonly optimizedOnly: boolean;
-  #spent = 0;
+  readonly isDeadly: boolean;
+  /** Waiting out the whole deadline for every candidate would take minutes. */
+  readonly brief?: number;
+  /** In compilations. */
+  spent = 0;
   /** How often a candidate must pass before we believe it. */
   attempts = 1;
 
   constructor(
     readonly backend: Backend,
-    readonly fault: Fault,
-    readonly byTolerance: boolean,
+    readonly suspect: Suspect,
   ) {
-    this.symptom = symptomOf(fault);
+    const { fault } = suspect;
+    this.symptom = symptomOf(fault, backend);
     this.optimizedOnly = fault.config !== backend.greeting.configs[0];
+    this.isDeadly = fault.verdict === "hang" || fault.verdict === "crash";
+    this.brief = fault.verdict === "hang" ? Math.max(0.3, backend.timeoutSeconds / 15) : undefined;
   }
 
-  async shown(
-    subject: Case,
-    options: { disable?: readonly string[]; timeoutSeconds?: number; config?: string; attempts?: number } = {},
-  ): Promise<Fault | undefined> {
-    const { config = this.symptom.config, attempts = this.attempts, ...rest } = options;
+  async shown(subject: Case, variation: Variation = {}): Promise<Fault | undefined> {
+    const { config = this.symptom.config, attempts = this.attempts, ...rest } = variation;
+    const { options, byTolerance } = this.suspect;
     for (let attempt = 0; attempt < attempts; attempt++) {
-      const fault = await shows(subject, { ...this.symptom, config }, this.backend, {
-        ...rest,
-        byTolerance: this.byTolerance,
-      });
-      this.#spent += fault && (fault.verdict === "hang" || fault.verdict === "crash") ? DEATH_COST : 1;
+      const fault = await shows(subject, { ...this.symptom, config }, this.backend, { options, byTolerance, ...rest });
+      this.spent += fault && this.isDeadly ? DEATH_COST : 1;
       if (fault) return fault;
     }
     return undefined;
   }
 
   flakiness(subject: Case): Promise<Finding["flaky"]> {
-    return flakiness(async () => (await this.shown(subject)) !== undefined, /hang|crash/.test(this.symptom.verdict));
-  }
-
-  /** Waiting out the whole deadline for every candidate would take minutes. */
-  get #brief(): number | undefined {
-    return this.symptom.verdict === "hang" ? Math.max(0.3, this.backend.timeoutSeconds / 15) : undefined;
+    return flakiness(async () => (await this.shown(subject)) !== undefined, this.isDeadly);
   }
 
   /** A shrunk case has no other fault to blame, so trading its failure for another is no cure. */
   async passesOf(subject: Case, isShrunk = false): Promise<string[]> {
     const fails = async (disable: readonly string[]): Promise<boolean> => {
-      const options = { disable, timeoutSeconds: this.#brief };
-      if (await this.shown(subject, options)) return true;
-      return (
-        isShrunk &&
-        Boolean(
-          (await judgeIfValid(subject, this.backend, { ...options, configs: [this.symptom.config] }))?.faults.length,
-        )
-      );
+      const variation = { disable, options: this.suspect.options, timeoutSeconds: this.brief };
+      if (await this.shown(subject, variation)) return true;
+      const configs = [this.symptom.config];
+      return isShrunk && Boolean((await judgeIfValid(subject, this.backend, { ...variation, configs }))?.faults.length);
     };
     const passes = this.optimizedOnly ? await curingSwitches(this.backend.switches, fails) : [];
     return isShrunk && passes.length === 0 ? this.passesOf(subject) : passes;
   }
 
-  /** So as not to slide into another bug, a candidate must keep the guilty operator, and be cured in the same way. */
-  async shrunk(start: Case, { calls, interrupted, onProgress }: TriageOptions): Promise<Recipe> {
-    const [passes, location] = [await this.passesOf(start), await localize(start, this.fault, this.backend)];
-    const guilty =
-      location && !location.hiddenByExposure && !this.optimizedOnly && !this.byTolerance && !hasSubgraphs(location.node)
-        ? location.node.op
-        : undefined;
-    const cure =
-      passes.length > 0
-        ? { disable: passes }
-        : this.optimizedOnly && !this.byTolerance
-          ? { config: this.backend.greeting.configs[0] }
-          : undefined;
-    const timeoutSeconds = this.#brief;
-    let best = { nodes: start.model.nodes.length, isGlaring: isGlaring(this.fault) };
-    const fails = async (candidate: Recipe): Promise<boolean> => {
-      if (guilty && !opsOf(candidate.graph).some((op) => familyHeadOf(op) === familyHeadOf(guilty))) return false;
-      const fault = await this.shown(caseOf(candidate), { timeoutSeconds });
-      const nodes = candidate.graph.nodes.length;
-      // Plainer values aren't worth an error that looks like rounding.
-      if (!fault || (nodes >= best.nodes && best.isGlaring && !isGlaring(fault))) return false;
-      if (cure && (await this.shown(caseOf(candidate), { ...cure, timeoutSeconds }))) return false;
-      best = { nodes, isGlaring: isGlaring(fault) };
-      return true;
-    };
-    this.#spent = 0;
-    const budget = calls * this.attempts * (cure ? 1.5 : 1) * (/hang|crash/.test(this.symptom.verdict) ? 1.5 : 1);
-    return shrink(
-      { graph: start.model, inputs: start.inputs, steps: [] },
-      { fails, goesOn: () => this.#spent < budget && !interrupted?.(), onProgress },
-    );
+  /** A dead process says little of why. The node without which, and all after it, the backend lives tells more. */
+  async fatalNode({ model, inputs }: Case): Promise<Node | undefined> {
+    const specimen = this.isDeadly ? specimenOf({ graph: model, inputs, steps: [] }) : undefined;
+    if (!specimen) return undefined;
+    let [least, most] = [1, specimen.graph.nodes.length];
+    while (least < most) {
+      const middle = (least + most) >> 1;
+      const prefix = settled(prefixOf(specimen, middle), []);
+      if (prefix && (await this.shown(caseOf(prefix), { timeoutSeconds: this.brief }))) most = middle;
+      else least = middle + 1;
+    }
+    return specimen.graph.nodes[most - 1];
+  }
+
+  /** The fused kernels that the optimizer makes of it. */
+  async kernelsOf({ model, inputs }: Case): Promise<readonly string[] | undefined> {
+    const { fault, options } = this.suspect;
+    const job = { model: encodeModel(model), inputs: inputsOf(model, inputs), config: fault.config, options };
+    const [outcome] = await this.backend.run([{ ...job, runs: 1, listKernels: true }]);
+    return outcome.kind === "ran" ? outcome.kernels : undefined;
   }
 }

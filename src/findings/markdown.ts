@@ -1,3 +1,4 @@
+import { optionsText } from "../executor/options.js";
 import type { Case } from "../graph/graph.js";
 import { graphText, nameText } from "../graph/text.js";
 import { analyze } from "../oracles/envelopes.js";
@@ -41,7 +42,7 @@ export function issueText(finding: Finding, subject: Case, script: string): stri
   const { environment, flaky } = finding;
   const sections = [
     `# ${finding.verdict} for ${finding.ops.slice(0, 6).map(plain).join(", ")} in ${plain(`${environment.backend} ${environment.version}`)}`,
-    fenced(finding.message),
+    fenced([finding.message, ...(finding.cause?.frames ?? []).map((frame) => `  in ${frame}`)].join("\n")),
     ...(flaky ? [`It is flaky: it failed in ${flaky.failures} of ${flaky.attempts} reruns.`] : []),
     ...(finding.judgedBy === "tolerance"
       ? ["An operator has no envelope, so the configurations were compared under a tolerance."]
@@ -58,9 +59,10 @@ export function issueText(finding: Finding, subject: Case, script: string): stri
     fenced(
       [
         `${environment.backend} ${environment.version}, configuration ${nameText(finding.config)}`,
+        ...(finding.set ? [`with ${optionsText(finding.set)}`] : []),
         environment.system,
         finding.cpu,
-        `found by equifuzz ${environment.equifuzz}`,
+        `found by equifuzz ${environment.equifuzz}${finding.seed === null ? "" : `, in case ${finding.seed}:${finding.index}@${finding.generator}`}`,
       ].join("\n"),
     ),
   ];

@@ -22,7 +22,7 @@ export async function minimizeFirst(
     if (!isFinding(verdict, strict)) continue;
     const diagnosis = await diagnose({ subject: judgement.subject, judgement }, backend, {
       ...options,
-      calls: PATIENCE * backend.definition.shrinkCalls,
+      calls: PATIENCE * backend.shrinkCalls,
     });
     return { ...diagnosis, original };
   }

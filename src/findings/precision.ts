@@ -10,8 +10,8 @@ import { judgeIfValid } from "../oracles/symptom.js";
 import type { Judgement } from "../oracles/verdict.js";
 import { range } from "../tensor/shape.js";
 import type { Diagnosis, Facts, Failure, TriageOptions } from "./diagnosis.js";
+import { hashedId } from "./id.js";
 import { flakiness } from "./investigation.js";
-import { idOf } from "./signature.js";
 
 /** A given pair can't shrink and stay equivalent, so we look for a barrier of our own that has the same effect. */
 function recipesFor({ subject, judgement, recipe }: Failure): Recipe[] {
@@ -33,9 +33,10 @@ export async function diagnosePrecision(
   const pairOf = (recipe: Recipe): Case =>
     recipe.steps.length > 0 ? applySteps(recipe, failure.support ?? EVERYTHING) : caseOf(recipe);
   const magnifier = explain(failure.subject, failure.judgement.difference!)?.magnifier.op;
+  const { options = backend.set } = failure;
   let spent = 0;
   const differs = async (subject: Case): Promise<Judgement | undefined> => {
-    const judgement = await judgeIfValid(subject, backend);
+    const judgement = await judgeIfValid(subject, backend, { options });
     spent++;
     return judgement?.verdict === "precision" ? judgement : undefined;
   };
@@ -54,7 +55,7 @@ export async function diagnosePrecision(
     break;
   }
   const flaky = await withBackend(backend.request, (fresh) =>
-    flakiness(async () => (await judgeIfValid(subject, fresh))?.verdict === "precision"),
+    flakiness(async () => (await judgeIfValid(subject, fresh, { options }))?.verdict === "precision"),
   );
   const difference = judgement.difference!;
   const explanation = explain(subject, difference);
@@ -62,7 +63,8 @@ export async function diagnosePrecision(
   const [{ config }, message] = [difference.runs[1], differenceText(difference, explanation)];
   const node = explanation && { op: explanation.source.op, output: explanation.source.outputs[0] };
   const facts: Facts = {
-    id: idOf("precision", { label, key: label }),
+    id: hashedId("precision", label, label),
+    cause: { label, message: "", ops: label },
     verdict: "precision",
     nodes: subject.model.nodes.length,
     ops: opsOf(subject.model),
@@ -75,6 +77,7 @@ export async function diagnosePrecision(
       kind: "rounding",
       config,
       passes: [],
+      options: Object.keys(options).length > 0 ? options : undefined,
       node,
       text: "Both results are legal: they differ by rounding alone.",
     },

@@ -8,6 +8,8 @@ import { inputPortsOf } from "../onnx/case-folder.js";
 import { attributeType, irVersionOf } from "../onnx/encode.js";
 import { TOLERANCE } from "../oracles/compare.js";
 import { analyze } from "../oracles/envelopes.js";
+import { type OptionValue } from "../oracles/runner.js";
+import { type RunName } from "../oracles/verdict.js";
 import { type DType, isFloat } from "../tensor/dtype.js";
 import { stridesOf } from "../tensor/shape.js";
 import { elementsOf, type Tensor } from "../tensor/tensor.js";
@@ -106,7 +108,7 @@ inputs = {tensor.name: numpy_helper.to_array(tensor).copy() for tensor in stored
   return `${models.includes("with_empty(helper") ? `${WITH_EMPTY}\n` : ""}${models}inputs = {${inputs && "\n"}${inputs}}\n`;
 }
 
-function valueCheck({ subject, facts: { witness, values, judgedBy } }: Diagnosis): string {
+function valueCheck({ subject, facts: { witness, values, judgedBy } }: Diagnosis, built: string): string {
   const { output, index, dtype } = witness!;
   const position = subject.model.outputs.findIndex(({ name }) => name === output);
   const shape = analyze(subject.model, subject.inputs).envelopes.get(output)?.shape;
@@ -120,7 +122,7 @@ function valueCheck({ subject, facts: { witness, values, judgedBy } }: Diagnosis
     const bounds = slack ? [Number(lo) - slack, Number(hi) + slack].map(String) : [lo, hi];
     return `(${flat ?? `np.ravel_multi_index((${index.map((each) => `${each},`).join(" ")}), actual.shape)`}, ${bounds.map(number).join(", ")})`;
   });
-  return `actual = build(model)(inputs)[${position}]
+  return `actual = ${built}(inputs)[${position}]
 print("actual:", actual)
 # Elements, each with the least and the greatest value that any legal rounding gives.
 for index, least, most in ${list(rows)}:
@@ -130,11 +132,38 @@ for index, least, most in ${list(rows)}:
 `;
 }
 
-function check(diagnosis: Diagnosis, timeoutSeconds: number): string {
+const literal = (value: OptionValue): string =>
+  typeof value === "string"
+    ? pythonString(value)
+    : typeof value === "number"
+      ? number(String(value))
+      : value
+        ? "True"
+        : "False";
+
+/** The call of the backend's `build`, with those of the host's arguments that it takes. */
+function buildCall({ side, config }: RunName, { facts }: Diagnosis, backend: Backend): string {
+  const { repro, options: specs } = backend.greeting;
+  const options = Object.entries(backend.optionsOf(config, facts.blame.options ?? {}));
+  const dict = (entries: typeof options): string =>
+    `{${entries.map(([key, value]) => `${pythonString(key)}: ${literal(value)}`).join(", ")}}`;
+  const offered = {
+    config: pythonString(config),
+    options: dict(options),
+    changed: dict(options.filter(([key, value]) => value !== specs[key].default)),
+    disable: "[]",
+    log: "None",
+  };
+  const given = Object.entries(offered).filter(([name]) => repro.takes.includes(name));
+  return `build(${[side, ...given.map(([name, value]) => `${name}=${value}`)].join(", ")})`;
+}
+
+function check(diagnosis: Diagnosis, backend: Backend): string {
   const { subject, facts, between } = diagnosis;
+  const built = buildCall({ side: "model", config: facts.config }, diagnosis, backend);
   switch (facts.verdict) {
     case "wrong-result":
-      return valueCheck(diagnosis);
+      return valueCheck(diagnosis, built);
     case "wrong-type": {
       const { envelopes } = analyze(subject.model, subject.inputs);
       const types = subject.model.outputs.map((own) => envelopes.get(own.name) ?? own);
@@ -142,38 +171,38 @@ function check(diagnosis: Diagnosis, timeoutSeconds: number): string {
         ({ dtype, shape }) =>
           `("${dtype}", ${list((shape ?? []).map((dim) => (typeof dim === "number" ? String(dim) : "-1")))})`,
       );
-      return `actual = [(y.dtype.name, list(y.shape)) for y in build(model)(inputs)]
+      return `actual = [(y.dtype.name, list(y.shape)) for y in ${built}(inputs)]
 expected = ${list(expected)}
 if actual != expected:
     sys.exit(f"wrong type: the outputs are {actual}, but must be {expected}")
 `;
     }
     case "nondeterministic":
-      return `run = build(model)
+      return `run = ${built}
 if len({b"".join(np.nan_to_num(y).tobytes() for y in run(inputs)) for _ in range(50)}) > 1:
     sys.exit("nondeterministic: runs of one compiled model differ")
 `;
     case "precision":
-      return `def results(build, model):
-    outputs = build(model)({port.name: inputs[port.name] for port in model.graph.input if port.name in inputs})
+      return `def results(run, model):
+    outputs = run({port.name: inputs[port.name] for port in model.graph.input if port.name in inputs})
     return {port.name: y for port, y in zip(model.graph.output, outputs)}
 
 
-first, second = results(build_first, ${between![0].side}), results(build, ${between![1].side})
+${between!.map((run, at) => `${at ? "second" : "first"} = results(${buildCall(run, diagnosis, backend)}, ${run.side})`).join("\n")}
 for name in first.keys() & second.keys():
     if not np.allclose(first[name], second[name], rtol=${TOLERANCE.relative}, atol=${TOLERANCE.absolute}, equal_nan=True):
         sys.exit(f"precision: {first[name]} and {second[name]} differ beyond the tolerance")
 `;
     case "error":
       return `try:
-    build(model)(inputs)
+    ${built}(inputs)
 except Exception as error:
     sys.exit(f"error on a valid model: {error}")
 `;
     default:
-      return `child = multiprocessing.get_context("fork").Process(target=lambda: build(model)(inputs))
+      return `child = multiprocessing.get_context("fork").Process(target=lambda: ${built}(inputs))
 child.start()
-child.join(${Math.ceil(timeoutSeconds) * 2})
+child.join(${Math.ceil(backend.timeoutSeconds) * 2})
 if child.is_alive():
     child.kill()
     sys.exit("hang: no answer in time")
@@ -183,22 +212,28 @@ if child.exitcode != 0:
   }
 }
 
-const FILL_MEMORY = `ctypes.CDLL(None).mallopt(-6, ${MEMORY_FILLS.confirming})  # M_PERTURB, so that new memory isn't zero by luck\n`;
+const FILL_MEMORY = `# New memory is filled, so that it isn't zero by luck.
+ctypes.CDLL(None).mallopt(-6, ${MEMORY_FILLS.confirming})
+os.environ["MALLOC_PERTURB_"] = "${MEMORY_FILLS.confirming}"
+`;
 
-export function reproScript(diagnosis: Diagnosis, { definition, greeting, pinned, timeoutSeconds }: Backend): string {
-  const { facts, between } = diagnosis;
-  const first = between ? `${definition.reproRunner(pinned, between[0].config)}\n\nbuild_first = build\n` : "";
-  const body = `${definitions(diagnosis)}\n${facts.blame.readsUninitialized ? FILL_MEMORY : ""}${check(diagnosis, timeoutSeconds)}print("ok")\n`;
-  const modules = ["ctypes", "multiprocessing", "pathlib"].filter((module) => body.includes(`${module}.`));
-  const packages = ["numpy", "onnx", ...definition.requirements(greeting)].join(" ").replace(/[^\w =.+-]/g, "");
+export function reproScript(diagnosis: Diagnosis, backend: Backend): string {
+  const { facts } = diagnosis;
+  const { source, requirements } = backend.greeting.repro;
+  const body = `${definitions(diagnosis)}\n${facts.blame.readsUninitialized ? FILL_MEMORY : ""}${check(diagnosis, backend)}print("ok")\n`;
+  const modules = ["ctypes", "multiprocessing", "os", "pathlib"].filter((module) =>
+    new RegExp(`\\b${module}\\.`).test(body),
+  );
+  const imports = [...[...modules, "sys"].map((module) => `import ${module}`), "", "import numpy as np", "import onnx"];
+  const own = source.split("\n").filter((line) => line === "" || !imports.includes(line));
+  const packages = ["numpy", "onnx", ...requirements].join(" ").replace(/[^\w =.+-]/g, "");
   return `# ${facts.id}: exits 1 while the bug is there, and 0 once it is fixed.
 # pip install ${packages}
-${[...modules, "sys"].map((module) => `import ${module}\n`).join("")}
-import numpy as np
-import onnx
+${/^def .* -> /m.test(source) ? "from __future__ import annotations\n\n" : ""}${imports.join("\n")}
 from onnx import TensorProto, helper, numpy_helper
 
-${first}${definition.reproRunner(pinned, facts.config)}
+${own.join("\n").trim()}
+
 
 ${body}`;
 }

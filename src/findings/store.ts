@@ -14,7 +14,7 @@ export interface SavedFinding {
   readonly path: string;
 }
 
-function readIfSound(folder: string): Finding | undefined {
+export function readIfSound(folder: string): Finding | undefined {
   try {
     return readFinding(join(folder, FINDING_FILE));
   } catch (error) {

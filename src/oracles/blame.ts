@@ -4,7 +4,7 @@ import { sameBits, sameType } from "../tensor/tensor.js";
 import { witnessOf } from "./compare.js";
 import { analyze } from "./envelopes.js";
 import { exposing } from "./pieces.js";
-import type { Runner } from "./runner.js";
+import type { Job, Runner } from "./runner.js";
 import type { Fault } from "./verdict.js";
 
 /**
@@ -44,7 +44,7 @@ export async function localize(
   { model, inputs }: Case,
   fault: Fault,
   runner: Runner,
-  compareKernels = false,
+  { options, compareKernels }: Pick<Job, "options" | "compareKernels"> = {},
 ): Promise<Location | undefined> {
   const last = fault.output === undefined ? undefined : producerOf(model, fault.output);
   if (!last) return undefined;
@@ -55,6 +55,7 @@ export async function localize(
   const job = {
     inputs: inputsOf(model, inputs),
     config: fault.config,
+    options,
     runs: fault.verdict === "nondeterministic" ? 12 : 1,
   };
   const kernelJobs = compareKernels ? [{ ...job, model: encodeModel(model), compareKernels }] : [];

@@ -1,14 +1,18 @@
 import type { Profile } from "../ops/profile.js";
 import type { Tensors } from "../tensor/tensor.js";
 
+export type OptionValue = string | number | boolean;
+/** Values for a backend's own options, by name. */
+export type BackendOptions = Readonly<Record<string, OptionValue>>;
+
 /** One compilation of one model, and its runs. */
 export interface Job {
   readonly model: Uint8Array;
   /** Exactly the model's inputs, in its order. */
   readonly inputs: Tensors;
   readonly config: string;
-  /** The backend's options for this job, over those of the configuration. */
-  readonly options?: Readonly<Record<string, string | number | boolean>>;
+  /** The options that go over the configuration's, in place of those that the user has set. */
+  readonly options?: BackendOptions;
   /** How often to run the compiled model. */
   readonly runs: number;
   /** Only whether the backend takes the model matters, so a slow compiler may stop early and return no outputs. */
@@ -19,6 +23,8 @@ export interface Job {
   readonly disable?: readonly string[];
   /** Report which passes changed the graph. */
   readonly logPasses?: boolean;
+  /** Report the fused kernels that the optimizer made. */
+  readonly listKernels?: boolean;
   /** Rerun each kernel on an unoptimized build, and report the first that differs. */
   readonly compareKernels?: boolean;
 }
@@ -32,6 +38,7 @@ export type Outcome =
       /** The first rerun whose bytes differed from `outputs`. */
       readonly rerun?: Tensors;
       readonly passes?: readonly string[];
+      readonly kernels?: readonly string[];
       /** What `compareKernels` found, as a sentence that names the kernel. */
       readonly kernel?: string;
     }
@@ -49,6 +56,8 @@ export interface Runner {
   /** What `disable` can switch off, the more specific first. */
   readonly switches?: readonly string[];
   readonly timeoutSeconds?: number;
+  /** The parts of its messages that vary from case to case. */
+  readonly noise?: readonly RegExp[];
   /** What the backend declares of its arithmetic. */
   readonly profile?: Profile;
   /** One outcome a job, in order. The jobs after a hang are left out. */

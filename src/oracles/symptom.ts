@@ -12,30 +12,24 @@ export interface Symptom {
   readonly config: string;
   /** The backend's message, without what varies from case to case. */
   readonly gist: string;
+  /** The top of the stack. */
+  readonly frames?: readonly string[];
 }
 
 const TYPE_NAME =
-  /\b(?:b?float|u?int|[fiu]|[su]i)(?:1|8|16|32|64)\b|\b(?:float|double|half|bool|MLFloat16|(?:unsigned |signed )?(?:char|short|int|long))\b/g;
+  /\b(?:b?float|u?int|[fiu]|[su]i)(?:1|8|16|32|64)\b|\b(?:float|double|half|bool|(?:unsigned |signed )?(?:char|short|int|long))\b/g;
 
-/** A message without names, numbers, shapes, element types and paths. */
-export function gistOf(message: string): string {
-  let gist = message
-    .split("\n")[0]
-    // Which node met the error says less than the code that raised it.
-    .replace(
-      /Non-zero status code returned while running \w+ node\. Name:'[^']*' Status Message:|Exception during initialization:/g,
-      "",
-    )
+const GIST_LENGTH = 240;
+
+/** A message without names, numbers, shapes, element types, paths and the backend's own `noise`. */
+export function gistOf(message: string, noise: readonly RegExp[] = [], length = GIST_LENGTH): string {
+  let gist = noise
+    .reduce((text, pattern) => text.replace(pattern, ""), message.split("\n")[0])
     .replace(/(?:\/[\w.+-]+){2,}(?::\d+)*/g, "")
     .replace(/'[^']*'|"[^"]*"/g, "_")
-    .replace(/\b(?:Inserted\w+_)?[a-z]{1,2}v?\d+(?:_\w+)?\b/g, "_")
+    .replace(/\b[a-z]{1,2}v?\d+(?:_\w+)?\b/g, "_")
     .replace(TYPE_NAME, "_")
     .replace(/\bN\d+\w+E\b/g, "_") // a mangled C++ type
-    .replace(/\bleft operand/g, "right operand")
-    .replace("post-pad", "pre-pad")
-    // TVM and IREE quote the program at these places.
-    .replace(/(undefined symbol:|symbolic dimension) \w+/g, "$1 _")
-    .replace(/\s+However, .*|(?<=PrimExpr ).*(?= in function)/, "")
     // Operators that share their code fail in the same words.
     .replace(/\b(?:Reduce|Arg)[A-Z]\w+/g, familyHeadOf)
     .replace(/-?\b(?:0x[\da-f]+|\d+(?:\.\d+)?(?:e[+-]?\d+)?)\b/gi, "_");
@@ -45,14 +39,18 @@ export function gistOf(message: string): string {
     .replace(/_(?:[\s,]*_)+/g, "_")
     .replace(/\s+/g, " ")
     .trim()
-    .slice(0, 240);
+    .slice(0, length);
 }
 
-export const symptomOf = ({ verdict, config, message }: Fault): Symptom => ({
+export const symptomOf = ({ verdict, config, message, frames }: Fault, { noise }: Pick<Runner, "noise">): Symptom => ({
   verdict,
   config,
-  gist: verdict === "error" || verdict === "crash" ? gistOf(message) : "",
+  gist: verdict === "error" || verdict === "crash" ? gistOf(message, noise) : "",
+  frames: frames?.length ? frames : undefined,
 });
+
+export const sameSymptom = (a: Symptom, b: Symptom): boolean =>
+  a.config === b.config && a.verdict === b.verdict && a.gist === b.gist && a.frames?.join() === b.frames?.join();
 
 /** The judgement of a derived case, unless deriving made it invalid. */
 export async function judgeIfValid(
@@ -86,8 +84,5 @@ export async function shows(
     ...rest,
     configs,
   });
-  return judgement?.faults.find(
-    (fault) =>
-      fault.config === symptom.config && fault.verdict === symptom.verdict && symptomOf(fault).gist === symptom.gist,
-  );
+  return judgement?.faults.find((fault) => sameSymptom(symptomOf(fault, runner), symptom));
 }

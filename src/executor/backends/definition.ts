@@ -1,4 +1,5 @@
-import type { DType } from "../../tensor/dtype.js";
+import type { BackendOptions } from "../../oracles/runner.js";
+import type { Greeting } from "../host/greeting.js";
 
 /** What the user asked for. Plain data, so that it can cross threads. */
 export interface BackendRequest {
@@ -7,6 +8,8 @@ export interface BackendRequest {
   /** A Python environment of the user's own. */
   readonly python?: string;
   readonly configs?: readonly string[];
+  /** As `--set` gives them. */
+  readonly set?: BackendOptions;
   /** The deadline of one compilation and its runs. */
   readonly timeoutSeconds?: number;
   readonly memoryMegabytes?: number;
@@ -19,32 +22,19 @@ export interface Launch {
   readonly command: string;
   readonly args: readonly string[];
   readonly env?: Readonly<Record<string, string>>;
-  /** Tells apart builds that report the same version, such as an edited module, in the support cache. */
-  readonly fingerprint?: string;
 }
 
-/** What a host says of its backend in its first frame. */
-export interface Greeting {
-  readonly name: string;
-  readonly version: string;
-  /** Least optimized first. */
-  readonly configs: readonly string[];
-  /** The lowest and highest opset that it takes. */
-  readonly opsets?: readonly [number, number];
-  /** The element types that it takes as inputs and outputs. */
-  readonly dtypes?: readonly DType[];
-  /** The passes that `logPasses` can report. */
-  readonly passes?: readonly string[];
-  /** What `disable` can switch off: passes, and rules inside them. The more specific come first. */
-  readonly switches?: readonly string[];
-  readonly comparesKernels?: boolean;
-  /** False when it takes static shapes only. */
-  readonly dynamicShapes?: boolean;
-  /** It refuses so many single attributes that those are worth probing too. */
-  readonly refusesTraits?: boolean;
+/** How release 1 worded and grouped a backend's failures. Its ids rest on that, so these never change. */
+export interface FormerRules {
+  readonly rewordings: readonly (readonly [RegExp, string])[];
+  readonly broadPasses?: RegExp;
+  /** The part of a pass's name that was left out. */
+  readonly passSuffix?: RegExp;
+  /** The C++ namespace that labels left out. */
+  readonly namespace?: string;
 }
 
-/** One kind of backend. */
+/** How to install and start one kind of backend. All else is in its module, which the host loads. */
 export interface BackendDefinition {
   /** Whether `--backend` names this kind. */
   matches(backend: string): boolean;
@@ -52,16 +42,10 @@ export interface BackendDefinition {
   launch(request: BackendRequest): Launch;
   /** The `--backend` text that names exactly this version, from any folder. */
   pinned(backend: string, greeting: Greeting): string;
+  /** For a module that declares none. */
   readonly timeoutSeconds: number;
-  /** How many compilations a campaign may spend on shrinking one finding. */
   readonly shrinkCalls: number;
-  /** The pip packages, besides numpy and onnx, that `repro.py` needs. */
-  requirements(greeting: Greeting): readonly string[];
   /** Sets the backend up in the cache folder. Absent when there is nothing to install. */
   install?(backend: string, report: (line: string) => void): Promise<void>;
-  /**
-   * Python source for `repro.py`: its imports and `def build(model)`, which compiles a ModelProto to a function from
-   * a dict of arrays to the list of outputs. `np` and `onnx` are already imported.
-   */
-  reproRunner(backend: string, config: string): string;
+  readonly formerly?: FormerRules;
 }

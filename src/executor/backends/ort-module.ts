@@ -1,13 +1,16 @@
 // ONNX Runtime as a JavaScript backend. It is loaded in the host process only.
-import { fstatSync, readFileSync, readSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { fstatSync, readFileSync, readSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type * as Ort from "onnxruntime-common";
-import { type DType, DTYPES, type TensorData } from "../../tensor/dtype.js";
+import type { BackendOptions } from "../../oracles/runner.js";
+import type { DType, TensorData } from "../../tensor/dtype.js";
 import { messageOf } from "../../tensor/input-error.js";
-import type { BackendModule, NamedTensors } from "../host/module.js";
+import { type BackendModule, type NamedTensors, PLAIN_TYPES } from "../host/module.js";
 import { BUNDLED_ORT } from "./ort.js";
-import { ORT_SWITCHES, ORT_TRANSFORMERS } from "./ort-passes.js";
+import { ORT_ALIASES, ORT_NARROW_SWITCHES, ORT_SWITCHES, ORT_TRANSFORMERS } from "./ort-passes.js";
 import { isOlderThan } from "./release.js";
 
 process.env.ORT_DISABLE_TELEMETRY = "1";
@@ -63,32 +66,140 @@ function passesLoggedSince(start: number): string[] {
   return [...log.toString("latin1").matchAll(/GraphTransformer (\w+) modified: 1/g)].map(([, name]) => name);
 }
 
+/** The operators of the optimized model that ONNX has only in quantized form, or not at all. */
+async function fusedKernelsIn(path: string): Promise<string[]> {
+  const [{ fromBinary }, { ModelProtoSchema }] = await Promise.all([import("@bufbuild/protobuf"), import("onnx-buf")]);
+  const nodes = fromBinary(ModelProtoSchema, readFileSync(path)).graph?.node ?? [];
+  return nodes
+    .filter(({ domain, opType }) => domain !== "" || /^QLinear|Integer$/.test(opType))
+    .map(({ opType }) => opType);
+}
+
+/** Before this, its Node binding drops the entries of a session's configuration. */
+const takesEntries = !isOlderThan(version, 1, 21);
+
+/** By their names in its Python API. */
+const OPTIONS = {
+  graph_optimization_level: {
+    default: "all",
+    values: ["disabled", "basic", "extended", "all"],
+    help: "which optimizers run",
+  },
+  enable_mem_pattern: { default: true, help: "plan a run's memory from the run before", drawn: 0.1 },
+  enable_cpu_mem_arena: { default: true, help: "take memory from a pool", drawn: 0.1 },
+} as const;
+
+const ENTRIES = {
+  "session.disable_prepacking": { default: 0, values: [0, 1], help: "leave constant weights unpacked", drawn: 0.1 },
+  "session.x64quantprecision": {
+    default: 0,
+    values: [0, 1],
+    help: "keep products of uint8 and constant int8 exact",
+    drawn: 0.5,
+  },
+  "session.qdq_matmulnbits_accuracy_level": {
+    default: 4,
+    values: [1, 4],
+    help: "a MatMul by quantized weights keeps its other operand (1), or quantizes it too (4)",
+    drawn: 0.5,
+  },
+} as const;
+
+const LOSSY: BackendModule["lossy"] = [
+  {
+    cure: { "session.x64quantprecision": 1 },
+    text: "On x86 without VNNI, pairs of uint8 times int8 products saturate at 16 bits.",
+  },
+  {
+    cure: { "session.qdq_matmulnbits_accuracy_level": 1 },
+    text: "A MatMul by quantized weights is fused into MatMulNBits, which quantizes the other operand too.",
+  },
+];
+
+const CONFIG_OPTIONS: Record<string, BackendOptions> = { disabled: { graph_optimization_level: "disabled" }, all: {} };
+
+function sessionOptions(options: BackendOptions, disable: readonly string[] = []): Ort.InferenceSession.SessionOptions {
+  const extra: Record<string, string> = {};
+  for (const key in options) if (key.includes(".")) extra[key] = String(options[key]);
+  if (disable.length > 0) extra["optimization.disable_specified_optimizers"] = disable.join(";");
+  return {
+    graphOptimizationLevel: (options.graph_optimization_level ?? "all") as "all",
+    enableMemPattern: options.enable_mem_pattern !== false,
+    enableCpuMemArena: options.enable_cpu_mem_arena !== false,
+    intraOpNumThreads: 1,
+    interOpNumThreads: 1,
+    extra,
+  };
+}
+
+/** The same in Python, which is what its maintainers run. */
+const REPRO = `import os
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime as ort
+
+Level = ort.GraphOptimizationLevel
+LEVELS = {"disabled": Level.ORT_DISABLE_ALL, "basic": Level.ORT_ENABLE_BASIC, "extended": Level.ORT_ENABLE_EXTENDED}
+
+
+def build(model, changed):
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = 1
+    for key, value in changed.items():
+        if "." in key:
+            options.add_session_config_entry(key, str(value))
+        else:
+            setattr(options, key, LEVELS.get(value, value))
+    session = ort.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    return lambda inputs: session.run(None, inputs)
+`;
+
 const backend: BackendModule = {
   name: "onnxruntime",
   version,
-  configs: ["disabled", "all"],
-  dtypes: isOlderThan(version, 1, 20) ? DTYPES.filter((dtype) => dtype !== "float16") : undefined,
+  configs: Object.keys(CONFIG_OPTIONS),
+  configOptions: CONFIG_OPTIONS,
+  options: { ...OPTIONS, ...(takesEntries && ENTRIES) },
+  lossy: takesEntries ? LOSSY : [],
+  // On Arm it has kernels that add in float16.
+  arithmetic: process.arch === "x64" ? { accumulator: "float32" } : undefined,
+  dtypes: PLAIN_TYPES.filter((dtype) => dtype !== "float16" || !isOlderThan(version, 1, 20)),
+  innerDtypes: ["bfloat16", "float8e4m3fn", "float8e5m2", "int4", "uint4"],
+  domains: ["com.microsoft"],
   passes: ORT_TRANSFORMERS,
-  switches: isOlderThan(version, 1, 21) ? [] : ORT_SWITCHES,
-  async compile(model, config, { disable, logPasses }) {
+  switches: takesEntries ? ORT_SWITCHES : [],
+  narrowSwitches: ORT_NARROW_SWITCHES,
+  aliases: ORT_ALIASES,
+  noise: [
+    // Which node met the error says less than the code that raised it.
+    /Non-zero status code returned while running \w+ node\. Name:'[^']*' Status Message:|Exception during initialization:/,
+    /\bInsertedPrecisionFreeCast_[^\s']*|\bMLFloat16\b|\b(left|right)(?= operand)|\b(pre|post)(?=-pad)/,
+  ].map(({ source }) => source),
+  listsKernels: true,
+  repro: { source: REPRO, takes: ["changed"], requirements: [`onnxruntime==${version}`] },
+  async compile(model, config, { options = CONFIG_OPTIONS[config], disable, logPasses, listKernels }) {
     const logStart = logPasses ? fstatSync(2).size : 0;
+    const saved = listKernels ? join(tmpdir(), `equifuzz-${randomUUID()}.onnx`) : undefined;
     const session = new binding.InferenceSession();
+    let kernels: string[] | undefined;
     try {
       await session.loadModel(model.buffer, model.byteOffset, model.length, {
-        graphOptimizationLevel: config as "disabled" | "all",
-        intraOpNumThreads: 1,
-        interOpNumThreads: 1,
+        ...sessionOptions(options, disable),
         logSeverityLevel: logPasses ? 1 : 4,
-        ...(disable?.length ? { extra: { optimization: { disable_specified_optimizers: disable.join(";") } } } : {}),
+        ...(saved && { optimizedModelFilePath: saved }),
       });
+      if (saved) kernels = await fusedKernelsIn(saved);
     } catch (error) {
       throw classified(error);
+    } finally {
+      if (saved) rmSync(saved, { force: true });
     }
     const fetches = Object.fromEntries(
       (session.outputNames ?? session.outputMetadata.map(({ name }) => name)).map((name) => [name, null]),
     );
     return {
       passes: logPasses ? passesLoggedSince(logStart) : undefined,
+      kernels,
       run(inputs) {
         const [feeds, outputs]: [Record<string, Value>, NamedTensors] = [{}, {}];
         for (const [name, { dtype, shape, data }] of Object.entries(inputs))

@@ -40,18 +40,16 @@ export const ort: BackendDefinition = {
   pinned: (backend) => `ort@${releaseOf(backend) ?? bundledRelease()}`,
   timeoutSeconds: 5,
   shrinkCalls: 600,
-  requirements: ({ version }) => [`onnxruntime==${version}`],
-  reproRunner: (_backend, config) => `import os
-
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-import onnxruntime as ort
-
-
-def build(model):
-    options = ort.SessionOptions()
-    options.graph_optimization_level = ort.GraphOptimizationLevel.${config === "disabled" ? "ORT_DISABLE_ALL" : "ORT_ENABLE_ALL"}
-    options.intra_op_num_threads = 1
-    session = ort.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
-    return lambda inputs: session.run(None, inputs)
-`,
+  formerly: {
+    rewordings: [
+      [/Non-zero status code returned while running \w+ node\. Name:'[^']*' Status Message:/g, ""],
+      [/Exception during initialization:|\bInserted\w+_(?=[a-z]{1,2}v?\d+(_\w+)?\b)/g, ""],
+      [/\bMLFloat16\b/g, "_"],
+      [/\bleft operand/g, "right operand"],
+      [/post-pad/, "pre-pad"],
+    ],
+    broadPasses: /TransposeOptimizer|Fold|RuleBased|Nchwc|Nhwc|QDQSelector|Common/,
+    namespace: "onnxruntime",
+    passSuffix: /L[12]$/,
+  },
 };

@@ -3,7 +3,6 @@ import { join, resolve } from "node:path";
 import { InputError } from "../../tensor/input-error.js";
 import { requireInstall } from "../install/store.js";
 import type { BackendDefinition, BackendRequest, Launch } from "./definition.js";
-import { pythonString } from "./python-text.js";
 import { inPackage } from "./release.js";
 
 /** `--python` takes an interpreter, or the folder of an environment. */
@@ -14,12 +13,10 @@ function interpreterOf(python: string): string {
   return resolve(path);
 }
 
-export function pythonLaunch({ backend, python }: BackendRequest, ...args: string[]): Launch {
+export function pythonLaunch({ backend, python }: BackendRequest, module: string): Launch {
   const command = python === undefined ? join(requireInstall(backend), "venv", "bin", "python") : interpreterOf(python);
-  const threads = Object.fromEntries(
-    ["TVM_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"].map((name) => [name, "1"]),
-  );
-  return { command, args: ["-B", inPackage("python/host.py"), ...args], env: threads, fingerprint: python && command };
+  const threads = { OMP_NUM_THREADS: "1", OPENBLAS_NUM_THREADS: "1" };
+  return { command, args: ["-B", inPackage("python/host.py"), module], env: threads };
 }
 
 const moduleOf = (backend: string): string => backend.slice("py:".length);
@@ -30,20 +27,9 @@ export const pythonModule: BackendDefinition = {
     const module = moduleOf(request.backend);
     if (!/^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*$/.test(module))
       throw new InputError(`"${module}" is not the name of a Python module, such as onnxruntime.backend`);
-    return pythonLaunch({ ...request, python: request.python ?? "python3" }, "module", module);
+    return pythonLaunch({ ...request, python: request.python ?? "python3" }, module);
   },
   pinned: (backend) => backend,
   timeoutSeconds: 30,
   shrinkCalls: 300,
-  requirements: () => [],
-  reproRunner: (backend) => `import importlib
-
-sys.path.insert(0, "")
-backend = importlib.import_module(${pythonString(moduleOf(backend))})
-
-
-def build(model):
-    prepared = backend.prepare(model, "CPU")
-    return lambda inputs: list(prepared.run(list(inputs.values())))
-`,
 };

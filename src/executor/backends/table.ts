@@ -6,7 +6,7 @@ import { ort } from "./ort.js";
 import { pythonModule } from "./python.js";
 import { tvm } from "./tvm.js";
 
-const BACKENDS: readonly BackendDefinition[] = [ort, tvm, iree, pythonModule, javascript];
+export const BACKENDS: readonly BackendDefinition[] = [ort, tvm, iree, pythonModule, javascript];
 
 export function definitionOf(backend: string): BackendDefinition {
   const definition = BACKENDS.find((candidate) => candidate.matches(backend));

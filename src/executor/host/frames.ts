@@ -23,9 +23,10 @@ export type Reply =
       readonly outputs: readonly WireTensor[];
       readonly rerun?: readonly WireTensor[];
       readonly passes?: readonly string[];
+      readonly kernels?: readonly string[];
       readonly kernel?: string;
     }
-  | { readonly kind: FailureKind; readonly message: string };
+  | { readonly kind: FailureKind; readonly message: string; readonly stack?: string };
 
 export interface Frame {
   readonly header: unknown;

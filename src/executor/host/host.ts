@@ -1,8 +1,10 @@
 import type { Job, Outcome } from "../../oracles/runner.js";
-import { InputError } from "../../tensor/input-error.js";
-import type { Greeting, Launch } from "../backends/definition.js";
+import { InputError, messageOf } from "../../tensor/input-error.js";
+import type { Launch } from "../backends/definition.js";
 import { type Frame, FrameWriter, readTensors, type Reply } from "./frames.js";
+import { type Greeting, readGreeting } from "./greeting.js";
 import { HostProcess } from "./process.js";
+import { framesIn } from "./stack.js";
 
 const START_SECONDS = 120;
 const WATCH_MILLISECONDS = 100;
@@ -13,13 +15,11 @@ const CHEAP_RESTART = { megabytes: 20, lifetimes: 150 };
 const JOBS_PER_NAP = 16;
 const LONGEST_NAP_MILLISECONDS = 20;
 
-export interface Limits {
-  readonly secondsFor: (job: Job) => number;
-  readonly megabytes: number;
-}
+/** A job with its deadline settled. */
+type TimedJob = Job & { readonly timeoutSeconds: number };
 
 interface Call {
-  readonly jobs: readonly Job[];
+  readonly jobs: readonly TimedJob[];
   readonly outcomes: Outcome[];
   readonly resolve: (outcomes: Outcome[]) => void;
   readonly reject: (error: unknown) => void;
@@ -30,7 +30,7 @@ const isOpen = ({ jobs, outcomes }: Call): boolean => outcomes.length < jobs.len
 const NEVER_SET = new Int32Array(new SharedArrayBuffer(4));
 const nap = (milliseconds: number): unknown => Atomics.wait(NEVER_SET, 0, 0, milliseconds);
 
-function requestOf(jobs: readonly Job[]): Uint8Array {
+function requestOf(jobs: readonly TimedJob[]): Uint8Array {
   const writer = new FrameWriter();
   return writer.finish({
     jobs: jobs.map((job) => ({ ...job, model: writer.bytes(job.model), inputs: writer.tensors(job.inputs) })),
@@ -39,7 +39,10 @@ function requestOf(jobs: readonly Job[]): Uint8Array {
 
 function outcomeOf({ header, payload }: Frame): Outcome {
   const reply = header as Reply;
-  if (reply.kind !== "ran") return reply;
+  if (reply.kind !== "ran") {
+    const { kind, message, stack } = reply;
+    return { kind, message, frames: stack && kind !== "unsupported" ? framesIn(stack) : undefined };
+  }
   return {
     ...reply,
     outputs: readTensors(payload, reply.outputs),
@@ -65,7 +68,7 @@ export class Host {
   constructor(
     readonly label: string,
     readonly launch: Launch,
-    readonly limits: Limits,
+    readonly megabytes: number,
   ) {}
 
   async greeting(): Promise<Greeting> {
@@ -74,7 +77,7 @@ export class Host {
   }
 
   /** Calls take turns. Those that wait together travel together. */
-  run(jobs: readonly Job[]): Promise<Outcome[]> {
+  run(jobs: readonly TimedJob[]): Promise<Outcome[]> {
     return new Promise((resolve, reject) => {
       if (this.#calls.push({ jobs, outcomes: [], resolve, reject }) === 1)
         this.#queue = this.#queue.then(() => this.#serve(this.#calls.splice(0)));
@@ -114,7 +117,7 @@ export class Host {
       // Waking for each reply of a quick backend would push its code out of the processor's caches.
       if (at > 0 && rest.length - at > JOBS_PER_NAP && host.isWorking)
         nap(Math.min(LONGEST_NAP_MILLISECONDS, (JOBS_PER_NAP * (performance.now() - start)) / at));
-      const seconds = this.limits.secondsFor(job);
+      const seconds = job.timeoutSeconds;
       const frame = await this.#receive(host, seconds);
       outcomes.push(frame ? outcomeOf(frame) : this.#failure(host, seconds));
       if (!frame) break;
@@ -133,7 +136,7 @@ export class Host {
   #enforce(): void {
     if (this.#deadline === Infinity || !this.#process) return;
     if ((this.#deadline -= WATCH_MILLISECONDS) < 0) this.#verdict = "hang";
-    else if (this.#process.megabytes > this.limits.megabytes) this.#verdict = "memory";
+    else if (this.#process.megabytes > this.megabytes) this.#verdict = "memory";
     else return;
     this.#process.kill();
   }
@@ -141,10 +144,8 @@ export class Host {
   #failure(host: HostProcess, seconds: number): Outcome {
     if (this.#verdict === "hang")
       return { kind: "hang", message: `no answer within ${Number(seconds.toPrecision(3))} s` };
-    return {
-      kind: "crash",
-      message: this.#verdict === "memory" ? `used more than ${this.limits.megabytes} MB of memory` : host.ending!,
-    };
+    if (this.#verdict === "memory") return { kind: "crash", message: `used more than ${this.megabytes} MB of memory` };
+    return { kind: "crash", ...host.ending! };
   }
 
   #hasLeaked(): boolean {
@@ -160,12 +161,15 @@ export class Host {
     const host = (this.#process = new HostProcess(this.launch));
     this.#verdict = undefined;
     const header = (await this.#receive(host, START_SECONDS))?.header as
-      { greeting?: Greeting; failed?: string } | undefined;
-    if (!header?.greeting) {
+      { greeting?: unknown; failed?: string } | undefined;
+    try {
+      if (!header?.greeting) throw new InputError(header?.failed ?? host.ending?.message);
+      this.#greeting ??= readGreeting(header.greeting);
+    } catch (error) {
       await this.stop();
-      throw new InputError(`${this.label} can't be loaded: ${header?.failed ?? host.ending}`);
+      throw new InputError(`${this.label} can't be loaded: ${messageOf(error)}`);
     }
-    [this.#greeting, this.#startMegabytes] = [header.greeting, host.megabytes];
+    this.#startMegabytes = host.megabytes;
     this.#restartIsCheapAt = start + CHEAP_RESTART.lifetimes * (performance.now() - start);
     return host;
   }

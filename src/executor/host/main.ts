@@ -1,12 +1,14 @@
 // The process that hosts a JavaScript backend. Its one argument is the module's path.
-import { fstatSync, ftruncateSync, readSync, writeSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { fstatSync, ftruncateSync, readFileSync, readSync, writeSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { DTYPES, TYPES } from "../../tensor/dtype.js";
 import { messageOf } from "../../tensor/input-error.js";
 import { sizeOf } from "../../tensor/shape.js";
 import { bytesOf, type Tensor, tensorFromBytes, type Tensors } from "../../tensor/tensor.js";
 import { FrameReader, FrameWriter, readSpan, readTensors, type Reply, type WireJob } from "./frames.js";
-import type { BackendModule, NamedTensors } from "./module.js";
+import { type BackendModule, DECLARED, type NamedTensors } from "./module.js";
+import { nodeDriver } from "./node-driver.js";
 
 function send(frame: Uint8Array): void {
   for (let sent = 0; sent < frame.length;) sent += writeSync(4, frame, sent);
@@ -42,10 +44,15 @@ function differ(first: Tensors, second: Tensors): boolean {
 async function perform(backend: BackendModule, job: WireJob, payload: Uint8Array, writer: FrameWriter): Promise<Reply> {
   try {
     const inputs = Object.fromEntries(readTensors(payload, job.inputs));
-    const compiled = await backend.compile(new Uint8Array(readSpan(payload, job.model)), job.config, {
-      disable: job.disable,
-      logPasses: job.logPasses,
-    });
+    const [model, { config, options, disable, logPasses, listKernels }] = [
+      new Uint8Array(readSpan(payload, job.model)),
+      job,
+    ];
+    if (job.probe && backend.probe) {
+      await backend.probe(model, config, { options });
+      return { kind: "ran", outputs: [] };
+    }
+    const compiled = await backend.compile(model, config, { options, disable, logPasses, listKernels });
     try {
       const outputs = copied(await compiled.run(inputs));
       let rerun: Tensors | undefined;
@@ -60,6 +67,7 @@ async function perform(backend: BackendModule, job: WireJob, payload: Uint8Array
         outputs: writer.tensors(outputs),
         rerun: rerun && writer.tensors(rerun),
         passes: compiled.passes,
+        kernels: compiled.kernels,
       };
     } finally {
       await compiled.dispose?.();
@@ -68,31 +76,32 @@ async function perform(backend: BackendModule, job: WireJob, payload: Uint8Array
     return {
       kind: (error as { code?: unknown })?.code === "UNSUPPORTED" ? "unsupported" : "error",
       message: messageOf(error).slice(0, 2000),
+      stack: error instanceof Error ? error.stack : undefined,
     };
   }
 }
 
 async function load(path: string): Promise<BackendModule> {
   const backend = ((await import(pathToFileURL(path).href)) as { default?: BackendModule }).default;
-  const { configs } = backend ?? {};
-  if (
-    typeof backend?.compile !== "function" ||
-    !Array.isArray(configs) ||
-    configs.length === 0 ||
-    configs.some((config) => typeof config !== "string")
-  ) {
+  if (typeof backend?.compile !== "function")
     throw new Error("its default export needs `configs`, a list of names, and a `compile` function");
-  }
   return backend;
 }
 
+/** The module may be a class's instance, with state of its own beside what it declares. */
+function greetingOf(backend: BackendModule, path: string): object {
+  const declared = DECLARED.map((key) => [key, backend[key]] as const).filter(([, value]) => value !== undefined);
+  return {
+    name: "custom",
+    version: "unknown",
+    fingerprint: createHash("sha256").update(readFileSync(path)).digest("hex"),
+    repro: { source: nodeDriver(path), takes: ["config", "options"] },
+    ...Object.fromEntries(declared),
+  };
+}
+
 async function serve(backend: BackendModule): Promise<void> {
-  const { name = "custom", version = "unknown", configs, opsets, dtypes, passes, switches } = backend;
-  send(
-    new FrameWriter().finish({
-      greeting: { name: String(name), version: String(version), configs, opsets, dtypes, passes, switches },
-    }),
-  );
+  send(new FrameWriter().finish({ greeting: greetingOf(backend, process.argv[2]) }));
   const [reader, buffer] = [new FrameReader(), Buffer.allocUnsafeSlow(1 << 18)];
   for (let length = readSync(3, buffer); length > 0; length = readSync(3, buffer)) {
     for (const { header, payload } of reader.push(Buffer.from(buffer.subarray(0, length)))) {

@@ -1,5 +1,9 @@
-import type { DType } from "../../tensor/dtype.js";
+import type { BackendOptions } from "../../oracles/runner.js";
 import type { Tensor } from "../../tensor/tensor.js";
+import type { Declarations } from "./greeting.js";
+
+/** The element types that a plug-in of release 1 can know. */
+export const PLAIN_TYPES = "float16 float32 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64 bool".split(" ");
 
 export type NamedTensors = Record<string, Tensor>;
 
@@ -8,27 +12,35 @@ export interface CompiledModel {
   dispose?(): unknown;
   /** The passes that changed the model, when `logPasses` asked for them. */
   readonly passes?: readonly string[];
+  /** The fused kernels that the optimizer made, when `listKernels` asked for them. */
+  readonly kernels?: readonly string[];
 }
 
 export interface CompileOptions {
+  /** A value for each of the backend's `options`. */
+  readonly options?: BackendOptions;
   /** Those of `switches` to switch off. */
   readonly disable?: readonly string[];
   readonly logPasses?: boolean;
+  readonly listKernels?: boolean;
 }
 
-/** The default export of a JavaScript backend. */
-export interface BackendModule {
+/** The default export of a JavaScript backend. docs/plug-ins.md describes what it may declare. */
+export interface BackendModule extends Readonly<Partial<Omit<Declarations, "name" | "version" | "comparesKernels">>> {
   readonly name?: string;
   readonly version?: string;
   /** Least optimized first. */
   readonly configs: readonly string[];
-  /** The lowest and highest opset that it takes. Probed when absent. */
-  readonly opsets?: readonly [number, number];
-  /** The element types that it takes as inputs and outputs. Probed when absent. */
-  readonly dtypes?: readonly DType[];
-  readonly passes?: readonly string[];
-  /** The passes that blame may switch off, the more specific first. */
-  readonly switches?: readonly string[];
   /** Throws an Error whose `code` is "UNSUPPORTED" to decline a model. */
   compile(model: Uint8Array, config: string, options: CompileOptions): CompiledModel | Promise<CompiledModel>;
+  /** Declines what `compile` would, at less cost. */
+  probe?(model: Uint8Array, config: string, options: CompileOptions): unknown;
 }
+
+/** The keys of a module that its greeting carries. */
+export const DECLARED = [
+  ...(["name", "version", "configs", "configOptions", "options", "lossy", "arithmetic"] as const),
+  ...(["opsets", "dtypes", "innerDtypes", "domains", "dynamicShapes", "refusesTraits"] as const),
+  ...(["passes", "switches", "narrowSwitches", "aliases", "noise", "listsKernels"] as const),
+  ...(["timeoutSeconds", "shrinkCalls", "fingerprint", "repro"] as const),
+] satisfies (keyof BackendModule)[];

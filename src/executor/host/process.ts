@@ -6,6 +6,8 @@ import { join } from "node:path";
 import type { Readable, Writable } from "node:stream";
 import type { Launch } from "../backends/definition.js";
 import { type Frame, FrameReader } from "./frames.js";
+import { lastWordsIn } from "./last-words.js";
+import { framesIn } from "./stack.js";
 
 /** A shell of its own kills the host when our end of its input closes, however we died and however stuck the host is. */
 const WATCHDOG = 'read _; kill -9 "-$0"';
@@ -32,7 +34,7 @@ export class HostProcess {
   readonly #frames: Frame[] = [];
   #wake?: () => void;
   /** How it ended, once it has. */
-  ending?: string;
+  ending?: { readonly message: string; readonly frames: readonly string[] };
   readonly ended: Promise<void>;
 
   constructor({ command, args, env }: Launch) {
@@ -54,17 +56,20 @@ export class HostProcess {
     // What it started would keep its pipes open.
     child.on("exit", () => this.kill());
     this.ended = new Promise((resolve) => {
-      const end = (how: string): void => {
+      const end = (how: string, choseToEnd = false): void => {
         if (this.ending) return;
-        const words = this.#lastWords();
-        this.ending = words ? `${how}: ${words}` : how;
+        const log = this.#logTail();
+        const words = lastWordsIn(log, choseToEnd);
+        this.ending = { message: words ? `${how}: ${words}` : how, frames: framesIn(log) };
         closeSync(this.#log);
         this.#wake?.();
         if (watchdog?.kill("SIGKILL")) watchdog.on("close", () => resolve());
         else resolve();
       };
       child.on("error", (error) => end(error.message));
-      child.on("close", (code, signal) => end(signal ? `killed by ${signal}` : `exited with code ${code}`));
+      child.on("close", (code, signal) =>
+        end(signal ? `killed by ${signal}` : `exited with code ${code}`, !signal || signal === "SIGABRT"),
+      );
     });
   }
 
@@ -100,18 +105,10 @@ export class HostProcess {
     }
   }
 
-  /** The line of its log that best says why it died. */
-  #lastWords(): string {
+  #logTail(): string {
     const size = fstatSync(this.#log).size;
-    const tail = Buffer.alloc(Math.min(size, 16_384));
+    const tail = Buffer.alloc(Math.min(size, 2 ** 18));
     readSync(this.#log, tail, 0, tail.length, size - tail.length);
-    const lines = tail
-      .toString()
-      .split("\n")
-      .map((line) => line.trim());
-    return (
-      lines.findLast((line) => /what\(\)|Assertion|Check failed|LLVM ERROR|UNREACHABLE|FATAL|^\w*Error\b/.test(line)) ??
-      ""
-    ).slice(0, 500);
+    return tail.toString();
   }
 }

@@ -37,17 +37,19 @@ function positionsIn(length: number): number[] {
   return [...positions].sort((a, b) => a - b);
 }
 
-/** Ends the graph early: what the remaining nodes leave unread becomes its outputs. */
-export const dropLastNodes: Reducer = function* (specimen) {
+/** Ends the graph early: what the first `count` nodes leave unread becomes its outputs. */
+export function prefixOf(specimen: Specimen, count: number): Recipe {
   const { graph, envelopes } = specimen;
-  for (const count of positionsIn(graph.nodes.length)) {
-    const nodes = graph.nodes.slice(0, count);
-    const read = new Set(nodes.flatMap((node) => node.inputs));
-    const ends = nodes
-      .flatMap((node) => node.outputs)
-      .filter((name) => envelopes.has(name) && (!read.has(name) || graph.outputs.some((port) => port.name === name)));
-    yield withGraph(specimen, { nodes, outputs: ends.map((name) => portOf(name, envelopes.get(name)!)) });
-  }
+  const nodes = graph.nodes.slice(0, count);
+  const read = new Set(nodes.flatMap((node) => node.inputs));
+  const ends = nodes
+    .flatMap((node) => node.outputs)
+    .filter((name) => envelopes.has(name) && (!read.has(name) || graph.outputs.some((port) => port.name === name)));
+  return withGraph(specimen, { nodes, outputs: ends.map((name) => portOf(name, envelopes.get(name)!)) });
+}
+
+export const dropLastNodes: Reducer = function* (specimen) {
+  for (const count of positionsIn(specimen.graph.nodes.length)) yield prefixOf(specimen, count);
 };
 
 /** Feeds the results of `cut` instead of computing them. */

@@ -1,6 +1,7 @@
 // Reducers that make element types ordinary, and values small and readable.
 import { isTensor } from "../../graph/graph.js";
 import { withSubgraphs } from "../../graph/edit.js";
+import { operandInRole } from "../../ops/kin.js";
 import { type DType, isFloat, isUnsigned, TYPES } from "../../tensor/dtype.js";
 import { range } from "../../tensor/shape.js";
 import { elementsOf, type Scalar, type Tensor, tensorOf } from "../../tensor/tensor.js";
@@ -88,7 +89,14 @@ function costOf(value: Scalar): number {
 
 const totalCost = (tensor: Tensor): number => elementsOf(tensor).reduce<number>((sum, value) => sum + costOf(value), 0);
 
+const signsOf = (tensor: Tensor): Set<number> => new Set(elementsOf(tensor).map((value) => Math.sign(Number(value))));
+
+/** A negative or zero scale, say, would be an edge that the case didn't have, and may well meet another bug. */
 export const plainValues: Reducer = function* (specimen) {
+  const { nodes, opset } = specimen.graph;
+  const rigid = new Set(
+    nodes.flatMap(({ op, inputs }) => inputs.filter((_, at) => operandInRole("rigid", op, at, opset))),
+  );
   for (const [name, tensor] of dataOf(specimen)) {
     const sign = isUnsigned(tensor.dtype) ? 1 : -1;
     const forms: ((value: Scalar, index: number) => Scalar)[] = [
@@ -105,10 +113,12 @@ export const plainValues: Reducer = function* (specimen) {
       indices.length > 32
         ? []
         : [...chunksOf(indices)].map((chunk) => (value: Scalar, index: number) => (chunk.includes(index) ? 1 : value));
-    const cost = totalCost(tensor);
+    const [cost, signs] = [totalCost(tensor), signsOf(tensor)];
+    const edges = (rigid.has(name) ? [-1, 0] : [-1]).filter((edge) => !signs.has(edge));
     for (const form of [...forms, ...ones]) {
       const simpler = mapped(tensor, form);
-      if (totalCost(simpler) < cost) yield withLeaves(specimen, [[name, simpler]]);
+      if (totalCost(simpler) < cost && !edges.some((edge) => signsOf(simpler).has(edge)))
+        yield withLeaves(specimen, [[name, simpler]]);
     }
   }
 };

@@ -1,4 +1,4 @@
-"""What Relax and Relay share: pass logging, and the wording of errors."""
+"""What Relax and Relay share: the steering of passes, and the wording of errors."""
 
 from __future__ import annotations
 
@@ -10,6 +10,15 @@ import tvm
 
 if TYPE_CHECKING:
     from collections.abc import Collection
+
+#: The words in which its importers say, on purpose, that they don't implement something.
+REFUSAL = re.compile(
+    r"(not|n't) (yet |currently |been )*(supported|implemented)|\bunsupported\b|(does|do) ?(not|n't) (yet )?support"
+    r"|\bonly supports?\b|supports? only|\bonly\b.{0,80}\bsupported|supported only"
+    r"|for Relax frontend|currently requires"
+    r"|(must|should|needs? to) be (a )?(constant|static)|requires? (a )?(constant|static)",
+    re.IGNORECASE,
+)
 
 
 def pass_logger(watched: Collection[str], changed: list[str]) -> Any:
@@ -27,6 +36,14 @@ def pass_logger(watched: Collection[str], changed: list[str]) -> Any:
                 changed.append(str(info.name))
 
     return tvm.instrument.pass_instrument(Logger)()
+
+
+def steering(watched: Collection[str]) -> Any:
+    def around_build(disable: list[str], log: list[str] | None) -> Any:
+        instruments = [] if log is None else [pass_logger(watched, log)]
+        return tvm.transform.PassContext(disabled_pass=disable, instruments=instruments)
+
+    return around_build
 
 
 def converter_of(error: Exception) -> str | None:
@@ -49,3 +66,16 @@ def describe_error(error: Exception) -> str:
     cause = re.sub(r"^\[\d\d:\d\d:\d\d\] ", "", cause)
     converter = converter_of(error)
     return f"{f'importing {converter}: ' if converter else ''}{type(error).__name__}: {cause}"
+
+
+COMMON = {
+    "name": "tvm",
+    "version": tvm.__version__,
+    "requirements": [f"apache-tvm=={tvm.__version__}"],
+    "inline": True,
+    "describe": describe_error,
+    "refuses": REFUSAL.search,
+    # Where its messages quote the program.
+    "noise": [r"(?<=symbolic dimension )\w+", r"\s+However, .*", r"(?<=PrimExpr ).*(?= in function)"],
+    "refuses_traits": True,
+}

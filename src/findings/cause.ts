@@ -1,14 +1,16 @@
 // What tells one cause from another: cheaply before shrinking, and precisely after.
-import { createHash } from "node:crypto";
+import type { Greeting } from "../executor/host/greeting.js";
 import { pruned } from "../graph/edit.js";
 import { allNodes, type Case, type Graph, type Node } from "../graph/graph.js";
 import { signatureOf } from "../graph/signature.js";
 import { familyHeadOf, parameterName } from "../ops/kin.js";
 import { OPERATORS } from "../ops/table.js";
 import { analyze } from "../oracles/envelopes.js";
+import { type BackendOptions } from "../oracles/runner.js";
 import type { Symptom } from "../oracles/symptom.js";
 import { isFloat, isWideInteger } from "../tensor/dtype.js";
 import { type Envelope, isBounded } from "../tensor/envelope.js";
+import { type Cause } from "./finding.js";
 
 /** These only say where the data lies, and differ between two shrinks of one fault. */
 const INCIDENTAL = new Set(
@@ -65,18 +67,6 @@ const mainNodesOf = (model: Graph): Node[] =>
     .map((port) => allNodes(pruned({ ...model, outputs: [port] })))
     .reduce((most, nodes) => (nodes.length > most.length ? nodes : most));
 
-export interface Cause {
-  /** The readable part of the id. */
-  readonly label: readonly string[];
-  readonly key: readonly unknown[];
-}
-
-/** These apply many rules, so their name alone doesn't tell a cause. */
-const BROAD_PASS = /TransposeOptimizer|Fold|FuseOps|RuleBased|Nchwc|Nhwc|QDQSelector|SimplifyExpr|Alter|Common/;
-export const isNarrow = (pass: string): boolean => !BROAD_PASS.test(pass);
-const FILLER =
-  /Error$|^(Check|failed|false|importing|the|Node|Type|Status|Compute|virtual|const|void|common|onnxruntime|std|with|was)$/;
-
 const isSharedEdge = (trait: string): boolean => /^empty$|^past 32 bits$|noop_with_empty_axes/.test(trait);
 
 /** The operator that stands for all those that meet these traits with the same code as `op`. */
@@ -88,48 +78,47 @@ function sharedCodeOf(op: string, traits: readonly string[]): string {
   return orders ? "Max" : familyHeadOf(op) === "ReduceSum" ? "ReduceSum" : op;
 }
 
-/**
- * The cause of a shrunk case. `pass` is the one whose removal cures it, and `kernel` the node that is wrong with
- * optimizations off.
- */
+const FILLER =
+  /Error$|^(Check|failed|false|importing|the|Node|Type|Status|Compute|virtual|const|void|common|std|with|was)$/;
+
+/** What triage has learned of a shrunk case. */
+export interface Evidence {
+  readonly subject: Case;
+  readonly symptom: Symptom;
+  /** The pass whose removal cures it. */
+  readonly pass?: string;
+  /** The node that is wrong with optimizations off. */
+  readonly kernel?: Node;
+  /** The options that it needs. */
+  readonly options?: BackendOptions;
+}
+
 export function causeOf(
-  subject: Case,
-  { verdict, gist }: Symptom,
-  { pass: own, kernel }: { pass?: string; kernel?: Node },
+  { subject, symptom: { verdict, gist: message, frames }, pass: own, kernel, options = {} }: Evidence,
+  { name, narrowSwitches, aliases }: Pick<Greeting, "name" | "narrowSwitches" | "aliases">,
 ): Cause {
-  const pass = own?.replace(/L[12]$/, "");
+  const pass = own !== undefined && Object.hasOwn(aliases, own) ? aliases[own] : own;
+  const needed = Object.entries(options).map(([key, value]) => `${key}=${value}`);
+  const seen = { message, frames, options: needed.length > 0 ? needed.sort() : undefined };
+  const words = (message.replaceAll(`${name}::`, "").match(/[A-Za-z]{3,}/g) ?? [])
+    .filter((word) => !FILLER.test(word))
+    .slice(0, 4);
+  // Many passes can lead to one refusal.
+  if (verdict === "error" && message.includes("is not supported")) return { label: words, ...seen };
+  // The message names the cause. The operators only say how the graph got there.
+  if (verdict === "error" && words.length > 0) return { label: pass ? [pass] : words, pass, ...seen };
   const nodes = kernel ? [kernel] : mainNodesOf(subject.model);
   const traits = traitsOf(subject, nodes);
-  const words = (gist.match(/[A-Za-z]{3,}/g) ?? []).filter((word) => !FILLER.test(word));
-  const hasNarrowPass = pass !== undefined && isNarrow(pass);
-  // Many passes can lead to one refusal.
-  if (verdict === "error" && gist.includes("is not supported")) return { label: words.slice(0, 4), key: [gist] };
-  // What a narrow pass breaks, the next step reports in its own words.
-  if (verdict === "error" && hasNarrowPass)
-    return { label: [pass], key: [pass, /not a graph input/.test(gist) ? "dangling" : "error"] };
-  // The message names the cause. The operators only say how the graph got there.
-  if (verdict === "error" && words.length > 0) return { label: pass ? [pass] : words.slice(0, 4), key: [gist, pass] };
   // A pass that matches one pattern has many ways to be fed it.
-  if (hasNarrowPass)
-    return { label: [pass], key: [gist, pass, traits.filter((trait) => /keepdims|float64|integers/.test(trait))] };
+  if (pass !== undefined && narrowSwitches.includes(own!))
+    return { label: [pass], pass, traits: traits.filter((trait) => /keepdims|float64|integers/.test(trait)), ...seen };
   const sharesCode = traits.some(isSharedEdge);
   const ops = [...new Set(nodes.map(({ op }) => sharedCodeOf(op, traits)))].sort();
   return {
     label: ops,
-    key: [gist, pass, ops, traits.map((trait) => (sharesCode ? trait.replace(/^\w+\./, "") : trait))],
+    pass,
+    ops,
+    traits: traits.map((trait) => (sharesCode ? trait.replace(/^\w+\./, "") : trait)),
+    ...seen,
   };
-}
-
-/** An id without its verdict. One cause may give a wrong value in one case, and a wrong shape in the next. */
-export const causeIn = (id: string): string => id.replace(/^(wrong-result|wrong-type|nondeterministic)-/, "");
-
-export function idOf(verdict: string, { label, key }: Cause): string {
-  const words = label
-    .slice(0, 4)
-    .join("-")
-    .toLowerCase()
-    .replace(/[^a-z0-9]+/g, "-")
-    .slice(0, 48);
-  const hash = createHash("sha256").update(JSON.stringify(key)).digest("hex").slice(0, 6);
-  return `${verdict}-${words}-${hash}`.replace(/-+/g, "-");
 }

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import tvm
 from tvm import relax
-
-if TYPE_CHECKING:
-    from .backend import Arrays
 
 
 def grouped(module: Any, fused: bool) -> Any:
@@ -52,7 +49,7 @@ def agree(actual: Any, expected: Any) -> bool:
     return bool(np.array_equal(actual, expected))
 
 
-def compare_kernels(module: Any, fused: bool, inputs: Arrays) -> str:
+def compare_kernels(module: Any, fused: bool, inputs: dict[str, Any]) -> str:
     groups = grouped(module, fused)
     reference = Reference(groups)
     executable = relax.build(relax.transform.FuseTIR()(groups), tvm.target.Target("llvm"))

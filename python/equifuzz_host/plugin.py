@@ -1,0 +1,106 @@
+"""A backend's module, as docs/plug-ins.md describes it. The built-in ones are no different."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import importlib
+import inspect
+import os
+import re
+import sys
+import traceback
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from . import standard_api
+from .source import source_of
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+
+#: The keys of EQUIFUZZ that the host acts on. The others are facts, which the worker checks.
+HOOKS = ("build", "around_build", "probe", "describe", "refuses", "stack_of", "compare_kernels")
+#: The exceptions whose very class says that something isn't implemented. ONNX's own way is to skip the test.
+DECLINING = re.compile(r"NotImplemented|Unimplemented|NotSupported|Unsupported(?!Operation$)|^SkipTest$")
+#: Python itself says these of faulty code, so they are nobody's refusal.
+FAULTY_CODE = re.compile(r"unsupported (operand|format)|not supported between instances|object does(n't| not) support")
+
+
+def call(hook: Callable[..., Any], *arguments: Any, **offered: Any) -> Any:
+    """A hook gets those of the offered arguments that it names."""
+    return hook(*arguments, **{name: value for name, value in offered.items() if name in parameters_of(hook)})
+
+
+def parameters_of(hook: Callable[..., Any]) -> list[str]:
+    return list(inspect.signature(hook).parameters)
+
+
+def camel(key: str) -> str:
+    return re.sub(r"_(.)", lambda match: match.group(1).upper(), key)
+
+
+class Plugin:
+    def __init__(self, name: str) -> None:
+        if not name.startswith("equifuzz_backends."):
+            sys.path.insert(0, os.getcwd())
+        self.module = importlib.import_module(name)
+        self.declared: Mapping[str, Any] = getattr(self.module, "EQUIFUZZ", {})
+        if "build" not in self.declared:
+            if not callable(getattr(self.module, "prepare", None)):
+                raise ImportError(f'{name} has neither ONNX\'s prepare(model, device) nor EQUIFUZZ["build"]')
+            standard_api.backend = self.module
+        self.build: Callable[..., Any] = self.declared.get("build", standard_api.build)
+
+    def greeting(self) -> dict[str, object]:
+        package = sys.modules[self.module.__name__.partition(".")[0]]
+        path = getattr(self.module, "__file__", None)
+        own = (*HOOKS, "inline", "requirements", "configs")
+        configs = self.declared.get("configs", ["default"])
+        return {
+            "name": self.module.__name__,
+            "version": str(getattr(self.module, "__version__", getattr(package, "__version__", "unknown"))),
+            "configs": list(configs) if isinstance(configs, dict) else configs,
+            "configOptions": configs if isinstance(configs, dict) else {},
+            **{camel(key): value for key, value in self.declared.items() if key not in own},
+            "comparesKernels": "compare_kernels" in self.declared,
+            "fingerprint": hashlib.sha256(Path(path).read_bytes() if path else b"").hexdigest(),
+            "repro": {
+                "source": self.repro_source(),
+                "takes": parameters_of(self.build)[1:],
+                "requirements": self.declared.get("requirements", []),
+            },
+        }
+
+    def repro_source(self) -> str:
+        if self.declared.get("inline"):
+            alias = "" if self.build.__name__ == "build" else f"\n\nbuild = {self.build.__name__}\n"
+            return source_of(self.build) + alias
+        name = ascii(self.module.__name__)
+        imported = f'import importlib\n\nsys.path.insert(0, "")\nbackend = importlib.import_module({name})\n'
+        if self.build is standard_api.build:
+            return f"{imported}\n\n{source_of(self.build, given=['backend'])}"
+        return f'{imported}build = backend.EQUIFUZZ["build"]\n'
+
+    def compile(self, model: Any, **offered: Any) -> Any:
+        """Gives the function that runs the model."""
+        with call(self.declared.get("around_build", lambda: contextlib.nullcontext()), **offered):
+            return call(self.build, model, **offered)
+
+    def failure(self, error: Exception | SystemExit) -> dict[str, str]:
+        stack = self.declared.get("stack_of", lambda _: None)(error)
+        if stack is None:
+            origin: BaseException = error
+            while origin.__cause__:
+                origin = origin.__cause__
+            stack = "".join(reversed(traceback.format_tb(origin.__traceback__)))
+        if isinstance(error, SystemExit):
+            said = not isinstance(error.code, (int, type(None)))
+            message = f"exited with code 1: {error.code}" if said else f"exited with code {error.code or 0}"
+            return {"kind": "crash", "message": message[:2000], "stack": stack}
+        message = self.declared.get("describe", lambda _: f"{type(error).__name__}: {error}")(error)
+        cause = message.partition("\n")[0]
+        declines = any(DECLINING.search(kind.__name__) for kind in type(error).__mro__) or (
+            self.declared.get("refuses", lambda _: False)(cause) and not FAULTY_CODE.search(cause)
+        )
+        return {"kind": "unsupported" if declines else "error", "message": message[:2000], "stack": stack}

@@ -1,0 +1,85 @@
+// What a host says of its backend in its first frame. docs/plug-ins.md describes each key.
+import { z } from "zod";
+import { profileSchema } from "../../ops/profile.js";
+import { type DType, DTYPES } from "../../tensor/dtype.js";
+import { InputError } from "../../tensor/input-error.js";
+import { PLAIN_TYPES } from "./module.js";
+
+const value = z.union([z.string(), z.number(), z.boolean()]);
+export const optionsSchema = z.record(z.string(), value).readonly();
+
+const names = z.array(z.string()).readonly();
+/** A type that we don't know is never generated, so it does no harm. */
+const dtypes = names.transform((all) => all.filter((name): name is DType => DTYPES.includes(name as DType)));
+
+const pattern = z.string().transform((source, context) => {
+  try {
+    return new RegExp(source, "g");
+  } catch {
+    context.addIssue("it is not a regular expression");
+    return z.NEVER;
+  }
+});
+
+const optionSchema = z.object({
+  default: value,
+  help: z.string().default(""),
+  /** All that it takes. Otherwise, any value of the default's type. */
+  values: z.array(value).min(1).readonly().optional(),
+  /** The share of a campaign's cases that get another value than the default. */
+  drawn: z.number().min(0).max(1).default(0),
+});
+
+const greetingSchema = z.object({
+  name: z.coerce.string(),
+  version: z.coerce.string(),
+  /** Least optimized first. */
+  configs: names.refine(({ length }) => length > 0, "there must be at least one"),
+  /** By configuration: the options in which it departs from their defaults. */
+  configOptions: z.record(z.string(), optionsSchema).default({}),
+  options: z.record(z.string(), optionSchema).default({}),
+  /** Options under which it is exact where it otherwise isn't by design, each with what it then does. */
+  lossy: z.array(z.object({ cure: optionsSchema, text: z.string() })).default([]),
+  arithmetic: profileSchema.optional(),
+
+  opsets: z.tuple([z.number(), z.number().nullable()]).readonly().optional(),
+  dtypes: dtypes.prefault(PLAIN_TYPES),
+  /** Further types that it takes inside a model. */
+  innerDtypes: dtypes.prefault([]),
+  domains: names.default([]),
+  dynamicShapes: z.boolean().default(true),
+  /** It refuses so many single attributes that those are worth probing too. */
+  refusesTraits: z.boolean().optional(),
+
+  passes: names.default([]),
+  /** What `disable` can switch off: passes, and rules inside them. The more specific come first. */
+  switches: names.default([]),
+  /** Those that match one pattern, so that their name alone tells a cause. */
+  narrowSwitches: names.default([]),
+  /** For switches that are one pass at several places: the name that they share. */
+  aliases: z.record(z.string(), z.string()).default({}),
+  noise: z.array(pattern).default([]),
+  comparesKernels: z.boolean().default(false),
+  listsKernels: z.boolean().default(false),
+
+  timeoutSeconds: z.number().positive().optional(),
+  /** How many compilations a campaign may spend on shrinking one finding. */
+  shrinkCalls: z.int().min(0).optional(),
+  /** Tells apart builds that report the same version, such as an edited module, in the support cache. */
+  fingerprint: z.string().optional(),
+  /** Python for `repro.py`. It defines `build(model, ...)`, whose further parameters `takes` names. */
+  repro: z.object({ source: z.string(), takes: names.default([]), requirements: names.default([]) }),
+});
+
+export type Greeting = z.output<typeof greetingSchema>;
+export type OptionSpec = z.output<typeof optionSchema>;
+export type Declarations = z.input<typeof greetingSchema>;
+
+export function readGreeting(json: unknown): Greeting {
+  const { data, error } = greetingSchema.safeParse(json);
+  if (error) throw new InputError(`${error.issues[0].path.join(".")} is wrong: ${error.issues[0].message}`);
+  const used = [...Object.values(data.configOptions), ...data.lossy.map(({ cure }) => cure)].flatMap(Object.keys);
+  const undeclared = used.find((key) => !Object.hasOwn(data.options, key));
+  if (undeclared !== undefined) throw new InputError(`it uses the option ${undeclared}, which \`options\` lacks`);
+  return data;
+}

@@ -1,0 +1,90 @@
+// The stage of triage that says whose fault a failure is, and names its cause.
+import { optionsText } from "../executor/options.js";
+import { nodeLabel } from "../graph/text.js";
+import { type Location, localize } from "../oracles/blame.js";
+import { causeOf } from "./cause.js";
+import type { Facts } from "./diagnosis.js";
+import { formerGistOf, formerIdOf } from "./former-id.js";
+import { hashedId, idOf } from "./id.js";
+import { exactOptions, lossinessText, lossyCause } from "./lossy.js";
+import type { Reduction } from "./reduction.js";
+
+export type Attribution = Pick<Facts, "id" | "cause" | "formerId" | "blame">;
+
+function blameText(
+  { investigation, lossiness, shrunk }: Reduction,
+  passes: readonly string[],
+  location?: Location,
+): string {
+  const { fault, options } = investigation.suspect;
+  const cause = !investigation.optimizedOnly
+    ? `It fails with optimizations off (${fault.config}), so the kernel or the importer is wrong.`
+    : passes.length > 0
+      ? `It fails only when optimized (${fault.config}). Switching off ${passes.join(" and ")} cures it.`
+      : `It fails only in the configuration ${fault.config}. No pass that can be switched off cures it.`;
+  const needs = Object.keys(options).length > 0 && `It ${shrunk ? "needs" : "ran with"} ${optionsText(options)}.`;
+  const place =
+    location &&
+    (location.hiddenByExposure
+      ? `Exposing the intermediate values as outputs prevents the fault, so it lies in how the nodes up to ${nodeLabel(location.node)} are fused.`
+      : `The first wrong value comes from ${nodeLabel(location.node)}.`);
+  return [lossiness && lossinessText(lossiness), cause, needs, place, location?.kernel].filter(Boolean).join(" ");
+}
+
+/** All that is known of the cause of a case that wasn't shrunk is its bucket. */
+function unshrunkIdentity({ investigation }: Reduction, label: string, bucket?: string): Omit<Attribution, "blame"> {
+  const { fault } = investigation.suspect;
+  const { verdict, config, gist, frames } = investigation.symptom;
+  const idBy = (key: string | undefined, words: string): string =>
+    hashedId(verdict, [label], [key, { verdict, config, gist: words }]);
+  const formerGist = formerGistOf(fault);
+  const formerBucket =
+    bucket && fault.output === undefined ? `${verdict} ${bucket.split(" ")[1]} ${formerGist}` : bucket;
+  return {
+    id: idBy(bucket, gist),
+    cause: { label: [label], message: gist, frames },
+    formerId: idBy(formerBucket, formerGist),
+  };
+}
+
+export async function attributed(reduction: Reduction, bucket?: string): Promise<Attribution> {
+  const { investigation, shrunk, unsteady, lossiness } = reduction;
+  const { backend, symptom, optimizedOnly, suspect } = investigation;
+  const [{ subject, fault, options }, { greeting }] = [suspect, backend];
+  const repeats = unsteady?.failures !== 0;
+  const passes = repeats ? await investigation.passesOf(subject, shrunk) : [];
+  const compareKernels = greeting.comparesKernels;
+  const location = repeats ? await localize(subject, fault, backend, { options, compareKernels }) : undefined;
+  const node = location?.node ?? (subject.model.nodes.length === 1 ? subject.model.nodes[0] : undefined);
+  const blame: Facts["blame"] = {
+    kind: !optimizedOnly ? "kernel" : passes.length > 0 ? "pass" : "configuration",
+    config: fault.config,
+    passes,
+    options: Object.keys(options).length > 0 ? options : undefined,
+    byDesign: lossiness?.cure,
+    node: node && { op: node.op, output: node.outputs[0] },
+    hiddenByExposure: location?.hiddenByExposure,
+    kernel: location?.kernel,
+    text: repeats
+      ? blameText(reduction, passes, location)
+      : "It didn't repeat, so an earlier model may have left the damage.",
+  };
+  if (!shrunk) {
+    const label = repeats ? (passes[0] ?? node?.op ?? "unshrunk") : "flaky";
+    return { ...unshrunkIdentity(reduction, label, repeats ? bucket : ""), blame };
+  }
+  const isKernel =
+    passes.length === 0 && location?.hiddenByExposure === false && (!optimizedOnly || backend.switches.length > 0);
+  // An option that only makes the backend exact clears the view, and is no part of the cause.
+  const needed = Object.entries(options).filter(([key]) => !Object.hasOwn(exactOptions(backend), key));
+  const evidence = {
+    subject,
+    symptom,
+    pass: passes[0],
+    kernel: isKernel ? node : undefined,
+    options: Object.fromEntries(needed),
+  };
+  const cause = lossiness ? lossyCause(lossiness) : causeOf(evidence, greeting);
+  const formerId = needed.length > 0 ? undefined : formerIdOf(evidence, fault);
+  return { id: idOf(fault.verdict, cause), cause, formerId, blame };
+}

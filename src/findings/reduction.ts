@@ -1,0 +1,104 @@
+// The stage of triage that makes a failure small: its graph, and the options that it needs.
+import type { Backend } from "../executor/backend.js";
+import { caseOf, type Recipe } from "../oracles/recipe.js";
+import { shrink } from "../oracles/shrink/shrink.js";
+import { tidyNames } from "../oracles/shrink/structure.js";
+import type { Suspect, TriageOptions } from "./diagnosis.js";
+import { earlierFaultIn, inOriginal } from "./earlier-fault.js";
+import type { Finding } from "./finding.js";
+import { Investigation } from "./investigation.js";
+import { exactOptions, type Lossiness, lossinessOf } from "./lossy.js";
+import { sameBugAs } from "./same-bug.js";
+
+const MOST_ATTEMPTS = 12;
+
+export interface Reduction {
+  /** The smallest that was found, and how it fails. */
+  readonly investigation: Investigation;
+  readonly shrunk: boolean;
+  /** How often the failure repeated before it was shrunk, unless it always did. */
+  readonly unsteady?: Finding["flaky"];
+  readonly lossiness?: Lossiness;
+  /** The fault of the original case from which this failure follows. */
+  readonly earlier?: Suspect;
+}
+
+export interface Reducing extends TriageOptions {
+  /** The generator made the case, so its names mean nothing. */
+  readonly isGenerated: boolean;
+  /** Give up where a process with filled memory would do better. */
+  readonly mayGiveUp: boolean;
+}
+
+async function smallest(
+  investigation: Investigation,
+  { calls, interrupted, onProgress }: TriageOptions,
+  lossiness?: Lossiness,
+  isTainted?: (candidate: Recipe) => Promise<unknown>,
+): Promise<Recipe> {
+  const { model, inputs } = investigation.suspect.subject;
+  const { holds, checks } = await sameBugAs(investigation, lossiness);
+  const budget = calls * investigation.attempts * (1 + checks / 2) * (investigation.isDeadly ? 1.5 : 1);
+  investigation.spent = 0;
+  return shrink(
+    { graph: model, inputs, steps: [] },
+    {
+      fails: async (candidate) => !(await isTainted?.(candidate)) && holds(caseOf(candidate)),
+      goesOn: () => investigation.spent < budget && !interrupted?.(),
+      onProgress,
+    },
+  );
+}
+
+/** Without each option in whose absence it fails in just the same way. */
+async function withFewestOptions(investigation: Investigation, suspect: Suspect): Promise<Investigation> {
+  let { options } = suspect;
+  for (const key of Object.keys(options)) {
+    const fewer = Object.fromEntries(Object.entries(options).filter(([other]) => other !== key));
+    const fault = await investigation.shown(suspect.subject, { options: fewer, timeoutSeconds: investigation.brief });
+    // Without an option that makes the backend exact, a wrong value may be another one.
+    const isExact = Object.hasOwn(exactOptions(investigation.backend), key) && investigation.attempts === 1;
+    if (fault && (!isExact || fault.witness?.actual === suspect.fault.witness?.actual)) options = fewer;
+  }
+  return Object.assign(new Investigation(investigation.backend, { ...suspect, options }), {
+    attempts: investigation.attempts,
+  });
+}
+
+/** Gives nothing when it gives up. */
+export async function reduced(given: Suspect, backend: Backend, how: Reducing): Promise<Reduction | undefined> {
+  const unsteady = await new Investigation(backend, given).flakiness(given.subject);
+  const mayGiveUp = how.mayGiveUp && given.fault.verdict === "wrong-result";
+  if (unsteady && mayGiveUp) return undefined;
+  const lossiness = unsteady ? undefined : await lossinessOf(given, backend);
+  const asItIs = { investigation: new Investigation(backend, given), shrunk: false, unsteady, lossiness };
+  if (unsteady?.failures === 0 || how.calls === 0) return asItIs;
+
+  // What isn't lossy by design must not become so on the way.
+  const isPinned = !lossiness && !unsteady && given.fault.verdict === "wrong-result";
+  const suspect = isPinned ? { ...given, options: { ...given.options, ...exactOptions(backend) } } : given;
+  const investigation = new Investigation(backend, suspect);
+  if (unsteady) investigation.attempts = Math.min(MOST_ATTEMPTS, Math.ceil(4 / unsteady.rate));
+  let best = await smallest(investigation, how, lossiness);
+  const seen = await earlierFaultIn(best, suspect, backend);
+  const earlier = seen && (await inOriginal(seen, given, backend));
+  if (earlier && how.isGenerated) return { ...asItIs, earlier };
+  if (seen && !earlier && !how.interrupted?.())
+    best = await smallest(investigation, how, lossiness, (candidate) => earlierFaultIn(candidate, suspect, backend));
+
+  const subject = caseOf(how.isGenerated ? tidyNames(best) : best);
+  // What reads uninitialized memory may have seemed steady so far, or need other nodes just to dirty it.
+  const needsCompany =
+    !suspect.byTolerance && subject.model[investigation.optimizedOnly ? "outputs" : "nodes"].length > 2;
+  if (mayGiveUp && !how.interrupted?.() && (needsCompany || (await investigation.flakiness(subject)))) return undefined;
+  // A backend may have a memory pool that escapes the filling.
+  const fault = await investigation.shown(subject, {
+    attempts: backend.request.memoryFill ? MOST_ATTEMPTS : undefined,
+  });
+  if (!fault) return asItIs;
+  return {
+    ...asItIs,
+    shrunk: true,
+    investigation: await withFewestOptions(investigation, { ...suspect, subject, fault }),
+  };
+}

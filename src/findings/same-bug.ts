@@ -1,0 +1,82 @@
+// A smaller graph that fails need not fail of the same bug. These guards keep the shrinker from slipping into another.
+import { type Case, hasSubgraphs, type Node, opsOf } from "../graph/graph.js";
+import { signatureOf } from "../graph/signature.js";
+import { familyHeadOf } from "../ops/kin.js";
+import { OPERATORS } from "../ops/table.js";
+import { localize } from "../oracles/blame.js";
+import { analyze } from "../oracles/envelopes.js";
+import type { Fault } from "../oracles/verdict.js";
+import { isBounded } from "../tensor/envelope.js";
+import type { Investigation, Variation } from "./investigation.js";
+import type { Lossiness } from "./lossy.js";
+
+/** Whether a wrong value is off by more than a hundredth. */
+function isGlaring({ witness }: Fault): boolean {
+  if (!witness) return false;
+  const actual = Number(witness.actual);
+  return ![witness.lo, witness.hi].some((bound) => Math.abs(actual - Number(bound)) <= Math.abs(actual) / 100);
+}
+
+/** What kernels have code of their own for: no elements, infinities and NaN, and a row or a reduction of one element. */
+function edgesOf({ model, inputs }: Case): string[] {
+  const { envelopes } = analyze(model, inputs);
+  const values = [...envelopes.values()];
+  const isTrivial = ({ op, inputs: [operand], outputs: [result], attrs }: Node): boolean => {
+    const [x, y, signature] = [envelopes.get(operand), envelopes.get(result), signatureOf(op, model.opset)];
+    if (!x || !y || !OPERATORS.get(op)?.family) return false;
+    if (signature?.attrs.has("axis")) return x.shape.at((attrs.axis ?? signature.defaults.axis) as number) === 1;
+    return Boolean(signature?.attrs.has("keepdims")) && x.lo.length === y.lo.length;
+  };
+  return [
+    ...(values.some(({ lo }) => lo.length === 0) ? ["empty"] : []),
+    ...(values.some((value) => !isBounded(value)) ? ["not finite"] : []),
+    ...model.nodes.filter(isTrivial).map(({ op }) => familyHeadOf(op)),
+  ];
+}
+
+/** The operator of the node that is wrong with optimizations off, or that the backend dies of. */
+async function guiltyOperator(investigation: Investigation): Promise<string | undefined> {
+  const { backend, optimizedOnly, suspect } = investigation;
+  const { subject, fault, options, byTolerance } = suspect;
+  const location = optimizedOnly || byTolerance ? undefined : await localize(subject, fault, backend, { options });
+  const node = location?.hiddenByExposure === false ? location.node : await investigation.fatalNode(subject);
+  return node && !hasSubgraphs(node) ? node.op : undefined;
+}
+
+export interface SameBug {
+  /** It takes each candidate that it accepts for the best so far. */
+  readonly holds: (candidate: Case) => Promise<boolean>;
+  /** How many compilations it spends on a failing candidate, besides the one that shows the failure. */
+  readonly checks: number;
+}
+
+/** A candidate must keep the guilty operator, be cured in the same ways, and have no new edge or kind of kernel. */
+export async function sameBugAs(investigation: Investigation, lossiness?: Lossiness): Promise<SameBug> {
+  const { backend, optimizedOnly, suspect, brief: timeoutSeconds } = investigation;
+  const { configs, listsKernels, narrowSwitches } = backend.greeting;
+  const [passes, guilty] = [await investigation.passesOf(suspect.subject), await guiltyOperator(investigation)];
+  const cures: Variation[] = [];
+  if (passes.length > 0) cures.push({ disable: passes });
+  else if (optimizedOnly && !suspect.byTolerance) cures.push({ config: configs[0] });
+  if (lossiness) cures.push({ config: lossiness.config, options: { ...suspect.options, ...lossiness.cure } });
+  // One switch of a broad pass cures the bugs of all the kernels that it makes.
+  const isBroad = listsKernels && optimizedOnly && !passes.some((pass) => narrowSwitches.includes(pass));
+  const kernels = isBroad && suspect.fault.output !== undefined && (await investigation.kernelsOf(suspect.subject));
+  const edges = suspect.fault.verdict === "wrong-result" && edgesOf(suspect.subject);
+  let best = { nodes: suspect.subject.model.nodes.length, isGlaring: isGlaring(suspect.fault) };
+
+  async function holds(candidate: Case): Promise<boolean> {
+    if (guilty && !opsOf(candidate.model).some((op) => familyHeadOf(op) === familyHeadOf(guilty))) return false;
+    if (edges && edgesOf(candidate).some((edge) => !edges.includes(edge))) return false;
+    const fault = await investigation.shown(candidate, { timeoutSeconds });
+    const nodes = candidate.model.nodes.length;
+    // Plainer values aren't worth an error that looks like rounding.
+    if (!fault || (nodes >= best.nodes && best.isGlaring && !isGlaring(fault))) return false;
+    for (const cure of cures) if (await investigation.shown(candidate, { ...cure, timeoutSeconds })) return false;
+    if (kernels && (await investigation.kernelsOf(candidate))?.some((kernel) => !kernels.includes(kernel)))
+      return false;
+    best = { nodes, isGlaring: isGlaring(fault) };
+    return true;
+  }
+  return { holds, checks: cures.length };
+}
