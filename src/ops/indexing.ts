@@ -1,3 +1,4 @@
+import { plane } from "../tensor/arrays.js";
 import { isFloat } from "../tensor/dtype.js";
 import { copyOf, type Envelope, exactly, joined, picked, reshaped, setAnything } from "../tensor/envelope.js";
 import {
@@ -24,7 +25,7 @@ function positionAt({ lo, hi }: Envelope, index: number, dim: number): number {
   return lo[index] !== hi[index] ? NaN : lo[index] < 0 ? lo[index] + dim : lo[index];
 }
 
-function gathered(x: Envelope, shape: Shape, sources: readonly number[]): Envelope {
+function gathered(x: Envelope, shape: Shape, sources: readonly number[] | Float64Array): Envelope {
   const result = picked(x, shape, sources);
   if (!sources.some(Number.isNaN)) return result;
   const open = copyOf(result);
@@ -85,14 +86,11 @@ export const Gather: Operator = {
     const shape = x.shape.toSpliced(axis, 1, ...indices.shape);
     const [dim, inner] = [x.shape[axis], sizeOf(x.shape.slice(axis + 1))];
     const positions = range(indices.lo.length).map((i) => positionAt(indices, i, dim));
-    const block = positions.length * inner;
-    return gathered(
-      x,
-      shape,
-      range(checkedSize(shape)).map(
-        (at) => (Math.floor(at / block) * dim + positions[Math.floor((at % block) / inner)]) * inner + (at % inner),
-      ),
-    );
+    const sources = plane(checkedSize(shape));
+    for (let start = 0, at = 0; at < sources.length; start += dim) {
+      for (const position of positions) for (let k = 0; k < inner; k++) sources[at++] = (start + position) * inner + k;
+    }
+    return gathered(x, shape, sources);
   },
   draw(draft, x) {
     const axis = draft.rng.chance(0.8) ? draft.axis(x.shape.length) : undefined;

@@ -1,13 +1,25 @@
+import { plane } from "../tensor/arrays.js";
 import { type DType, TYPES } from "../tensor/dtype.js";
-import { anything, type Envelope, exactly, isBounded, reshaped, retyped } from "../tensor/envelope.js";
+import {
+  anything,
+  blank,
+  type Envelope,
+  envelopeFrom,
+  exactly,
+  isBounded,
+  mayBeNaN,
+  reshaped,
+  retyped,
+  setAnything,
+} from "../tensor/envelope.js";
 import { range, type Shape } from "../tensor/shape.js";
 import { convolve, drawConvolution, withBias } from "./convolution.js";
 import { type Draft, node, type Value } from "./draft.js";
 import { divide, multiply, negate, over, subtract } from "./interval/arithmetic.js";
 import { converted } from "./interval/convert.js";
-import { round } from "./interval/curve.js";
-import { along, selectedAlong } from "./interval/layout.js";
-import { clamped, maximum } from "./interval/order.js";
+import { roundHalfToEven } from "./interval/curve.js";
+import { aligned, along, selectedAlong } from "./interval/layout.js";
+import { maximum } from "./interval/order.js";
 import { scalar } from "./interval/rounding.js";
 import { add } from "./interval/sum.js";
 import { matMul, rightShape } from "./linear.js";
@@ -38,13 +50,28 @@ function spread(call: Call, parameter: Envelope): Envelope {
 
 function saturated(steps: Envelope, zero: Envelope): Envelope {
   const [least, most] = TYPES[zero.dtype].range;
-  const shifted = add(retyped(round(steps), "float32"), converted(zero, "float32"));
-  const whole = { ...shifted, lo: shifted.lo.map(Math.ceil), hi: shifted.hi.map(Math.floor) };
-  return converted(clamped(whole, least, most), zero.dtype);
+  const [x, shift] = aligned(steps, zero);
+  const out = blank(zero.dtype, x.shape);
+  for (let i = 0; i < out.lo.length; i++) {
+    out.lo[i] = Math.min(Math.max(roundHalfToEven(x.lo[i]) + shift.lo[i], least), most);
+    out.hi[i] = Math.min(Math.max(roundHalfToEven(x.hi[i]) + shift.hi[i], least), most);
+    if (mayBeNaN(x, i)) setAnything(out, i);
+  }
+  return out;
 }
 
-const centered = (x: Envelope, zero?: Envelope): Envelope =>
-  zero ? subtract(converted(x, "int32"), converted(zero, "int32")) : converted(x, "int32");
+/** Narrow integers less their zero point, as int32. These are often a model's weights, so it takes one pass. */
+function centered(quantized: Envelope, zeroPoint?: Envelope): Envelope {
+  if (!zeroPoint) return converted(quantized, "int32");
+  const [x, zero] = aligned(quantized, zeroPoint);
+  const difference = (from: Float64Array, taken: Float64Array): Float64Array => {
+    const to = plane(from.length);
+    for (let i = 0; i < to.length; i++) to[i] = from[i] - taken[i];
+    return to;
+  };
+  const lo = difference(x.lo, zero.hi);
+  return envelopeFrom("int32", x.shape, lo, x.lo === x.hi && zero.lo === zero.hi ? lo : difference(x.hi, zero.lo));
+}
 
 const SCALES = [0.5, 0.125, 0.0625, 1, 0.05, 0.1];
 

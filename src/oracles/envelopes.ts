@@ -2,13 +2,14 @@ import { type Attrs, type Graph, hasSubgraphs, type Node, type Port, readsOf } f
 import { signatureOf } from "../graph/signature.js";
 import { nameText, nodeLabel, portText } from "../graph/text.js";
 import { fitsPort, formComplaint, typeComplaint } from "../graph/validate.js";
-import { flushable } from "../ops/interval/rounding.js";
+import { asRead } from "../ops/interval/stored.js";
 import { Call, type GapKind, InvalidNode, NoResult } from "../ops/operator.js";
 import type { Profile } from "../ops/profile.js";
 import { evaluateProfiled } from "../ops/profiled.js";
 import { OPERATORS } from "../ops/table.js";
-import { type Envelope, envelopeOf, sameEnvelope } from "../tensor/envelope.js";
+import { type Envelope, sameEnvelope } from "../tensor/envelope.js";
 import { InputError } from "../tensor/input-error.js";
+import { sizeOf } from "../tensor/shape.js";
 import { type Tensor, type Tensors, typeText } from "../tensor/tensor.js";
 
 export type Lookup = (name: string) => Envelope | undefined;
@@ -26,7 +27,7 @@ const evaluations = new WeakMap<
 export function storedEnvelope(tensor: Tensor): Envelope {
   let envelope = storedEnvelopes.get(tensor);
   if (envelope) return envelope;
-  envelope = flushable(envelopeOf(tensor));
+  envelope = asRead(tensor);
   if (tensor.data.length <= REMEMBERED_ELEMENTS) storedEnvelopes.set(tensor, envelope);
   return envelope;
 }
@@ -80,7 +81,7 @@ export function evaluateNode(
   const resultComplaint =
     results.length < node.outputs.length ? "it has too many outputs" : typeComplaint(signature.outputs, results);
   if (resultComplaint) throw new InvalidNode(resultComplaint);
-  const isSmall = (envelope?: Envelope): boolean => !envelope || envelope.lo.length <= REMEMBERED_ELEMENTS;
+  const isSmall = (envelope?: Envelope): boolean => !envelope || sizeOf(envelope.shape) <= REMEMBERED_ELEMENTS;
   if (remember && results.every(isSmall) && reads.every(isSmall))
     evaluations.set(node.attrs, { signature, profile, reads, results });
   return results;

@@ -18,6 +18,8 @@ export interface Envelope extends TensorType {
   readonly mass?: Float64Array;
   /** How many roundings `lo` and `hi` already allow for, each at the scale of `mass`. */
   readonly terms?: number;
+  /** For a large stored tensor: `picked`, without bounding the other elements. */
+  readonly pick?: (shape: Shape, indices: ArrayLike<number>) => Envelope;
 }
 
 const OPTIONAL_PLANES = ["nan", "rest", "mass"] as const;
@@ -45,8 +47,10 @@ export function setNaN(envelope: OpenEnvelope, index: number): void {
 }
 
 export function setAnything(envelope: OpenEnvelope, index: number): void {
-  [envelope.lo[index], envelope.hi[index]] = TYPES[envelope.dtype].range;
-  if (isFloat(envelope.dtype)) markMaybeNaN(envelope, index);
+  const { range, kind } = TYPES[envelope.dtype];
+  envelope.lo[index] = range[0];
+  envelope.hi[index] = range[1];
+  if (kind === "float") markMaybeNaN(envelope, index);
   if (envelope.rest) envelope.rest[index] = 0;
 }
 
@@ -105,35 +109,47 @@ export function middleAt(envelope: Envelope, index: number): Scalar {
   const hi = envelope.hi[index];
   if (lo > hi) return NaN;
   if (lo === hi) return isWideInteger(envelope.dtype) ? integerAt(envelope, index) : lo;
-  const finite = [lo, hi].filter(Number.isFinite);
-  const middle = finite.length === 2 ? lo / 2 + hi / 2 : (finite[0] ?? 0);
+  const middle = lo > -Infinity ? (hi < Infinity ? lo / 2 + hi / 2 : lo) : hi < Infinity ? hi : 0;
   return isFloat(envelope.dtype) ? middle : Math.trunc(middle);
 }
 
 /** One plausible value of each element, rounded to the type. */
-export const middleOf = (envelope: Envelope): Tensor =>
-  tensorOf(
-    envelope.dtype,
-    envelope.shape,
-    Array.from(envelope.lo, (_, index) => middleAt(envelope, index)),
-  );
+export function middleOf(envelope: Envelope): Tensor {
+  const size = envelope.lo.length;
+  const middles: Record<number, Scalar> & ArrayLike<Scalar> = isWideInteger(envelope.dtype)
+    ? Array<Scalar>(size)
+    : plane(size);
+  for (let i = 0; i < size; i++) middles[i] = middleAt(envelope, i);
+  return tensorOf(envelope.dtype, envelope.shape, middles);
+}
 
 /** The same elements under another shape. */
 export const reshaped = (envelope: Envelope, shape: Shape): Envelope =>
   sameShape(envelope.shape, shape) ? envelope : { ...envelope, shape };
 
+function withPlanes(source: Envelope, shape: Shape, move: (from: Float64Array) => Float64Array): Envelope {
+  const lo = move(source.lo);
+  const result = envelopeFrom(source.dtype, shape, lo, source.hi === source.lo ? lo : move(source.hi));
+  for (const name of OPTIONAL_PLANES) if (source[name]) result[name] = move(source[name]);
+  result.terms = source.terms;
+  return result;
+}
+
 /** Element i of the result is element `indices[i]` of `source`, or zero where that is negative. */
 export function picked(source: Envelope, shape: Shape, indices: ArrayLike<number>): Envelope {
+  if (source.pick) return source.pick(shape, indices);
   const pick = (from: Float64Array): Float64Array => {
     const to = plane(indices.length);
     for (let i = 0; i < to.length; i++) if (indices[i] >= 0) to[i] = from[indices[i]];
     return to;
   };
-  const lo = pick(source.lo);
-  const result = envelopeFrom(source.dtype, shape, lo, source.hi === source.lo ? lo : pick(source.hi));
-  for (const name of OPTIONAL_PLANES) if (source[name]) result[name] = pick(source[name]);
-  result.terms = source.terms;
-  return result;
+  return withPlanes(source, shape, pick);
+}
+
+/** The only element of `source`, all over `shape`. */
+export function repeated(source: Envelope, shape: Shape): Envelope {
+  const fill = (from: Float64Array): Float64Array => plane(checkedSize(shape)).fill(from[0]);
+  return withPlanes(source, shape, fill);
 }
 
 /** The elements of all `parts`, one after another, as a vector. */

@@ -17,10 +17,13 @@ import { isRepresentable, store, storeWidened } from "./rounding.js";
 
 export function converted(x: Envelope, dtype: DType): Envelope {
   if (x.dtype === dtype) return x;
-  if (dtype === "float64" && isFloat(x.dtype)) return retyped(x, dtype);
+  const [fromFloat, toFloat] = [isFloat(x.dtype), isFloat(dtype)];
+  const [range, own] = [TYPES[dtype].range, TYPES[x.dtype].range];
+  const [least, most] = range;
+  const keepsAll = fromFloat ? dtype === "float64" : !toFloat && least <= own[0] && own[1] <= most;
+  if (keepsAll) return retyped(x, dtype);
   const out = blank(dtype, x.shape);
   const precision = precisionOf(dtype);
-  const [least, most] = TYPES[dtype].range;
   const fits = dtype === "float64" ? Number.isSafeInteger : (value: number) => isRepresentable(dtype, value);
   for (let i = 0; i < out.lo.length; i++) {
     const lo = x.lo[i];
@@ -28,14 +31,14 @@ export function converted(x: Envelope, dtype: DType): Envelope {
     if (dtype === "bool") {
       out.lo[i] = lo <= 0 && hi >= 0 ? 0 : 1;
       out.hi[i] = lo === 0 && isExactAt(x, i) ? 0 : 1;
-    } else if (isFloat(dtype)) {
+    } else if (toFloat) {
       if (lo > hi) setNaN(out, i);
       else if (fits(lo) && fits(hi) && !x.rest?.[i]) store(out, i, lo, hi, precision);
       else storeWidened(out, i, lo, hi, precision, allowance.rounded.relative);
       if (mayBeNaN(x, i)) markMaybeNaN(out, i);
-    } else if (isFloat(x.dtype)) {
+    } else if (fromFloat) {
       if (mayBeNaN(x, i) || !Number.isFinite(hi - lo)) setAnything(out, i);
-      else if (!storedSmall(out, i, Math.trunc(lo), Math.trunc(hi)))
+      else if (!storedSmall(out, i, Math.trunc(lo), Math.trunc(hi), range))
         storeIntegers(out, i, BigInt(Math.trunc(lo)), BigInt(Math.trunc(hi)));
     } else if (lo >= least && hi <= most && (lo < hi || Number.isSafeInteger(lo))) {
       out.lo[i] = lo;

@@ -2,15 +2,7 @@
 // products of doubles. Vectors are gathered a panel at a time, so a convolution never holds all of its windows.
 import { indexArray, plane } from "../../tensor/arrays.js";
 import { isFloat, TYPES } from "../../tensor/dtype.js";
-import {
-  anything,
-  blank,
-  type Envelope,
-  isExact,
-  magnitudeAt,
-  type OpenEnvelope,
-  setAnything,
-} from "../../tensor/envelope.js";
+import { anything, blank, type Envelope, isExact, type OpenEnvelope, setAnything } from "../../tensor/envelope.js";
 import type { Shape } from "../../tensor/shape.js";
 import { endsAt, IntegerSum } from "./integer.js";
 import { FloatSum } from "./sum.js";
@@ -168,9 +160,12 @@ function settleIntegers(out: OpenEnvelope, length: number, a: Factor, b: Factor)
   };
 }
 
-function greatestMagnitude(x: Envelope): number {
+function greatestMagnitude({ lo, hi }: Envelope): number {
   let greatest = 0;
-  for (let i = 0; i < x.lo.length; i++) greatest = Math.max(greatest, magnitudeAt(x, i));
+  for (let i = 0; i < lo.length; i++) {
+    if (hi[i] > greatest) greatest = hi[i];
+    if (-lo[i] > greatest) greatest = -lo[i];
+  }
   return greatest;
 }
 

@@ -8,6 +8,7 @@ import {
   setAnything,
   setInteger,
 } from "../../tensor/envelope.js";
+import type { Span } from "../draft.js";
 import { aligned } from "./layout.js";
 
 const LIMITS = new Map(
@@ -35,14 +36,13 @@ export function storeIntegers(out: OpenEnvelope, index: number, lo: bigint, hi: 
 export const endsAt = (x: Envelope, index: number): bigint[] =>
   isExactAt(x, index) ? [integerAt(x, index)] : [BigInt(x.lo[index]), BigInt(x.hi[index])];
 
-/** Stores bounds that a double holds exactly, and says whether they were such. */
-export function storedSmall(out: OpenEnvelope, index: number, lo: number, hi: number): boolean {
+/** Stores bounds that a double holds exactly, and says whether they were such. `range` is that of `out`'s type. */
+export function storedSmall(out: OpenEnvelope, index: number, lo: number, hi: number, range: Span): boolean {
   if (!(lo >= Number.MIN_SAFE_INTEGER && hi <= Number.MAX_SAFE_INTEGER)) return false;
-  const limits = TYPES[out.dtype].range;
   // Adding zero turns -0 into 0.
   out.lo[index] = lo + 0;
   out.hi[index] = hi + 0;
-  if (lo < limits[0] || hi > limits[1]) setAnything(out, index);
+  if (lo < range[0] || hi > range[1]) setAnything(out, index);
   return true;
 }
 
@@ -62,6 +62,7 @@ export function integerwise(
 ): Envelope {
   const [a, b] = aligned(left, right);
   const out = blank(a.dtype, a.shape);
+  const { range } = TYPES[out.dtype];
   for (let i = 0; i < out.lo.length; i++) {
     const exact = a.lo[i] === a.hi[i] && b.lo[i] === b.hi[i];
     if (monotone && isSmallAt(a, i) && isSmallAt(b, i)) {
@@ -69,7 +70,7 @@ export function integerwise(
       const q = exact ? p : monotone(a.lo[i], b.hi[i]);
       const r = exact ? p : monotone(a.hi[i], b.lo[i]);
       const s = exact ? p : monotone(a.hi[i], b.hi[i]);
-      if (storedSmall(out, i, Math.min(p, q, r, s), Math.max(p, q, r, s))) continue;
+      if (storedSmall(out, i, Math.min(p, q, r, s), Math.max(p, q, r, s), range)) continue;
     }
     if (exact) {
       const result = rule(integerAt(a, i), integerAt(b, i));
@@ -94,8 +95,11 @@ export class IntegerSum {
   #positive = 0;
   /** The same four, of the terms that doubles can't take. */
   #large?: { lo: bigint; hi: bigint; negative: bigint; positive: bigint };
+  readonly #range: Span;
 
-  constructor(readonly out: OpenEnvelope) {}
+  constructor(readonly out: OpenEnvelope) {
+    this.#range = TYPES[out.dtype].range;
+  }
 
   add(x: Envelope, index: number): void {
     const negative = this.#negative + Math.min(x.lo[index], 0);
@@ -122,9 +126,9 @@ export class IntegerSum {
     const { out } = this;
     const large = this.#large;
     if (!large) {
-      const limits = TYPES[out.dtype].range;
-      if (this.#negative < limits[0] || this.#positive > limits[1]) setAnything(out, index);
-      else storedSmall(out, index, this.#lo, this.#hi);
+      const range = this.#range;
+      if (this.#negative < range[0] || this.#positive > range[1]) setAnything(out, index);
+      else storedSmall(out, index, this.#lo, this.#hi, range);
       return;
     }
     const [least, most] = limitsOf(out.dtype);

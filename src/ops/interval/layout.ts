@@ -1,5 +1,5 @@
 import { indexArray } from "../../tensor/arrays.js";
-import { type Envelope, joined, picked, reshaped } from "../../tensor/envelope.js";
+import { type Envelope, joined, picked, repeated, reshaped } from "../../tensor/envelope.js";
 import {
   broadcastIndices,
   broadcastShape,
@@ -23,8 +23,10 @@ export function commonShape(shapes: readonly Shape[]): Shape {
   return common;
 }
 
-export const expanded = (x: Envelope, shape: Shape): Envelope =>
-  x.lo.length === sizeOf(shape) ? reshaped(x, shape) : picked(x, shape, broadcastIndices(x.shape, shape));
+export function expanded(x: Envelope, shape: Shape): Envelope {
+  if (x.lo.length === sizeOf(shape)) return reshaped(x, shape);
+  return x.lo.length === 1 ? repeated(x, shape) : picked(x, shape, broadcastIndices(x.shape, shape));
+}
 
 /** The operands, broadcast to one shape. */
 export function aligned(...operands: Envelope[]): Envelope[] {

@@ -28,7 +28,7 @@ export function storeWidened(
 
 /** Whether no rounding changes the number. For float64 it must be short, as our own arithmetic may have rounded it. */
 export const isRepresentable = (dtype: DType, value: number): boolean =>
-  Math.fround(TYPES[dtype].round?.(value) ?? value) === value;
+  Math.fround(value) === value && (TYPES[dtype].round?.(value) ?? value) === value;
 
 /** A stored tensor as a kernel may read it: with its subnormals flushed or not. */
 export function flushable(stored: Envelope): Envelope {
