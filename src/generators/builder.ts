@@ -1,11 +1,12 @@
 import { type Attribute, type Graph, type Node, portOf } from "../graph/graph.js";
 import { type Operand, type Signature, signatureOf } from "../graph/signature.js";
-import { type Drawn, node, type Params, type Value } from "../ops/draft.js";
+import { Composer } from "../ops/composition.js";
+import { type Drawn, isValue, type Value, valueOf } from "../ops/draft.js";
 import { NoResult } from "../ops/operator.js";
 import { OPERATORS } from "../ops/table.js";
 import { evaluateNode, type Lookup, storedEnvelope } from "../oracles/envelopes.js";
 import { type DType, isFloat, TYPES } from "../tensor/dtype.js";
-import type { Envelope } from "../tensor/envelope.js";
+import { type Envelope, firstDisjoint } from "../tensor/envelope.js";
 import { InputError } from "../tensor/input-error.js";
 import { type Shape, sizeOf } from "../tensor/shape.js";
 import { type Scalar, type Tensor, tensorOf } from "../tensor/tensor.js";
@@ -19,20 +20,8 @@ export function need(condition: unknown): asserts condition {
   if (!condition) throw REJECTED;
 }
 
-/** A number stands for a scalar constant of the other operands' type. */
-export type Operands = readonly (Value | number | undefined)[];
-
-const isValue = (param: Attribute | Value): param is Value => typeof param === "object" && "envelope" in param;
-
-export const valueOf = (name: string, envelope: Envelope): Value => ({
-  name,
-  dtype: envelope.dtype,
-  shape: envelope.shape,
-  envelope,
-});
-
 /** Builds a graph node by node and evaluates each as it comes, so that only valid, defined ones get in. */
-export class Builder {
+export class Builder extends Composer {
   nodes: Node[] = [];
   /** The inputs, constants and results, oldest first. */
   readonly values: Value[] = [];
@@ -51,7 +40,9 @@ export class Builder {
     /** Keeps the new names apart from those of the graph that `outer` looks into. */
     readonly prefix = "",
     readonly outer?: Lookup,
-  ) {}
+  ) {
+    super();
+  }
 
   input(tensor: Tensor): Value {
     need(this.support.dtypes.includes(tensor.dtype));
@@ -74,13 +65,18 @@ export class Builder {
     return this.stored(tensorOf(dtype, shape, values));
   }
 
-  /** A node with one result. */
-  op(op: string, operands: Operands, params: Params = {}): Value {
-    const dtype = operands.findLast((operand) => typeof operand === "object")?.dtype ?? "float32";
-    const inputs = operands.map((operand) =>
-      typeof operand === "number" ? this.constant(dtype, [], [operand]) : operand,
-    );
-    return this.add(op, node(inputs, params))[0];
+  /** Gives up if the ways disagree, as the graph would then stand for one reading of the spec only. */
+  either(first: () => Value, ...others: (() => Value)[]): Value {
+    const value = first();
+    let agree = true;
+    for (const other of others)
+      this.attempt(() => void (agree &&= firstDisjoint(value.envelope, other().envelope) < 0));
+    need(agree);
+    return value;
+  }
+
+  allowing(x: Value): Value {
+    return x;
   }
 
   /** A `lenient` node goes without the parameters that the opset lacks. */

@@ -2,7 +2,7 @@ import type { Attribute, Graph } from "../graph/graph.js";
 import type { DType } from "../tensor/dtype.js";
 import type { Envelope } from "../tensor/envelope.js";
 import type { Rng } from "../tensor/rng.js";
-import type { Shape } from "../tensor/shape.js";
+import { range, type Shape } from "../tensor/shape.js";
 import type { Scalar, TensorType } from "../tensor/tensor.js";
 
 /** A value of the graph under construction. */
@@ -10,6 +10,18 @@ export interface Value extends TensorType {
   readonly name: string;
   readonly envelope: Envelope;
 }
+
+export const valueOf = (name: string, envelope: Envelope): Value => ({
+  name,
+  dtype: envelope.dtype,
+  shape: envelope.shape,
+  envelope,
+});
+
+export const isValue = (param: Attribute | Value): param is Value => typeof param === "object" && "envelope" in param;
+
+/** A number stands for a scalar constant of the other operands' type. */
+export type Operands = readonly (Value | number | undefined)[];
 
 /**
  * Attributes and further operands, by their names in the spec. The opset decides which of the two each becomes,
@@ -75,3 +87,6 @@ export interface Draft {
   /** A subgraph that computes a value of `x`'s type and shape. */
   branch(x: Value): Graph;
 }
+
+export const divisorOf = ({ rng }: Draft, total: number): number =>
+  rng.pick(range(total + 1).filter((count) => total % count === 0)) ?? 1;

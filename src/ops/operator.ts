@@ -3,7 +3,9 @@ import type { Signature } from "../graph/signature.js";
 import { type DType, dtypeOfOnnxType } from "../tensor/dtype.js";
 import { type Envelope, isExact } from "../tensor/envelope.js";
 import { InputError } from "../tensor/input-error.js";
+import type { Body } from "./composition.js";
 import type { Draft, Drawn, Span, Value } from "./draft.js";
+import type { Profile } from "./profile.js";
 
 /** The node breaks the spec. */
 export class InvalidNode extends InputError {}
@@ -73,6 +75,8 @@ export interface Roles {
 export interface Operator extends Kin, Roles {
   /** Bounds the results, and so infers their types and shapes too. */
   evaluate(call: Call): Envelope | Envelope[];
+  /** Its parts. */
+  readonly body?: Body;
   /** Draws a node around `x`. One that turns out invalid is drawn again. */
   draw?(draft: Draft, x: Value): Drawn | undefined;
   readonly takes?: Takes;
@@ -106,12 +110,15 @@ export class Call {
     readonly signature: Signature,
     /** An omitted optional operand is a hole: read those with `operand`. */
     readonly inputs: readonly Envelope[],
-    readonly run: (subgraph: Graph) => Envelope[],
+    /** Bounds the outputs of one of the node's subgraphs, given its inputs. */
+    readonly run: (subgraph: Graph, inputs?: readonly Envelope[]) => Envelope[],
+    /** For the parts of a composed operator. */
+    readonly profile?: Profile,
   ) {}
 
   /** The same node on other operands. */
-  with(inputs: readonly Envelope[]): Call {
-    return new Call(this.node, this.signature, inputs, this.run);
+  with(inputs: readonly Envelope[], profile = this.profile): Call {
+    return new Call(this.node, this.signature, inputs, this.run, profile);
   }
 
   get x(): Envelope {

@@ -4,7 +4,8 @@ import { type DType, isFloat, TYPES } from "../tensor/dtype.js";
 import { copyOf, type Envelope, magnitudeAt, mayBeNaN, setAnything } from "../tensor/envelope.js";
 import { sameShape } from "../tensor/shape.js";
 import { precisionOf } from "./allowance.js";
-import { roundedOrNot, store } from "./interval/rounding.js";
+import { loosened } from "./interval/leeway.js";
+import { roundedOrNot } from "./interval/rounding.js";
 import { reachOf } from "./interval/sum.js";
 import type { Call, Operator } from "./operator.js";
 import type { Profile } from "./profile.js";
@@ -44,18 +45,6 @@ function held(x: Envelope, dtype: DType): Envelope {
   const [least, most] = TYPES[dtype].range;
   const out = copyOf(x);
   for (let i = 0; i < out.lo.length; i++) if (x.lo[i] < least || x.hi[i] > most) setAnything(out, i);
-  return out;
-}
-
-/** `x` widened by an error an element. */
-function loosened(x: Envelope, errorAt: (index: number) => number): Envelope {
-  const out = copyOf(x);
-  const precision = precisionOf(x.dtype);
-  for (let i = 0; i < out.lo.length; i++) {
-    const error = errorAt(i);
-    if (!(error < Infinity)) setAnything(out, i);
-    else if (x.lo[i] <= x.hi[i]) store(out, i, x.lo[i] - error, x.hi[i] + error, precision);
-  }
   return out;
 }
 
@@ -118,7 +107,7 @@ export function evaluateProfiled(operator: Operator, call: Call, profile: Profil
     const dtype = isFloat(x.dtype) ? computedIn(x.dtype, node.op, profile) : x.dtype;
     return dtype === x.dtype ? read : { ...read, dtype };
   });
-  return [operator.evaluate(call.with(operands))].flat().map((result, at) => {
+  return [operator.evaluate(call.with(operands, profile))].flat().map((result, at) => {
     const { variable } = operandAt(signature.outputs, at)!;
     const like = inputs.findIndex(
       (x, place) => x && variable && operandAt(signature.inputs, place)!.variable === variable,

@@ -1,5 +1,14 @@
 import { MICROSOFT, qualified } from "../graph/domain.js";
 import * as activation from "./activation.js";
+import { type Composed, completed } from "./composition.js";
+import * as attention from "./attention.js";
+import * as gated from "./gated.js";
+import * as linearAttention from "./linear-attention.js";
+import * as losses from "./losses.js";
+import * as recurrent from "./recurrent.js";
+import * as sampling from "./sampling.js";
+import * as selection from "./selection.js";
+import * as signal from "./signal.js";
 import * as binary from "./binary.js";
 import * as convolution from "./convolution.js";
 import * as creation from "./creation.js";
@@ -36,22 +45,29 @@ const FILES = {
   shaping,
 };
 
+/** Judged, but not generated yet. */
+const UNDRAWN = [attention, gated, linearAttention, losses, recurrent, sampling, selection, signal].map((file) =>
+  Object.fromEntries(Object.entries(file).map(([name, operator]) => [name, { ...operator, draw: undefined }])),
+);
+
 /** The files of each domain. */
 const DOMAINS: Readonly<Record<string, readonly object[]>> = {
-  "": Object.values(FILES),
+  "": [...Object.values(FILES), ...UNDRAWN],
   [MICROSOFT]: [],
 };
 
 /** An operator is exported from its file under its name within its domain. */
-export const OPERATORS: ReadonlyMap<string, Operator> = new Map(
-  Object.entries(DOMAINS)
-    .flatMap(([domain, files]) =>
-      files
-        .flatMap((file) => Object.entries(file) as [string, Operator][])
-        .filter(([name, operator]) => /^[A-Z]/.test(name) && "evaluate" in operator)
-        .map(([name, operator]) => [qualified(domain, name), operator] as const),
-    )
-    .sort(([a], [b]) => (a < b ? -1 : 1)),
+const DEFINITIONS = Object.entries(DOMAINS).flatMap(([domain, files]) =>
+  files
+    .flatMap((file) => Object.entries(file) as [string, Operator | Composed][])
+    .filter(([name, definition]) => /^[A-Z]/.test(name) && ("evaluate" in definition || "body" in definition))
+    .map(([name, definition]) => [qualified(domain, name), definition] as const),
 );
+
+const operators = new Map<string, Operator>();
+for (const [op, definition] of DEFINITIONS.sort(([a], [b]) => (a < b ? -1 : 1)))
+  operators.set(op, completed(definition, operators));
+
+export const OPERATORS: ReadonlyMap<string, Operator> = operators;
 
 export const DRAWN_OPS: readonly string[] = [...OPERATORS].filter(([, { draw }]) => draw).map(([name]) => name);

@@ -1,11 +1,11 @@
 import type { Node } from "../../graph/graph.js";
 import { signatureOf } from "../../graph/signature.js";
-import { node, type Params, type Value } from "../../ops/draft.js";
+import { node, type Params, type Value, valueOf } from "../../ops/draft.js";
 import { Call } from "../../ops/operator.js";
 import { isFloat } from "../../tensor/dtype.js";
 import { type Envelope, isBounded } from "../../tensor/envelope.js";
 import type { Tensor } from "../../tensor/tensor.js";
-import { need, valueOf } from "../builder.js";
+import { need } from "../builder.js";
 import type { Sketch } from "../sketch.js";
 
 /** What a rewrite can see of the graph. */
