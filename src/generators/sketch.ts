@@ -86,7 +86,9 @@ export class Sketch extends Builder implements Draft {
 
   tensor(dtype: DType, shape: Shape, span?: Span): Tensor {
     need(sizeOf(shape) <= 4 * MOST_ELEMENTS);
-    return drawTensor(this.rng, dtype, shape, this.has, span);
+    const narrow = this.support.profile?.narrowed?.[dtype];
+    const tensor = drawTensor(this.rng, narrow ?? dtype, shape, this.has, span);
+    return narrow ? tensorOf(dtype, shape, elementsOf(tensor)) : tensor;
   }
 
   given(dtype: DType, shape: Shape, values: ArrayLike<Scalar>): Value {

@@ -1,5 +1,6 @@
 import type { Node } from "../graph/graph.js";
 import { NEWEST_OPSET, type Signature } from "../graph/signature.js";
+import type { Profile } from "../ops/profile.js";
 import { DTYPES, type DType } from "../tensor/dtype.js";
 
 /** Raised whenever a seed and an index come to mean another case. */
@@ -15,6 +16,8 @@ export interface Support {
   /** The `supportKey`s and `traitKeys` that the backend refused. */
   readonly refused: readonly string[];
   readonly refusesTraits?: boolean;
+  /** Its arithmetic, which decides what is tight, and which values a narrowed type may have. */
+  readonly profile?: Profile;
 }
 
 /** All that shapes a case, besides its seed and index. */

@@ -37,7 +37,7 @@ export class Rewriting {
       deadEndsOf(base),
       [...namesOf(base)],
     ];
-    this.#envelopes = new Map(analyze(base, inputs).envelopes);
+    this.#envelopes = new Map(analyze(base, inputs, { profile: support.profile }).envelopes);
   }
 
   get graph(): Graph {
