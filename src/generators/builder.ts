@@ -104,7 +104,7 @@ export class Builder extends Composer {
     while (inputs.length > 0 && !inputs.at(-1)) inputs.pop();
     const outputs = Array.from({ length: count }, () => this.fresh("t"));
     const added: Node = { op, inputs: Array.from(inputs, (input) => input?.name ?? ""), outputs, attrs };
-    const results = evaluateNode(added, this.opset, this.lookup);
+    const results = evaluateNode(added, this.opset, this.lookup, { profile: this.support.profile });
     const takes = OPERATORS.get(op)!.takes;
     need(
       !refusedTypes(this.support, signature).includes(

@@ -47,9 +47,10 @@ export function drawPair(rng: Rng, graph: Graph, inputs: Tensors, support: Suppo
     tryStep(rng.pick(particular.length > 0 && rng.chance(0.4) ? particular : GENERAL));
 
   // A step may loosen a value so far that a later node becomes undefined.
-  const gaps = analyze(graph, inputs).gaps.length;
+  const { profile } = support;
+  const gaps = analyze(graph, inputs, { profile }).gaps.length;
   let subject = rewriting.case;
-  while (analyze(subject.equivalent!, subject.inputs).gaps.length > gaps && steps.pop())
+  while (analyze(subject.equivalent!, subject.inputs, { profile }).gaps.length > gaps && steps.pop())
     subject = applySteps({ graph, inputs, steps }, support);
   return { recipe: { graph, inputs, steps }, subject };
 }
