@@ -1,7 +1,8 @@
-import { type Attribute, type Graph, type Node, portOf } from "../graph/graph.js";
+import { renamedNode } from "../graph/edit.js";
+import { type Attribute, type Graph, type Node, type Port, portOf, readsOf } from "../graph/graph.js";
 import { type Operand, type Signature, signatureOf } from "../graph/signature.js";
 import { Composer } from "../ops/composition.js";
-import { type Drawn, isValue, type Value, valueOf } from "../ops/draft.js";
+import { type Drawn, isValue, node, type Value, valueOf } from "../ops/draft.js";
 import { NoResult } from "../ops/operator.js";
 import { OPERATORS } from "../ops/table.js";
 import { evaluateNode, type Lookup, storedEnvelope } from "../oracles/envelopes.js";
@@ -108,7 +109,7 @@ export class Builder extends Composer {
     const takes = OPERATORS.get(op)!.takes;
     need(
       !refusedTypes(this.support, signature).includes(
-        (takes?.result ? results[0] : inputs[takes?.position ?? 0]!).dtype,
+        ((takes?.result ? undefined : inputs[takes?.position ?? 0]) ?? results[0]).dtype,
       ),
     );
     const isConstant = (name: string): boolean => this.constants.has(name) || this.isOuterConstant(name);
@@ -136,20 +137,44 @@ export class Builder extends Composer {
     return undefined;
   }
 
-  /** Moves the nodes that `build` adds into a subgraph. Its constants stay outside. */
-  subgraph(build: () => Value): Graph {
+  /** Its constants stay outside. */
+  subgraph(first: readonly Value[], build: (inputs: Value[]) => Value[]): Graph {
     const [nodes, values] = [this.nodes.length, this.values.length];
-    const result = build();
-    need(this.nodes.slice(nodes).some(({ outputs }) => outputs.includes(result.name)));
+    const inputs = first.map(({ envelope }) => this.#define(this.fresh("s"), envelope));
+    const results = build(inputs);
+    const own = this.nodes.splice(nodes);
+    need(results.every(({ name }) => own.some(({ outputs }) => outputs.includes(name))));
     const leaves = this.values.splice(values).filter(({ name }) => this.inputs.has(name) || this.constants.has(name));
     this.values.push(...leaves);
-    return {
-      opset: this.opset,
-      inputs: [],
-      constants: new Map(),
-      nodes: this.nodes.splice(nodes),
-      outputs: [portOf(result.name, result)],
+    const portsOf = (ends: readonly Value[]): Port[] => ends.map((value) => portOf(value.name, value));
+    return { opset: this.opset, inputs: portsOf(inputs), constants: new Map(), nodes: own, outputs: portsOf(results) };
+  }
+
+  inlined(subgraph: Graph, inputs: readonly Value[]): Value[] {
+    const names = new Map(subgraph.inputs.map(({ name }, at) => [name, inputs[at].name]));
+    for (const [name, tensor] of subgraph.constants) names.set(name, this.stored(tensor).name);
+    const rename = (name: string): string => names.get(name) ?? name;
+    const valueNamed = (name: string): Value => {
+      const envelope = this.lookup(name);
+      need(envelope);
+      return valueOf(name, envelope);
     };
+    for (const original of subgraph.nodes) {
+      const { op, inputs: operands, attrs, outputs } = renamedNode(original, rename);
+      const drawn = node(
+        operands.map((name) => (name ? valueNamed(name) : undefined)),
+        attrs,
+        outputs.length,
+      );
+      this.add(op, drawn).forEach((result, at) => names.set(original.outputs[at], result.name));
+    }
+    return subgraph.outputs.map(({ name }) => valueNamed(rename(name)));
+  }
+
+  /** Only of a value that constants alone decide, so that the parts hold for any inputs. */
+  override known(x: Value, name: string): number {
+    need(this.#isFixed(x.name));
+    return super.known(x, name);
   }
 
   graph(outputs: readonly Value[]): Graph {
@@ -170,6 +195,12 @@ export class Builder extends Composer {
   /** Makes the operand that stands for a parameter. */
   protected parameter(tensor: Tensor): Value {
     return this.stored(tensor);
+  }
+
+  #isFixed(name: string): boolean {
+    if (this.constants.has(name) || this.isOuterConstant(name)) return true;
+    const producer = this.nodes.findLast(({ outputs }) => outputs.includes(name));
+    return producer !== undefined && readsOf(producer).every((read) => this.#isFixed(read));
   }
 
   #parameter(signature: Signature, operand: Operand, param: Attribute, first?: Value): Value {

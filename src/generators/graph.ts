@@ -25,6 +25,7 @@ const FEATURE_CHANCES: Partial<Record<Feature, number>> = {
   constantData: 0.08,
   square: 0.22,
   negativeAxes: 0.4,
+  richSubgraphs: 0.5,
   smallIntegers: 0.2,
 };
 const COMMON_TYPES: readonly DType[] = [
@@ -125,7 +126,9 @@ export class Drawing {
     const read = new Set(allNodes(sketch.graph([])).flatMap(readsOf));
     const produced = new Set(sketch.nodes.flatMap(({ outputs }) => outputs));
     const isOutput = (value: Value): boolean =>
-      produced.has(value.name) && (!read.has(value.name) || this.shared.includes(value) || rng.chance(0.03));
+      produced.has(value.name) &&
+      !value.container &&
+      (!read.has(value.name) || this.shared.includes(value) || rng.chance(0.03));
     const outputs = sketch.values.filter((value) => isOutput(value) && sketch.support.dtypes.includes(value.dtype));
     const graph = pruned(sketch.graph(outputs));
     return outputs.length > 0 ? { graph, inputs: inputsOf(graph, sketch.inputs) } : undefined;

@@ -1,5 +1,7 @@
 import { signatureOf } from "../graph/signature.js";
-import type { Span, Value } from "../ops/draft.js";
+import type { Drawn, Span, Value } from "../ops/draft.js";
+import { subjectTypes } from "../ops/kin.js";
+import { unpacked } from "../ops/sequences.js";
 import { OPERATORS } from "../ops/table.js";
 import { type DType, isFloat } from "../tensor/dtype.js";
 import { tightShare } from "../tensor/tightness.js";
@@ -54,12 +56,9 @@ export function subjectFor(
   return sketch.fed(dtype, sketch.shape(ranks), span);
 }
 
-/** The types of the operand that a node of `op` is built around. */
-export function subjectTypes(op: string, opset: number): readonly DType[] {
-  const [signature, { takes }] = [signatureOf(op, opset), OPERATORS.get(op)!];
-  if (!signature || signature.deprecated) return [];
-  return (takes?.result ? signature.outputs[0] : signature.inputs[takes?.position ?? 0]).dtypes;
-}
+/** Adds a drawn node, and whatever turns its results into tensors. */
+export const addDrawn = (sketch: Sketch, op: string, drawn: Drawn): Value[] =>
+  sketch.add(op, drawn, true).map((result) => unpacked(sketch, result));
 
 /** Adds one node of `op`, if the draw works out. */
 export function drawNode(sketch: Sketch, op: string, growth: Growth): Value[] | undefined {
@@ -74,7 +73,7 @@ export function drawNode(sketch: Sketch, op: string, growth: Growth): Value[] | 
       subjectFor(sketch, dtypes, growth, operator.takes?.ranks, operator.takes?.span),
     );
     need(drawn);
-    const results = sketch.add(op, drawn, true);
+    const results = addDrawn(sketch, op, drawn);
     needUseful(sketch, results, growth);
     return results;
   });

@@ -1,13 +1,14 @@
 import { pruned } from "../graph/edit.js";
 import { inputsOf, portOf } from "../graph/graph.js";
 import { type Signature, versionsOf } from "../graph/signature.js";
+import { subjectTypes } from "../ops/kin.js";
 import { OPERATORS, DRAWN_OPS } from "../ops/table.js";
 import type { DType } from "../tensor/dtype.js";
 import { Rng } from "../tensor/rng.js";
 import { filledTensor } from "../tensor/tensor.js";
 import { need } from "./builder.js";
 import type { FedGraph } from "./graph.js";
-import { subjectTypes } from "./grow.js";
+import { addDrawn } from "./grow.js";
 import { Sketch } from "./sketch.js";
 import { type Support, supportKey } from "./space.js";
 
@@ -51,7 +52,7 @@ function drawProbe(
         sketch.fed(dtype, sketch.shape(attempt < 3 ? [rank, rank] : takes?.ranks), takes?.span),
       );
       need(drawn);
-      const added = sketch.add(signature.op, drawn, true);
+      const added = addDrawn(sketch, signature.op, drawn);
       need(added.every((result) => support.dtypes.includes(result.dtype)));
       return added;
     });

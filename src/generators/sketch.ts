@@ -1,10 +1,11 @@
-import type { Graph } from "../graph/graph.js";
 import type { Draft, Feature, Span, Value } from "../ops/draft.js";
+import { subjectTypes } from "../ops/kin.js";
+import { DRAWN_OPS, OPERATORS } from "../ops/table.js";
 import type { Lookup } from "../oracles/envelopes.js";
 import { type DType, isFloat, isWideInteger } from "../tensor/dtype.js";
 import type { Rng } from "../tensor/rng.js";
 import { broadcastShape, range, sameShape, type Shape, sizeOf } from "../tensor/shape.js";
-import { elementsOf, filledTensor, type Scalar, type Tensor, tensorOf } from "../tensor/tensor.js";
+import { elementsOf, filledTensor, sameType, type Scalar, type Tensor, tensorOf } from "../tensor/tensor.js";
 import { Builder, elementCount, need } from "./builder.js";
 import { drawTensor } from "./inputs.js";
 import type { Support } from "./space.js";
@@ -42,7 +43,9 @@ export class Sketch extends Builder implements Draft {
 
   /** The inputs and results that a further node may read. */
   get data(): Value[] {
-    return this.values.filter(({ name }) => !this.constants.has(name) && !this.#parameters.has(name));
+    return this.values.filter(
+      ({ name, container }) => !container && !this.constants.has(name) && !this.#parameters.has(name),
+    );
   }
 
   dim(): number {
@@ -153,16 +156,31 @@ export class Sketch extends Builder implements Draft {
     return this.operand(dtype, rng.chance(0.15) ? wider() : this.narrowed(x.shape), span);
   }
 
-  branch(x: Value): Graph {
-    return this.subgraph(() => {
-      const op = this.rng.pick(
-        x.dtype === "bool"
-          ? ["Identity", "And", "Xor"]
-          : ["Identity", "Add", "Mul", "Max", isFloat(x.dtype) ? "Tanh" : "Abs"],
-      );
-      const operands = /Identity|Tanh|Abs/.test(op) ? [x] : [x, this.operand(x.dtype, this.narrowed(x.shape))];
-      return this.op(op, operands);
-    });
+  successor(x: Value, others: readonly Value[] = []): Value {
+    const { rng } = this;
+    const op = rng.pick(
+      x.dtype === "bool"
+        ? ["Identity", "And", "Xor"]
+        : ["Identity", "Add", "Add", "Sub", "Mul", "Max", isFloat(x.dtype) ? "Tanh" : "Abs"],
+    );
+    const partner = (): Value =>
+      others.length > 0 && rng.chance(0.7) ? rng.pick(others) : this.operand(x.dtype, this.narrowed(x.shape));
+    const plain = this.op(op, /Identity|Tanh|Abs/.test(op) ? [x] : [x, partner()]);
+    for (let tries = 0; tries < 4 && this.has("richSubgraphs"); tries++) {
+      const richer = this.attempt(() => this.#sameTyped(rng.pick(DRAWN_OPS), plain));
+      if (richer) return richer;
+    }
+    return plain;
+  }
+
+  /** A node of `op` around `x`, if its result is of `x`'s type and shape. */
+  #sameTyped(op: string, x: Value): Value | undefined {
+    const operator = OPERATORS.get(op)!;
+    const [least, most] = operator.takes?.ranks ?? [0, 5];
+    need(x.shape.length >= least && x.shape.length <= most && subjectTypes(op, this.opset).includes(x.dtype));
+    const drawn = operator.draw!(this, x);
+    const result = drawn && this.add(op, drawn, true)[0];
+    return result && sameType(result, x) ? result : undefined;
   }
 
   /** Data of `x`'s type that differs from it. */

@@ -109,7 +109,9 @@ export function importsOf(graph: Graph): Map<string, number> {
 export const producerOf = (graph: Graph, name: string): Node | undefined =>
   graph.nodes.find((node) => node.outputs.includes(name));
 
-export const portOf = (name: string, { dtype, shape }: TensorType): Port => ({ name, dtype, shape });
+/** A container can only be a subgraph's port, which needs no type. */
+export const portOf = (name: string, { dtype, shape, container }: TensorType): Port =>
+  container ? { name, dtype, verbatimType: new Uint8Array() } : { name, dtype, shape };
 
 /** The tensors that feed `graph`, in its order. */
 export function inputsOf(graph: Graph, inputs: Tensors): Tensors {

@@ -1,13 +1,13 @@
 // An operator may be written as a small graph of others: its body. Run on envelopes, the body bounds the operator.
 // Run on a builder, it adds the parts to a graph, which is how rewrites spell the operator out.
-import type { Attribute } from "../graph/graph.js";
+import type { Attribute, Graph } from "../graph/graph.js";
 import { NEWEST_OPSET, signatureOf } from "../graph/signature.js";
 import type { DType } from "../tensor/dtype.js";
 import { either, type Envelope } from "../tensor/envelope.js";
 import type { Shape } from "../tensor/shape.js";
 import { type Drawn, isValue, node, type Operands, type Params, type Value, valueOf } from "./draft.js";
 import { literal } from "./interval/leeway.js";
-import { Call, type Operator } from "./operator.js";
+import { Call, demand, exactNumbers, type Operator } from "./operator.js";
 import { evaluateProfiled } from "./profiled.js";
 
 /** What a body is written against. */
@@ -23,6 +23,15 @@ export abstract class Composer {
 
   /** `x`, with room for an error that a fused kernel has and its parts don't. */
   abstract allowing(x: Value, widen: (envelope: Envelope) => Envelope): Value;
+
+  /** The nodes of one of the operator's subgraphs, run on `inputs`. */
+  abstract inlined(subgraph: Graph, inputs: readonly Value[]): Value[];
+
+  /** The one number of an operand on which it depends what parts there are. */
+  known(x: Value, name: string): number {
+    demand(x.envelope.lo.length === 1, `${name} must have one element`);
+    return exactNumbers(x.envelope, name)[0];
+  }
 
   /** A node with one result. */
   op(op: string, operands: Operands, params: Params = {}): Value {
@@ -79,6 +88,15 @@ class Evaluator extends Composer {
 
   allowing(x: Value, widen: (envelope: Envelope) => Envelope): Value {
     return valueOf("", widen(x.envelope));
+  }
+
+  inlined(subgraph: Graph, inputs: readonly Value[]): Value[] {
+    return this.whole
+      .run(
+        subgraph,
+        inputs.map(({ envelope }) => envelope),
+      )
+      .map((result) => valueOf("", result));
   }
 }
 

@@ -1,8 +1,8 @@
-import { type Graph, isTensor } from "../graph/graph.js";
+import { isTensor } from "../graph/graph.js";
 import { DTYPES, isFloat, TYPES } from "../tensor/dtype.js";
-import { either, type Envelope, envelopeOf, exactly, isExact, joined, reshaped } from "../tensor/envelope.js";
+import { type Envelope, envelopeOf, exactly, joined, reshaped } from "../tensor/envelope.js";
 import { checkedSize, range } from "../tensor/shape.js";
-import { sameType, type Tensor, tensorOf } from "../tensor/tensor.js";
+import { type Tensor, tensorOf } from "../tensor/tensor.js";
 import { node } from "./draft.js";
 import { converted } from "./interval/convert.js";
 import { integerwise } from "./interval/integer.js";
@@ -133,24 +133,4 @@ export const Cast: Operator = {
 export const CastLike: Operator = {
   evaluate: ({ inputs: [x, like] }) => converted(x, like.dtype),
   draw: (draft, x) => node([x, draft.operand(draft.dtype(DTYPES), [1])]),
-};
-
-export const If: Operator = {
-  rigid: ["cond"],
-  takes: { result: true },
-  evaluate(call) {
-    demand(call.x.lo.length === 1, "the condition must have one element");
-    const branch = (name: string): Envelope[] => call.run(call.attribute(name) as Graph);
-    if (isExact(call.x)) return branch(call.x.lo[0] ? "then_branch" : "else_branch");
-    const [then, otherwise] = [branch("then_branch"), branch("else_branch")];
-    if (then.length !== otherwise.length || then.some((result, at) => !sameType(result, otherwise[at]))) {
-      throw new NoResult("undecidable", "the branch taken depends on a rounding");
-    }
-    return then.map((result, at) => either(result, otherwise[at]));
-  },
-  draw: (draft, x) =>
-    node([draft.operand("bool", draft.rng.pick([[], [1]]))], {
-      then_branch: draft.branch(x),
-      else_branch: draft.branch(x),
-    }),
 };

@@ -4,6 +4,7 @@ import type { Envelope } from "../tensor/envelope.js";
 import type { Rng } from "../tensor/rng.js";
 import { range, type Shape } from "../tensor/shape.js";
 import type { Scalar, TensorType } from "../tensor/tensor.js";
+import type { Composer } from "./composition.js";
 
 /** A value of the graph under construction. */
 export interface Value extends TensorType {
@@ -15,6 +16,7 @@ export const valueOf = (name: string, envelope: Envelope): Value => ({
   name,
   dtype: envelope.dtype,
   shape: envelope.shape,
+  container: envelope.container,
   envelope,
 });
 
@@ -57,14 +59,14 @@ export const FEATURES = [
   "runtimeOperands",
   "constantData",
   "sparseWeights",
+  "richSubgraphs",
 ] as const;
 
 export type Feature = (typeof FEATURES)[number];
 
 /** What an operator draws its operands and attributes from. */
-export interface Draft {
+export interface Draft extends Composer {
   readonly rng: Rng;
-  readonly opset: number;
   has(feature: Feature): boolean;
   dim(): number;
   /** One of `among` that the case allows. */
@@ -84,8 +86,10 @@ export interface Draft {
   narrowed(shape: Shape): Shape;
   /** An operand that broadcasts with `x`. */
   partner(x: Value, span?: Span, dtype?: DType): Value;
-  /** A subgraph that computes a value of `x`'s type and shape. */
-  branch(x: Value): Graph;
+  /** The nodes that `build` adds, as a subgraph. Its inputs are like those of `first`, the values of its first run. */
+  subgraph(first: readonly Value[], build: (inputs: Value[]) => Value[]): Graph;
+  /** Adds a node or two that make a new value of `x`'s type and shape, from it and perhaps one of `others`. */
+  successor(x: Value, others?: readonly Value[]): Value;
 }
 
 export const divisorOf = ({ rng }: Draft, total: number): number =>

@@ -1,6 +1,7 @@
 // What an operator's definition says of its relatives and its operands.
 import type { Node } from "../graph/graph.js";
 import { operandAt, signatureOf } from "../graph/signature.js";
+import type { DType } from "../tensor/dtype.js";
 import type { Roles } from "./operator.js";
 import { OPERATORS } from "./table.js";
 
@@ -16,3 +17,13 @@ export function operandInRole(role: keyof Roles, op: string, position: number, o
 /** The name of the parameter that this operand is. The spec calls ConstantOfShape's shape "input". */
 export const parameterName = (node: Node, position: number, opset: number): string | undefined =>
   operandInRole("parameters", node.op, position, opset)?.replace(/^input$/, "shape");
+
+/** The element types of the operand that a node of `op` is built around. */
+export function subjectTypes(op: string, opset: number): readonly DType[] {
+  const [signature, { takes }] = [signatureOf(op, opset), OPERATORS.get(op)!];
+  if (!signature || signature.deprecated) return [];
+  const { dtypes, sequences, optionals } = takes?.result
+    ? signature.outputs[0]
+    : signature.inputs[takes?.position ?? 0];
+  return dtypes.length > 0 ? dtypes : sequences.length > 0 ? sequences : optionals;
+}

@@ -30,6 +30,13 @@ export class NoResult extends Error {
   }
 }
 
+/** The node's subgraphs have run for as long as we let them. */
+export class TooMuchWork extends NoResult {
+  constructor() {
+    super("no-envelope", "with this many rounds");
+  }
+}
+
 export function defined(condition: boolean, otherwise: string): void {
   if (!condition) throw new NoResult("undefined", otherwise);
 }

@@ -146,32 +146,33 @@ export const Tile: Operator = {
   draw: (draft, x) => node([x], { repeats: x.shape.map(() => draft.rng.pick([1, 1, 2, draft.has("empty") ? 0 : 3])) }),
 };
 
+export function concatenation(inputs: readonly Envelope[], axis: number): Envelope {
+  const [x] = inputs;
+  const frame = x.shape.with(axis, 0);
+  demand(
+    inputs.every(({ shape }) => shape.length === frame.length && sameShape(shape.with(axis, 0), frame)),
+    "the shapes differ off the axis",
+  );
+  const shape = x.shape.with(
+    axis,
+    inputs.reduce((sum, part) => sum + part.shape[axis], 0),
+  );
+  const indices = new Int32Array(checkedSize(shape));
+  const blocks = sizeOf(shape.slice(0, axis));
+  for (let block = 0, at = 0; block < blocks; block++) {
+    let start = 0;
+    for (const { lo } of inputs) {
+      const length = lo.length / blocks;
+      for (let i = 0; i < length; i++) indices[at++] = start + block * length + i;
+      start += lo.length;
+    }
+  }
+  return picked(joined(inputs), shape, indices);
+}
+
 export const Concat: Operator = {
   takes: { ranks: [1, 5] },
-  evaluate(call) {
-    const { inputs, x } = call;
-    const axis = call.signature.since < 4 ? call.number("axis", 1) : call.axis();
-    const frame = x.shape.with(axis, 0);
-    demand(
-      inputs.every(({ shape }) => shape.length === frame.length && sameShape(shape.with(axis, 0), frame)),
-      "the shapes differ off the axis",
-    );
-    const shape = x.shape.with(
-      axis,
-      inputs.reduce((sum, part) => sum + part.shape[axis], 0),
-    );
-    const indices = new Int32Array(checkedSize(shape));
-    const blocks = sizeOf(shape.slice(0, axis));
-    for (let block = 0, at = 0; block < blocks; block++) {
-      let start = 0;
-      for (const { lo } of inputs) {
-        const length = lo.length / blocks;
-        for (let i = 0; i < length; i++) indices[at++] = start + block * length + i;
-        start += lo.length;
-      }
-    }
-    return picked(joined(inputs), shape, indices);
-  },
+  evaluate: (call) => concatenation(call.inputs, call.signature.since < 4 ? call.number("axis", 1) : call.axis()),
   draw(draft, x) {
     const { rng } = draft;
     const axis = draft.axis(x.shape.length);

@@ -1,58 +1,65 @@
 import { MICROSOFT, qualified } from "../graph/domain.js";
 import * as activation from "./activation.js";
-import { type Composed, completed } from "./composition.js";
 import * as attention from "./attention.js";
-import * as gated from "./gated.js";
-import * as linearAttention from "./linear-attention.js";
-import * as losses from "./losses.js";
-import * as recurrent from "./recurrent.js";
-import * as sampling from "./sampling.js";
-import * as selection from "./selection.js";
-import * as signal from "./signal.js";
 import * as binary from "./binary.js";
+import { type Composed, completed } from "./composition.js";
+import * as control from "./control.js";
 import * as convolution from "./convolution.js";
 import * as creation from "./creation.js";
 import * as cropping from "./cropping.js";
 import * as elementary from "./elementary.js";
+import * as gated from "./gated.js";
 import * as gridSample from "./grid-sample.js";
 import * as indexing from "./indexing.js";
 import * as linear from "./linear.js";
+import * as linearAttention from "./linear-attention.js";
+import * as losses from "./losses.js";
 import * as normalization from "./normalization.js";
 import type { Operator } from "./operator.js";
 import * as pooling from "./pooling.js";
 import * as quantization from "./quantization.js";
 import * as ranking from "./ranking.js";
+import * as recurrent from "./recurrent.js";
 import * as reduction from "./reduction.js";
 import * as resampling from "./resampling.js";
+import * as sampling from "./sampling.js";
+import * as selection from "./selection.js";
+import * as sequences from "./sequences.js";
 import * as shaping from "./shaping.js";
+import * as signal from "./signal.js";
 
 const FILES = {
   activation,
+  attention,
   binary,
+  control,
   convolution,
   creation,
   cropping,
   elementary,
+  gated,
   gridSample,
   indexing,
   linear,
+  linearAttention,
+  losses,
   normalization,
   pooling,
   quantization,
   ranking,
+  recurrent,
   reduction,
   resampling,
+  sampling,
+  selection,
+  sequences,
   shaping,
+  signal,
 };
-
-/** Judged, but not generated yet. */
-const UNDRAWN = [attention, gated, linearAttention, losses, recurrent, sampling, selection, signal].map((file) =>
-  Object.fromEntries(Object.entries(file).map(([name, operator]) => [name, { ...operator, draw: undefined }])),
-);
 
 /** The files of each domain. */
 const DOMAINS: Readonly<Record<string, readonly object[]>> = {
-  "": [...Object.values(FILES), ...UNDRAWN],
+  "": Object.values(FILES),
   [MICROSOFT]: [],
 };
 

@@ -1,9 +1,18 @@
-import { type Attrs, type Graph, hasSubgraphs, type Node, type Port, readsOf } from "../graph/graph.js";
-import { signatureOf } from "../graph/signature.js";
+import {
+  type Attrs,
+  type Graph,
+  hasBranches,
+  hasSubgraphs,
+  type Node,
+  type Port,
+  readsOf,
+  subgraphsOf,
+} from "../graph/graph.js";
+import { NEWEST_OPSET, type Operand, operandAt, signatureOf } from "../graph/signature.js";
 import { nameText, nodeLabel, portText } from "../graph/text.js";
 import { fitsPort, formComplaint, typeComplaint } from "../graph/validate.js";
 import { asRead } from "../ops/interval/stored.js";
-import { Call, type GapKind, InvalidNode, NoResult } from "../ops/operator.js";
+import { Call, demand, type GapKind, InvalidNode, NoResult, TooMuchWork } from "../ops/operator.js";
 import type { Profile } from "../ops/profile.js";
 import { evaluateProfiled } from "../ops/profiled.js";
 import { OPERATORS } from "../ops/table.js";
@@ -32,12 +41,47 @@ export function storedEnvelope(tensor: Tensor): Envelope {
   return envelope;
 }
 
-export function runSubgraph(subgraph: Graph, outer: Lookup, profile?: Profile): Envelope[] {
+/**
+ * How long one node's subgraphs may run, in all their rounds and with those nested in them: a few seconds. A node
+ * costs the elements that it reads and writes, and `NODE_WORK` besides.
+ */
+const SUBGRAPH_WORK = 2 ** 26;
+const NODE_WORK = 512;
+
+function runSubgraph(
+  subgraph: Graph,
+  inputs: readonly Envelope[],
+  outer: Lookup,
+  options: EvaluationOptions,
+): Envelope[] {
   const own = new Map([...subgraph.constants].map(([name, tensor]) => [name, storedEnvelope(tensor)]));
+  subgraph.inputs.forEach(({ name }, at) => own.set(name, inputs[at]));
+  demand(inputs.length === subgraph.inputs.length, "a subgraph has the wrong number of inputs");
   const lookup: Lookup = (name) => own.get(name) ?? outer(name);
-  for (const node of subgraph.nodes)
-    evaluateNode(node, subgraph.opset, lookup, { profile }).forEach((result, at) => own.set(node.outputs[at], result));
-  return subgraph.outputs.map(({ name }) => lookup(name)!);
+  const spend = (values: readonly (Envelope | undefined)[]): void => {
+    for (const value of values) options.work!.left -= value?.items?.length ?? sizeOf(value?.shape ?? []);
+    if ((options.work!.left -= NODE_WORK) < 0) throw new TooMuchWork();
+  };
+  spend(inputs);
+  for (const node of subgraph.nodes) {
+    const results = evaluateNode(node, subgraph.opset, lookup, options);
+    results.forEach((result, at) => own.set(node.outputs[at], result));
+    spend([...node.inputs.map(lookup), ...results]);
+  }
+  const results = subgraph.outputs.map(({ name }) => lookup(name)!);
+  options.onRun?.(subgraph, inputs, results);
+  return results;
+}
+
+function valueComplaint(operands: readonly Operand[], values: readonly (Envelope | undefined)[]): string | undefined {
+  for (const [at, value] of values.entries()) {
+    const operand = value?.container && operandAt(operands, at);
+    if (operand && !operand[`${value.container}s`].includes(value.dtype)) return `${operand.name} can't be a container`;
+  }
+  return typeComplaint(
+    operands,
+    values.map((value) => (value?.container ? undefined : value)),
+  );
 }
 
 export interface EvaluationOptions {
@@ -45,6 +89,10 @@ export interface EvaluationOptions {
   readonly remember?: boolean;
   /** The backend's arithmetic. Without it, the envelopes hold for any backend. */
   readonly profile?: Profile;
+  /** Sees every run of a subgraph, nested ones too. For its sake, the branches that aren't taken are run as well. */
+  readonly onRun?: (subgraph: Graph, inputs: readonly Envelope[], results: readonly Envelope[]) => void;
+  /** What is left of the outermost node's allowance of work. */
+  readonly work?: { left: number };
 }
 
 /** One envelope an output. Throws InvalidNode or NoResult. */
@@ -52,17 +100,18 @@ export function evaluateNode(
   node: Node,
   opset: number,
   lookup: Lookup,
-  { remember = true, profile }: EvaluationOptions = {},
+  { remember = true, profile, onRun, work }: EvaluationOptions = {},
 ): Envelope[] {
   const operator = OPERATORS.get(node.op);
   const signature = signatureOf(node.op, opset);
   if (!operator) throw new NoResult("no-envelope", "");
   const unread = node.verbatim && [...node.verbatim.keys()].find((name) => node.attrs[name] === undefined);
   if (unread !== undefined) throw new NoResult("no-envelope", `its attribute ${nameText(unread)}`);
+  if (!signature && opset > NEWEST_OPSET) throw new NoResult("no-envelope", `opset ${opset} is newer than equifuzz`);
   if (!signature) throw new InvalidNode(`opset ${opset} has no such operator`);
   const inputs = node.inputs.map((name) => (name ? lookup(name) : undefined));
   const reads = hasSubgraphs(node) ? readsOf(node).map(lookup) : inputs;
-  const known = evaluations.get(node.attrs);
+  const known = onRun ? undefined : evaluations.get(node.attrs);
   if (
     known?.signature === signature &&
     known.profile === profile &&
@@ -72,16 +121,20 @@ export function evaluateNode(
     if (known.reads.every((old, at) => (old && reads[at] ? sameEnvelope(old, reads[at]) : old === reads[at])))
       return known.results;
   }
-  const complaint = formComplaint(node, signature) ?? typeComplaint(signature.inputs, inputs);
+  const complaint = formComplaint(node, signature) ?? valueComplaint(signature.inputs, inputs);
   if (complaint) throw signature.vendor ? new NoResult("no-envelope", complaint) : new InvalidNode(complaint);
-  const call = new Call(node, signature, inputs as Envelope[], (subgraph) => runSubgraph(subgraph, lookup, profile));
-  const evaluated =
-    profile && !hasSubgraphs(node) ? evaluateProfiled(operator, call, profile) : operator.evaluate(call);
+  const run: Call["run"] = (subgraph, given = []) =>
+    runSubgraph(subgraph, given, lookup, { remember: false, profile, onRun, work: (work ??= { left: SUBGRAPH_WORK }) });
+  if (onRun && hasBranches(node)) for (const branch of subgraphsOf(node)) run(branch);
+  const call = new Call(node, signature, inputs as Envelope[], run);
+  const computes = !hasSubgraphs(node) && !inputs[0]?.container && signature.outputs[0].dtypes.length > 0;
+  const evaluated = profile && computes ? evaluateProfiled(operator, call, profile) : operator.evaluate(call);
   const results = Array.isArray(evaluated) ? evaluated.slice(0, node.outputs.length) : [evaluated];
   const resultComplaint =
-    results.length < node.outputs.length ? "it has too many outputs" : typeComplaint(signature.outputs, results);
+    results.length < node.outputs.length ? "it has too many outputs" : valueComplaint(signature.outputs, results);
   if (resultComplaint) throw new InvalidNode(resultComplaint);
-  const isSmall = (envelope?: Envelope): boolean => !envelope || sizeOf(envelope.shape) <= REMEMBERED_ELEMENTS;
+  const isSmall = (envelope?: Envelope): boolean =>
+    !envelope || (!envelope.container && sizeOf(envelope.shape) <= REMEMBERED_ELEMENTS);
   if (remember && results.every(isSmall) && reads.every(isSmall))
     evaluations.set(node.attrs, { signature, profile, reads, results });
   return results;
@@ -96,6 +149,8 @@ export interface Gap {
 export interface Analysis {
   /** A value that depends on a gap has none. */
   readonly envelopes: ReadonlyMap<string, Envelope>;
+  /** The sequences and optionals. They are kept apart, as they can be neither exposed nor fed. */
+  readonly containers: ReadonlyMap<string, Envelope>;
   readonly gaps: readonly Gap[];
 }
 
@@ -111,10 +166,10 @@ export function analyze(
   inputs: Tensors,
   { outputsOnly, onResult, profile }: AnalysisOptions = {},
 ): Analysis {
-  const envelopes = new Map<string, Envelope>();
+  const [envelopes, containers] = [new Map<string, Envelope>(), new Map<string, Envelope>()];
   const gaps: Gap[] = [];
   const lookup: Lookup = (name) => {
-    let envelope = envelopes.get(name);
+    let envelope = envelopes.get(name) ?? containers.get(name);
     const tensor = envelope ? undefined : (graph.constants.get(name) ?? (fed.has(name) ? inputs.get(name) : undefined));
     if (tensor) envelopes.set(name, (envelope = storedEnvelope(tensor)));
     return envelope;
@@ -131,19 +186,21 @@ export function analyze(
       if (!reads.every(lookup) && OPERATORS.has(node.op)) continue;
       evaluateNode(node, graph.opset, lookup, { remember: graph.nodes.length <= REMEMBERED_NODES, profile }).forEach(
         (result, at) => {
-          envelopes.set(node.outputs[at], result);
-          onResult?.(node.outputs[at], result);
+          (result.container ? containers : envelopes).set(node.outputs[at], result);
+          if (!result.container) onResult?.(node.outputs[at], result);
         },
       );
     } catch (error) {
       if (error instanceof NoResult) gaps.push({ node, kind: error.kind, reason: error.message });
       else throw error instanceof InputError ? new InvalidNode(`${nodeLabel(node)}: ${error.message}`) : error;
     } finally {
-      if (outputsOnly) for (const name of reads) if (lastReaders.get(name) === node) envelopes.delete(name);
+      if (outputsOnly)
+        for (const name of reads)
+          if (lastReaders.get(name) === node && !envelopes.delete(name)) containers.delete(name);
     }
   }
   for (const { name } of graph.outputs) lookup(name);
-  return { envelopes, gaps };
+  return { envelopes, containers, gaps };
 }
 
 export function requireDeclared(port: Port, envelope?: Envelope): void {

@@ -18,6 +18,8 @@ export interface Envelope extends TensorType {
   readonly mass?: Float64Array;
   /** How many roundings `lo` and `hi` already allow for, each at the scale of `mass`. */
   readonly terms?: number;
+  /** What a container holds. */
+  readonly items?: readonly Envelope[];
   /** For a large stored tensor: `picked`, without bounding the other elements. */
   readonly pick?: (shape: Shape, indices: ArrayLike<number>) => Envelope;
 }
@@ -229,7 +231,7 @@ export function firstDisjoint(a: Envelope, b: Envelope): number {
 
 export function sameEnvelope(a: Envelope, b: Envelope): boolean {
   if (a === b) return true;
-  if (a.dtype !== b.dtype || !sameShape(a.shape, b.shape) || a.terms !== b.terms) return false;
+  if (a.dtype !== b.dtype || !sameShape(a.shape, b.shape) || a.terms !== b.terms || a.items !== b.items) return false;
   return (["lo", "hi", ...OPTIONAL_PLANES] as const).every((name) => samePlane(a[name], b[name]));
 }
 

@@ -5,6 +5,8 @@ import { checkedSize, type Shape, sameShape, sizeOf } from "./shape.js";
 export interface TensorType {
   readonly dtype: DType;
   readonly shape: Shape;
+  /** For a value inside a graph that holds tensors of `dtype`, and isn't one. */
+  readonly container?: "sequence" | "optional";
 }
 
 /** float16 data is a Uint16Array of bits, and bool data a Uint8Array. */
@@ -58,7 +60,8 @@ export function numbersOf({ dtype, data }: Tensor): Float64Array {
   return numbers;
 }
 
-export const sameType = (a: TensorType, b: TensorType): boolean => a.dtype === b.dtype && sameShape(a.shape, b.shape);
+export const sameType = (a: TensorType, b: TensorType): boolean =>
+  a.dtype === b.dtype && a.container === b.container && sameShape(a.shape, b.shape);
 
 /** Equal bits, except that all NaNs count as equal. */
 export function sameBits(a: Tensor, b: Tensor): boolean {

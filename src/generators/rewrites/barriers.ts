@@ -134,7 +134,7 @@ export const selectFromFiller = around("always", (b, x) => {
 });
 
 export const untakenBranch = around("always", (b, x) => {
-  const [taken, untaken] = [x, b.filler(x)].map((value) => b.subgraph(() => b.op("Identity", [value])));
+  const [taken, untaken] = [x, b.filler(x)].map((value) => b.subgraph([], () => [b.op("Identity", [value])]));
   const first = b.rng.chance(0.5);
   return b.op("If", [condition(b, first)], {
     then_branch: first ? taken : untaken,

@@ -1,0 +1,227 @@
+// Operators that run a subgraph. The body of a loop is its unrolling.
+import type { Graph } from "../graph/graph.js";
+import { type DType, TYPES } from "../tensor/dtype.js";
+import { either, type Envelope, isExact } from "../tensor/envelope.js";
+import { InputError } from "../tensor/input-error.js";
+import { range } from "../tensor/shape.js";
+import { sameType } from "../tensor/tensor.js";
+import type { Composed, Composer } from "./composition.js";
+import { type Draft, node, type Value } from "./draft.js";
+import { type Call, defined, demand, normalizedAxis, NoResult, type Operator, TooMuchWork } from "./operator.js";
+import { cast, sliceAt, stacked } from "./parts.js";
+
+export const If: Operator = {
+  rigid: ["cond"],
+  takes: { result: true },
+  evaluate(call) {
+    demand(call.x.lo.length === 1, "the condition must have one element");
+    const branch = (name: string): Envelope[] => call.run(call.attribute(name) as Graph);
+    if (isExact(call.x)) return branch(call.x.lo[0] ? "then_branch" : "else_branch");
+    const [then, otherwise] = [branch("then_branch"), branch("else_branch")];
+    if (
+      then.length !== otherwise.length ||
+      then.some((result, at) => result.container || !sameType(result, otherwise[at]))
+    ) {
+      throw new NoResult("undecidable", "the branch taken depends on a rounding");
+    }
+    return then.map((result, at) => either(result, otherwise[at]));
+  },
+  body: (b, call, [condition]) =>
+    b.inlined(call.attribute(b.known(condition, "cond") ? "then_branch" : "else_branch") as Graph, []),
+  draw(draft, x) {
+    const [then_branch, else_branch] = range(2).map(() => draft.subgraph([], () => [draft.successor(x)]));
+    return node([draft.operand("bool", draft.rng.pick([[], [1]]))], { then_branch, else_branch });
+  },
+};
+
+/** The node's subgraph, which has `extra` more outputs than the node. */
+export function bodyOf(call: Call, inputs: number, extra = 0): Graph {
+  const body = call.attribute("body") as Graph;
+  demand(
+    body.inputs.length === inputs && body.outputs.length === call.node.outputs.length + extra,
+    "the body's inputs and outputs don't match the node's",
+  );
+  return body;
+}
+
+/** One result of every round, joined along a new axis. */
+function scanned(b: Composer, elements: readonly Value[], axis = 0): Value {
+  defined(elements.length > 0, "the spec doesn't give the shape of what no round has made");
+  demand(
+    elements.every((element) => !element.container && sameType(element, elements[0])),
+    "a scan output must be a tensor that keeps its type and shape",
+  );
+  return stacked(b, elements, normalizedAxis(axis, elements[0].shape.length + 1));
+}
+
+/** Runs a body that no round runs, for the sake of those who watch its types. It needn't be able to run. */
+function rehearse(call: Call, body: Graph, inputs: readonly Value[]): void {
+  try {
+    call.run(
+      body,
+      inputs.map(({ envelope }) => envelope),
+    );
+  } catch (error) {
+    if (!(error instanceof InputError || error instanceof NoResult)) throw error;
+  }
+}
+
+/** Exporters write a while loop with a trip count that is never reached. */
+const ENDLESS = 2 ** 31 - 1;
+
+function unrolled(b: Composer, call: Call, [count, condition, ...initial]: readonly Value[], most: number): Value[] {
+  const body = bodyOf(call, initial.length + 2, 1);
+  demand(
+    call.node.outputs.length >= initial.length && !call.node.inputs.slice(2).includes(""),
+    "a carried value is missing",
+  );
+  const counter = (round: number): Value => b.constant("int64", [], [round]);
+  const rounds: Value[][] = [];
+  let [going, carried] = [condition ?? b.constant("bool", [], [1]), initial];
+  while (rounds.length < most && b.known(going, "cond")) {
+    const [next, ...results] = b.inlined(body, [counter(rounds.length), going, ...carried]);
+    demand(
+      next.dtype === "bool" && carried.every(({ dtype }, at) => dtype === results[at].dtype),
+      "the body changes a carried value's type",
+    );
+    [going, carried] = [next, results.splice(0, initial.length)];
+    rounds.push(results);
+    // With no cond operand the spec ignores the body's condition, which its own reference and runtimes obey.
+    if (!condition && rounds.length < most)
+      defined(b.known(going, "cond") !== 0, "a loop with no condition is told to stop");
+  }
+  defined(Boolean(count ?? condition), "the loop never ends");
+  if (rounds.length === 0) rehearse(call, body, [counter(0), going, ...carried]);
+  const scans = range(call.node.outputs.length - initial.length);
+  return [
+    ...carried,
+    ...scans.map((at) =>
+      scanned(
+        b,
+        rounds.map((results) => results[at]),
+      ),
+    ),
+  ];
+}
+
+export const emptySequence = (b: Composer, dtype: DType): Value =>
+  b.op("SequenceEmpty", [], { dtype: TYPES[dtype].code });
+
+/** Values for a subgraph to carry from round to round. */
+const drawCarried = (draft: Draft, x: Value, least: number): Value[] =>
+  range(draft.rng.pick([least, 1, 1, 2])).map((at) => (at === 0 ? x : draft.operand(x.dtype, x.shape)));
+
+export const Loop: Composed = {
+  parameters: ["M"],
+  rigid: ["M", "cond"],
+  takes: { position: 2, ranks: [0, 4] },
+  body(b, call, operands) {
+    const most = operands[0] ? b.known(operands[0], "M") : Infinity;
+    try {
+      return unrolled(b, call, operands, most);
+    } catch (error) {
+      throw error instanceof TooMuchWork && most >= ENDLESS ? new NoResult("undecidable", "it may never end") : error;
+    }
+  },
+  draw(draft, x) {
+    const { rng } = draft;
+    const [rounds, form] = [rng.pick([0, 1, 2, 2, 3, 3, 4, 5]), rng.pick(["for", "for", "both", "both", "while"])];
+    const collects = rounds > 0 && rng.chance(0.2);
+    const carried = [...drawCarried(draft, x, 1), ...(collects ? [emptySequence(draft, x.dtype)] : [])];
+    const count = form === "while" ? undefined : draft.given("int64", [], [rounds]);
+    const going = draft.given("bool", [], [rng.chance(0.95) || form === "for" ? 1 : 0]);
+    const stops = form === "while" || (form === "both" && rng.chance(0.5));
+    const scans = rounds > 0 ? rng.pick([0, 1, 1, 2]) : 0;
+    const body = draft.subgraph([draft.constant("int64", [], [0]), going, ...carried], ([round, still, ...state]) => {
+      const tensors = state.filter(({ container }) => !container);
+      const step = rng.chance(0.3) && x.dtype !== "bool" ? [cast(draft, round, x.dtype)] : [];
+      const fresh = (from: Value): Value => draft.successor(from, [...tensors, ...step]);
+      const next = state.map((old) =>
+        old.container ? draft.op("SequenceInsert", [old, fresh(tensors[0])]) : fresh(old),
+      );
+      const goesOn = stops ? draft.op("Less", [round, rng.below(4)]) : draft.op("Identity", [still]);
+      return [goesOn, ...next, ...range(scans).map(() => fresh(rng.pick([tensors[0], next[0]])))];
+    });
+    return node([count, form === "for" ? undefined : going, ...carried], { body }, carried.length + scans);
+  },
+};
+
+export const Scan: Composed = {
+  takes: { ranks: [1, 4] },
+  body(b, call, operands) {
+    if (call.signature.since < 9) throw new NoResult("no-envelope", "the batched form of opset 8");
+    const [body, states] = [bodyOf(call, operands.length), operands.length - call.number("num_scan_inputs")];
+    const scans = call.node.outputs.length - states;
+    demand(
+      states >= 0 && states < operands.length && scans >= 0 && !call.node.inputs.includes(""),
+      "num_scan_inputs is wrong",
+    );
+    const [inputAxes, backwards, outputAxes, prepends] = ["input", "output"].flatMap((side) =>
+      ["axes", "directions"].map((what) => {
+        const length = side === "input" ? operands.length - states : scans;
+        const list = call.numbers(`scan_${side}_${what}`) ?? Array<number>(length).fill(0);
+        demand(
+          list.length === length && (what === "axes" || list.every((way) => way === 0 || way === 1)),
+          "an attribute is wrong",
+        );
+        return list;
+      }),
+    );
+    const sources = operands.slice(states);
+    const axes = sources.map(({ shape }, at) => normalizedAxis(inputAxes[at], shape.length));
+    const length = sources[0].shape[axes[0]];
+    demand(
+      sources.every(({ shape }, at) => shape[axes[at]] === length),
+      "the scan inputs differ in length",
+    );
+    defined(length > 0, "it scans nothing");
+    let state = operands.slice(0, states);
+    const rounds = range(length).map((round) => {
+      const elements = sources.map((source, at) =>
+        sliceAt(b, source, axes[at], backwards[at] ? length - 1 - round : round),
+      );
+      const results = b.inlined(body, [...state, ...elements]);
+      demand(
+        state.every((old, at) => sameType(old, results[at])),
+        "the body changes a state's type or shape",
+      );
+      state = results.splice(0, states);
+      return results;
+    });
+    const outputs = range(scans).map((at) =>
+      scanned(
+        b,
+        (prepends[at] ? rounds.toReversed() : rounds).map((results) => results[at]),
+        outputAxes[at],
+      ),
+    );
+    return [...state, ...outputs];
+  },
+  draw(draft, x) {
+    const { rng } = draft;
+    const axis = rng.chance(0.4) ? draft.axis(x.shape.length) : undefined;
+    if (x.shape.at(axis ?? 0)! > 8) return undefined;
+    const sources = rng.chance(0.3) ? [x, draft.operand(x.dtype, x.shape)] : [x];
+    const element = draft.operand(x.dtype, x.shape.toSpliced(axis ?? 0, 1));
+    const states = drawCarried(draft, element, 0);
+    const scans = rng.pick([states.length > 0 ? 0 : 1, 1, 1, 2]);
+    const body = draft.subgraph([...states, ...sources.map(() => element)], (inputs) => {
+      const next = inputs.slice(0, states.length).map((old) => draft.successor(old, inputs.slice(states.length)));
+      return [...next, ...range(scans).map(() => draft.successor(rng.pick([...inputs, ...next]), inputs))];
+    });
+    const each = (count: number, one: () => number): number[] | undefined =>
+      count > 0 && rng.chance(0.35) ? range(count).map(one) : undefined;
+    return node(
+      [...states, ...sources],
+      {
+        body,
+        num_scan_inputs: sources.length,
+        scan_input_axes: axis === undefined ? undefined : sources.map(() => axis),
+        scan_input_directions: each(sources.length, () => rng.below(2)),
+        scan_output_axes: each(scans, () => draft.axis(x.shape.length)),
+        scan_output_directions: each(scans, () => rng.below(2)),
+      },
+      states.length + scans,
+    );
+  },
+};
