@@ -1,19 +1,16 @@
 // Gives a user's model its inputs: from its data sets, from NumPy files, or drawn from a seed.
-import { basename } from "node:path";
 import type { Case, Graph, Port } from "../graph/graph.js";
 import { nameText, portText } from "../graph/text.js";
 import { fitsPort } from "../graph/validate.js";
-import { type DataSet, inputPortsOf, readStoredCase, type StoredTensor } from "../onnx/case-folder.js";
-import { blaming, readBytes } from "../onnx/files.js";
-import { decodeNpy, decodeNpz } from "../onnx/numpy.js";
+import { type DataSet, inputPortsOf, ofEquivalent, readStoredCase, type StoredTensor } from "../onnx/case-folder.js";
+import type { Note } from "../onnx/decode.js";
+import { blaming } from "../onnx/files.js";
 import { origins } from "../onnx/origin.js";
-import type { Span } from "../ops/draft.js";
-import { analyze } from "../oracles/envelopes.js";
-import { isFloat } from "../tensor/dtype.js";
 import { InputError } from "../tensor/input-error.js";
-import { Rng } from "../tensor/rng.js";
-import { type Tensor, type Tensors, typeText } from "../tensor/tensor.js";
-import { drawTensor } from "../generators/inputs.js";
+import { type Tensors, typeText } from "../tensor/tensor.js";
+import { withTrueDeclarations } from "./declarations.js";
+import { drawnInputs } from "./drawn-inputs.js";
+import { castFor, numpyInputs } from "./numpy-inputs.js";
 
 export interface FeedOptions {
   /** The path of a model that is equivalent to the case's. */
@@ -23,8 +20,7 @@ export interface FeedOptions {
   /** The sizes of symbolic dimensions. */
   readonly dims?: Readonly<Record<string, number>>;
   readonly seed?: string;
-  /** Is told of each choice that was made for the user. */
-  readonly note?: (line: string) => void;
+  readonly note?: Note;
 }
 
 export interface LoadedCase {
@@ -52,26 +48,6 @@ function matched(
   return result;
 }
 
-function numpyInputs(specifiers: readonly string[], ports: readonly Port[]): StoredTensor[] {
-  const isPort = (name: string): boolean => ports.some((port) => port.name === name);
-  return specifiers.flatMap((specifier, position) => {
-    const named = ports.find(({ name }) => specifier.startsWith(`${name}=`))?.name;
-    const path = named === undefined ? specifier : specifier.slice(named.length + 1);
-    const bytes = readBytes(path);
-    if (bytes.toString("latin1", 0, 2) === "PK" || /\.npz$/i.test(path)) {
-      const members = [...blaming(path, () => decodeNpz(bytes))];
-      return members.map(([name, tensor]) => ({
-        path,
-        name,
-        tensor,
-        position: isPort(name) ? -1 : Number(/^arr_(\d+)$/.exec(name)?.[1] ?? -1),
-      }));
-    }
-    const name = named ?? basename(path).replace(/\.npy$/i, "");
-    return [{ path, name, tensor: blaming(path, () => decodeNpy(bytes)), position: isPort(name) ? -1 : position }];
-  });
-}
-
 function checked(ports: readonly Port[], given: ReadonlyMap<string, StoredTensor>, dims: FeedOptions["dims"]): Tensors {
   const sizes = new Map(Object.entries(dims ?? {}));
   for (const port of ports) {
@@ -92,55 +68,11 @@ function checked(ports: readonly Port[], given: ReadonlyMap<string, StoredTensor
   return new Map([...given].map(([name, { tensor }]) => [name, tensor]));
 }
 
-/** Integers are often indices or divisors, so narrower spans are tried until the model is defined on them. */
-const INTEGER_SPANS: readonly Span[] = [
-  [0, 7],
-  [0, 1],
-  [1, 1],
-  [0, 0],
-];
-
-function drawn(model: Graph, ports: readonly Port[], { dims = {}, seed = "0", note }: FeedOptions): Tensors {
-  const open = new Set<string>();
-  const shapes = ports.map(({ name, shape }) => {
-    if (!shape) throw new InputError(`the input ${nameText(name)} has no declared rank. Give it with --inputs`);
-    return shape.map((dim) =>
-      typeof dim === "number"
-        ? dim
-        : Object.hasOwn(dims, dim)
-          ? dims[dim]
-          : (open.add(dim ? nameText(dim) : "an unnamed dimension"), 1),
-    );
-  });
-  if (ports.length > 0)
-    note?.(
-      `inputs are drawn from seed ${seed}${open.size > 0 ? `, with size 1 for ${[...open].join(", ")} (see --dim)` : ""}`,
-    );
-  const draw = (integers: Span): Tensors => {
-    const rng = new Rng(seed);
-    return new Map(
-      ports.map(({ name, dtype }, at): [string, Tensor] => [
-        name,
-        drawTensor(rng, dtype, shapes[at], undefined, isFloat(dtype) ? [-1, 1] : integers),
-      ]),
-    );
-  };
-  const hasIntegers = ports.some(({ dtype }) => !isFloat(dtype) && dtype !== "bool");
-  const isDefined = (span: Span): boolean => {
-    try {
-      return analyze(model, draw(span), { outputsOnly: true }).gaps.every(({ kind }) => kind !== "undefined");
-    } catch (error) {
-      if (error instanceof InputError) return false;
-      throw error;
-    }
-  };
-  return draw((hasIntegers && INTEGER_SPANS.find(isDefined)) || INTEGER_SPANS[0]);
-}
+const defaultsOf = (graph?: Graph): readonly Port[] => (graph && origins.get(graph)?.defaults) ?? [];
 
 /** An initializer that is also listed as an input is a default, which a given tensor overrides. */
 function overriding(graph: Graph, inputs: Tensors): Graph {
-  const overridden =
-    origins.get(graph)?.annotations.filter(({ name }) => inputs.has(name) && graph.constants.has(name)) ?? [];
+  const overridden = defaultsOf(graph).filter(({ name }) => inputs.has(name));
   if (overridden.length === 0) return graph;
   return {
     ...graph,
@@ -149,38 +81,54 @@ function overriding(graph: Graph, inputs: Tensors): Graph {
   };
 }
 
-/** One case a data set. */
+/** One case a data set. The cases share their graphs, unless a data set overrides a default. */
+export function casesOf(
+  { model, equivalent }: Omit<Case, "inputs">,
+  dataSets: readonly Tensors[],
+  note?: Note,
+): Case[] {
+  const graphsFor = (graph: Graph, tell?: Note): Graph[] => {
+    const own = dataSets.map((inputs) => overriding(graph, inputs));
+    const mended = withTrueDeclarations(
+      graph,
+      dataSets.filter((_, at) => own[at] === graph),
+      tell,
+    );
+    return own.map((each, at) => (each === graph ? mended : withTrueDeclarations(each, [dataSets[at]], tell)));
+  };
+  const [models, equivalents] = [graphsFor(model, note), equivalent && graphsFor(equivalent, ofEquivalent(note))];
+  return dataSets.map((inputs, at) => ({ model: models[at], equivalent: equivalents?.[at], inputs }));
+}
+
 export function loadCases(path: string, options: FeedOptions = {}): LoadedCase[] {
-  const { model, equivalent, dataSets } = readStoredCase(path, options.equivalent);
-  const ports = inputPortsOf({ model, equivalent });
-  const hasDefault = (name: string): boolean =>
-    model.constants.has(name) && (origins.get(model)?.annotations.some((port) => port.name === name) ?? false);
+  const { dims = {}, seed = "0", note } = options;
+  const { model, equivalent, dataSets } = readStoredCase(path, options.equivalent, note);
+  const [ports, defaults] = [inputPortsOf({ model, equivalent }), defaultsOf(model)];
   const symbols = new Set(ports.flatMap(({ shape }) => shape ?? []));
-  const unknown = Object.keys(options.dims ?? {}).find((dim) => !symbols.has(dim));
+  const unknown = Object.keys(dims).find((dim) => !symbols.has(dim));
   if (unknown !== undefined) throw new InputError(`${path}: no input has a dimension named ${nameText(unknown)}`);
 
-  const sets: readonly DataSet[] = options.inputs?.length
-    ? [{ inputs: numpyInputs(options.inputs, ports), outputs: [] }]
-    : dataSets;
-  if (sets.length === 0)
-    return [
-      { subject: { model, equivalent, inputs: blaming(path, () => drawn(model, ports, options)) }, answers: new Map() },
-    ];
-  return sets.map((set) => {
-    const given = matched(set.inputs, ports, hasDefault);
-    const subject = {
-      model: overriding(model, new Map([...given].map(([name, { tensor }]) => [name, tensor]))),
-      equivalent,
-    };
-    const inputs = blaming(path, () =>
-      checked([...subject.model.inputs, ...(equivalent?.inputs ?? [])], given, options.dims),
-    );
-    const answers = [...matched(set.outputs, model.outputs, () => false)].map(
-      ([name, { tensor }]) => [name, tensor] as const,
-    );
-    return {
-      subject: { ...subject, equivalent: equivalent && overriding(equivalent, inputs), inputs },
-      answers: new Map(answers),
-    };
+  const isNumpy = Boolean(options.inputs?.length);
+  const sets: readonly DataSet[] = isNumpy ? [{ inputs: numpyInputs(options.inputs!, ports), outputs: [] }] : dataSets;
+  const stored = sets.map((set) => {
+    const given = matched(set.inputs, ports, (name) => defaults.some((port) => port.name === name));
+    const fed = [...ports, ...defaults.filter(({ name }) => given.has(name))];
+    for (const port of isNumpy ? fed : []) {
+      const entry = given.get(port.name);
+      if (entry) given.set(port.name, { ...entry, tensor: castFor(port, entry, note) });
+    }
+    return blaming(path, () => checked([...fed, ...(equivalent?.inputs ?? [])], given, dims));
+  });
+  const answers = sets.map(
+    ({ outputs }) =>
+      new Map([...matched(outputs, model.outputs, () => false)].map(([name, { tensor }]) => [name, tensor])),
+  );
+  return blaming(path, () => {
+    const graphs = equivalent ? [model, equivalent] : [model];
+    const inputs = sets.length > 0 ? stored : drawnInputs(graphs, ports, new Map(Object.entries(dims)), seed, note);
+    return casesOf({ model, equivalent }, inputs, note).map((subject, at) => ({
+      subject,
+      answers: answers[at] ?? new Map(),
+    }));
   });
 }

@@ -78,9 +78,13 @@ export function versionsOf(op: string): readonly Signature[] {
   return VERSIONS.get(op) ?? [];
 }
 
-/** `opset` is that of ONNX's own domain. com.microsoft has only ever had version 1, which any opset finds. */
+/**
+ * `opset` is that of ONNX's own domain. One that is newer than we know may have changed any of its operators.
+ * com.microsoft has only ever had version 1, which any opset finds.
+ */
 export function signatureOf(op: string, opset: number): Signature | undefined {
   const versions = versionsOf(op);
+  if (opset > NEWEST_OPSET) return versions.at(-1)?.vendor ? versions.at(-1) : undefined;
   for (let i = versions.length - 1; i >= 0; i--) if (versions[i].since <= opset) return versions[i];
   return undefined;
 }

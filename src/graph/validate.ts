@@ -3,7 +3,7 @@ import { InputError } from "../tensor/input-error.js";
 import type { TensorType } from "../tensor/tensor.js";
 import { domainOf } from "./domain.js";
 import { type Graph, type Node, type Port, readsOf, subgraphsOf } from "./graph.js";
-import { type Operand, operandAt, type Signature, signatureOf } from "./signature.js";
+import { NEWEST_OPSET, type Operand, operandAt, type Signature, signatureOf, versionsOf } from "./signature.js";
 import { nameText, nodeLabel } from "./text.js";
 
 /** What is wrong with a node's operand counts and attributes, if anything. */
@@ -26,7 +26,7 @@ export function formComplaint(node: Node, signature: Signature): string | undefi
 /** What is wrong with the element types of operands, if anything. */
 export function typeComplaint(
   operands: readonly Operand[],
-  types: readonly (TensorType | undefined)[],
+  types: readonly (Pick<TensorType, "dtype"> | undefined)[],
 ): string | undefined {
   const bound: Record<string, DType> = {};
   for (let at = 0; at < types.length; at++) {
@@ -72,6 +72,14 @@ export function inRunOrder(nodes: readonly Node[]): Node[] {
   return ordered;
 }
 
+function nodeComplaint(node: Node, opset: number): string | undefined {
+  const signature = signatureOf(node.op, opset);
+  if (domainOf(node.op) || signature?.vendor || opset > NEWEST_OPSET) return undefined;
+  if (!signature) return `opset ${opset} has no such operator`;
+  if (signature.deprecated && signature === versionsOf(node.op).at(-1)) return `opset ${signature.since} removed it`;
+  return formComplaint(node, signature);
+}
+
 /** Checks all that can be known without inputs. */
 export function validate(graph: Graph, isOuter: (name: string) => boolean = () => false): void {
   const own = new Set<string>();
@@ -85,13 +93,16 @@ export function validate(graph: Graph, isOuter: (name: string) => boolean = () =
     const missing = node.inputs.find((name) => name && !isKnown(name));
     if (missing) throw new InputError(`${nodeLabel(node)} reads ${nameText(missing)}, which nothing defines`);
     for (const subgraph of subgraphsOf(node)) validate(subgraph, isKnown);
+    const shadowing = node.outputs.find(isOuter);
+    if (shadowing) throw new InputError(`${nameText(shadowing)} is defined in a subgraph and around it`);
     node.outputs.forEach(define);
-    const signature = signatureOf(node.op, graph.opset);
-    if (domainOf(node.op) || signature?.vendor) continue;
-    const complaint = signature ? formComplaint(node, signature) : `opset ${graph.opset} has no such operator`;
+    const complaint = nodeComplaint(node, graph.opset);
     if (complaint) throw new InputError(`${nodeLabel(node)}: ${complaint}`);
   }
   if (graph.outputs.length === 0) throw new InputError("the graph has no outputs");
-  for (const { name } of graph.outputs)
-    if (!isKnown(name)) throw new InputError(`nothing defines the output ${nameText(name)}`);
+  for (const { name } of graph.outputs) {
+    if (own.has(name)) continue;
+    if (isOuter(name)) throw new InputError(`a subgraph's output, ${nameText(name)}, is not a value of its own`);
+    throw new InputError(`nothing defines the output ${nameText(name)}`);
+  }
 }

@@ -5,12 +5,12 @@ import type { Case, Graph, Port } from "../graph/graph.js";
 import { InputError } from "../tensor/input-error.js";
 import type { Tensor } from "../tensor/tensor.js";
 import { decodeTensor } from "./decode-tensor.js";
-import { decodeModel } from "./decode.js";
+import { decodeModel, type Note } from "./decode.js";
 import { encodeModel, encodeTensor } from "./encode.js";
 import { blaming, type Files, readBytes } from "./files.js";
 
-export function readModel(path: string): Graph {
-  const graph = blaming(path, () => decodeModel(readBytes(path), dirname(path)));
+export function readModel(path: string, note?: Note): Graph {
+  const graph = blaming(path, () => decodeModel(readBytes(path), dirname(path), note));
   // Backends take their tensors in objects, where this one name is no key.
   const isReserved = (name: string): boolean => name === "__proto__";
   if (![...graph.inputs, ...graph.outputs].some(({ name }) => isReserved(name))) return graph;
@@ -70,6 +70,9 @@ function alignedWith(model: Graph, equivalent: Graph): Graph {
   return renamed(equivalent, (name) => names.get(name) ?? name);
 }
 
+export const ofEquivalent = (note?: Note): Note | undefined =>
+  note && ((line) => note(`the equivalent model: ${line}`));
+
 /** The files of a case, before its tensors are matched to its ports. */
 export interface StoredCase {
   readonly model: Graph;
@@ -77,15 +80,15 @@ export interface StoredCase {
   readonly dataSets: readonly DataSet[];
 }
 
-export function readStoredCase(path: string, equivalentPath?: string): StoredCase {
+export function readStoredCase(path: string, equivalentPath?: string, note?: Note): StoredCase {
   const isFolder = blaming(path, () => statSync(path).isDirectory());
   if (isFolder && !existsSync(join(path, "model.onnx"))) throw new InputError(`${path}: the folder has no model.onnx`);
-  const model = readModel(isFolder ? join(path, "model.onnx") : path);
+  const model = readModel(isFolder ? join(path, "model.onnx") : path, note);
   const beside = isFolder && existsSync(join(path, "equivalent.onnx")) ? join(path, "equivalent.onnx") : undefined;
   const other = equivalentPath ?? beside;
   return {
     model,
-    equivalent: other === undefined ? undefined : alignedWith(model, readModel(other)),
+    equivalent: other === undefined ? undefined : alignedWith(model, readModel(other, ofEquivalent(note))),
     dataSets: isFolder ? numbered(path, /^test_data_set_(\d+)$/).map(([, folder]) => readDataSet(folder)) : [],
   };
 }

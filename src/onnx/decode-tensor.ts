@@ -1,12 +1,11 @@
-import { closeSync, openSync, readSync, realpathSync, statSync, existsSync } from "node:fs";
-import { isAbsolute, resolve, sep } from "node:path";
 import { type DescMessage, fromBinary, type MessageShape } from "@bufbuild/protobuf";
-import { type TensorProto, TensorProto_DataLocation, TensorProto_DataType, TensorProtoSchema } from "onnx-buf";
+import { type TensorProto, TensorProto_DataType, TensorProtoSchema } from "onnx-buf";
 import { nameText } from "../graph/text.js";
-import { bytesPer, type DType, dtypeOfOnnxType } from "../tensor/dtype.js";
+import { bytesPer, type DType, dtypeOfOnnxType, isInteger, TYPES } from "../tensor/dtype.js";
 import { InputError } from "../tensor/input-error.js";
-import { checkedSize } from "../tensor/shape.js";
-import { type Scalar, type Tensor, tensorFromBytes, tensorOf } from "../tensor/tensor.js";
+import { checkedSize, type Shape, sameShape, stridesOf } from "../tensor/shape.js";
+import { numbersOf, type Scalar, type Tensor, tensorFromBytes, tensorOf } from "../tensor/tensor.js";
+import { externalBytes, isExternal } from "./external-data.js";
 
 export function parse<Schema extends DescMessage>(
   schema: Schema,
@@ -25,38 +24,11 @@ export function parse<Schema extends DescMessage>(
 export function knownType(code: number, name: string): DType {
   const dtype = dtypeOfOnnxType(code);
   if (dtype) return dtype;
+  if (code === 0) throw new InputError(`${nameText(name)} has no element type`);
   throw new InputError(
     `${nameText(name)} has the element type ${TensorProto_DataType[code]?.toLowerCase() ?? code}, which equifuzz doesn't take`,
   );
 }
-
-function externalBytes({ externalData, name }: TensorProto, length: number, folder?: string): Uint8Array {
-  const entries = new Map(externalData.map(({ key, value }) => [key, value]));
-  const location = entries.get("location") ?? "";
-  const refuse = (why: string): never => {
-    throw new InputError(`the external data of ${nameText(name)}, ${nameText(location)}, ${why}`);
-  };
-  if (folder === undefined) return refuse("needs the model's path");
-  const isInside = (path: string, root: string): boolean => path.startsWith(root.endsWith(sep) ? root : root + sep);
-  const path = resolve(folder, location);
-  if (isAbsolute(location) || location.includes("\0") || !isInside(path, resolve(folder)))
-    refuse("lies outside the model's folder");
-  if (!existsSync(path)) refuse("is missing");
-  if (!isInside(realpathSync(path), realpathSync(folder))) refuse("links outside the model's folder");
-  const [offset, stats] = [Number(entries.get("offset") ?? 0), statSync(path)];
-  if (Number(entries.get("length") ?? length) !== length) refuse("has the wrong length");
-  if (!stats.isFile() || !Number.isSafeInteger(offset) || offset < 0 || offset + length > stats.size)
-    refuse("is cut short");
-  const [file, bytes] = [openSync(path, "r"), new Uint8Array(length)];
-  try {
-    readSync(file, bytes, 0, length, offset);
-  } finally {
-    closeSync(file);
-  }
-  return bytes;
-}
-
-export const isExternal = (proto: TensorProto): boolean => proto.dataLocation === TensorProto_DataLocation.EXTERNAL;
 
 function typedField(proto: TensorProto, dtype: DType): readonly Scalar[] {
   if (dtype === "float32" || dtype === "float64") return dtype === "float32" ? proto.floatData : proto.doubleData;
@@ -78,7 +50,25 @@ export function tensorFromProto(proto: TensorProto, folder?: string): Tensor {
   if (count !== size)
     throw new InputError(`the tensor ${nameText(proto.name)} holds ${count} elements, but its shape needs ${size}`);
   if (raw.length > 0) return normalized(tensorFromBytes(dtype, shape, raw));
-  return normalized({ ...tensorOf(dtype === "float16" ? "uint16" : dtype, shape, typed), dtype });
+  // A type that is stored as bits has them in the field for integers.
+  const bits = TYPES[dtype].codec && tensorOf(bytesPer(dtype) === 2 ? "uint16" : "uint8", shape, typed);
+  if (bits && typed.some((value, at) => value !== bits.data[at]))
+    throw new InputError(`the tensor ${nameText(proto.name)} holds bits out of its type's range`);
+  return bits ? { ...bits, dtype } : normalized(tensorOf(dtype, shape, typed));
+}
+
+/** `indices` hold a flat index for each of `values`, or a row of coordinates. */
+export function densified(name: string, values: Tensor, indices: Tensor, shape: Shape): Tensor {
+  const [count, size, numbers] = [values.data.length, checkedSize(shape), numbersOf(indices)];
+  const extents = indices.shape.length === 1 ? [size] : shape;
+  const fits =
+    isInteger(indices.dtype) && [[count], [count, shape.length]].some((own) => sameShape(own, indices.shape));
+  if (!fits || numbers.some((index, at) => index < 0 || index >= extents[at % extents.length]))
+    throw new InputError(`the indices of the sparse tensor ${nameText(name)} don't fit it`);
+  const [data, strides] = [new TYPES[values.dtype].array(size), stridesOf(extents)];
+  for (let i = 0; i < count; i++)
+    data[strides.reduce((sum, stride, axis) => sum + stride * numbers[i * strides.length + axis], 0)] = values.data[i];
+  return { dtype: values.dtype, shape, data };
 }
 
 /** Any byte but 0 is true. */

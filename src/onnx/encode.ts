@@ -129,9 +129,12 @@ function writeImport(domain: string, version: number): void {
 const encodings = new WeakMap<Graph, Uint8Array>();
 
 export function encodeModel(graph: Graph): Uint8Array {
-  const known = origins.get(graph)?.bytes ?? encodings.get(graph);
+  const origin = origins.get(graph);
+  const known = origin?.bytes ?? encodings.get(graph);
   if (known) return known;
   out.take();
+  for (const port of origin?.annotations.toReversed() ?? []) writePort(13, port);
+  for (const port of origin?.defaults.toReversed() ?? []) writePort(11, port);
   writeGraph(graph);
   out.close(7, 0);
   for (const [domain, version] of importsOf(graph)) writeImport(domain, version);
@@ -141,6 +144,19 @@ export function encodeModel(graph: Graph): Uint8Array {
   const bytes = out.take();
   encodings.set(graph, bytes);
   return bytes;
+}
+
+/** The graph with more outputs, and as much of its file as can be kept. */
+export function withMoreOutputs(graph: Graph, ports: readonly Port[]): Graph {
+  const [wider, origin] = [{ ...graph, outputs: [...graph.outputs, ...ports] }, origins.get(graph)];
+  if (!origin) return wider;
+  // Protobuf merges a second `graph` field into the first.
+  out.take();
+  for (const port of ports.toReversed()) writePort(12, port);
+  out.close(7, 0);
+  const bytes = origin.bytes && !origin.inlined ? Buffer.concat([origin.bytes, out.take()]) : undefined;
+  origins.set(wider, { ...origin, bytes });
+  return wider;
 }
 
 export function encodeTensor(name: string, tensor: Tensor): Uint8Array {

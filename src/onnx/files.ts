@@ -43,13 +43,14 @@ export const readBytes = (path: string, limit: number = LIMITS.fileBytes): Buffe
     return bytes;
   });
 
-/** A text file as editors save it: UTF-8 or UTF-16, with or without a byte order mark. */
-export function readText(path: string): string {
-  const bytes = readBytes(path, 2 ** 28);
+/** Text as editors save it: UTF-8 or UTF-16, with or without a byte order mark. */
+export function textOf(bytes: Uint8Array): string {
   const encoding =
     bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : bytes[0] === 0xfe && bytes[1] === 0xff ? "utf-16be" : "utf-8";
   return new TextDecoder(encoding).decode(bytes);
 }
+
+export const readText = (path: string): string => textOf(readBytes(path, LIMITS.textBytes));
 
 /** What is still being written starts with this, and may be deleted once its writer is gone. */
 export const PARTIAL = ".partial-";

@@ -1,15 +1,38 @@
-import type { AttributeProto, FunctionProto, GraphProto, NodeProto } from "onnx-buf";
+import type { AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto } from "onnx-buf";
+import { isOwnDomain, qualified } from "../graph/domain.js";
+import { signatureOf } from "../graph/signature.js";
+import { nameText } from "../graph/text.js";
 import { InputError } from "../tensor/input-error.js";
 import { LIMITS } from "../tensor/limits.js";
+import { requireUnique, requireWellFormedNode } from "./well-formed.js";
 
-const keyOf = (domain: string, name: string, overload: string): string => JSON.stringify([domain, name, overload]);
+const keyOf = (domain: string, name: string, overload: string): string =>
+  qualified(domain, name) + (overload && `.:${overload}`);
+
+/** Whether a body's nodes mean the same under the model's opset as under the function's own. */
+export function fitsOpset({ node: nodes, opsetImport }: FunctionProto, opset: number): boolean {
+  const own = Number(opsetImport.findLast(({ domain }) => isOwnDomain(domain))?.version);
+  return nodes.every(
+    ({ domain, opType }) => !isOwnDomain(domain) || signatureOf(opType, own) === signatureOf(opType, opset),
+  );
+}
 
 /** Replaces the calls of a model's local functions by their bodies. */
 export class Inliner {
   readonly #functions: Map<string, FunctionProto>;
+  /** Those that the model or a function imports. */
+  readonly #domains: ReadonlySet<string>;
   #steps = 0;
 
-  constructor(functions: readonly FunctionProto[]) {
+  constructor({ functions, opsetImport }: ModelProto) {
+    requireUnique(
+      functions.map((body) => keyOf(body.domain, body.name, body.overload)),
+      "functions",
+    );
+    for (const body of functions) body.node.forEach(requireWellFormedNode);
+    this.#domains = new Set(
+      [opsetImport, ...functions.map((body) => body.opsetImport)].flat().map(({ domain }) => domain),
+    );
     this.#functions = new Map(functions.map((body) => [keyOf(body.domain, body.name, body.overload), body]));
   }
 
@@ -20,7 +43,12 @@ export class Inliner {
     if (this.#functions.size === 0) return nodes;
     return nodes.flatMap((node) => {
       const body = this.#functions.get(keyOf(node.domain, node.opType, node.overload));
-      return body ? this.inlined(instantiated(body, node, `${body.name}#${this.#steps++}/`), depth + 1) : [node];
+      if (!body) return [node];
+      if (!this.#domains.has(node.domain))
+        throw new InputError(`it doesn't import the domain ${nameText(node.domain)}`);
+      if (node.input.length > body.input.length || node.output.length > body.output.length)
+        throw new InputError(`a call of the function ${nameText(body.name)} has too many inputs or outputs`);
+      return this.inlined(instantiated(body, node, `${body.name}#${this.#steps++}/`), depth + 1);
     });
   }
 }

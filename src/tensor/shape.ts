@@ -4,6 +4,22 @@ import { LIMITS } from "./limits.js";
 
 export type Shape = readonly number[];
 
+/** A shape has more elements than are allowed. */
+export class TooLarge extends InputError {}
+
+let elementLimit: number = LIMITS.elements;
+
+/** Runs `compute`, which throws TooLarge before it makes a tensor of more than `limit` elements. */
+export function withElementLimit<T>(limit: number, compute: () => T): T {
+  const outer = elementLimit;
+  elementLimit = limit;
+  try {
+    return compute();
+  } finally {
+    elementLimit = outer;
+  }
+}
+
 /** The size of a tensor that is about to be allocated. */
 export function checkedSize(shape: Shape): number {
   if (shape.length > LIMITS.rank) throw new InputError(`rank ${shape.length} is past the limit of ${LIMITS.rank}`);
@@ -12,8 +28,7 @@ export function checkedSize(shape: Shape): number {
     if (!Number.isInteger(dim) || dim < 0) throw new InputError(`[${shape.join()}] is not a shape`);
     extent *= dim || 1;
   }
-  if (extent > LIMITS.elements)
-    throw new InputError(`[${shape.join()}] is past the limit of ${LIMITS.elements} elements`);
+  if (extent > elementLimit) throw new TooLarge(`[${shape.join()}] is past the limit of ${elementLimit} elements`);
   return sizeOf(shape);
 }
 
