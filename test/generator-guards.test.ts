@@ -1,0 +1,74 @@
+// What makes generated cases worth running, though they would be just as valid without it.
+import { expect, test } from "vitest";
+import { generateCase } from "../src/generators/case.js";
+import { Drawing } from "../src/generators/graph.js";
+import { MUTATIONS } from "../src/generators/patterns/mutate.js";
+import { EVERYTHING } from "../src/generators/space.js";
+import { analyze } from "../src/oracles/envelopes.js";
+import { Rng } from "../src/tensor/rng.js";
+import { range } from "../src/tensor/shape.js";
+import { elementsOf } from "../src/tensor/tensor.js";
+import { tightShare } from "../src/tensor/tightness.js";
+
+test("a node that would be loose is drawn again, except in a few cases", () => {
+  // Left alone, chains of these are soon loose in float16.
+  const space = { nodes: 8, ops: ["Exp", "Tan", "Mul", "Sub"], dtypes: ["float16" as const], support: EVERYTHING };
+  const loose = range(100).filter((index) => {
+    const { graph, inputs } = generateCase("loose", index, space).recipe;
+    const { envelopes } = analyze(graph, inputs);
+    return graph.outputs.some(({ name }) => tightShare(envelopes.get(name)!) < 0.6);
+  });
+  expect(loose.length).toBeGreaterThan(0);
+  expect(loose.length).toBeLessThan(16);
+});
+
+test("generated cases hold near misses of every kind", () => {
+  const mutations = MUTATIONS as Record<string, (typeof MUTATIONS)[string]>;
+  const originals = { ...MUTATIONS };
+  const made = new Map<string, number>();
+  for (const [name, mutation] of Object.entries(originals)) {
+    mutations[name] = (...args) => {
+      const changed = mutation(...args);
+      made.set(name, (made.get(name) ?? 0) + 1);
+      return changed;
+    };
+  }
+  try {
+    for (const seed of range(600))
+      new Drawing(new Rng(`near:${seed}`), { nodes: 10, support: EVERYTHING }).addAnyPattern();
+    expect([...made.values()].reduce((a, b) => a + b, 0)).toBeGreaterThan(150);
+    expect(Object.keys(originals).filter((name) => !made.has(name))).toEqual([]);
+    made.clear();
+    for (const index of range(40)) generateCase("near", index, { nodes: 10, support: EVERYTHING });
+    expect(made.size).toBeGreaterThan(3);
+  } finally {
+    Object.assign(mutations, originals);
+  }
+});
+
+test("a near miss reaches the graph", () => {
+  const forms = (nearMiss: boolean) =>
+    new Set(
+      range(100).flatMap((seed) => {
+        const drawing = new Drawing(new Rng(`${seed}`), { nodes: 10, support: EVERYTHING });
+        return drawing.addPattern("sigmoidGate", nearMiss) ? [drawing.sketch.nodes.map(({ op }) => op).join()] : [];
+      }),
+    );
+  const matching = forms(false);
+  expect([...forms(true)].filter((form) => !matching.has(form)).length).toBeGreaterThan(3);
+});
+
+test("a type that the backend narrows gets values that fit", () => {
+  const greatest = (narrowed: { int64?: "int32" }) => {
+    const space = {
+      nodes: 2,
+      ops: ["Abs"],
+      dtypes: ["int64" as const],
+      support: { ...EVERYTHING, profile: { narrowed } },
+    };
+    const tensors = range(30).flatMap((index) => [...generateCase("narrow", index, space).recipe.inputs.values()]);
+    return Math.max(...tensors.flatMap(elementsOf).map(Number));
+  };
+  expect(greatest({})).toBeGreaterThan(2 ** 31);
+  expect(greatest({ int64: "int32" })).toBeLessThan(2 ** 31);
+});

@@ -1,0 +1,67 @@
+// An operator's rule is also the emulator's, so it needs a second opinion: ONNX Runtime's kernel.
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { Backend } from "../../src/executor/backend.js";
+import { supportOf } from "../../src/executor/support.js";
+import type { FedGraph } from "../../src/generators/graph.js";
+import { type Support } from "../../src/generators/space.js";
+import { graphText } from "../../src/graph/text.js";
+import { encodeModel } from "../../src/onnx/encode.js";
+import { DRAWN_OPS } from "../../src/ops/table.js";
+import { witnessOf, witnessText } from "../../src/oracles/compare.js";
+import { emulate } from "../../src/oracles/emulate.js";
+import { analyze } from "../../src/oracles/envelopes.js";
+import type { Outcome, Runner } from "../../src/oracles/runner.js";
+import { middleOf } from "../../src/tensor/envelope.js";
+import { sameType, typeText } from "../../src/tensor/tensor.js";
+import { operandsOf, plainNodes, variedNodes } from "./draws.js";
+import { BUGS, NO_KERNEL } from "./ort-bugs.js";
+
+let ort: Backend;
+let support: Support;
+beforeAll(async () => void (support = await supportOf((ort = await Backend.open({ backend: "ort" })))));
+afterAll(() => ort.close());
+
+function faultOf({ graph, inputs }: FedGraph, outcome: Outcome): string | undefined {
+  if (outcome.kind !== "ran") return `${outcome.kind}: ${outcome.message}`;
+  const { envelopes } = analyze(graph, inputs, { profile: (ort as Runner).profile });
+  for (const { name } of graph.outputs) {
+    const [actual, envelope] = [outcome.outputs.get(name)!, envelopes.get(name)!];
+    if (!sameType(actual, envelope)) return `wrong-type: ${typeText(actual)} for ${typeText(envelope)}`;
+    const witness = witnessOf(name, actual, envelope);
+    if (witness) return `wrong-result: ${witnessText(witness)}`;
+  }
+  return undefined;
+}
+
+function isListed(drawn: FedGraph, fault: string): boolean {
+  const { op, attrs } = drawn.graph.nodes.at(-1)!;
+  return BUGS.some((bug) => bug.ops.test(op) && bug.when({ attrs, operands: operandsOf(drawn), fault }));
+}
+
+test("at least 130 operators are generated", () => expect(DRAWN_OPS.length).toBeGreaterThanOrEqual(130));
+
+describe.each(DRAWN_OPS)("%s", (op) => {
+  test("concrete results lie inside the envelope, rounded after every node or never", () => {
+    for (const [at, { graph, inputs }] of plainNodes(op).entries()) {
+      const [{ envelopes }, values] = [analyze(graph, inputs), emulate(graph, inputs, () => at % 2 === 0)];
+      for (const { name } of graph.outputs)
+        expect(witnessOf(name, middleOf(values.get(name)!), envelopes.get(name)!)).toBeUndefined();
+    }
+  });
+
+  test("ONNX Runtime's kernel agrees, except in listed bugs", async () => {
+    // It has Swish at opset 24 alone.
+    const taken: Support = op === "Swish" ? { ...support, opsets: [24, 24], refused: [] } : support;
+    const nodes = variedNodes(op, taken);
+    const outcomes = await ort.run(
+      nodes.map(({ graph, inputs }) => ({ model: encodeModel(graph), inputs, config: "disabled", runs: 1 })),
+    );
+    const judged = nodes.flatMap((drawn, at) =>
+      outcomes[at].kind === "unsupported" ? [] : [{ drawn, fault: faultOf(drawn, outcomes[at]) }],
+    );
+    const unlisted = judged.filter(({ drawn, fault }) => fault && !isListed(drawn, fault));
+    expect(unlisted.map(({ drawn, fault }) => `${fault}\n${graphText(drawn.graph, drawn.inputs)}`)).toEqual([]);
+    if (NO_KERNEL.includes(op)) expect(judged).toEqual([]);
+    else expect(judged.filter(({ fault }) => !fault).length).toBeGreaterThan(2);
+  });
+});

@@ -1,0 +1,78 @@
+// Where a single node may disagree with ONNX Runtime. Each row is a bug of ONNX Runtime, checked against the spec, and
+// its condition is as narrow as the bug. Most have a finding in findings/confirmed.
+import type { Attrs } from "../../src/graph/graph.js";
+import { isFloat, isWideInteger } from "../../src/tensor/dtype.js";
+import { elementsOf, type Tensor } from "../../src/tensor/tensor.js";
+
+interface Disagreement {
+  readonly attrs: Attrs;
+  readonly operands: readonly (Tensor | undefined)[];
+  /** Such as "wrong-result: ..." or "error: ...". */
+  readonly fault: string;
+}
+
+type Condition = (disagreement: Disagreement) => unknown;
+
+const bug = (ops: string, what: string, when: Condition) => ({ ops: new RegExp(`^(${ops})$`), what, when });
+
+const holding = (tensor: Tensor | undefined, test: (value: number) => boolean) =>
+  tensor && elementsOf(tensor).some((value) => test(Number(value)));
+const says =
+  (words: string): Condition =>
+  ({ fault }) =>
+    fault.includes(words);
+const empty: Condition = ({ operands }) => operands.some((operand) => operand?.data.length === 0);
+const pastBits =
+  (bits: number): Condition =>
+  ({ operands }) =>
+    operands.some(
+      (operand) => operand && isWideInteger(operand.dtype) && holding(operand, (value) => Math.abs(value) >= 2 ** bits),
+    );
+
+export const BUGS = [
+  bug("Sign|Max|Min|Clip|ReduceMin|ReduceMax", "int64 comparisons go wrong past 32 bits", pastBits(31)),
+  bug("Reduce(Sum|SumSquare|L1|Prod|Mean)|Mod|Pow", "int64 has the precision of float64", pastBits(24)),
+  bug("Shrink", "float64 has the precision of float32", ({ operands }) => operands[0]?.dtype === "float64"),
+  bug("OneHot", "float indices aren't truncated", ({ operands }) => holding(operands[0], (value) => value % 1 !== 0)),
+  bug("Gemm|MatMul|MatMulInteger|QLinearMatMul|Einsum", "an empty operand is mishandled", empty),
+  bug("Reduce.*", "an empty tensor's negative axes are ignored, and its bools refused", empty),
+  bug(
+    "Col2Im|MaxUnpool|Pad|GroupNormalization|Split",
+    "an empty tensor is refused",
+    (it) => empty(it) && says("error: ")(it),
+  ),
+  bug("MaxPool|GlobalMaxPool", "-Infinity gives the least finite number", ({ operands }) =>
+    holding(operands[0], (value) => value === -Infinity),
+  ),
+  bug(
+    "QuantizeLinear",
+    "a float16 Infinity doesn't saturate",
+    ({ operands: [x] }) => x?.dtype === "float16" && holding(x, (value) => !Number.isFinite(value)),
+  ),
+  bug("ReduceMax|ReduceMin", "beside a NaN it gives neither NaN nor the extreme", ({ operands }) =>
+    holding(operands[0], Number.isNaN),
+  ),
+  bug("ReduceLogSumExp", "integers are rounded before the sum", ({ operands }) => !isFloat(operands[0]!.dtype)),
+  bug("ReduceLogSum", "unsigned integers are refused", says("This is an invalid model")),
+  bug(
+    "(Max|Average|Lp)Pool",
+    "SAME padding ignores dilations",
+    ({ attrs }) => attrs.dilations && /SAME/.test(attrs.auto_pad as string),
+  ),
+  bug(
+    "Resize",
+    "the region of interest is ignored where the size stays",
+    ({ attrs }) => attrs.coordinate_transformation_mode === "tf_crop_and_resize",
+  ),
+  bug("Resize", "an antialiased axis is skipped if its size stays", ({ attrs }) => attrs.antialias),
+  bug(
+    "Resize",
+    "an aspect ratio policy ignores negative axes",
+    ({ attrs }) => attrs.keep_aspect_ratio_policy && (attrs.axes as number[]).some((axis) => axis < 0),
+  ),
+  bug("ConvTranspose", "an output_padding from the stride up to the dilation is refused", says("inconsistent")),
+  bug("Pad", "reflecting by more than the axis holds is refused", says("Pad reflect")),
+];
+
+/** The generated operators that ONNX Runtime runs in no type at all. */
+export const NO_KERNEL: readonly string[] = [];

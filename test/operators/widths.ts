@@ -1,0 +1,123 @@
+// How wide each rounding operator's envelope is, on an example. An operator without a row must be exact.
+import type { Attrs } from "../../src/graph/graph.js";
+import type { Shape } from "../../src/tensor/shape.js";
+import { type Tensor, tensorOf } from "../../src/tensor/tensor.js";
+import { vector } from "../support/models.js";
+
+export interface Example {
+  /** A shape stands for floats from 0.5 to 0.9, and a hole for an omitted operand. By default, one matrix. */
+  readonly operands?: readonly (Shape | Tensor | undefined)[];
+  readonly attrs?: Attrs;
+  /** By default, the newest. */
+  readonly opset?: number;
+  readonly outputs?: number;
+}
+
+/** The width is from `lo` to `hi`, in roundings (half ULPs) of the greatest element of the result. */
+export type Row = readonly [op: string, width: number, example?: Example];
+
+const of = (...operands: NonNullable<Example["operands"]>): Example => ({ operands });
+const matrix = [2, 4];
+const image = [1, 2, 4, 4];
+const channels = [2];
+const pair = of(matrix, matrix);
+const negative = of(vector("float32", -0.7, -1.3));
+const window = { ...of(image), attrs: { kernel_shape: [2, 2] } };
+const bytes = (...shape: number[]) =>
+  tensorOf(
+    "uint8",
+    shape,
+    Array.from({ length: shape.reduce((a, b) => a * b, 1) }, (_, at) => 3 + 7 * at),
+  );
+const scale = tensorOf("float32", [], [0.37]);
+const along = of(matrix, tensorOf("int64", [], [1]));
+
+export const WIDTHS: readonly Row[] = [
+  ["Add", 2.2, pair],
+  ["Sub", 2.2, of(vector("float32", 3.3), vector("float32", 1e-3))],
+  ["Mul", 4.3, pair],
+  ["Div", 6.4, pair],
+  ["Pow", 25, pair],
+  ["Mod", 0, { ...pair, attrs: { fmod: 1 } }],
+  ["Sum", 4.3, of(matrix, matrix, matrix)],
+  ["Mean", 15, of(matrix, matrix, matrix)],
+  ["Cast", 2.2, { ...of(vector("float64", 0.1)), attrs: { to: 1 } }],
+  ["CastLike", 2.2, of(vector("float64", 0.1), vector("float32", 1))],
+  ["Range", 8.5, of(...[0.1, 1, 0.2].map((value) => tensorOf("float32", [], [value])))],
+
+  ["Reciprocal", 6.4],
+  ["Sqrt", 8.5],
+  ["Exp", 21],
+  ["Log", 23],
+  ["Erf", 44],
+  ["Sin", 27],
+  ["Cos", 24],
+  ["Tan", 29],
+  ["Asin", 30],
+  ["Acos", 30],
+  ["Atan", 33],
+  ["Sinh", 40],
+  ["Cosh", 33],
+  ["Tanh", 35],
+  ["Asinh", 41],
+  ["Acosh", 37, of(vector("float32", 1.7))],
+  ["Atanh", 42],
+
+  ["Sigmoid", 35],
+  ["Softplus", 34],
+  ["Softsign", 8.1],
+  ["Mish", 51],
+  ["HardSwish", 7.4],
+  ["HardSigmoid", 3.3],
+  ["Swish", 39],
+  ["Gelu", 43],
+  ["Gelu", 42, { attrs: { approximate: "tanh" } }],
+  ["LeakyRelu", 4.6, negative],
+  ["Elu", 15, negative],
+  ["Selu", 36, negative],
+  ["Celu", 17, negative],
+  ["PRelu", 4.3, of(vector("float32", -0.7), vector("float32", 0.3))],
+  ["Shrink", 2.2, { attrs: { bias: Math.fround(0.001) } }],
+  ["Softmax", 35],
+  ["LogSoftmax", 28],
+
+  ["ReduceSum", 15],
+  ["ReduceMean", 26],
+  ["ReduceProd", 30],
+  ["ReduceL1", 15],
+  ["ReduceL2", 18],
+  ["ReduceSumSquare", 19],
+  ["ReduceLogSum", 28],
+  ["ReduceLogSumExp", 31],
+  ["CumSum", 6.4, along],
+  ["CumProd", 4, along],
+  ["ScatterElements", 7.4, { ...of([2], vector("int64", 0, 0, 0), [3]), attrs: { reduction: "add" } }],
+  ["ScatterND", 3, { ...of([2], tensorOf("int64", [3, 1], [0, 0, 0]), [3]), attrs: { reduction: "mul" } }],
+
+  ["MatMul", 11, of(matrix, [4, 3])],
+  ["Gemm", 13, of(matrix, [4, 3], [3])],
+  ["Einsum", 11, { ...pair, attrs: { equation: "ab,cb->ac" } }],
+  ["Det", 84, of(tensorOf("float32", [2, 2], [0.9, 0.1, -0.3, 0.7]))],
+  ["Conv", 22, of(image, [3, 2, 2, 2], [3])],
+  ["ConvTranspose", 22, of(image, [2, 3, 2, 2], [3])],
+  ["Col2Im", 6.4, of([1, 4, 4], vector("int64", 3, 3), vector("int64", 2, 2))],
+  ["AveragePool", 17, window],
+  ["LpPool", 14, window],
+  ["GlobalAveragePool", 43, of(image)],
+  ["GlobalLpPool", 27, of(image)],
+
+  ["LayerNormalization", 1100, of(matrix, [4], [4])],
+  ["RMSNormalization", 31, of(matrix, [4])],
+  ["InstanceNormalization", 2300, of(image, channels, channels)],
+  ["GroupNormalization", 2300, { ...of(image, channels, channels), attrs: { num_groups: 2 } }],
+  ["BatchNormalization", 24, of(image, channels, channels, channels, channels)],
+  ["MeanVarianceNormalization", 50, { ...of(vector("float32", -0.7, 0.3, 0.9)), attrs: { axes: [0] } }],
+  ["LpNormalization", 20],
+  ["LRN", 38, { ...of(image), attrs: { size: 3 } }],
+
+  ["Resize", 760, { ...of(image, undefined, vector("float32", 1, 1, 1.5, 1.5)), attrs: { mode: "linear" } }],
+  ["Upsample", 750, { ...of(image, vector("float32", 1, 1, 2, 2)), attrs: { mode: "linear" }, opset: 9 }],
+  ["GridSample", 1100, of(image, [1, 2, 2, 2])],
+  ["DequantizeLinear", 4.3, of(bytes(2, 4), scale)],
+  ["DynamicQuantizeLinear", 13, { outputs: 3 }],
+];
