@@ -42,7 +42,7 @@ export function drawTensor(
   if (whole)
     [least, most] = [
       Math.max(Math.ceil(least), TYPES[dtype].range[0]),
-      Math.max(Math.floor(most), TYPES[dtype].range[0]),
+      Math.min(Math.max(Math.floor(most), TYPES[dtype].range[0]), TYPES[dtype].range[1]),
     ];
   const levels = has("ties") && !whole ? 4 : 0;
   const values: Scalar[] = rng.permutation(size).map((rank) => {

@@ -1,6 +1,7 @@
 import type { Draft, Feature, Span, Value } from "../ops/draft.js";
 import { subjectTypes } from "../ops/kin.js";
 import { DRAWN_OPS, OPERATORS } from "../ops/table.js";
+import type { Profile } from "../ops/profile.js";
 import type { Lookup } from "../oracles/envelopes.js";
 import { type DType, isFloat, isWideInteger } from "../tensor/dtype.js";
 import type { Rng } from "../tensor/rng.js";
@@ -40,6 +41,10 @@ export class Sketch extends Builder implements Draft {
   }
 
   readonly has = (feature: Feature): boolean => this.setting.features.has(feature);
+
+  get profile(): Profile | undefined {
+    return this.support.profile;
+  }
 
   /** The inputs and results that a further node may read. */
   get data(): Value[] {
@@ -89,7 +94,7 @@ export class Sketch extends Builder implements Draft {
 
   tensor(dtype: DType, shape: Shape, span?: Span): Tensor {
     need(sizeOf(shape) <= 4 * MOST_ELEMENTS);
-    const narrow = this.support.profile?.narrowed?.[dtype];
+    const narrow = this.profile?.narrowed?.[dtype];
     const tensor = drawTensor(this.rng, narrow ?? dtype, shape, this.has, span);
     return narrow ? tensorOf(dtype, shape, elementsOf(tensor)) : tensor;
   }

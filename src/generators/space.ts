@@ -1,3 +1,4 @@
+import { MICROSOFT } from "../graph/domain.js";
 import type { Node } from "../graph/graph.js";
 import { NEWEST_OPSET, type Signature } from "../graph/signature.js";
 import type { Profile } from "../ops/profile.js";
@@ -11,6 +12,8 @@ export interface Support {
   readonly opsets: readonly [number, number];
   /** The element types of inputs and outputs. */
   readonly dtypes: readonly DType[];
+  /** The domains, besides ONNX's own, whose operators it takes. */
+  readonly domains?: readonly string[];
   /** Whether shapes may be symbolic, or depend on inputs. */
   readonly dynamicShapes: boolean;
   /** The `supportKey`s and `traitKeys` that the backend refused. */
@@ -45,6 +48,8 @@ function refusalsOf(support: Support): Refusals {
 
 export function refusedTypes(support: Support, signature: Signature): readonly DType[] {
   const { keys, dtypes } = refusalsOf(support);
+  // The few operators that ONNX Runtime adds to ONNX's own domain go with those of its own.
+  if (signature.vendor && !support.domains?.includes(MICROSOFT)) return DTYPES;
   if (!dtypes.has(signature))
     dtypes.set(
       signature,

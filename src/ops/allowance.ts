@@ -37,6 +37,11 @@ export const allowance = {
   erf: { relative: 8, floor: 10, reason: "The common polynomials are good to about 5e-7, absolutely." },
   softmax: { relative: 12, reason: "An exponential and a quotient, besides the sum's own error." },
   rescale: { relative: 10, reason: "An online softmax rescales its sums for every 8 keys, in float32 or wider." },
+  requantize: {
+    relative: 0,
+    floor: 4,
+    reason: "A quantized kernel may add the zero point, up to 256 steps, before it rounds.",
+  },
   fourier: { relative: 8, reason: "Each pass of a fast transform, relative to the sum of the signal's magnitudes." },
   window: { relative: 0, floor: 10, reason: "The spec's function bodies give a window's coefficients to six digits." },
   mel: { relative: 16, reason: "The edge of a mel band goes through a logarithm and a power, in float32." },

@@ -5,6 +5,7 @@ import type { Rng } from "../tensor/rng.js";
 import { range, type Shape } from "../tensor/shape.js";
 import type { Scalar, TensorType } from "../tensor/tensor.js";
 import type { Composer } from "./composition.js";
+import type { Profile } from "./profile.js";
 
 /** A value of the graph under construction. */
 export interface Value extends TensorType {
@@ -35,6 +36,8 @@ export interface Drawn {
   readonly inputs: readonly (Value | undefined)[];
   readonly params: Params;
   readonly outputs: number;
+  /** The positions of optional outputs that get no name. */
+  readonly omitted?: readonly number[];
 }
 
 export const node = (inputs: Drawn["inputs"], params: Params = {}, outputs = 1): Drawn => ({ inputs, params, outputs });
@@ -67,6 +70,7 @@ export type Feature = (typeof FEATURES)[number];
 /** What an operator draws its operands and attributes from. */
 export interface Draft extends Composer {
   readonly rng: Rng;
+  readonly profile?: Profile;
   has(feature: Feature): boolean;
   dim(): number;
   /** One of `among` that the case allows. */

@@ -2,9 +2,9 @@
 import { type DType, TYPES } from "../tensor/dtype.js";
 import { checkedSize, range, sameShape, type Shape, sizeOf } from "../tensor/shape.js";
 import type { Composer } from "./composition.js";
-import type { Value } from "./draft.js";
+import type { Params, Value } from "./draft.js";
 import { loosened } from "./interval/leeway.js";
-import { InvalidNode, NoResult } from "./operator.js";
+import { type Call, InvalidNode, NoResult } from "./operator.js";
 
 /** Parts broadcast where the operator that they make up doesn't, so a body checks its operands itself. */
 export function demandShape(operand: Value | undefined, shape: Shape, name: string): void {
@@ -70,3 +70,9 @@ export const stacked = (b: Composer, parts: readonly Value[], axis: number): Val
 /** The sum of those terms that are there. */
 export const summed = (b: Composer, ...terms: (Value | undefined)[]): Value =>
   terms.filter((term) => term !== undefined).reduce((sum, term) => b.op("Add", [sum, term]));
+
+export const WINDOW_ATTRIBUTES = ["auto_pad", "kernel_shape", "pads", "strides"];
+
+/** These attributes of a node, to be handed on to a part. */
+export const attributesOf = (call: Call, ...names: string[]): Params =>
+  Object.fromEntries(names.map((name) => [name, call.node.attrs[name]]));

@@ -1,5 +1,5 @@
 import { plane } from "../tensor/arrays.js";
-import { type DType, TYPES } from "../tensor/dtype.js";
+import { TYPES } from "../tensor/dtype.js";
 import {
   anything,
   blank,
@@ -12,9 +12,20 @@ import {
   retyped,
   setAnything,
 } from "../tensor/envelope.js";
-import { range, type Shape } from "../tensor/shape.js";
+import { range, type Shape, sizeOf } from "../tensor/shape.js";
 import { convolve, drawConvolution, withBias } from "./convolution.js";
-import { type Draft, node, type Value } from "./draft.js";
+import { type Draft, node, type Params, type Value } from "./draft.js";
+import {
+  ANY_BYTE,
+  calibratedGrid,
+  drawQuantizedWeights,
+  drawScale,
+  drawWeights,
+  drawZeroPoint,
+  onSomeGrid,
+  productSpan,
+  weightTypeFor,
+} from "./grids.js";
 import { divide, multiply, negate, over, subtract } from "./interval/arithmetic.js";
 import { converted } from "./interval/convert.js";
 import { roundHalfToEven } from "./interval/curve.js";
@@ -73,28 +84,13 @@ function centered(quantized: Envelope, zeroPoint?: Envelope): Envelope {
   return envelopeFrom("int32", x.shape, lo, x.lo === x.hi && zero.lo === zero.hi ? lo : difference(x.hi, zero.lo));
 }
 
-const SCALES = [0.5, 0.125, 0.0625, 1, 0.05, 0.1];
-
-export const drawScale = (draft: Draft, dtype: DType = "float32", shape: Shape = []): Value =>
-  draft.constant(
-    dtype,
-    shape,
-    range(shape[0] ?? 1).map(() => draft.rng.pick(SCALES)),
-  );
-
-export const drawZeroPoint = (draft: Draft, dtype: DType, shape: Shape = []): Value =>
-  draft.constant(
-    dtype,
-    shape,
-    range(shape[0] ?? 1).map(() =>
-      dtype === "int32" ? 0 : draft.rng.pick(dtype[0] === "u" ? [0, 3, 128] : [0, -3, 10]),
-    ),
-  );
-
-function drawGranularity(draft: Draft, x: Value): { axis?: number; shape: Shape } {
-  if (draft.opset < 13 || x.shape.length === 0 || draft.rng.chance(0.7)) return { shape: [] };
-  const axis = draft.axis(x.shape.length);
-  return { axis, shape: [x.shape.at(axis)!] };
+/** One grid for the tensor, for each index of an axis, or for each block along one. */
+function drawGranularity({ rng, opset }: Draft, x: Value, axis: number): { params: Params; shape: Shape } {
+  if (opset < 13 || x.shape.length === 0 || rng.chance(0.65)) return { params: {}, shape: [] };
+  const length = x.shape.at(axis)!;
+  if (opset < 21 || length < 2 || rng.chance(0.5)) return { params: { axis }, shape: [length] };
+  const block_size = rng.between(2, length);
+  return { params: { axis, block_size }, shape: x.shape.with(axis, Math.ceil(length / block_size)) };
 }
 
 export const QuantizeLinear: Operator = {
@@ -109,11 +105,11 @@ export const QuantizeLinear: Operator = {
   },
   draw(draft, x) {
     if (x.dtype === "int32") return undefined;
-    const { axis, shape } = drawGranularity(draft, x);
+    const { params, shape } = drawGranularity(draft, x, draft.axis(x.shape.length));
     const dtype = draft.dtype(draft.opset >= 21 ? ["int8", "uint8", "int16", "uint16"] : ["int8", "uint8"]);
     return node(
       [x, drawScale(draft, x.dtype, shape), draft.rng.chance(0.8) ? drawZeroPoint(draft, dtype, shape) : undefined],
-      { axis },
+      params,
     );
   },
 };
@@ -129,11 +125,11 @@ export const DequantizeLinear: Operator = {
     return multiply(shifted, converted(spread(call, scale), dtype));
   },
   draw(draft, x) {
-    const { axis, shape } = drawGranularity(draft, x);
+    const { params, shape } = drawGranularity(draft, x, draft.axis(x.shape.length));
     const dtype = draft.opset >= 19 ? draft.dtype(["float32", "float16"]) : "float32";
     return node(
       [x, drawScale(draft, dtype, shape), draft.rng.chance(0.6) ? drawZeroPoint(draft, x.dtype, shape) : undefined],
-      { axis },
+      params,
     );
   },
 };
@@ -162,22 +158,18 @@ function requantized(sums: Envelope, left: Envelope, right: Envelope, scale: Env
   return saturated(divide(real, converted(perTensor(scale), "float32")), perTensor(zero));
 }
 
-/** Small enough that the 16-bit pair sums of the x86 instructions for 8-bit products can't saturate. */
-const drawWeights = (draft: Draft, dtype: DType, shape: Shape): Value =>
-  draft.weights(dtype, shape, dtype === "uint8" ? [0, 9] : [-9, 9]);
-
 const INTEGER_PRODUCTS: Family = { plainest: ["MatMulInteger"] };
 
 export const MatMulInteger: Operator = {
   family: INTEGER_PRODUCTS,
   rigid: ["a_zero_point", "b_zero_point"],
-  takes: { ranks: [1, 5] },
+  takes: { ranks: [1, 5], span: ANY_BYTE },
   evaluate(call) {
     const [left, right] = [call.operand("a_zero_point"), call.operand("b_zero_point")];
     return matMul(centered(call.x, left && perRow(left)), centered(call.inputs[1], right && perTensor(right)));
   },
   draw(draft, x) {
-    const right = drawWeights(draft, draft.rng.pick(["int8", x.dtype]), rightShape(draft, x));
+    const right = drawWeights(draft, weightTypeFor(draft, x), rightShape(draft, x));
     return node([
       x,
       right,
@@ -189,22 +181,25 @@ export const MatMulInteger: Operator = {
 export const QLinearMatMul: Operator = {
   family: INTEGER_PRODUCTS,
   rigid: ["a_scale", "a_zero_point", "b_scale", "b_zero_point", "y_scale", "y_zero_point"],
-  takes: { ranks: [1, 5] },
+  takes: { ranks: [1, 5], span: ANY_BYTE },
   evaluate({ inputs: [a, aScale, aZero, b, bScale, bZero, scale, zero] }) {
     const sums = matMul(centered(a, perRow(aZero)), centered(b, perTensor(bZero)));
     return requantized(sums, perRow(aScale), perTensor(bScale), scale, zero);
   },
-  draw: (draft, x) => node(quantizedOperands(draft, x, drawWeights(draft, x.dtype, rightShape(draft, x)))),
+  draw: (draft, x) => node(drawQuantizedProduct(draft, x, rightShape(draft, x), -1, x.shape.at(-1)!)),
 };
 
-function quantizedOperands(draft: Draft, x: Value, weights: Value): Value[] {
-  const parameters = ({ dtype }: Value): Value[] => [drawScale(draft), drawZeroPoint(draft, dtype)];
-  return [x, ...parameters(x), weights, ...parameters(weights), ...parameters(x)];
+/** The operands of a quantized product, whose results run along `axis` of the weights and are sums of `terms`. */
+function drawQuantizedProduct(draft: Draft, x: Value, shape: Shape, axis: number, terms: number): Value[] {
+  const left = onSomeGrid(draft, x);
+  const perResult = (axis === 0 || shape.length === 2) && draft.rng.chance(0.3);
+  const right = drawQuantizedWeights(draft, weightTypeFor(draft, x), shape, axis, perResult);
+  return [...left, ...right, ...calibratedGrid(draft, x.dtype, productSpan(left, right, terms))];
 }
 
 export const ConvInteger: Operator = {
   rigid: ["x_zero_point", "w_zero_point"],
-  takes: { ranks: [3, 5] },
+  takes: { ranks: [3, 5], span: ANY_BYTE },
   evaluate(call) {
     const [weights, left, right] = [call.inputs[1], call.operand("x_zero_point"), call.operand("w_zero_point")];
     return convolve(
@@ -218,7 +213,7 @@ export const ConvInteger: Operator = {
     return node(
       [
         x,
-        drawWeights(draft, x.dtype, shape),
+        drawWeights(draft, x.dtype, shape, 0),
         ...[0, 1].map(() => (draft.rng.chance(0.6) ? drawZeroPoint(draft, x.dtype) : undefined)),
       ],
       params,
@@ -228,7 +223,7 @@ export const ConvInteger: Operator = {
 
 export const QLinearConv: Operator = {
   rigid: ["x_scale", "x_zero_point", "w_scale", "w_zero_point", "y_scale", "y_zero_point"],
-  takes: { ranks: [3, 5] },
+  takes: { ranks: [3, 5], span: ANY_BYTE },
   evaluate(call) {
     const [x, xScale, xZero, weights, wScale, wZero, scale, zero] = call.inputs;
     const sums = convolve(call, centered(x, perTensor(xZero)), centered(weights, perFilter(wZero, weights)));
@@ -242,7 +237,7 @@ export const QLinearConv: Operator = {
   },
   draw(draft, x) {
     const { params, shape } = drawConvolution(draft, x);
-    const bias = draft.rng.chance(0.5) ? draft.weights("int32", [shape[0]], [-9, 9]) : undefined;
-    return node([...quantizedOperands(draft, x, drawWeights(draft, x.dtype, shape)), bias], params);
+    const bias = draft.rng.chance(0.5) ? draft.weights("int32", [shape[0]], [-5000, 5000]) : undefined;
+    return node([...drawQuantizedProduct(draft, x, shape, 0, sizeOf(shape.slice(1))), bias], params);
   },
 };
