@@ -10,6 +10,7 @@ import { need } from "./builder.js";
 import { drawNode, type Growth, needUseful, subjectFor } from "./grow.js";
 import { mutated } from "./patterns/mutate.js";
 import { PATTERNS } from "./patterns/table.js";
+import { repeated } from "./replay.js";
 import { Sketch } from "./sketch.js";
 import type { CaseSpace } from "./space.js";
 
@@ -39,10 +40,15 @@ const COMMON_TYPES: readonly DType[] = [
 ];
 /** Real graphs are mostly made of these, and so are the optimizers' rules. */
 const COMMON_OPS =
-  "Add Sub Mul Div MatMul Gemm Conv Relu Reshape Transpose Concat Split Slice Gather Cast ReduceSum ReduceMean Softmax Pad MaxPool Where".split(
+  "Add Sub Mul Div MatMul Gemm Conv Relu Reshape Transpose Concat Split Slice Gather Cast ReduceSum ReduceMean Softmax Pad MaxPool Where Attention Attention".split(
     " ",
   );
-const PATTERN_NAMES = [...PATTERNS.keys()];
+const PATTERN_NAMES = [...PATTERNS.keys()].filter((name) => !PATTERNS.get(name)!.isBlock);
+const BLOCK_NAMES = [...PATTERNS.keys()].filter((name) => PATTERNS.get(name)!.isBlock);
+/** Who asks for fewer nodes than the default wants small graphs, and gets no blocks. */
+const NODES_FOR_BLOCKS = 10;
+/** About as many nodes as the longest block has. */
+const BLOCK_NODES = 40;
 
 /** One graph in the making. */
 export class Drawing {
@@ -76,8 +82,8 @@ export class Drawing {
     return drawNode(this.sketch, op, this.#growth) !== undefined;
   }
 
-  /** Adds a pattern as it matches, or with one thing changed. */
-  addPattern(name: string, nearMiss: boolean): boolean {
+  /** Adds a pattern as it matches, or with one thing changed. One that is added `twice` counts as a block. */
+  addPattern(name: string, nearMiss: boolean, twice = false): boolean {
     const { sketch, rng, space } = this;
     const pattern = PATTERNS.get(name)!;
     const shared: Value[] = [];
@@ -85,11 +91,13 @@ export class Drawing {
       const [nodes, values] = [sketch.nodes.length, sketch.values.length];
       const x = subjectFor(sketch, pattern.dtypes, this.#growth, pattern.ranks);
       const build = (): Value => pattern.build(sketch, x);
-      const result = nearMiss
-        ? mutated(sketch, rng.below(rng.pick([1, 2, 3, 9])), (value) => shared.push(value), build)
-        : build();
+      const changed = rng.below(rng.pick(pattern.isBlock ? [9, BLOCK_NODES / 2, BLOCK_NODES] : [1, 2, 3, 9]));
+      const once = nearMiss ? mutated(sketch, changed, (value) => shared.push(value), build) : build();
+      const result = twice ? repeated(sketch, sketch.nodes.slice(nodes), once) : once;
       const fresh = sketch.nodes.slice(nodes);
-      need(sketch.nodes.length <= space.nodes && fresh.every(({ op }) => space.ops?.includes(op) ?? true));
+      need(pattern.isBlock || twice || sketch.nodes.length <= space.nodes);
+      need([...sketch.inputs.values()].every(({ dtype }) => space.dtypes?.includes(dtype) ?? true));
+      need(fresh.every(({ op }) => space.ops?.includes(op) ?? true));
       needUseful(sketch, [result], this.#growth);
       needUseful(
         sketch,
@@ -115,9 +123,12 @@ export class Drawing {
   }
 
   addAnyPattern(): void {
-    const name = this.rng.pick(PATTERN_NAMES);
-    const nearMiss = this.rng.chance(0.7);
-    for (let tries = 0; tries < 4 && !this.addPattern(name, nearMiss); tries++);
+    const { rng } = this;
+    const isRoomy = this.space.nodes >= NODES_FOR_BLOCKS;
+    const isBlock = isRoomy && rng.chance(0.1);
+    const name = rng.pick(isBlock ? BLOCK_NAMES : PATTERN_NAMES);
+    const [nearMiss, twice] = [rng.chance(isBlock ? 0.5 : 0.65), isRoomy && rng.chance(isBlock ? 0.2 : 0.05)];
+    for (let tries = 0; tries < 4 && !this.addPattern(name, nearMiss, twice); tries++);
   }
 
   /** What nothing reads becomes an output, and now and then something else too. */

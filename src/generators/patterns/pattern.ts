@@ -8,6 +8,8 @@ import type { Sketch } from "../sketch.js";
 export interface Pattern {
   readonly ranks: Span;
   readonly dtypes: readonly DType[];
+  /** A whole block of a model, which may have more nodes than a case is asked to. */
+  readonly isBlock?: true;
   build(b: Sketch, x: Value): Value;
 }
 

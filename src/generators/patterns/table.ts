@@ -1,3 +1,5 @@
+import * as transformer from "../blocks/transformer.js";
+import * as vision from "../blocks/vision.js";
 import * as arithmetic from "./arithmetic.js";
 import * as linear from "./linear.js";
 import * as movement from "./movement.js";
@@ -5,5 +7,7 @@ import type { Pattern } from "./pattern.js";
 import * as quantized from "./quantized.js";
 
 export const PATTERNS: ReadonlyMap<string, Pattern> = new Map(
-  Object.entries({ ...arithmetic, ...linear, ...movement, ...quantized }).sort(([a], [b]) => (a < b ? -1 : 1)),
+  Object.entries({ ...arithmetic, ...linear, ...movement, ...quantized, ...transformer, ...vision }).sort(([a], [b]) =>
+    a < b ? -1 : 1,
+  ),
 );
