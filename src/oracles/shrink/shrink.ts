@@ -19,11 +19,13 @@ import {
   fixDimensions,
   inlineBranches,
 } from "./structure.js";
+import { bypassInnerNodes, dropSubgraphPorts, inlineRounds } from "./subgraphs.js";
 import { plainTypes, plainValues } from "./values.js";
 
 /** A stage runs until it is stuck. When a later one gets anywhere, the earlier ones run again. */
 const STAGES: readonly Readonly<Record<string, Reducer>>[] = [
   { dropSteps, dropDeadEnds, dropOutputs, dropLastNodes, dropFirstNodes, cutNodes, bypassNodes, inlineBranches },
+  { inlineRounds, dropSubgraphPorts, bypassInnerNodes },
   { dropOperands, fixDimensions, fixParameters, dropAttributes, plainTypes, plainOperators },
   { lowerSizes, lowerParameters, lowerRanks },
   { plainValues },

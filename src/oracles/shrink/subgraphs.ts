@@ -1,0 +1,88 @@
+// Reducers for what lies inside a subgraph, and for what passes through its ports.
+import { pruned, redirected, withSubgraphs } from "../../graph/edit.js";
+import { type Graph, hasSubgraphs, type Node, portOf, subgraphsOf } from "../../graph/graph.js";
+import { middleOf } from "../../tensor/envelope.js";
+import { type Reducer, withGraph } from "./reducer.js";
+import { runsOf } from "./runs.js";
+import { replacing } from "./structure.js";
+
+const identity = (from: string, to: string): Node => ({ op: "Identity", inputs: [from], outputs: [to], attrs: {} });
+
+/** Its inputs are matched by position, so even those that nothing reads stay. */
+const trimmed = (subgraph: Graph): Graph => ({ ...pruned(subgraph), inputs: subgraph.inputs });
+
+/** Replaces a loop by its first or last round, fed with what that round got. */
+export const inlineRounds: Reducer = function* (specimen) {
+  const { graph, lookup } = specimen;
+  for (const node of graph.nodes) {
+    for (const body of subgraphsOf(node).filter(({ inputs }) => inputs.length > 0)) {
+      const runs = runsOf(node, graph.opset, lookup)?.get(body) ?? [];
+      for (const { inputs: given } of new Set([...runs.slice(0, 1), ...runs.slice(-1)])) {
+        if (given.some(({ container }) => container)) continue;
+        const fed = body.inputs.map(({ name }, at) => [name, middleOf(given[at])] as const);
+        const results = body.outputs
+          .slice(-node.outputs.length)
+          .map(({ name }, at) => identity(name, node.outputs[at]));
+        yield {
+          ...withGraph(replacing(specimen, node, ...body.nodes, ...results), {
+            inputs: [...graph.inputs, ...fed.map(([name, tensor]) => portOf(name, tensor))],
+            constants: new Map([...graph.constants, ...body.constants]),
+          }),
+          inputs: new Map([...specimen.inputs, ...fed]),
+        };
+      }
+    }
+  }
+};
+
+/** Drops a result that nothing reads. If it is carried from round to round, the body reads its first value instead. */
+export const dropSubgraphPorts: Reducer = function* (specimen) {
+  const { graph } = specimen;
+  for (const node of graph.nodes.filter((own) => hasSubgraphs(own) && own.outputs.length > 1)) {
+    // A Loop's body has a condition before its results, and a counter and a condition before what it carries.
+    const extra = subgraphsOf(node)[0].outputs.length - node.outputs.length;
+    for (const [at, result] of node.outputs.entries()) {
+      const outputs = graph.outputs.filter(({ name }) => name !== result);
+      const without = {
+        ...withSubgraphs(node, (body) => trimmed({ ...body, outputs: body.outputs.toSpliced(at + extra, 1) })),
+        outputs: node.outputs.toSpliced(at, 1),
+      };
+      const place = at + 2 * extra;
+      const uncarried = (body: Graph): Graph => ({
+        ...body,
+        inputs: body.inputs.toSpliced(place, 1),
+        nodes: redirected(body.nodes, new Map([[body.inputs[place]?.name, node.inputs[place]]])),
+      });
+      if (place < node.inputs.length) {
+        const fresh = { ...withSubgraphs(without, uncarried), inputs: node.inputs.toSpliced(place, 1) };
+        yield withGraph(replacing(specimen, node, fresh), { outputs });
+      }
+      yield withGraph(replacing(specimen, node, without), { outputs });
+    }
+  }
+};
+
+/** `subgraph` with one node, at any depth, replaced by one of its operands. */
+function* bypassings(subgraph: Graph): Generator<Graph> {
+  for (const [at, node] of subgraph.nodes.entries()) {
+    const [result] = node.outputs;
+    const leaves = subgraph.outputs.some(({ name }) => name === result);
+    for (const operand of new Set(node.inputs.filter(Boolean))) {
+      if (!leaves) yield trimmed({ ...subgraph, nodes: redirected(subgraph.nodes, new Map([[result, operand]])) });
+      else if (node.op !== "Identity")
+        yield trimmed({ ...subgraph, nodes: subgraph.nodes.with(at, identity(operand, result)) });
+    }
+    for (const simpler of innerBypassings(node))
+      yield trimmed({ ...subgraph, nodes: subgraph.nodes.with(at, simpler) });
+  }
+}
+
+function* innerBypassings(node: Node): Generator<Node> {
+  for (const subgraph of subgraphsOf(node))
+    for (const simpler of bypassings(subgraph)) yield withSubgraphs(node, (own) => (own === subgraph ? simpler : own));
+}
+
+export const bypassInnerNodes: Reducer = function* (specimen) {
+  for (const node of specimen.graph.nodes)
+    for (const simpler of innerBypassings(node)) yield replacing(specimen, node, simpler);
+};
