@@ -66,7 +66,7 @@ function conventional({ name, dtype }: Port, shape: Shape, lengths: readonly num
   if (/mask/i.test(name) && shape.length === 2)
     return filled((index) => Number(index < width || index % width < 0.7 * width));
   if (!isInteger(dtype)) return undefined;
-  if (/position/i.test(name)) return filled((index) => index % width);
+  if (/position/i.test(name)) return filled((index) => Math.min(index % width, TYPES[dtype].range[1]));
   const isLength = /len(gth)?s?$/i.test(name) && shape.length < 2 && lengths.length > 0;
   return isLength ? filled(() => Math.min(...lengths)) : undefined;
 }

@@ -6,7 +6,7 @@ import { type Drawn, isValue, node, type Value, valueOf } from "../ops/draft.js"
 import { NoResult } from "../ops/operator.js";
 import { OPERATORS } from "../ops/table.js";
 import { evaluateNode, type Lookup, storedEnvelope } from "../oracles/envelopes.js";
-import { type DType, isFloat, TYPES } from "../tensor/dtype.js";
+import { COMMON_DTYPES, type DType, isFloat, TYPES } from "../tensor/dtype.js";
 import { type Envelope, firstDisjoint } from "../tensor/envelope.js";
 import { InputError } from "../tensor/input-error.js";
 import { type Shape, sizeOf } from "../tensor/shape.js";
@@ -226,6 +226,7 @@ export class Builder extends Composer {
   }
 
   #define(name: string, envelope: Envelope): Value {
+    need(COMMON_DTYPES.includes(envelope.dtype));
     const value = valueOf(name, envelope);
     this.#envelopes.set(name, envelope);
     this.values.push(value);

@@ -8,7 +8,7 @@ export function scalarText(dtype: DType, value: Scalar): string {
     return Object.is(value, -0) ? "-0" : String(value);
   }
   const round = TYPES[dtype].round!;
-  for (let digits = dtype === "float16" ? 4 : 1; digits < 10; digits++) {
+  for (let digits = TYPES[dtype].codec ? 4 : 1; digits < 10; digits++) {
     const short = Number(value.toPrecision(digits));
     if (round(short) === value) return String(short);
   }

@@ -1,10 +1,18 @@
 import { type DescMessage, fromBinary, type MessageShape } from "@bufbuild/protobuf";
 import { type TensorProto, TensorProto_DataType, TensorProtoSchema } from "onnx-buf";
 import { nameText } from "../graph/text.js";
-import { bytesPer, type DType, dtypeOfOnnxType, isInteger, TYPES } from "../tensor/dtype.js";
+import { bytesPer, type DType, dtypeOfOnnxType, isInteger, isPacked, TYPES } from "../tensor/dtype.js";
 import { InputError } from "../tensor/input-error.js";
 import { checkedSize, type Shape, sameShape, stridesOf } from "../tensor/shape.js";
-import { numbersOf, type Scalar, type Tensor, tensorFromBytes, tensorOf } from "../tensor/tensor.js";
+import {
+  bytesOf,
+  numbersOf,
+  packedLength,
+  type Scalar,
+  type Tensor,
+  tensorFromPackedBytes,
+  tensorOf,
+} from "../tensor/tensor.js";
 import { externalBytes, isExternal } from "./external-data.js";
 
 export function parse<Schema extends DescMessage>(
@@ -39,22 +47,31 @@ function typedField(proto: TensorProto, dtype: DType): readonly Scalar[] {
       : proto.int32Data;
 }
 
+/** Narrow floats and pairs of 4-bit integers have their bits in the field for integers. */
+function bitsIn({ int32Data, name }: TensorProto, dtype: DType): Uint8Array {
+  const bits = tensorOf(bytesPer(dtype) === 2 ? "uint16" : "uint8", [int32Data.length], int32Data);
+  // Some writers extend the sign of a byte.
+  if (
+    int32Data.some((value, at) => value !== bits.data[at] && (bytesPer(dtype) === 2 || value + 256 !== bits.data[at]))
+  )
+    throw new InputError(`the tensor ${nameText(name)} holds bits out of its type's range`);
+  return bytesOf(bits);
+}
+
 /** `folder` is where external data may lie. */
 export function tensorFromProto(proto: TensorProto, folder?: string): Tensor {
   const dtype = knownType(proto.dataType, proto.name);
   const shape = proto.dims.map(Number);
   const size = checkedSize(shape);
-  const raw = isExternal(proto) ? externalBytes(proto, size * bytesPer(dtype), folder) : proto.rawData;
+  const length = packedLength(dtype, size);
+  let raw = isExternal(proto) ? externalBytes(proto, length, folder) : proto.rawData;
+  if (raw.length === 0 && (TYPES[dtype].codec || isPacked(dtype))) raw = bitsIn(proto, dtype);
   const typed = typedField(proto, dtype);
-  const count = raw.length > 0 ? raw.length / bytesPer(dtype) : typed.length;
-  if (count !== size)
+  if (raw.length > 0 ? raw.length !== length : typed.length !== size) {
+    const count = raw.length > 0 ? raw.length / (isPacked(dtype) ? 0.5 : bytesPer(dtype)) : typed.length;
     throw new InputError(`the tensor ${nameText(proto.name)} holds ${count} elements, but its shape needs ${size}`);
-  if (raw.length > 0) return normalized(tensorFromBytes(dtype, shape, raw));
-  // A type that is stored as bits has them in the field for integers.
-  const bits = TYPES[dtype].codec && tensorOf(bytesPer(dtype) === 2 ? "uint16" : "uint8", shape, typed);
-  if (bits && typed.some((value, at) => value !== bits.data[at]))
-    throw new InputError(`the tensor ${nameText(proto.name)} holds bits out of its type's range`);
-  return bits ? { ...bits, dtype } : normalized(tensorOf(dtype, shape, typed));
+  }
+  return normalized(raw.length > 0 ? tensorFromPackedBytes(dtype, shape, raw) : tensorOf(dtype, shape, typed));
 }
 
 /** `indices` hold a flat index for each of `values`, or a row of coordinates. */

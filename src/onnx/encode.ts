@@ -12,7 +12,7 @@ import {
 } from "../graph/graph.js";
 import { signatureOf } from "../graph/signature.js";
 import { TYPES } from "../tensor/dtype.js";
-import { bytesOf, type Tensor } from "../tensor/tensor.js";
+import { packedBytesOf, type Tensor } from "../tensor/tensor.js";
 import { origins } from "./origin.js";
 import { WireWriter } from "./wire.js";
 
@@ -46,7 +46,7 @@ export const irVersionOf = (opset: number): number => 4 + IR_OPSETS.filter((firs
 const out = new WireWriter();
 
 function writeTensor(tensor: Tensor, name: string): void {
-  out.bytes(9, bytesOf(tensor));
+  out.bytes(9, packedBytesOf(tensor));
   if (name) out.string(8, name);
   out.int(2, TYPES[tensor.dtype].code);
   for (let axis = tensor.shape.length - 1; axis >= 0; axis--) out.int(1, tensor.shape[axis]);

@@ -1,6 +1,6 @@
 import { unzipSync } from "fflate";
 import { nameText } from "../graph/text.js";
-import { bytesPer, DTYPES } from "../tensor/dtype.js";
+import { bytesPer, COMMON_DTYPES } from "../tensor/dtype.js";
 import { InputError } from "../tensor/input-error.js";
 import { LIMITS } from "../tensor/limits.js";
 import { checkedSize, permutedIndices, range } from "../tensor/shape.js";
@@ -8,7 +8,7 @@ import { type Tensor, tensorFromBytes } from "../tensor/tensor.js";
 import { normalized } from "./decode-tensor.js";
 import { blaming } from "./files.js";
 
-const BY_CODE = new Map(DTYPES.map((dtype) => [`${dtype[0]}${bytesPer(dtype)}`, dtype]));
+const BY_CODE = new Map(COMMON_DTYPES.map((dtype) => [`${dtype[0]}${bytesPer(dtype)}`, dtype]));
 const PICKLED = "it is pickled, and pickles can run code. Save a plain array with numpy.save";
 
 export function decodeNpy(bytes: Uint8Array): Tensor {

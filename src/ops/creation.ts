@@ -1,10 +1,10 @@
 import { isTensor } from "../graph/graph.js";
-import { DTYPES, isFloat, TYPES } from "../tensor/dtype.js";
+import { isFloat, TYPES } from "../tensor/dtype.js";
 import { type Envelope, envelopeOf, exactly, joined, reshaped } from "../tensor/envelope.js";
 import { checkedSize, range } from "../tensor/shape.js";
 import { type Tensor, tensorOf } from "../tensor/tensor.js";
+import { precisionOf } from "./allowance.js";
 import { node } from "./draft.js";
-import { converted } from "./interval/convert.js";
 import { integerwise } from "./interval/integer.js";
 import { expanded, selectedAlong } from "./interval/layout.js";
 import { flushable } from "./interval/rounding.js";
@@ -73,7 +73,7 @@ export const Range: Operator = {
     const { dtype } = call.x;
     defined(delta !== 0 && Number.isFinite(start + limit + delta), "the range doesn't end");
     const steps = (limit - start) / delta;
-    const close = Math.abs(steps - Math.round(steps)) < Math.abs(steps) * (dtype === "float16" ? 2e-3 : 1e-6);
+    const close = Math.abs(steps - Math.round(steps)) < Math.abs(steps) * Math.max(4 * precisionOf(dtype).unit, 1e-6);
     if (
       call.inputs.some(({ rest }) => rest) ||
       (isFloat(dtype) && close && ![start, limit, delta].every((value) => Number.isInteger(value * 8)))
@@ -120,17 +120,4 @@ export const EyeLike: Operator = {
     );
   },
   draw: ({ rng }, x) => node([x], { k: rng.maybe(-1, 0, 1, 4), dtype: rng.maybe(TYPES[x.dtype].code) }),
-};
-
-export const Cast: Operator = {
-  evaluate(call) {
-    if (call.signature.since < 6) throw new NoResult("no-envelope", "type names before opset 6");
-    return converted(call.x, call.dtype("to", call.x.dtype));
-  },
-  draw: (draft, x) => node([x], { to: TYPES[draft.dtype(DTYPES)].code }),
-};
-
-export const CastLike: Operator = {
-  evaluate: ({ inputs: [x, like] }) => converted(x, like.dtype),
-  draw: (draft, x) => node([x, draft.operand(draft.dtype(DTYPES), [1])]),
 };

@@ -4,6 +4,7 @@ import * as attention from "./attention.js";
 import * as binary from "./binary.js";
 import { type Composed, completed } from "./composition.js";
 import * as control from "./control.js";
+import * as casting from "./casting.js";
 import * as convolution from "./convolution.js";
 import * as creation from "./creation.js";
 import * as cropping from "./cropping.js";
@@ -32,6 +33,7 @@ const FILES = {
   activation,
   attention,
   binary,
+  casting,
   control,
   convolution,
   creation,

@@ -1,4 +1,5 @@
 import { fromFloat16Bits, roundToFloat16, toFloat16Bits } from "./float16.js";
+import { BFLOAT16, FLOAT8_E4M3FN, FLOAT8_E5M2, type FloatCodec } from "./narrow-floats.js";
 
 export type TensorData =
   | Float32Array
@@ -43,7 +44,7 @@ export interface ElementType {
   /** The nearest value of a float type. */
   readonly round?: (value: number) => number;
   /** For a float type that JavaScript has no array of, and that is stored as bits. */
-  readonly codec?: { readonly decode: (bits: number) => number; readonly encode: (value: number) => number };
+  readonly codec?: FloatCodec;
 }
 
 const float = (
@@ -64,8 +65,13 @@ function integer(code: number, kind: "signed" | "unsigned" | "bool", bits: numbe
   return { code, kind, bits, array, range: [least, least + 2 ** bits - 1], tightWidth: 0 };
 }
 
-/** The order is that of the type masks in signatures.json, and the generator draws by it. */
-export const TYPES = {
+const coded = (codec: FloatCodec): Pick<ElementType, "round" | "codec"> => ({
+  codec,
+  round: (value) => codec.decode(codec.encode(value)),
+});
+
+/** Those that NumPy and JavaScript's tensor libraries have. The generator draws by this order. */
+const COMMON_TYPES = {
   float16: float(10, Uint16Array, {
     tightWidth: 0.05,
     // A little more than half an ULP, as a result may be rounded to float32 first.
@@ -95,9 +101,37 @@ export const TYPES = {
   bool: integer(9, "bool", 1, Uint8Array),
 } as const;
 
+export const TYPES = {
+  ...COMMON_TYPES,
+  bfloat16: float(16, Uint16Array, {
+    tightWidth: 0.15,
+    precision: { unit: 2 ** -8 + 2 ** -21, max: 255 * 2 ** 120, normal: 2 ** -126, integers: 2 ** 8 },
+    ...coded(BFLOAT16),
+  }),
+  // Nothing computes in these two, so their values are as exact as integers, and their subnormals are not flushed.
+  float8e4m3fn: {
+    ...float(17, Uint8Array, {
+      tightWidth: 0,
+      precision: { unit: 2 ** -4, max: 448, normal: 2 ** -9, integers: 2 ** 4 },
+      ...coded(FLOAT8_E4M3FN),
+    }),
+    range: [-448, 448],
+  } as ElementType,
+  float8e5m2: float(19, Uint8Array, {
+    tightWidth: 0,
+    precision: { unit: 2 ** -3, max: 57344, normal: 2 ** -16, integers: 2 ** 3 },
+    ...coded(FLOAT8_E5M2),
+  }),
+  int4: integer(22, "signed", 4, Int8Array),
+  uint4: integer(21, "unsigned", 4, Uint8Array),
+} as const;
+
 export type DType = keyof typeof TYPES;
 
 export const DTYPES = Object.keys(TYPES) as readonly DType[];
+
+/** A backend is taken to have these, and the others only if it says so. */
+export const COMMON_DTYPES = Object.keys(COMMON_TYPES) as readonly DType[];
 
 const BY_CODE = new Map(DTYPES.map((dtype) => [TYPES[dtype].code, dtype]));
 
@@ -108,7 +142,11 @@ export const isUnsigned = (dtype: DType): boolean => TYPES[dtype].kind === "unsi
 export const isInteger = (dtype: DType): boolean => TYPES[dtype].kind === "signed" || isUnsigned(dtype);
 /** Whether a double can't hold every value of the type. */
 export const isWideInteger = (dtype: DType): boolean => TYPES[dtype].bits === 64 && !isFloat(dtype);
+export const isFloat8 = (dtype: DType): boolean => TYPES[dtype].bits === 8 && isFloat(dtype);
+/** Whether a file holds two elements a byte. In memory, each has its own. */
+export const isPacked = (dtype: DType): boolean => TYPES[dtype].bits === 4;
 /** The size of an element in memory. */
 export const bytesPer = (dtype: DType): number => TYPES[dtype].array.BYTES_PER_ELEMENT;
 
-export const FLOATS = DTYPES.filter(isFloat);
+/** The float types that operators compute in. */
+export const FLOATS = DTYPES.filter((dtype) => isFloat(dtype) && !isFloat8(dtype));

@@ -1,5 +1,5 @@
 import { plane } from "./arrays.js";
-import { bytesPer, type DType, isWideInteger, type TensorData, TYPES } from "./dtype.js";
+import { bytesPer, type DType, isPacked, isUnsigned, isWideInteger, type TensorData, TYPES } from "./dtype.js";
 import { checkedSize, type Shape, sameShape, sizeOf } from "./shape.js";
 
 export interface TensorType {
@@ -9,7 +9,7 @@ export interface TensorType {
   readonly container?: "sequence" | "optional";
 }
 
-/** float16 data is a Uint16Array of bits, and bool data a Uint8Array. */
+/** The data of a float of 16 or 8 bits is those bits. A bool or a 4-bit integer has a byte of its own. */
 export interface Tensor extends TensorType {
   readonly data: TensorData;
 }
@@ -19,6 +19,8 @@ export type Tensors = ReadonlyMap<string, Tensor>;
 
 export type Scalar = number | bigint;
 
+const lowNibble = (dtype: DType, value: number): number => (isUnsigned(dtype) ? value & 15 : (value << 28) >> 28);
+
 /** Rounds `values` to the type. Values for an integer type must be integers. */
 export function tensorOf(dtype: DType, shape: Shape, values: ArrayLike<Scalar>): Tensor {
   const { array, codec } = TYPES[dtype];
@@ -26,6 +28,7 @@ export function tensorOf(dtype: DType, shape: Shape, values: ArrayLike<Scalar>):
   if (values.length !== data.length) throw new Error(`${values.length} values don't fill [${shape.join()}]`);
   if (isWideInteger(dtype)) for (let i = 0; i < data.length; i++) data[i] = BigInt(values[i]);
   else if (codec) for (let i = 0; i < data.length; i++) data[i] = codec.encode(Number(values[i]));
+  else if (isPacked(dtype)) for (let i = 0; i < data.length; i++) data[i] = lowNibble(dtype, Number(values[i]));
   else for (let i = 0; i < data.length; i++) data[i] = Number(values[i]);
   return { dtype, shape, data };
 }
@@ -42,6 +45,26 @@ export function tensorFromBytes(dtype: DType, shape: Shape, bytes: Uint8Array): 
 }
 
 export const bytesOf = ({ data }: Tensor): Uint8Array => new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
+
+/** The size of a tensor's data in a file. */
+export const packedLength = (dtype: DType, size: number): number =>
+  isPacked(dtype) ? Math.ceil(size / 2) : size * bytesPer(dtype);
+
+/** The data as a file holds it: of two 4-bit elements, the first is the low half of their byte. */
+export function packedBytesOf(tensor: Tensor): Uint8Array {
+  const bytes = bytesOf(tensor);
+  if (!isPacked(tensor.dtype)) return bytes;
+  const packed = new Uint8Array(packedLength(tensor.dtype, bytes.length));
+  for (let i = 0; i < bytes.length; i++) packed[i >> 1] |= (bytes[i] & 15) << (4 * (i & 1));
+  return packed;
+}
+
+export function tensorFromPackedBytes(dtype: DType, shape: Shape, bytes: Uint8Array): Tensor {
+  if (!isPacked(dtype)) return tensorFromBytes(dtype, shape, bytes);
+  const data = new TYPES[dtype].array(sizeOf(shape));
+  for (let i = 0; i < data.length; i++) data[i] = lowNibble(dtype, bytes[i >> 1] >> (4 * (i & 1)));
+  return { dtype, shape, data };
+}
 
 /** One element, exactly: a bigint for the 64-bit integers. */
 export const elementOf = ({ dtype, data }: Tensor, index: number): Scalar =>
