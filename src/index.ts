@@ -1,6 +1,6 @@
 // The library. docs/library.md is its manual, and all that is exported here stays.
 import type { Arbitrary } from "fast-check";
-import { loadCases } from "./cases/feed.js";
+import { type LoadedCase, loadCases } from "./cases/feed.js";
 import { Backend as Compiler } from "./executor/backend.js";
 import { supportOf } from "./executor/support.js";
 import { draftOf } from "./findings/folder.js";
@@ -14,9 +14,8 @@ import { fitsPort } from "./graph/validate.js";
 import { decodeModel } from "./onnx/decode.js";
 import { encodeModel } from "./onnx/encode.js";
 import { DRAWN_OPS } from "./ops/table.js";
-import { examine } from "./oracles/check.js";
-import { differenceText, explain } from "./oracles/explain.js";
-import { isFinding, outranks, type Verdict } from "./oracles/verdict.js";
+import { type Report, reportOf } from "./oracles/report.js";
+import { isFinding, type Verdict } from "./oracles/verdict.js";
 import { type DType, DTYPES } from "./tensor/dtype.js";
 import { InputError } from "./tensor/input-error.js";
 import { sizeOf } from "./tensor/shape.js";
@@ -59,12 +58,14 @@ export interface GraphOptions {
   readonly dtypes?: readonly DType[];
 }
 
-export interface CheckResult {
-  readonly verdict: Verdict;
+/** All that `equifuzz check --json` prints of a case. */
+export interface CheckResult extends Report {
   /** Whether the verdict is a fault of the backend. */
   readonly isFinding: boolean;
-  readonly judgedBy: "envelope" | "tolerance";
-  readonly tight: number;
+  /** The path, for a case that was given by one. */
+  readonly case?: string;
+  /** The name of the backend, with its version. */
+  readonly backend: string;
   /** Empty when there is nothing to say. */
   readonly message: string;
 }
@@ -101,8 +102,8 @@ function published({ model, equivalent, inputs }: GraphCase): Case {
   return Object.defineProperty(subject, "toString", { value: text });
 }
 
-function loaded(subject: Case | string): GraphCase[] {
-  if (typeof subject === "string") return loadCases(subject).map((each) => each.subject);
+function loaded(subject: Case | string): LoadedCase[] {
+  if (typeof subject === "string") return loadCases(subject);
   const [model, equivalent] = [decodeModel(subject.model), subject.equivalent && decodeModel(subject.equivalent)];
   const inputs = new Map(Object.entries(subject.inputs));
   for (const port of [...model.inputs, ...(equivalent?.inputs ?? [])]) {
@@ -110,7 +111,7 @@ function loaded(subject: Case | string): GraphCase[] {
     if (!tensor || !fitsPort(port, tensor) || tensor.data.length !== sizeOf(tensor.shape))
       throw new InputError(`the inputs lack ${portText(port)}`);
   }
-  return [{ model, equivalent, inputs }];
+  return [{ subject: { model, equivalent, inputs }, answers: new Map() }];
 }
 
 function spaceOf({ backend, nodes = 10, ops, dtypes }: GraphOptions): CaseSpace {
@@ -145,15 +146,15 @@ export const equivalentPairs = (options: GraphOptions = {}): Arbitrary<Pair> =>
 
 /** Judges a case, or the case folder or .onnx file at a path. */
 export async function check(subject: Case | string, backend: Backend): Promise<CheckResult> {
-  let worst: CheckResult | undefined;
-  for (const each of loaded(subject)) {
-    const { verdict, judgedBy, tight, faults, difference, reason } = await examine(each, behind(backend).compiler);
-    const message =
-      faults[0]?.message ?? (difference ? differenceText(difference, explain(each, difference)) : (reason ?? ""));
-    if (!worst || outranks(verdict, worst.verdict))
-      worst = { verdict, isFinding: isFinding(verdict), judgedBy, tight, message };
-  }
-  return worst!;
+  const { compiler } = behind(backend);
+  const report = await reportOf(loaded(subject), compiler);
+  return {
+    ...(typeof subject === "string" && { case: subject }),
+    ...report,
+    backend: compiler.pinned,
+    message: report.message ?? "",
+    isFinding: isFinding(report.verdict),
+  };
 }
 
 /** Shrinks a failing case. Gives nothing when it doesn't fail. */
@@ -163,7 +164,11 @@ export async function minimize(
   { strict = false, out }: { strict?: boolean; out?: string } = {},
 ): Promise<Minimized | undefined> {
   const { compiler } = behind(backend);
-  const diagnosis = await minimizeFirst(loaded(subject), compiler, strict);
+  const diagnosis = await minimizeFirst(
+    loaded(subject).map((each) => each.subject),
+    compiler,
+    strict,
+  );
   if (typeof diagnosis === "string") return undefined;
   const { id, verdict, nodes, ops, message, blame } = diagnosis.facts;
   const path =

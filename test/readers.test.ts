@@ -105,10 +105,10 @@ describe("models as exporters write them", () => {
     );
   });
 
-  test("an operator without an envelope is named, and judged by tolerance", async () => {
+  test("an operator without an envelope is named, and agreement between runs is no evidence", async () => {
     const subject = caseOf([node("ai.onnx.ml.Binarizer", ["x"], "y")], { x: vector("float32", 1, 2) });
     expect(await checked(saved(subject))).toMatchObject({
-      verdict: "ok",
+      verdict: "inconclusive",
       judgedBy: "tolerance",
       withoutEnvelope: ["ai.onnx.ml.Binarizer"],
       expected: null,

@@ -2,76 +2,56 @@
 import type { LoadedCase } from "../cases/feed.js";
 import type { Backend } from "../executor/backend.js";
 import { nameText } from "../graph/text.js";
-import { type Examination, examine, expectation } from "../oracles/check.js";
-import { differenceText, explain } from "../oracles/explain.js";
-import { isFinding, outranks } from "../oracles/verdict.js";
+import { agreementText } from "../oracles/deep/pair.js";
+import { type FaultyNode, type NodeName, type Report, reportOf } from "../oracles/report.js";
+import { type Fault, isFinding } from "../oracles/verdict.js";
 import { counted, oneLine, percent, print, printJson } from "./output.js";
+import { progressNotes } from "./progress.js";
 
-export interface Result extends Examination {
-  readonly expected: "inside" | "outside" | null;
+/** Past this many, faulty nodes are only counted. The JSON has them all. */
+const LISTED_NODES = 10;
+
+export const resultOf = (loaded: readonly LoadedCase[], backend: Backend): Promise<Report> =>
+  reportOf(loaded, backend, { onProgress: progressNotes() });
+
+const faultText = ({ side, config, message }: Fault): string => `${side}, ${config}: ${oneLine(message).slice(0, 400)}`;
+const labelOf = ({ op, output }: NodeName): string => `${nameText(op)} (${nameText(output)})`;
+
+function faultyNodeText(node: FaultyNode): string {
+  const { stretch } = node;
+  const nodes =
+    stretch.length > 1 ? `the ${stretch.length} nodes from ${labelOf(stretch[0])} to ${labelOf(node)}` : labelOf(node);
+  return faultText({ ...node, message: `${nodes}: ${node.message}` });
 }
 
-/** The worst of a case's data sets. */
-export async function resultOf(loaded: readonly LoadedCase[], backend: Backend): Promise<Result> {
-  const results: Result[] = [];
-  for (const { subject, answers } of loaded)
-    results.push({
-      ...(await examine(subject, backend)),
-      expected: expectation(subject.model, subject.inputs, answers),
-    });
-  const worst = results.reduce((a, b) => (outranks(b.verdict, a.verdict) ? b : a));
-  const answered = results.map(({ expected }) => expected);
-  return {
-    ...worst,
-    tight: results.reduce((sum, { tight }) => sum + tight, 0) / results.length,
-    expected: answered.includes("outside") ? "outside" : answered.includes("inside") ? "inside" : null,
-  };
+function detailsOf(report: Report): string[] {
+  const { faults, faultyNodes = [], message, agreement, withoutEnvelope, random, pastBudget, expected } = report;
+  const isListed = (fault: Fault): boolean => faultyNodes.some((node) => faultText(node) === faultText(fault));
+  return [
+    ...faults.filter((fault) => !isListed(fault)).map(faultText),
+    ...faultyNodes.slice(0, LISTED_NODES).map(faultyNodeText),
+    faultyNodes.length > LISTED_NODES && `...and ${counted(faultyNodes.length - LISTED_NODES, "more faulty node")}.`,
+    faults.length === 0 && message && oneLine(message),
+    agreement && agreementText(agreement),
+    withoutEnvelope &&
+      `No envelope for ${withoutEnvelope.map(nameText).join(", ")}: its results are only compared between runs, under the noise of rounding.`,
+    random && `Random: ${random.map(nameText).join(", ")}. The rest is judged from the values that were drawn.`,
+    pastBudget !== undefined &&
+      `${counted(pastBudget, "node")} would pass the budget, and went unjudged (see --budget).`,
+    expected === "outside" && "The stored outputs lie outside the envelope.",
+  ].filter((detail) => typeof detail === "string" && detail !== "") as string[];
 }
 
 export function showResult(
   name: string,
-  result: Result,
+  report: Report,
   backend: Backend,
   { json, strict }: { json?: boolean; strict?: boolean },
 ): boolean {
-  const { verdict, judgedBy, tight, expected, faults, difference, withoutEnvelope, reason, tightNodes, pieces } =
-    result;
-  const explanation = verdict === "precision" ? explain(result.subject, difference!) : undefined;
-  const message = faults[0]?.message ?? (verdict === "precision" ? differenceText(difference!, explanation) : reason);
-  if (json) {
-    const [source, magnifier] = [explanation?.source, explanation?.magnifier].map(
-      (node) => node && { op: node.op, output: node.outputs[0] },
-    );
-    printJson({
-      case: name,
-      verdict,
-      judgedBy,
-      tight,
-      expected,
-      backend: backend.pinned,
-      message,
-      faults,
-      difference: difference && { ...difference, source, magnifier },
-      withoutEnvelope,
-      tightNodes,
-      pieces,
-    });
-  } else {
-    const details = [
-      ...faults.map((fault) => `${fault.side}, ${fault.config}: ${oneLine(fault.message).slice(0, 400)}`),
-      faults.length === 0 && message && oneLine(message),
-      withoutEnvelope &&
-        `No envelope for ${withoutEnvelope.map(nameText).join(", ")}: what depends on it is compared between configurations under a tolerance.`,
-      tightNodes !== undefined &&
-        `Judged in ${counted(pieces!, "piece")} as well: ${percent(tightNodes)} of the nodes tightly.`,
-      expected === "outside" && "The stored outputs lie outside the envelope.",
-    ];
-    print(
-      [
-        `${verdict.padEnd(16)} ${name}  (${percent(tight)} tight)`,
-        ...details.filter(Boolean).map((detail) => `  ${detail}`),
-      ].join("\n"),
-    );
-  }
+  const { verdict, tight, tightNodes = 0 } = report;
+  const judged = tightNodes > tight ? `${percent(tightNodes)} of the nodes judged tightly` : `${percent(tight)} tight`;
+  if (json) printJson({ case: name, ...report, backend: backend.pinned });
+  else
+    print([`${verdict.padEnd(16)} ${name}  (${judged})`, ...detailsOf(report).map((line) => `  ${line}`)].join("\n"));
   return isFinding(verdict, strict);
 }

@@ -2,7 +2,7 @@ import type { Case, Node } from "../graph/graph.js";
 import { portOf, readsOf } from "../graph/graph.js";
 import { emulate } from "../oracles/emulate.js";
 import { analyze } from "../oracles/envelopes.js";
-import { excerpt } from "../oracles/pieces.js";
+import { excerpt } from "../oracles/excerpt.js";
 import { type Envelope, middleOf } from "../tensor/envelope.js";
 import { InputError } from "../tensor/input-error.js";
 import type { Tensor } from "../tensor/tensor.js";

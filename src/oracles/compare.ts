@@ -29,6 +29,11 @@ export function boundsText(envelope: Envelope, index: number): { lo: string; hi:
   return { lo: text(envelope.lo[index]), hi: text(envelope.hi[index]) };
 }
 
+export function isInside(actual: Tensor, envelope: Envelope): boolean {
+  for (let i = 0; i < actual.data.length; i++) if (!holds(envelope, i, elementOf(actual, i))) return false;
+  return true;
+}
+
 export function witnessOf(output: string, actual: Tensor, envelope: Envelope): Witness | undefined {
   let [count, worst, farthest] = [0, 0, -1];
   for (let i = 0; i < actual.data.length; i++) {
@@ -68,3 +73,9 @@ export function widestDifference(a: Tensor, b: Tensor): { index: number; distanc
 
 export const witnessText = ({ output, index, actual, lo, hi, count, size }: Witness): string =>
   `${nameText(output)}[${index.join(",")}] is ${actual}, but must be ${lo === hi ? lo : `from ${lo} to ${hi}`} (${count} of ${size} elements wrong)`;
+
+/** A difference or a noise, to two digits. */
+export const sizeText = (size: number): string =>
+  Number.isFinite(size) && size !== 0 && (size < 1e-3 || size >= 1e6)
+    ? size.toExponential(1)
+    : String(Number(size.toPrecision(2)));

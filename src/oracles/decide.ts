@@ -3,15 +3,27 @@ import { nameText, nodeLabel, portText } from "../graph/text.js";
 import { fitsPort } from "../graph/validate.js";
 import { sameBits, sameType, type Tensors, typeText } from "../tensor/tensor.js";
 import { tightShare } from "../tensor/tightness.js";
+import { needlessNaN } from "./cancellation.js";
 import { elementNamed, elementText, sameBytes, widestDifference, witnessOf, witnessText } from "./compare.js";
 import type { Bounded, Plan } from "./plan.js";
+import { downstreamOf } from "./random.js";
 import type { Outcome } from "./runner.js";
-import { type Difference, type Fault, type Judgement, outranks, type RunName, type Verdict } from "./verdict.js";
+import {
+  type Difference,
+  type Fault,
+  gravestFirst,
+  type Judgement,
+  MOSTLY,
+  type RunName,
+  type Verdict,
+} from "./verdict.js";
 
 interface Run extends RunName {
   readonly bounded: Bounded;
   readonly outcome: Outcome;
 }
+
+const nameOf = ({ side, config }: Run): RunName => ({ side, config });
 
 /** `cleared` holds an earlier run's outputs that lay inside the same envelopes. */
 function faultOf({ side, config, bounded, outcome }: Run, cleared?: Tensors): Fault | undefined {
@@ -40,9 +52,12 @@ function faultOf({ side, config, bounded, outcome }: Run, cleared?: Tensors): Fa
       if (witness) return fault("wrong-result", witnessText(witness), { output: name, witness });
     }
   }
+  const random = outcome.rerun && downstreamOf(bounded.graph, bounded.random);
   const varying =
-    outcome.rerun &&
-    bounded.graph.outputs.find(({ name }) => !sameBits(outcome.outputs.get(name)!, outcome.rerun!.get(name)!));
+    random &&
+    bounded.graph.outputs.find(
+      ({ name }) => !random.has(name) && !sameBits(outcome.outputs.get(name)!, outcome.rerun!.get(name)!),
+    );
   return (
     varying &&
     fault("nondeterministic", `${nameText(varying.name)} differs between runs of one compiled model`, {
@@ -51,40 +66,40 @@ function faultOf({ side, config, bounded, outcome }: Run, cleared?: Tensors): Fa
   );
 }
 
-/** Compares the runs with each other: the pair's widest difference, and faults where there is no envelope to go by. */
-function compared(runs: readonly Run[], faults: Fault[]): Difference | undefined {
+/** The element on which two runs differ most. */
+function differenceOf(runs: readonly Run[], sides: readonly Bounded[]): Difference | undefined {
+  const random = new Set(sides.flatMap((bounded) => [...downstreamOf(bounded.graph, bounded.random)]));
   let widest: Difference | undefined;
   runs.forEach((second, at) => {
     for (const first of runs.slice(0, at)) {
       if (first.outcome.kind !== "ran" || second.outcome.kind !== "ran") continue;
       for (const [output, a] of first.outcome.outputs) {
         const b = second.outcome.outputs.get(output);
-        const found = b && sameType(a, b) ? widestDifference(a, b) : undefined;
-        if (!b || !found) continue;
-        const [place, names] = [
-          elementNamed(output, a, found.index),
-          [first, second].map(({ side, config }) => ({ side, config })),
-        ];
-        const values = [elementText(a, found.index), elementText(b, found.index)] as const;
-        if (!widest || found.distance > widest.distance)
-          widest = { ...place, runs: [names[0], names[1]], values, distance: found.distance };
-        const { envelopes, gaps } = second.bounded;
-        if (first.side !== second.side || envelopes.has(output) || gaps.some(({ kind }) => kind !== "no-envelope"))
-          continue;
-        const witness = {
-          ...place,
-          actual: values[1],
-          lo: values[0],
-          hi: values[0],
-          count: found.count,
-          size: a.data.length,
+        const found = b && sameType(a, b) && !random.has(output) ? widestDifference(a, b) : undefined;
+        if (!b || !found || (widest && found.distance <= widest.distance)) continue;
+        widest = {
+          ...elementNamed(output, a, found.index),
+          runs: [nameOf(first), nameOf(second)],
+          values: [elementText(a, found.index), elementText(b, found.index)],
+          distance: found.distance,
         };
-        const message = `${nameText(output)}[${place.index.join(",")}] is ${values[1]}, but ${values[0]} with ${first.config}`;
-        faults.push({ ...names[1], verdict: "wrong-result", message, output, witness });
       }
     }
   });
   return widest;
+}
+
+/** The runs agree, so one of them speaks for all. */
+function needlessNaNOf(runs: readonly Run[], inputs: Tensors): Difference | undefined {
+  const run = runs.find(({ outcome }) => outcome.kind === "ran");
+  if (run?.outcome.kind !== "ran") return undefined;
+  const { graph, envelopes } = run.bounded;
+  for (const [name, actual] of run.outcome.outputs) {
+    const envelope = envelopes.get(name);
+    const found = envelope && needlessNaN(nameOf(run), name, actual, envelope, () => ({ model: graph, inputs }));
+    if (found) return found;
+  }
+  return undefined;
 }
 
 function tightnessOf(sides: readonly Bounded[]): number {
@@ -115,7 +130,7 @@ function faultsOfSide(runs: readonly Run[], plainest: string): { faults: Fault[]
   return { faults, doubt };
 }
 
-export function decide({ sides, steps, plainest }: Plan, outcomes: readonly Outcome[]): Judgement {
+export function decide({ inputs, sides, steps, plainest }: Plan, outcomes: readonly Outcome[]): Judgement {
   const gaps = sides.flatMap((bounded) => bounded.gaps);
   const withoutEnvelope = [...new Set(gaps.filter(({ kind }) => kind === "no-envelope").map(({ node }) => node.op))];
   const judgedBy = withoutEnvelope.length > 0 ? "tolerance" : "envelope";
@@ -127,7 +142,7 @@ export function decide({ sides, steps, plainest }: Plan, outcomes: readonly Outc
     const { bounded, job } = steps[at];
     return { side: bounded.side, config: job.config, bounded, outcome };
   });
-  const faults: Fault[] = [];
+  let faults: Fault[] = [];
   for (const bounded of sides) {
     const own = faultsOfSide(
       runs.filter((run) => run.bounded === bounded),
@@ -136,18 +151,16 @@ export function decide({ sides, steps, plainest }: Plan, outcomes: readonly Outc
     faults.push(...own.faults);
     reason = own.doubt ?? reason;
   }
-  const difference = compared(runs, faults);
-  faults.sort((a, b) => Number(outranks(b.verdict, a.verdict)) - Number(outranks(a.verdict, b.verdict)));
+  const [gravest] = (faults = gravestFirst(faults));
+  const difference = differenceOf(runs, sides) ?? (gravest ? undefined : needlessNaNOf(runs, inputs));
   const tight = tightnessOf(sides);
-  const told = tight > 0 || (judgedBy === "tolerance" && !reason && steps.length > sides.length);
+  const told = tight >= MOSTLY && outcomes.some(({ kind }) => kind === "ran");
   const passes = steps[0].job.logPasses
     ? [...new Set(outcomes.flatMap((outcome) => (outcome.kind === "ran" && outcome.passes) || []))]
     : undefined;
   return {
-    verdict:
-      faults[0]?.verdict ??
-      (difference ? "precision" : told && outcomes.some(({ kind }) => kind === "ran") ? "ok" : "inconclusive"),
-    judgedBy,
+    verdict: gravest?.verdict ?? (difference ? "precision" : told ? "ok" : "inconclusive"),
+    judgedBy: gravest?.witness ? "envelope" : judgedBy,
     tight,
     models: outcomes.length,
     faults,

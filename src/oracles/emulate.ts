@@ -49,7 +49,9 @@ export function emulate(
               ? exactly(
                   typed.dtype,
                   typed.shape,
-                  typed.lo.map((_, i) => Number(middleAt(typed, i))),
+                  typed.lo.map((lo, i) =>
+                    lo === -Infinity && typed.hi[i] === Infinity ? NaN : Number(middleAt(typed, i)),
+                  ),
                 )
               : envelopeOf(middleOf(typed)),
           );

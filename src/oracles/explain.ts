@@ -5,6 +5,7 @@ import { isFloat } from "../tensor/dtype.js";
 import type { Envelope } from "../tensor/envelope.js";
 import { stridesOf } from "../tensor/shape.js";
 import type { Tensors } from "../tensor/tensor.js";
+import { sizeText } from "./compare.js";
 import { emulate } from "./emulate.js";
 import { analyze } from "./envelopes.js";
 import type { Difference, RunName } from "./verdict.js";
@@ -19,6 +20,11 @@ export interface Explanation {
 
 /** Emulating costs a pass a node. */
 const EMULATED_ELEMENTS = 3e6;
+
+/** One rounding explains a difference when it moves the element as far, to within this factor. */
+const NEAR = 8;
+/** An envelope allows for the worst case. One that is still wider than this many differences explains nothing. */
+const WORST_CASE = 1000;
 
 const distanceAt = (a: Float64Array, b: Float64Array, i: number): number =>
   a[i] === b[i] ? 0 : Math.abs(a[i] - b[i]) || Infinity;
@@ -48,7 +54,7 @@ function byEmulation(graph: Graph, inputs: Tensors, { output, index, distance }:
     const values = emulate(graph, inputs, (node) => node === source);
     const moved = distanceAt(result.lo, (values.get(output) ?? result).lo, at);
     const miss = moved === distance ? 0 : Math.abs(Math.log(moved / distance));
-    if (miss < (best?.miss ?? 3)) best = { source, values, miss };
+    if (miss < (best?.miss ?? Math.log(NEAR))) best = { source, values, miss };
   }
   if (!best) return undefined;
   const { source, values } = best;
@@ -58,13 +64,14 @@ function byEmulation(graph: Graph, inputs: Tensors, { output, index, distance }:
 }
 
 /** When no one result's rounding accounts for it, as with the order of a sum: follows the widest operands back. */
-function byWidths(graph: Graph, inputs: Tensors, output: string): Explanation | undefined {
+function byWidths(graph: Graph, inputs: Tensors, { output, distance }: Difference): Explanation | undefined {
   const widths = new Map<string, number>();
   analyze(graph, inputs, {
     outputsOnly: true,
     onResult: (name, { lo, hi }) => widths.set(name, greatestDistance(lo, hi)),
   });
   const widthOf = (name: string): number => widths.get(name) ?? 0;
+  if (!(widthOf(output) >= distance && widthOf(output) <= WORST_CASE * distance)) return undefined;
   const path: Node[] = [];
   let wanted: string | undefined = output;
   for (const node of graph.nodes.toReversed()) {
@@ -77,7 +84,9 @@ function byWidths(graph: Graph, inputs: Tensors, output: string): Explanation | 
   return path[0] && { source: path[0], magnifier: magnifierOf({ ...graph, nodes: path }, widthOf, path[0]) };
 }
 
+/** Gives nothing unless the rounding that it names accounts for the size of the difference. */
 export function explain(subject: Case, difference: Difference): Explanation | undefined {
+  if (difference.againstExact) return undefined;
   const graphs = [...new Set(difference.runs.map(({ side }) => subject[side]!))].map((graph) =>
     pruned({ ...graph, outputs: graph.outputs.filter(({ name }) => name === difference.output) }),
   );
@@ -85,16 +94,22 @@ export function explain(subject: Case, difference: Difference): Explanation | un
     const explanation = byEmulation(graph, subject.inputs, difference);
     if (explanation) return explanation;
   }
-  return byWidths(graphs[0], subject.inputs, difference.output);
+  return byWidths(graphs[0], subject.inputs, difference);
 }
 
 export function differenceText(
-  { output, index, runs, values, distance }: Difference,
+  { output, index, runs, values, distance, againstExact, noise }: Difference,
   explanation?: Explanation,
 ): string {
   const run = ({ side, config }: RunName): string => `${side}, ${config}`;
-  const seen = `${nameText(output)}[${index.join(",")}] differs by ${Number(distance.toPrecision(6))}: ${values[0]} (${run(runs[0])}) and ${values[1]} (${run(runs[1])}).`;
-  if (!explanation) return seen;
+  const element = `${nameText(output)}[${index.join(",")}]`;
+  if (againstExact)
+    return `${element} is NaN (${run(runs[0])}), although the exact result is ${values[1]}. Only an intermediate result that cancels or overflows makes that legal.`;
+  const seen = `${element} differs by ${Number(distance.toPrecision(6))}: ${values[0]} (${run(runs[0])}) and ${values[1]} (${run(runs[1])}).`;
+  if (!explanation)
+    return noise === undefined
+      ? seen
+      : `${seen} Legal rounding was measured to move this output by ${sizeText(noise)}.`;
   const { source, magnifier } = explanation;
   return `${seen} The runs round ${nodeLabel(source)} differently${source === magnifier ? "" : `, and ${nodeLabel(magnifier)} magnifies that`}.`;
 }

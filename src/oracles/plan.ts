@@ -1,14 +1,16 @@
 // What judging a case takes: each graph's envelopes, and a job for each graph in each configuration.
-import { type Case, type Graph, inputsOf } from "../graph/graph.js";
+import { type Case, type Graph, inputsOf, type Node } from "../graph/graph.js";
 import { nameText } from "../graph/text.js";
 import { encodeModel } from "../onnx/encode.js";
 import { origins } from "../onnx/origin.js";
+import type { Profile } from "../ops/profile.js";
 import { firstDisjoint } from "../tensor/envelope.js";
 import { InputError } from "../tensor/input-error.js";
 import { sameType, type Tensors, typeText } from "../tensor/tensor.js";
 import { type Analysis, analyze, requireDeclared } from "./envelopes.js";
+import { randomNodesOf } from "./random.js";
 import type { Job, Runner } from "./runner.js";
-import type { Side } from "./verdict.js";
+import { type Side, SIDES } from "./verdict.js";
 
 /** No result is legal for both graphs. Of a pair that we derived, that is our own fault. */
 export class NotEquivalent extends InputError {}
@@ -17,14 +19,20 @@ export interface JudgeOptions extends Partial<
   Pick<Job, "runs" | "options" | "disable" | "logPasses" | "timeoutSeconds">
 > {
   readonly configs?: readonly string[];
+  /** Hold the configurations against each other under the noise, also where there are envelopes. */
+  readonly byTolerance?: boolean;
 }
 
-export interface Bounded extends Analysis {
+export type Bounds = Pick<Analysis, "envelopes" | "gaps">;
+
+export interface Bounded extends Bounds {
   readonly side: Side;
   readonly graph: Graph;
+  readonly random: readonly Node[];
 }
 
 export interface Plan {
+  readonly inputs: Tensors;
   readonly sides: readonly Bounded[];
   /** None when a graph may do something undefined. */
   readonly steps: readonly { readonly bounded: Bounded; readonly job: Job }[];
@@ -33,10 +41,11 @@ export interface Plan {
 }
 
 /** Bounds a graph's outputs, and checks the types that it declares. */
-export function boundsOf(graph: Graph, inputs: Tensors): Analysis {
+export function boundsOf(graph: Graph, inputs: Tensors, profile?: Profile): Analysis {
   const annotations = origins.get(graph)?.annotations;
   const declared = annotations && new Map(annotations.map((port) => [port.name, port]));
   const analysis = analyze(graph, inputs, {
+    profile,
     outputsOnly: declared !== undefined || graph.nodes.length > 200,
     onResult: declared && ((name, envelope) => declared.has(name) && requireDeclared(declared.get(name)!, envelope)),
   });
@@ -44,31 +53,45 @@ export function boundsOf(graph: Graph, inputs: Tensors): Analysis {
   return analysis;
 }
 
-function requireOverlap(model: Bounded, equivalent: Bounded): void {
+/** Where no result is legal for both graphs, if anywhere. */
+function disjointPlace([model, equivalent]: readonly Bounded[]): string | undefined {
   for (const { name } of model.graph.outputs) {
     const [a, b] = [model.envelopes.get(name), equivalent.envelopes.get(name)];
     if (!a || !b || a === b || !equivalent.graph.outputs.some((port) => port.name === name)) continue;
-    const at = sameType(a, b) ? firstDisjoint(a, b) : 0;
-    if (at < 0) continue;
-    const where = sameType(a, b)
-      ? `element ${at} of ${nameText(name)}`
-      : `${nameText(name)}, ${typeText(a)} in one and ${typeText(b)} in the other,`;
-    throw new NotEquivalent(`the two graphs are not equivalent: ${where} differs by more than rounding`);
+    if (!sameType(a, b)) return `${nameText(name)}, ${typeText(a)} in one and ${typeText(b)} in the other,`;
+    const at = firstDisjoint(a, b);
+    if (at >= 0) return `element ${at} of ${nameText(name)}`;
   }
+  return undefined;
+}
+
+function sidesOf(subject: Case, bound: (graph: Graph) => Bounds): Bounded[] {
+  return SIDES.flatMap((side): Bounded[] => {
+    const graph = subject[side];
+    if (!graph) return [];
+    const { envelopes, gaps } = bound(graph);
+    const random = gaps.length > 0 ? randomNodesOf(graph, subject.inputs) : [];
+    return [{ side, graph, envelopes, gaps: gaps.filter(({ node }) => !random.includes(node)), random }];
+  });
+}
+
+/** Whether two graphs are equivalent doesn't depend on a backend, so its profile can't decide against it. */
+function requireOverlap(subject: Case, sides: readonly Bounded[], profile?: Profile): void {
+  let place = disjointPlace(sides);
+  if (place && profile) place = disjointPlace(sidesOf(subject, (graph) => boundsOf(graph, subject.inputs)));
+  if (place) throw new NotEquivalent(`the two graphs are not equivalent: ${place} differs by more than rounding`);
 }
 
 export function planOf(
   subject: Case,
   runner: Omit<Runner, "run">,
-  { configs = runner.configs, runs = 2, ...options }: JudgeOptions = {},
+  { configs = runner.configs, runs = 2, ...options }: Omit<JudgeOptions, "byTolerance"> = {},
+  bound = (graph: Graph): Bounds => boundsOf(graph, subject.inputs, runner.profile),
 ): Plan {
-  const sides = (["model", "equivalent"] as const).flatMap((side): Bounded[] => {
-    const graph = subject[side];
-    return graph ? [{ side, graph, ...boundsOf(graph, subject.inputs) }] : [];
-  });
-  const [plainest] = runner.configs;
-  if (sides.some(({ gaps }) => gaps.some(({ kind }) => kind === "undefined"))) return { sides, steps: [], plainest };
-  if (sides.length === 2) requireOverlap(sides[0], sides[1]);
+  const sides = sidesOf(subject, bound);
+  const plan = { inputs: subject.inputs, sides, plainest: runner.configs[0] };
+  if (sides.some(({ gaps }) => gaps.some(({ kind }) => kind === "undefined"))) return { ...plan, steps: [] };
+  if (sides.length === 2) requireOverlap(subject, sides, runner.profile);
   const steps = sides.flatMap((bounded) => {
     const job = {
       ...options,
@@ -78,5 +101,5 @@ export function planOf(
     };
     return configs.map((config) => ({ bounded, job: { ...job, config } }));
   });
-  return { sides, steps, plainest };
+  return { ...plan, steps };
 }

@@ -18,10 +18,18 @@ export type Verdict = (typeof VERDICTS)[number];
 
 export const outranks = (a: Verdict, b: Verdict): boolean => VERDICTS.indexOf(a) < VERDICTS.indexOf(b);
 
+export const gravestFirst = (faults: readonly Fault[]): Fault[] =>
+  faults.toSorted((a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict));
+
 export const isFinding = (verdict: Verdict, strict = false): boolean =>
   outranks(verdict, "unsupported") || (strict && verdict === "precision");
 
-export type Side = "model" | "equivalent";
+/** A node is tight when this share of its elements is, and a case is `ok` only when this share of it was judged. */
+export const MOSTLY = 0.5;
+
+export const SIDES = ["model", "equivalent"] as const;
+
+export type Side = (typeof SIDES)[number];
 
 /** One graph of a case, compiled in one configuration. */
 export interface RunName {
@@ -56,6 +64,8 @@ export interface Fault extends RunName {
   readonly witness?: Witness;
   /** The top of the backend's stack, for an error or a crash. */
   readonly frames?: readonly string[];
+  /** Present when the fault is only suspected: the difference that was seen, and how far rounding moves the output. */
+  readonly suspicion?: { readonly distance: number; readonly noise: number };
 }
 
 /** The element on which two runs differ most, of those beyond the plain tolerance. */
@@ -63,6 +73,10 @@ export interface Difference extends OutputElement {
   readonly runs: readonly [RunName, RunName];
   readonly values: readonly [string, string];
   readonly distance: number;
+  /** There is one run only. Its value is NaN, and the second is the exact result. */
+  readonly againstExact?: true;
+  /** How far rounding moves this output, where that was measured. */
+  readonly noise?: number;
 }
 
 export interface Judgement {

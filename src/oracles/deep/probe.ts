@@ -1,0 +1,153 @@
+// Runs a user's own model with more of its values as outputs.
+import { namesOf } from "../../graph/edit.js";
+import { elementTypesOf } from "../../graph/element-types.js";
+import { type Graph, inputsOf, type Node, type Port, portOf } from "../../graph/graph.js";
+import { operandAt, signatureOf } from "../../graph/signature.js";
+import { encodeModel } from "../../onnx/encode.js";
+import { COMMON_DTYPES, type DType } from "../../tensor/dtype.js";
+import { type Shape, sizeOf } from "../../tensor/shape.js";
+import { numbersOf, type Tensors } from "../../tensor/tensor.js";
+import type { Budget } from "../budget.js";
+import { exposing } from "../excerpt.js";
+import { type Outline, outline } from "../outline.js";
+import { randomNodesOf } from "../random.js";
+import type { Runner } from "../runner.js";
+import type { Side } from "../verdict.js";
+import { Levels } from "./levels.js";
+
+export interface ProbeOptions {
+  readonly budget: Budget;
+  /** Is told what is being done, often. */
+  readonly onProgress?: (activity: string) => void;
+}
+
+/** The share of the memory budget that the values of one run may take. They are copied on their way here. */
+const SHOWN_SHARE = 1 / 8;
+
+const untyped = (name: string): Port => ({ name, dtype: "float32", verbatimType: new Uint8Array() });
+
+/** The values that their writer or a reader takes only as a sequence or an optional. */
+function containersOf({ nodes, opset }: Graph): Set<string> {
+  const names = new Set<string>();
+  for (const node of nodes) {
+    const signature = signatureOf(node.op, opset);
+    for (const side of signature ? (["inputs", "outputs"] as const) : [])
+      node[side].forEach((name, at) => operandAt(signature![side], at)?.dtypes.length === 0 && names.add(name));
+  }
+  return names;
+}
+
+export class Probe {
+  /** What is known without a backend. */
+  readonly outline: Outline;
+  readonly levels: Levels;
+  readonly random: readonly Node[];
+  readonly shapes: Map<string, Shape>;
+  /** Compilations so far. */
+  models = 0;
+  readonly #containers: ReadonlySet<string>;
+  readonly #dtypes: ReadonlyMap<string, DType | undefined>;
+  /** Whether outputs must declare their types, once a run has shown it. */
+  #needsTypes?: boolean;
+  #hasHung = false;
+
+  constructor(
+    readonly side: Side,
+    readonly graph: Graph,
+    readonly inputs: Tensors,
+    readonly runner: Runner,
+    readonly options: ProbeOptions,
+  ) {
+    const { types } = (this.outline = outline(graph, inputs));
+    this.random = randomNodesOf(graph, inputs);
+    this.levels = new Levels(graph, this.random);
+    this.shapes = new Map([...types, ...graph.constants, ...inputs].map(([name, { shape }]) => [name, shape]));
+    this.#containers = containersOf(graph);
+    this.#dtypes = elementTypesOf(graph);
+  }
+
+  /** How many elements one run may show. */
+  get capacity(): number {
+    return (SHOWN_SHARE * this.options.budget.megabytes * 2 ** 20) / 4;
+  }
+
+  sizeOf(name: string): number {
+    return sizeOf(this.shapes.get(name) ?? [0]);
+  }
+
+  /** Few backends hand out sequences, or the element types that NumPy lacks. */
+  canShow(name: string): boolean {
+    const [producer, dtype] = [this.levels.producerOf(name), this.#dtypes.get(name)];
+    if (!producer || producer.op === "Constant" || this.#containers.has(name)) return false;
+    return !dtype || COMMON_DTYPES.includes(dtype);
+  }
+
+  #typedPort(name: string): Port[] {
+    const [type, dtype] = [this.outline.types.get(name), this.#dtypes.get(name)];
+    if (type) return [portOf(name, type)];
+    return dtype ? [{ name, dtype, shape: this.shapes.get(name)?.map(() => "") }] : [];
+  }
+
+  /** Asks the backend for the shapes that we can't tell, such as those behind an operator without an envelope. Tells whether it learnt any. */
+  async survey(): Promise<boolean> {
+    const unknown = this.graph.nodes
+      .flatMap(({ outputs }) => outputs)
+      .filter((name) => this.canShow(name) && !this.shapes.has(name));
+    if (
+      unknown.length === 0 ||
+      this.outline.gaps.some(({ node, kind }) => kind === "undefined" && !this.random.includes(node))
+    )
+      return false;
+    const shapeName = this.namer("shape");
+    const nodes = unknown.map((name) => ({ op: "Shape", inputs: [name], outputs: [shapeName(name)], attrs: {} }));
+    const ports = unknown.map((name): Port => ({ name: shapeName(name), dtype: "int64", shape: [""] }));
+    const shown = await this.run({
+      ...this.graph,
+      nodes: [...this.graph.nodes, ...nodes],
+      outputs: [...this.graph.outputs, ...ports],
+    });
+    for (const name of unknown) {
+      const dims = shown?.get(shapeName(name));
+      if (dims) this.shapes.set(name, [...numbersOf(dims)]);
+    }
+    return shown !== undefined;
+  }
+
+  /** Derives from a value's name one that the graph doesn't have. */
+  namer(role: string): (name: string) => string {
+    const taken = [...namesOf(this.graph)];
+    let suffix = `_${role}`;
+    while (taken.some((name) => name.endsWith(suffix))) suffix += "_";
+    return (name) => name + suffix;
+  }
+
+  /** The outputs and as many of these values as can be shown, or nothing if the backend fails. */
+  async show(
+    names: readonly string[],
+    config = this.runner.configs[0],
+    graph = this.graph,
+    inputs = this.inputs,
+  ): Promise<Tensors | undefined> {
+    const wanted = [...new Set(names)].filter((name) => this.canShow(name));
+    // A declared shape tells the optimizer more than the user's model does, so types are left open where they may be.
+    for (const typed of this.#needsTypes === undefined ? [false, true] : [this.#needsTypes]) {
+      const ports = wanted.flatMap((name) => (typed ? this.#typedPort(name) : untyped(name)));
+      const shown = await this.run(exposing(graph, ports), config, inputs);
+      if (!shown) continue;
+      if (wanted.length > 0) this.#needsTypes = typed;
+      return shown;
+    }
+    return undefined;
+  }
+
+  /** A failure says nothing of the user's model, as this is another. */
+  async run(graph: Graph, config = this.runner.configs[0], inputs = this.inputs): Promise<Tensors | undefined> {
+    if (this.#hasHung) return undefined;
+    this.models++;
+    const [outcome] = await this.runner.run([
+      { model: encodeModel(graph), inputs: inputsOf(graph, inputs), config, runs: 1 },
+    ]);
+    this.#hasHung = outcome.kind === "hang";
+    return outcome.kind === "ran" ? outcome.outputs : undefined;
+  }
+}

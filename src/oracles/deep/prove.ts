@@ -1,0 +1,242 @@
+// Proves a fault of an optimizing configuration. Exposing every value would prevent the fusion that is at fault, so
+// only those at a few cuts are exposed, and the stretches between the cuts are judged by envelopes.
+import { type Node, readsOf } from "../../graph/graph.js";
+import { sameShape } from "../../tensor/shape.js";
+import type { Tensors } from "../../tensor/tensor.js";
+import { tightShare } from "../../tensor/tightness.js";
+import { costOfWhole, nodesPast } from "../budget.js";
+import { sameBytes } from "../compare.js";
+import { MOSTLY } from "../verdict.js";
+import { distanceOf } from "./distance.js";
+import { isFarBeyond, type Noise } from "./noise.js";
+import type { Probe } from "./probe.js";
+import { type Proof, proofOf, type Site, siteOf } from "./proof.js";
+import type { Vouched } from "./vouch.js";
+import { isBound, walk } from "./walk.js";
+
+/** A cut at every `width` levels, the first at `offset`. */
+type Cuts = readonly [width: number, offset: number];
+
+/** Any run of up to `width - width / count + 1` levels lies whole between two cuts of one of these sets. */
+const staggered = (width: number, count: number): Cuts[] =>
+  Array.from({ length: count }, (_, at) => [width, (width / 2) * (at % 2) + (width / count) * (at >> 1)]);
+
+/** Short stretches are tight, and long ones hold long fusions. */
+const SWEEPS = {
+  plain: [...staggered(4, 2), ...staggered(16, 2)],
+  thorough: [...staggered(4, 2), ...staggered(8, 4), ...staggered(12, 6), ...staggered(16, 4), ...staggered(32, 4)],
+  locating: [...staggered(16, 2), ...staggered(32, 4)],
+};
+
+/** A model whose envelopes take less than this is swept thoroughly. */
+const CHEAP_SECONDS = 0.15;
+/** An envelope that is too wide over more levels than this went blind, and allows nothing on purpose. */
+const SIGHTED_LEVELS = 12;
+
+/** From the first level up to, but not including, the second. */
+type Span = readonly [number, number];
+
+/** Where a difference first leaves the noise. */
+export interface Departure extends Site {
+  /** The stretch is short, and its envelope holds the value. */
+  readonly isAllowed: boolean;
+}
+
+/** The search for faults in one configuration. */
+export class Prover {
+  readonly proofs: Proof[] = [];
+  /** The nodes of stretches that were judged tightly. */
+  readonly tight = new Set<Node>();
+  readonly isCheap: boolean;
+  /** No stretch can span these nodes, so their operands and results are always shown. */
+  readonly #barriers: ReadonlySet<Node>;
+  readonly #swept = new Set<string>();
+
+  constructor(
+    readonly probe: Probe,
+    readonly vouched: Vouched,
+    readonly config: string,
+    /** What the user's own model gave. */
+    readonly outputs: Tensors,
+  ) {
+    const { graph, shapes, options } = probe;
+    this.isCheap = costOfWhole(graph, shapes).seconds < CHEAP_SECONDS;
+    const share = { ...options.budget, seconds: options.budget.seconds / SWEEPS.plain.length };
+    this.#barriers = new Set([...vouched.gaps.map(({ node }) => node), ...nodesPast(share, graph.nodes, shapes)]);
+  }
+
+  /** Follows a difference that is beyond the noise back to the shortest stretch that makes it, and judges that. */
+  async locate(noise: Noise): Promise<Departure | undefined> {
+    const { levels } = this.probe;
+    const departed = (shown: Tensors): string | undefined =>
+      [...shown.keys()]
+        .sort((a, b) => levels.of(a) - levels.of(b))
+        .find((name) => {
+          const vouched = this.vouched.values.get(name);
+          return vouched && isFarBeyond(distanceOf(vouched, shown.get(name)!), noise.get(name));
+        });
+    let span: Span = [0, levels.count];
+    for (const [width, offset] of SWEEPS.locating.filter(([each]) => each < levels.count)) {
+      const cut = levels.crossing((level) => level % width === offset);
+      const shown = await this.probe.show(
+        cut.filter((name) => noise.has(name)),
+        this.config,
+      );
+      const name = shown && departed(shown);
+      if (name === undefined) continue;
+      const start = levels.of(name) - ((levels.of(name) + width - offset) % width);
+      span = [Math.max(0, start), Math.min(levels.count, start + width)];
+      break;
+    }
+    const found = await this.#narrowed(span, (shown, [start, end]) => {
+      const name = departed(shown);
+      if (name === undefined || levels.of(name) < start || levels.of(name) >= end) return undefined;
+      return { name, shown, depth: end - start };
+    });
+    if (!found) return undefined;
+    const { name, shown, depth } = found;
+    const given = this.#withFixed(shown);
+    const bound = [...walk(this.probe, given, [name], this.vouched.unrounded)].find(isBound);
+    if (bound?.kind === "outside") this.proofs.push(proofOf(this.probe, this.config, given, bound));
+    const isWhole = !this.#barriers.has(levels.producerOf(name)!);
+    return {
+      ...siteOf(this.probe, given, name),
+      isAllowed: bound?.kind === "inside" && isWhole && depth <= SIGHTED_LEVELS,
+    };
+  }
+
+  /** Judges the whole model stretch by stretch, which needs no difference to go by. */
+  async sweep(thorough: boolean): Promise<void> {
+    for (const [at, [width, offset]] of (thorough ? SWEEPS.thorough : SWEEPS.plain).entries()) {
+      const isCut = (level: number): boolean => level % width === offset;
+      const key = this.probe.levels.crossing(isCut).join("\n");
+      if (this.#swept.size === this.#swept.add(key).size) continue;
+      this.probe.options.onProgress?.(`judging ${this.config} between cuts, pass ${at + 1}`);
+      for (const span of this.#partsFor(isCut)) {
+        const shown = await this.#shown(span, isCut);
+        for (const proof of shown ? this.#judged(shown, span) : []) {
+          const confirmed =
+            !this.proofs.some((known) => this.#overlap(known, proof)) && (await this.#confirmed(proof, shown!));
+          if (confirmed) this.proofs.push(confirmed);
+        }
+      }
+      if (this.proofs.length > 0 && !this.isCheap) return;
+    }
+  }
+
+  #levelOf({ outputs }: Node): number {
+    return this.probe.levels.of(outputs.find(Boolean) ?? "");
+  }
+
+  #overlap(a: Proof, b: Proof): boolean {
+    return a.name === b.name || a.stretch.some((node) => this.#levelOf(node) >= 0 && b.stretch.includes(node));
+  }
+
+  #spanOf({ stretch }: Proof, margin: number): Span {
+    const own = stretch.map((node) => this.#levelOf(node)).filter((level) => level >= 0);
+    return [Math.max(0, Math.min(...own) - margin), Math.min(this.probe.levels.count, Math.max(...own) + 1 + margin)];
+  }
+
+  /** Spans that end at cuts, and whose cut values fit in memory together. */
+  #partsFor(isCut: (level: number) => boolean): Span[] {
+    const { levels, capacity } = this.probe;
+    const sizes = new Float64Array(levels.count);
+    for (const name of this.#namesAt([0, levels.count], isCut)) sizes[levels.of(name)] += this.probe.sizeOf(name);
+    const parts: Span[] = [];
+    for (let [start, end, elements] = [0, 1, 0]; end <= levels.count; end++) {
+      elements += sizes[end - 1];
+      if (end < levels.count && !(isCut(end) && elements > capacity)) continue;
+      parts.push([start, end]);
+      [start, elements] = [end, 0];
+    }
+    return parts;
+  }
+
+  #namesAt([start, end]: Span, isCut: (level: number) => boolean): Set<string> {
+    const { levels } = this.probe;
+    const barriers = [...this.#barriers].filter((node) => {
+      const level = this.#levelOf(node);
+      return level < 0 || (level >= start && level < end);
+    });
+    return new Set([
+      ...levels.crossing((level) => level === start || level === end || (level > start && level < end && isCut(level))),
+      ...barriers.flatMap((node) => [...readsOf(node).filter((name) => !levels.fixed.has(name)), ...node.outputs]),
+    ]);
+  }
+
+  #shown(span: Span, isCut: (level: number) => boolean = () => false): Promise<Tensors | undefined> {
+    return this.probe.show([...this.#namesAt(span, isCut)], this.config);
+  }
+
+  /** Sizes that follow from shapes are those of the vouched run, unless the shapes differ between the runs. */
+  #withFixed(shown: Tensors): Tensors {
+    const { values, unrounded, arbitrary } = this.vouched;
+    const isAlike = [...shown].every(([name, { shape }]) => sameShape(shape, values.get(name)?.shape ?? shape));
+    const fixed = [...values].filter(
+      ([name]) => this.probe.levels.fixed.has(name) && unrounded.has(name) && isAlike && !arbitrary.has(name),
+    );
+    return new Map([...fixed, ...shown]);
+  }
+
+  #judged(shown: Tensors, [start, end]: Span): Proof[] {
+    const { probe, vouched } = this;
+    const names = [...shown.keys()].filter(
+      (name) => Math.max(0, probe.levels.of(name)) >= start && probe.levels.of(name) < end,
+    );
+    const given = this.#withFixed(shown);
+    const stretchOf = (targets: readonly string[]): Node[] =>
+      probe.levels.stretchOf(targets, (name) => given.has(name));
+    const isVouched = (name: string): boolean =>
+      vouched.values.has(name) && sameBytes(vouched.values.get(name)!, shown.get(name)!);
+    for (const node of stretchOf(names.filter(isVouched))) if (vouched.tight.has(node)) this.tight.add(node);
+    const targets = names.filter((name) => !isVouched(name) && !this.#barriers.has(probe.levels.producerOf(name)!));
+    const [proofs, tight]: [Proof[], string[]] = [[], []];
+    for (const step of walk(probe, given, targets, vouched.unrounded)) {
+      if (!isBound(step)) continue;
+      if (step.kind === "outside") proofs.push(proofOf(probe, this.config, given, step));
+      if (tightShare(step.envelope) >= MOSTLY) tight.push(step.name);
+    }
+    for (const node of stretchOf(tight)) this.tight.add(node);
+    return proofs;
+  }
+
+  /**
+   * The proof on the fewest levels. An output that we added may have caused the fault, so unless that run ended as
+   * the user's did, the fault must show with its cuts moved apart too.
+   */
+  async #confirmed(proof: Proof, shown: Tensors): Promise<Proof | undefined> {
+    const again = (each: Tensors, span: Span): Proof | undefined =>
+      this.#judged(each, span).find((other) => this.#overlap(proof, other));
+    if (proof.stretch.every((node) => this.#levelOf(node) < 0)) return proof;
+    const narrowest = (await this.#narrowed(this.#spanOf(proof, 0), again)) ?? proof;
+    const endsAlike = [...this.outputs].every(
+      ([name, tensor]) => shown.has(name) && sameBytes(tensor, shown.get(name)!),
+    );
+    return endsAlike || (await this.#tried(this.#spanOf(narrowest, 1), again)) ? narrowest : undefined;
+  }
+
+  async #tried<T>(span: Span, test: (shown: Tensors, span: Span) => T | undefined): Promise<T | undefined> {
+    this.probe.options.onProgress?.(`narrowing a fault of ${this.config} down to ${span[1] - span[0]} levels`);
+    const shown = await this.#shown(span);
+    return shown && test(shown, span);
+  }
+
+  /** Bisects for the earliest end, then for the latest start, at which `test` still finds something. */
+  async #narrowed<T>(span: Span, test: (shown: Tensors, span: Span) => T | undefined): Promise<T | undefined> {
+    let [start, end] = span;
+    let best: T | undefined;
+    for (let least = start + 1; least < end;) {
+      const middle = (least + end) >> 1;
+      const found = await this.#tried([start, middle], test);
+      if (found) [best, end] = [found, middle];
+      else least = middle + 1;
+    }
+    for (let most = end - 1; start < most;) {
+      const middle = (start + most + 1) >> 1;
+      const found = await this.#tried([middle, end], test);
+      if (found) [best, start] = [found, middle];
+      else most = middle - 1;
+    }
+    return best ?? this.#tried(span, test);
+  }
+}

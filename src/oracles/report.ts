@@ -1,0 +1,113 @@
+// What `check` says of a case, to a terminal, as JSON and in the library.
+import type { Case, Node } from "../graph/graph.js";
+import { sameType, type Tensors } from "../tensor/tensor.js";
+import { BUDGET, fits } from "./budget.js";
+import { type Examination, examine, type ExamineOptions } from "./examine.js";
+import { witnessOf } from "./compare.js";
+import type { Agreement } from "./deep/pair.js";
+import type { Proof } from "./deep/proof.js";
+import { differenceText, explain } from "./explain.js";
+import { boundsOf } from "./plan.js";
+import type { Runner } from "./runner.js";
+import { type Difference, type Fault, outranks, type Verdict } from "./verdict.js";
+
+export interface NodeName {
+  readonly op: string;
+  readonly output: string;
+}
+
+/** A node whose result is outside its envelope. */
+export interface FaultyNode extends Fault, NodeName {
+  readonly output: string;
+  /** The nodes that were judged together, this one last. An optimizer may have fused them. */
+  readonly stretch: readonly NodeName[];
+}
+
+export interface Report {
+  readonly verdict: Verdict;
+  /** `tolerance` for a fault that is only suspected, and for a model with an operator that has no envelope. */
+  readonly judgedBy: "envelope" | "tolerance";
+  /** The share of output elements whose envelope is tight. */
+  readonly tight: number;
+  /** Where the stored outputs lie, whatever the backend did. */
+  readonly expected: "inside" | "outside" | null;
+  readonly message?: string;
+  /** One for each run that has any. */
+  readonly faults: readonly Fault[];
+  /** The worst first. */
+  readonly faultyNodes?: readonly FaultyNode[];
+  readonly difference?: Difference & { readonly source?: NodeName; readonly magnifier?: NodeName };
+  /** How the two graphs of a pair compare. */
+  readonly agreement?: Agreement;
+  readonly withoutEnvelope?: readonly string[];
+  readonly random?: readonly string[];
+  /** The share of the computing nodes that were judged tightly. */
+  readonly tightNodes?: number;
+  /** How many nodes were judged one by one. */
+  readonly pieces?: number;
+  /** How many nodes were left out to keep within the budget. */
+  readonly pastBudget?: number;
+}
+
+interface DataSet {
+  readonly subject: Case;
+  readonly answers: Tensors;
+}
+
+const nameOf = ({ op, outputs }: Node): NodeName => ({ op, output: outputs[0] });
+
+function faultyNodeOf({ fault, stretch }: Proof): FaultyNode {
+  const computing = stretch.filter(({ op }) => op !== "Constant");
+  return { ...fault, op: stretch.at(-1)!.op, output: fault.output!, stretch: computing.map(nameOf) };
+}
+
+/** Whether stored answers lie inside the envelopes that hold for any backend. */
+function expectation({ subject: { model, inputs }, answers }: DataSet): Report["expected"] {
+  const { envelopes } = boundsOf(model, inputs);
+  const bounded = [...answers].filter(([name]) => envelopes.has(name));
+  const outside = bounded.some(
+    ([name, answer]) => !sameType(answer, envelopes.get(name)!) || witnessOf(name, answer, envelopes.get(name)!),
+  );
+  return outside ? "outside" : bounded.length === answers.size ? "inside" : null;
+}
+
+function reportOn(set: DataSet, examination: Examination, { budget = BUDGET }: ExamineOptions): Report {
+  const { verdict, judgedBy, tight, faults, proofs, difference, nodes, reason, wholeCost } = examination;
+  const explanation =
+    verdict === "precision" && examination.isBoundedWhole ? explain(set.subject, difference!) : undefined;
+  const [source, magnifier] = [explanation?.source, explanation?.magnifier].map((node) => node && nameOf(node));
+  return {
+    verdict,
+    judgedBy,
+    tight,
+    expected: set.answers.size > 0 && fits(wholeCost, budget) ? expectation(set) : null,
+    message: faults[0]?.message ?? (verdict === "precision" ? differenceText(difference!, explanation) : reason),
+    faults,
+    faultyNodes: proofs.length > 0 ? proofs.map(faultyNodeOf) : undefined,
+    difference: difference && { ...difference, source, magnifier },
+    agreement: examination.agreement,
+    withoutEnvelope: examination.withoutEnvelope,
+    random: examination.random,
+    tightNodes: examination.tightNodes,
+    pieces: nodes?.judged,
+    pastBudget: nodes?.pastBudget || undefined,
+  };
+}
+
+/** The worst of a case's data sets. */
+export async function reportOf(
+  sets: readonly DataSet[],
+  runner: Runner,
+  options: ExamineOptions = {},
+): Promise<Report> {
+  const reports: Report[] = [];
+  for (const set of sets)
+    reports.push(reportOn(set, await examine(set.subject, runner, { ...options, answers: set.answers }), options));
+  const worst = reports.reduce((a, b) => (outranks(b.verdict, a.verdict) ? b : a));
+  const answered = reports.map(({ expected }) => expected);
+  return {
+    ...worst,
+    tight: reports.reduce((sum, { tight }) => sum + tight, 0) / reports.length,
+    expected: answered.includes("outside") ? "outside" : answered.includes("inside") ? "inside" : null,
+  };
+}
