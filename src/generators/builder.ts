@@ -1,11 +1,13 @@
-import { type Attribute, type Graph, type Node, portOf } from "../graph/graph.js";
+import { renamedNode } from "../graph/edit.js";
+import { type Attribute, type Graph, type Node, type Port, portOf, readsOf } from "../graph/graph.js";
 import { type Operand, type Signature, signatureOf } from "../graph/signature.js";
-import { type Drawn, node, type Params, type Value } from "../ops/draft.js";
+import { Composer } from "../ops/composition.js";
+import { type Drawn, isValue, node, type Value, valueOf } from "../ops/draft.js";
 import { NoResult } from "../ops/operator.js";
 import { OPERATORS } from "../ops/table.js";
 import { evaluateNode, type Lookup, storedEnvelope } from "../oracles/envelopes.js";
-import { type DType, isFloat, TYPES } from "../tensor/dtype.js";
-import type { Envelope } from "../tensor/envelope.js";
+import { COMMON_DTYPES, type DType, isFloat, TYPES } from "../tensor/dtype.js";
+import { type Envelope, firstDisjoint } from "../tensor/envelope.js";
 import { InputError } from "../tensor/input-error.js";
 import { type Shape, sizeOf } from "../tensor/shape.js";
 import { type Scalar, type Tensor, tensorOf } from "../tensor/tensor.js";
@@ -19,20 +21,8 @@ export function need(condition: unknown): asserts condition {
   if (!condition) throw REJECTED;
 }
 
-/** A number stands for a scalar constant of the other operands' type. */
-export type Operands = readonly (Value | number | undefined)[];
-
-const isValue = (param: Attribute | Value): param is Value => typeof param === "object" && "envelope" in param;
-
-export const valueOf = (name: string, envelope: Envelope): Value => ({
-  name,
-  dtype: envelope.dtype,
-  shape: envelope.shape,
-  envelope,
-});
-
 /** Builds a graph node by node and evaluates each as it comes, so that only valid, defined ones get in. */
-export class Builder {
+export class Builder extends Composer {
   nodes: Node[] = [];
   /** The inputs, constants and results, oldest first. */
   readonly values: Value[] = [];
@@ -51,7 +41,9 @@ export class Builder {
     /** Keeps the new names apart from those of the graph that `outer` looks into. */
     readonly prefix = "",
     readonly outer?: Lookup,
-  ) {}
+  ) {
+    super();
+  }
 
   input(tensor: Tensor): Value {
     need(this.support.dtypes.includes(tensor.dtype));
@@ -74,13 +66,18 @@ export class Builder {
     return this.stored(tensorOf(dtype, shape, values));
   }
 
-  /** A node with one result. */
-  op(op: string, operands: Operands, params: Params = {}): Value {
-    const dtype = operands.findLast((operand) => typeof operand === "object")?.dtype ?? "float32";
-    const inputs = operands.map((operand) =>
-      typeof operand === "number" ? this.constant(dtype, [], [operand]) : operand,
-    );
-    return this.add(op, node(inputs, params))[0];
+  /** Gives up if the ways disagree, as the graph would then stand for one reading of the spec only. */
+  either(first: () => Value, ...others: (() => Value)[]): Value {
+    const value = first();
+    let agree = true;
+    for (const other of others)
+      this.attempt(() => void (agree &&= firstDisjoint(value.envelope, other().envelope) < 0));
+    need(agree);
+    return value;
+  }
+
+  allowing(x: Value): Value {
+    return x;
   }
 
   /** A `lenient` node goes without the parameters that the opset lacks. */
@@ -108,11 +105,11 @@ export class Builder {
     while (inputs.length > 0 && !inputs.at(-1)) inputs.pop();
     const outputs = Array.from({ length: count }, () => this.fresh("t"));
     const added: Node = { op, inputs: Array.from(inputs, (input) => input?.name ?? ""), outputs, attrs };
-    const results = evaluateNode(added, this.opset, this.lookup);
+    const results = evaluateNode(added, this.opset, this.lookup, { profile: this.support.profile });
     const takes = OPERATORS.get(op)!.takes;
     need(
       !refusedTypes(this.support, signature).includes(
-        (takes?.result ? results[0] : inputs[takes?.position ?? 0]!).dtype,
+        ((takes?.result ? undefined : inputs[takes?.position ?? 0]) ?? results[0]).dtype,
       ),
     );
     const isConstant = (name: string): boolean => this.constants.has(name) || this.isOuterConstant(name);
@@ -140,20 +137,44 @@ export class Builder {
     return undefined;
   }
 
-  /** Moves the nodes that `build` adds into a subgraph. Its constants stay outside. */
-  subgraph(build: () => Value): Graph {
+  /** Its constants stay outside. */
+  subgraph(first: readonly Value[], build: (inputs: Value[]) => Value[]): Graph {
     const [nodes, values] = [this.nodes.length, this.values.length];
-    const result = build();
-    need(this.nodes.slice(nodes).some(({ outputs }) => outputs.includes(result.name)));
+    const inputs = first.map(({ envelope }) => this.#define(this.fresh("s"), envelope));
+    const results = build(inputs);
+    const own = this.nodes.splice(nodes);
+    need(results.every(({ name }) => own.some(({ outputs }) => outputs.includes(name))));
     const leaves = this.values.splice(values).filter(({ name }) => this.inputs.has(name) || this.constants.has(name));
     this.values.push(...leaves);
-    return {
-      opset: this.opset,
-      inputs: [],
-      constants: new Map(),
-      nodes: this.nodes.splice(nodes),
-      outputs: [portOf(result.name, result)],
+    const portsOf = (ends: readonly Value[]): Port[] => ends.map((value) => portOf(value.name, value));
+    return { opset: this.opset, inputs: portsOf(inputs), constants: new Map(), nodes: own, outputs: portsOf(results) };
+  }
+
+  inlined(subgraph: Graph, inputs: readonly Value[]): Value[] {
+    const names = new Map(subgraph.inputs.map(({ name }, at) => [name, inputs[at].name]));
+    for (const [name, tensor] of subgraph.constants) names.set(name, this.stored(tensor).name);
+    const rename = (name: string): string => names.get(name) ?? name;
+    const valueNamed = (name: string): Value => {
+      const envelope = this.lookup(name);
+      need(envelope);
+      return valueOf(name, envelope);
     };
+    for (const original of subgraph.nodes) {
+      const { op, inputs: operands, attrs, outputs } = renamedNode(original, rename);
+      const drawn = node(
+        operands.map((name) => (name ? valueNamed(name) : undefined)),
+        attrs,
+        outputs.length,
+      );
+      this.add(op, drawn).forEach((result, at) => names.set(original.outputs[at], result.name));
+    }
+    return subgraph.outputs.map(({ name }) => valueNamed(rename(name)));
+  }
+
+  /** Only of a value that constants alone decide, so that the parts hold for any inputs. */
+  override known(x: Value, name: string): number {
+    need(this.#isFixed(x.name));
+    return super.known(x, name);
   }
 
   graph(outputs: readonly Value[]): Graph {
@@ -174,6 +195,12 @@ export class Builder {
   /** Makes the operand that stands for a parameter. */
   protected parameter(tensor: Tensor): Value {
     return this.stored(tensor);
+  }
+
+  #isFixed(name: string): boolean {
+    if (this.constants.has(name) || this.isOuterConstant(name)) return true;
+    const producer = this.nodes.findLast(({ outputs }) => outputs.includes(name));
+    return producer !== undefined && readsOf(producer).every((read) => this.#isFixed(read));
   }
 
   #parameter(signature: Signature, operand: Operand, param: Attribute, first?: Value): Value {
@@ -199,6 +226,7 @@ export class Builder {
   }
 
   #define(name: string, envelope: Envelope): Value {
+    need(COMMON_DTYPES.includes(envelope.dtype));
     const value = valueOf(name, envelope);
     this.#envelopes.set(name, envelope);
     this.values.push(value);

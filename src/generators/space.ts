@@ -1,5 +1,7 @@
+import { MICROSOFT } from "../graph/domain.js";
 import type { Node } from "../graph/graph.js";
 import { NEWEST_OPSET, type Signature } from "../graph/signature.js";
+import type { Profile } from "../ops/profile.js";
 import { DTYPES, type DType } from "../tensor/dtype.js";
 
 /** Raised whenever a seed and an index come to mean another case. */
@@ -10,11 +12,15 @@ export interface Support {
   readonly opsets: readonly [number, number];
   /** The element types of inputs and outputs. */
   readonly dtypes: readonly DType[];
+  /** The domains, besides ONNX's own, whose operators it takes. */
+  readonly domains?: readonly string[];
   /** Whether shapes may be symbolic, or depend on inputs. */
   readonly dynamicShapes: boolean;
   /** The `supportKey`s and `traitKeys` that the backend refused. */
   readonly refused: readonly string[];
   readonly refusesTraits?: boolean;
+  /** Its arithmetic, which decides what is tight, and which values a narrowed type may have. */
+  readonly profile?: Profile;
 }
 
 /** All that shapes a case, besides its seed and index. */
@@ -42,6 +48,8 @@ function refusalsOf(support: Support): Refusals {
 
 export function refusedTypes(support: Support, signature: Signature): readonly DType[] {
   const { keys, dtypes } = refusalsOf(support);
+  // The few operators that ONNX Runtime adds to ONNX's own domain go with those of its own.
+  if (signature.vendor && !support.domains?.includes(MICROSOFT)) return DTYPES;
   if (!dtypes.has(signature))
     dtypes.set(
       signature,

@@ -1,10 +1,10 @@
-import { type Graph, isTensor } from "../graph/graph.js";
-import { DTYPES, isFloat, TYPES } from "../tensor/dtype.js";
-import { either, type Envelope, envelopeOf, exactly, isExact, joined, reshaped } from "../tensor/envelope.js";
+import { isTensor } from "../graph/graph.js";
+import { isFloat, TYPES } from "../tensor/dtype.js";
+import { type Envelope, envelopeOf, exactly, joined, reshaped } from "../tensor/envelope.js";
 import { checkedSize, range } from "../tensor/shape.js";
-import { sameType, type Tensor, tensorOf } from "../tensor/tensor.js";
+import { type Tensor, tensorOf } from "../tensor/tensor.js";
+import { precisionOf } from "./allowance.js";
 import { node } from "./draft.js";
-import { converted } from "./interval/convert.js";
 import { integerwise } from "./interval/integer.js";
 import { expanded, selectedAlong } from "./interval/layout.js";
 import { flushable } from "./interval/rounding.js";
@@ -73,7 +73,7 @@ export const Range: Operator = {
     const { dtype } = call.x;
     defined(delta !== 0 && Number.isFinite(start + limit + delta), "the range doesn't end");
     const steps = (limit - start) / delta;
-    const close = Math.abs(steps - Math.round(steps)) < Math.abs(steps) * (dtype === "float16" ? 2e-3 : 1e-6);
+    const close = Math.abs(steps - Math.round(steps)) < Math.abs(steps) * Math.max(4 * precisionOf(dtype).unit, 1e-6);
     if (
       call.inputs.some(({ rest }) => rest) ||
       (isFloat(dtype) && close && ![start, limit, delta].every((value) => Number.isInteger(value * 8)))
@@ -120,37 +120,4 @@ export const EyeLike: Operator = {
     );
   },
   draw: ({ rng }, x) => node([x], { k: rng.maybe(-1, 0, 1, 4), dtype: rng.maybe(TYPES[x.dtype].code) }),
-};
-
-export const Cast: Operator = {
-  evaluate(call) {
-    if (call.signature.since < 6) throw new NoResult("no-envelope", "type names before opset 6");
-    return converted(call.x, call.dtype("to", call.x.dtype));
-  },
-  draw: (draft, x) => node([x], { to: TYPES[draft.dtype(DTYPES)].code }),
-};
-
-export const CastLike: Operator = {
-  evaluate: ({ inputs: [x, like] }) => converted(x, like.dtype),
-  draw: (draft, x) => node([x, draft.operand(draft.dtype(DTYPES), [1])]),
-};
-
-export const If: Operator = {
-  rigid: ["cond"],
-  takes: { result: true },
-  evaluate(call) {
-    demand(call.x.lo.length === 1, "the condition must have one element");
-    const branch = (name: string): Envelope[] => call.run(call.attribute(name) as Graph);
-    if (isExact(call.x)) return branch(call.x.lo[0] ? "then_branch" : "else_branch");
-    const [then, otherwise] = [branch("then_branch"), branch("else_branch")];
-    if (then.length !== otherwise.length || then.some((result, at) => !sameType(result, otherwise[at]))) {
-      throw new NoResult("undecidable", "the branch taken depends on a rounding");
-    }
-    return then.map((result, at) => either(result, otherwise[at]));
-  },
-  draw: (draft, x) =>
-    node([draft.operand("bool", draft.rng.pick([[], [1]]))], {
-      then_branch: draft.branch(x),
-      else_branch: draft.branch(x),
-    }),
 };

@@ -2,14 +2,29 @@ import type { Attribute, Graph } from "../graph/graph.js";
 import type { DType } from "../tensor/dtype.js";
 import type { Envelope } from "../tensor/envelope.js";
 import type { Rng } from "../tensor/rng.js";
-import type { Shape } from "../tensor/shape.js";
+import { range, type Shape } from "../tensor/shape.js";
 import type { Scalar, TensorType } from "../tensor/tensor.js";
+import type { Composer } from "./composition.js";
+import type { Profile } from "./profile.js";
 
 /** A value of the graph under construction. */
 export interface Value extends TensorType {
   readonly name: string;
   readonly envelope: Envelope;
 }
+
+export const valueOf = (name: string, envelope: Envelope): Value => ({
+  name,
+  dtype: envelope.dtype,
+  shape: envelope.shape,
+  container: envelope.container,
+  envelope,
+});
+
+export const isValue = (param: Attribute | Value): param is Value => typeof param === "object" && "envelope" in param;
+
+/** A number stands for a scalar constant of the other operands' type. */
+export type Operands = readonly (Value | number | undefined)[];
 
 /**
  * Attributes and further operands, by their names in the spec. The opset decides which of the two each becomes,
@@ -21,6 +36,8 @@ export interface Drawn {
   readonly inputs: readonly (Value | undefined)[];
   readonly params: Params;
   readonly outputs: number;
+  /** The positions of optional outputs that get no name. */
+  readonly omitted?: readonly number[];
 }
 
 export const node = (inputs: Drawn["inputs"], params: Params = {}, outputs = 1): Drawn => ({ inputs, params, outputs });
@@ -45,14 +62,15 @@ export const FEATURES = [
   "runtimeOperands",
   "constantData",
   "sparseWeights",
+  "richSubgraphs",
 ] as const;
 
 export type Feature = (typeof FEATURES)[number];
 
 /** What an operator draws its operands and attributes from. */
-export interface Draft {
+export interface Draft extends Composer {
   readonly rng: Rng;
-  readonly opset: number;
+  readonly profile?: Profile;
   has(feature: Feature): boolean;
   dim(): number;
   /** One of `among` that the case allows. */
@@ -72,6 +90,11 @@ export interface Draft {
   narrowed(shape: Shape): Shape;
   /** An operand that broadcasts with `x`. */
   partner(x: Value, span?: Span, dtype?: DType): Value;
-  /** A subgraph that computes a value of `x`'s type and shape. */
-  branch(x: Value): Graph;
+  /** The nodes that `build` adds, as a subgraph. Its inputs are like those of `first`, the values of its first run. */
+  subgraph(first: readonly Value[], build: (inputs: Value[]) => Value[]): Graph;
+  /** Adds a node or two that make a new value of `x`'s type and shape, from it and perhaps one of `others`. */
+  successor(x: Value, others?: readonly Value[]): Value;
 }
+
+export const divisorOf = ({ rng }: Draft, total: number): number =>
+  rng.pick(range(total + 1).filter((count) => total % count === 0)) ?? 1;
