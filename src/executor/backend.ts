@@ -1,5 +1,6 @@
 import type { Profile } from "../ops/profile.js";
 import type { BackendOptions, Job, Outcome, Runner } from "../oracles/runner.js";
+import { COMMON_DTYPES, type DType } from "../tensor/dtype.js";
 import { InputError } from "../tensor/input-error.js";
 import type { BackendDefinition, BackendRequest } from "./backends/definition.js";
 import { releaseOf } from "./backends/release.js";
@@ -27,6 +28,7 @@ export class Backend implements Runner {
   readonly configs: readonly string[];
   readonly switches: readonly string[];
   readonly noise: readonly RegExp[];
+  readonly dtypes: readonly DType[];
   readonly profile?: Profile;
   /** The options that the user has set. */
   readonly set: BackendOptions;
@@ -45,6 +47,7 @@ export class Backend implements Runner {
     requireFit(request, definition, greeting);
     this.configs = greeting.configs.filter((config) => request.configs?.includes(config) ?? true);
     [this.switches, this.noise] = [greeting.switches, greeting.noise];
+    this.dtypes = [...new Set([...COMMON_DTYPES, ...greeting.dtypes])];
     this.set = checkedOptions(request.set ?? {}, greeting);
     this.profile = profileOf(request.set ?? {}, greeting.arithmetic);
     this.pinned = definition.pinned(request.backend, greeting);
@@ -72,13 +75,27 @@ export class Backend implements Runner {
     return { ...this.#defaults, ...own, ...over, ...(config === this.greeting.configs[0] && own) };
   }
 
-  run(jobs: readonly Job[]): Promise<Outcome[]> {
-    return this.host.run(
-      jobs.map((job) => ({
+  async run(jobs: readonly Job[]): Promise<Outcome[]> {
+    const refusals = jobs.map((job) => this.#refusalOf(job));
+    const sent = jobs
+      .filter((_, at) => !refusals[at])
+      .map((job) => ({
         ...job,
+        outputTypes: undefined,
         options: this.optionsOf(job.config, job.options),
         timeoutSeconds: job.timeoutSeconds ?? this.request.timeoutSeconds ?? this.#deadlineFor(job),
-      })),
+      }));
+    const answers = sent.length > 0 ? await this.host.run(sent) : [];
+    const outcomes = refusals.map((refusal) => refusal ?? answers.shift());
+    // The jobs after a hang have no outcome.
+    return outcomes.slice(0, outcomes.includes(undefined) ? outcomes.indexOf(undefined) : undefined) as Outcome[];
+  }
+
+  #refusalOf({ inputs, outputTypes = [] }: Job): Outcome | undefined {
+    const types = [...[...inputs.values()].map(({ dtype }) => dtype), ...outputTypes];
+    const unknown = types.find((dtype) => !this.dtypes.includes(dtype));
+    return (
+      unknown && { kind: "unsupported", message: `${this.greeting.name} declares no ${unknown} inputs or outputs` }
     );
   }
 

@@ -7,6 +7,7 @@ import { plainProbe, type Probe, probesFor } from "../generators/probes.js";
 import { EVERYTHING, GENERATOR_VERSION, type Support, traitKeys } from "../generators/space.js";
 import { encodeModel } from "../onnx/encode.js";
 import { writeAtomically } from "../onnx/files.js";
+import { profileSchema } from "../ops/profile.js";
 import { DRAWN_OPS } from "../ops/table.js";
 import type { Outcome } from "../oracles/runner.js";
 import { DTYPES } from "../tensor/dtype.js";
@@ -21,6 +22,9 @@ export const supportSchema = z.object({
   dynamicShapes: z.boolean(),
   refused: z.array(z.string()).readonly(),
   refusesTraits: z.boolean().optional(),
+  innerDtypes: z.array(z.enum(DTYPES)).readonly().optional(),
+  domains: z.array(z.string()).readonly().optional(),
+  profile: profileSchema.optional(),
 });
 
 /** One refused attribute must not take out an operator, so a type is refused only if this many draws all are. */
@@ -35,9 +39,8 @@ class Prober {
   constructor(readonly backend: Backend) {}
 
   /** Only `unsupported` takes something out of the table. */
-  async refuses(probe: FedGraph | undefined): Promise<boolean> {
+  async refuses(probe: FedGraph | undefined, op = ""): Promise<boolean> {
     if (!probe) return false;
-    const { op } = probe.graph.nodes[0];
     if (this.#deadly.has(op) || this.#deadly.size >= MOST_DEATHS) return false;
     const { greeting, timeoutSeconds } = this.backend;
     const job = {
@@ -54,7 +57,8 @@ class Prober {
   }
 
   async takesAny(probe: Probe): Promise<boolean> {
-    for (const attempt of range(DRAWS_PER_TYPE)) if (!(await this.refuses(probe.draw(attempt)))) return true;
+    for (const attempt of range(DRAWS_PER_TYPE))
+      if (!(await this.refuses(probe.draw(attempt), probe.signature.op))) return true;
     return false;
   }
 
@@ -64,19 +68,14 @@ class Prober {
     let refused: string[][] = [];
     for (const attempt of range(4 * DRAWS_FOR_TRAITS)) {
       const drawn = attempt < DRAWS_FOR_TRAITS || refused.length > 0 ? probe.draw(attempt) : undefined;
-      if (
-        !drawn ||
-        (attempt >= DRAWS_PER_TYPE * 2 && drawn.graph.nodes[0].inputs.length === 1 && probe.signature.attrs.size === 0)
-      )
-        continue;
-      const {
-        nodes: [node],
-        constants,
-      } = drawn.graph;
+      const node = drawn?.graph.nodes.findLast(({ op }) => op === probe.signature.op);
+      if (!drawn || !node) continue;
+      if (attempt >= DRAWS_PER_TYPE * 2 && node.inputs.length === 1 && probe.signature.attrs.size === 0) continue;
+      const { constants } = drawn.graph;
       const rank = (drawn.inputs.get(node.inputs[0]) ?? constants.get(node.inputs[0]))?.shape.length ?? 0;
       const traits = traitKeys(probe.signature, node, (name) => constants.has(name), rank);
       if (traits.every((trait) => accepted.has(trait))) continue;
-      if (await this.refuses(drawn)) refused.push(traits);
+      if (await this.refuses(drawn, node.op)) refused.push(traits);
       else for (const trait of traits) accepted.add(trait);
     }
     const chosen: string[] = [];
@@ -116,6 +115,9 @@ async function probed(backend: Backend): Promise<Support> {
     dtypes: foundTypes.length > 0 ? foundTypes : greeting.dtypes,
     dynamicShapes: greeting.dynamicShapes,
     refused: [],
+    ...{ innerDtypes: greeting.innerDtypes },
+    domains: greeting.domains,
+    profile: backend.profile,
   };
   const refused: string[] = [];
   const exemplars = new Map<unknown, Probe>();
@@ -123,9 +125,10 @@ async function probed(backend: Backend): Promise<Support> {
     if (!(await prober.takesAny(probe))) refused.push(probe.key);
     else if (!exemplars.has(probe.signature) || probe.key.endsWith("float32")) exemplars.set(probe.signature, probe);
   }
-  if (greeting.refusesTraits)
-    for (const probe of exemplars.values()) refused.push(...(await prober.refusedTraits(probe)));
-  return { ...frame, refused, refusesTraits: greeting.refusesTraits };
+  // A vendor's operator gains attributes without a new version, so an older release may lack any of them.
+  const picky = [...exemplars.values()].filter(({ signature }) => greeting.refusesTraits ?? signature.vendor);
+  for (const probe of picky) refused.push(...(await prober.refusedTraits(probe)));
+  return { ...frame, refused, refusesTraits: picky.length > 0 };
 }
 
 /** Which operators and types the backend takes. Probed once for each of its versions. */
@@ -138,6 +141,7 @@ export async function supportOf(backend: Backend, onProbe?: () => void): Promise
     backend.greeting,
     backend.request.python && backend.host.launch.command,
     backend.set,
+    backend.profile,
   ]);
   const path = join(
     cacheFolder(),

@@ -22,13 +22,18 @@ function blameText(
     : passes.length > 0
       ? `It fails only when optimized (${fault.config}). Switching off ${passes.join(" and ")} cures it.`
       : `It fails only in the configuration ${fault.config}. No pass that can be switched off cures it.`;
+  const { lossyPasses } = investigation.backend.greeting;
+  const lossyPass = fault.verdict === "wrong-result" && passes.find((pass) => Object.hasOwn(lossyPasses, pass));
+  const byDesign = lossiness
+    ? lossinessText(lossiness)
+    : lossyPass && `${lossyPass} is lossy by design. ${lossyPasses[lossyPass]}`;
   const needs = Object.keys(options).length > 0 && `It ${shrunk ? "needs" : "ran with"} ${optionsText(options)}.`;
   const place =
     location &&
     (location.hiddenByExposure
       ? `Exposing the intermediate values as outputs prevents the fault, so it lies in how the nodes up to ${nodeLabel(location.node)} are fused.`
       : `The first wrong value comes from ${nodeLabel(location.node)}.`);
-  return [lossiness && lossinessText(lossiness), cause, needs, place, location?.kernel].filter(Boolean).join(" ");
+  return [byDesign, cause, needs, place, location?.kernel].filter(Boolean).join(" ");
 }
 
 /** All that is known of the cause of a case that wasn't shrunk is its bucket. */

@@ -3,7 +3,7 @@ import { encodeModel } from "../onnx/encode.js";
 import { sameBits, sameType } from "../tensor/tensor.js";
 import { witnessOf } from "./compare.js";
 import { analyze } from "./envelopes.js";
-import { exposing } from "./pieces.js";
+import { exposing } from "./excerpt.js";
 import type { Job, Runner } from "./runner.js";
 import type { Fault } from "./verdict.js";
 
@@ -48,10 +48,11 @@ export async function localize(
 ): Promise<Location | undefined> {
   const last = fault.output === undefined ? undefined : producerOf(model, fault.output);
   if (!last) return undefined;
-  const { envelopes } = analyze(model, inputs);
+  const { envelopes } = analyze(model, inputs, { profile: runner.profile });
   const ports = model.nodes
     .flatMap((node) => node.outputs.filter((name) => envelopes.has(name)))
-    .map((name) => portOf(name, envelopes.get(name)!));
+    .map((name) => portOf(name, envelopes.get(name)!))
+    .filter(({ dtype }) => runner.dtypes?.includes(dtype) ?? true);
   const job = {
     inputs: inputsOf(model, inputs),
     config: fault.config,

@@ -97,6 +97,7 @@ export function planOf(
       ...options,
       model: encodeModel(bounded.graph),
       inputs: inputsOf(bounded.graph, subject.inputs),
+      outputTypes: bounded.graph.outputs.map(({ dtype }) => dtype),
       runs,
     };
     return configs.map((config) => ({ bounded, job: { ...job, config } }));

@@ -1,4 +1,5 @@
 import type { Profile } from "../ops/profile.js";
+import { type DType } from "../tensor/dtype.js";
 import type { Tensors } from "../tensor/tensor.js";
 
 export type OptionValue = string | number | boolean;
@@ -10,6 +11,8 @@ export interface Job {
   readonly model: Uint8Array;
   /** Exactly the model's inputs, in its order. */
   readonly inputs: Tensors;
+  /** A backend is never asked for, or handed, a tensor of a type that it can't know. */
+  readonly outputTypes?: readonly DType[];
   readonly config: string;
   /** The options that go over the configuration's, in place of those that the user has set. */
   readonly options?: BackendOptions;
@@ -56,6 +59,8 @@ export interface Runner {
   /** What `disable` can switch off, the more specific first. */
   readonly switches?: readonly string[];
   readonly timeoutSeconds?: number;
+  /** The element types that its inputs and outputs may have. */
+  readonly dtypes?: readonly DType[];
   /** The parts of its messages that vary from case to case. */
   readonly noise?: readonly RegExp[];
   /** What the backend declares of its arithmetic. */

@@ -74,14 +74,13 @@ export async function shows(
   subject: Case,
   symptom: Symptom,
   runner: Runner,
-  options: JudgeOptions & { byTolerance?: boolean } = {},
+  options: JudgeOptions = {},
 ): Promise<Fault | undefined> {
-  const { byTolerance, ...rest } = options;
   const configs =
-    byTolerance || symptom.verdict === "error" ? withLeastOptimized(runner, symptom.config) : [symptom.config];
+    options.byTolerance || symptom.verdict === "error" ? withLeastOptimized(runner, symptom.config) : [symptom.config];
   const judgement = await judgeIfValid(subject, runner, {
     runs: symptom.verdict === "nondeterministic" ? 12 : 2,
-    ...rest,
+    ...options,
     configs,
   });
   return judgement?.faults.find((fault) => sameSymptom(symptomOf(fault, runner), symptom));

@@ -6,9 +6,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type * as Ort from "onnxruntime-common";
 import type { BackendOptions } from "../../oracles/runner.js";
-import type { DType, TensorData } from "../../tensor/dtype.js";
+import { COMMON_DTYPES, type DType, type TensorData } from "../../tensor/dtype.js";
 import { messageOf } from "../../tensor/input-error.js";
-import { type BackendModule, type NamedTensors, PLAIN_TYPES } from "../host/module.js";
+import type { BackendModule, NamedTensors } from "../host/module.js";
 import { BUNDLED_ORT } from "./ort.js";
 import { ORT_ALIASES, ORT_NARROW_SWITCHES, ORT_SWITCHES, ORT_TRANSFORMERS } from "./ort-passes.js";
 import { isOlderThan } from "./release.js";
@@ -161,9 +161,13 @@ const backend: BackendModule = {
   configOptions: CONFIG_OPTIONS,
   options: { ...OPTIONS, ...(takesEntries && ENTRIES) },
   lossy: takesEntries ? LOSSY : [],
+  lossyPasses: {
+    DoubleQDQPairsRemover: "It merges two pairs of quantizing and dequantizing into one, with a new scale.",
+    WeightBiasQuantization: "It quantizes the float weights of an operator whose input and output are quantized.",
+  },
   // On Arm it has kernels that add in float16.
-  arithmetic: process.arch === "x64" ? { accumulator: "float32" } : undefined,
-  dtypes: PLAIN_TYPES.filter((dtype) => dtype !== "float16" || !isOlderThan(version, 1, 20)),
+  arithmetic: process.arch === "x64" ? { accumulator: "float32", saturatedPairs: true } : undefined,
+  dtypes: COMMON_DTYPES.filter((dtype) => dtype !== "float16" || !isOlderThan(version, 1, 20)),
   innerDtypes: ["bfloat16", "float8e4m3fn", "float8e5m2", "int4", "uint4"],
   domains: ["com.microsoft"],
   passes: ORT_TRANSFORMERS,

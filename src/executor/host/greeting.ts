@@ -1,9 +1,8 @@
 // What a host says of its backend in its first frame. docs/plug-ins.md describes each key.
 import { z } from "zod";
 import { profileSchema } from "../../ops/profile.js";
-import { type DType, DTYPES } from "../../tensor/dtype.js";
+import { COMMON_DTYPES, type DType, DTYPES } from "../../tensor/dtype.js";
 import { InputError } from "../../tensor/input-error.js";
-import { PLAIN_TYPES } from "./module.js";
 
 const value = z.union([z.string(), z.number(), z.boolean()]);
 export const optionsSchema = z.record(z.string(), value).readonly();
@@ -40,10 +39,13 @@ const greetingSchema = z.object({
   options: z.record(z.string(), optionSchema).default({}),
   /** Options under which it is exact where it otherwise isn't by design, each with what it then does. */
   lossy: z.array(z.object({ cure: optionsSchema, text: z.string() })).default([]),
+  /** Switches whose passes are inexact by design, each with what it does. */
+  lossyPasses: z.record(z.string(), z.string()).default({}),
   arithmetic: profileSchema.optional(),
 
   opsets: z.tuple([z.number(), z.number().nullable()]).readonly().optional(),
-  dtypes: dtypes.prefault(PLAIN_TYPES),
+  /** The default is all that a plug-in of release 1 can know. */
+  dtypes: dtypes.prefault(COMMON_DTYPES),
   /** Further types that it takes inside a model. */
   innerDtypes: dtypes.prefault([]),
   domains: names.default([]),

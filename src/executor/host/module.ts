@@ -2,9 +2,6 @@ import type { BackendOptions } from "../../oracles/runner.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import type { Declarations } from "./greeting.js";
 
-/** The element types that a plug-in of release 1 can know. */
-export const PLAIN_TYPES = "float16 float32 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64 bool".split(" ");
-
 export type NamedTensors = Record<string, Tensor>;
 
 export interface CompiledModel {
@@ -39,7 +36,7 @@ export interface BackendModule extends Readonly<Partial<Omit<Declarations, "name
 
 /** The keys of a module that its greeting carries. */
 export const DECLARED = [
-  ...(["name", "version", "configs", "configOptions", "options", "lossy", "arithmetic"] as const),
+  ...(["name", "version", "configs", "configOptions", "options", "lossy", "lossyPasses", "arithmetic"] as const),
   ...(["opsets", "dtypes", "innerDtypes", "domains", "dynamicShapes", "refusesTraits"] as const),
   ...(["passes", "switches", "narrowSwitches", "aliases", "noise", "listsKernels"] as const),
   ...(["timeoutSeconds", "shrinkCalls", "fingerprint", "repro"] as const),

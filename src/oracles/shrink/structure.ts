@@ -3,7 +3,7 @@ import { namesOf, redirected, renamed } from "../../graph/edit.js";
 import { type Graph, hasBranches, type Node, portOf, readsOf, subgraphsOf } from "../../graph/graph.js";
 import { middleOf } from "../../tensor/envelope.js";
 import { sameType } from "../../tensor/tensor.js";
-import { isStructural } from "../pieces.js";
+import { isStructural } from "../excerpt.js";
 import type { Recipe } from "../recipe.js";
 import { chunksOf, type Reducer, type Specimen, withGraph } from "./reducer.js";
 
