@@ -9,7 +9,7 @@ import { divide, multiply, over, plus, square, times } from "./interval/arithmet
 import { throughFloats } from "./interval/convert.js";
 import { curve, erf, exp, sigmoid, sqrt, tanh } from "./interval/curve.js";
 import { expanded } from "./interval/layout.js";
-import { absolute, clamped, less, maximum, minimum, where } from "./interval/order.js";
+import { absolute, clamped, equal, less, maximum, minimum, where } from "./interval/order.js";
 import { scalar } from "./interval/rounding.js";
 import { add } from "./interval/sum.js";
 import { type Call, defined, demand, isScalar, NoResult, type Operator } from "./operator.js";
@@ -42,7 +42,13 @@ function softplus(x: Envelope): Envelope {
 export const Relu: Operator = { ...unary(relu), siblings: ACTIVATIONS, orders: true };
 export const Sigmoid: Operator = { ...unary(sigmoid), siblings: ACTIVATIONS };
 export const Softplus = unary(softplus);
-export const Softsign = unary((x) => divide(x, plus(absolute(x), 1)));
+export const Softsign = unary((x) => {
+  const quotient = divide(x, plus(absolute(x), 1));
+  if (isBounded(x)) return quotient;
+  // At an infinity the formula gives NaN, and its limit is as right.
+  const isInfinite = equal(absolute(x), scalar(x.dtype, Infinity));
+  return either(quotient, where(isInfinite, clamped(x, -1, 1), quotient));
+});
 export const Mish = unary((x) => multiply(x, tanh(softplus(x))));
 export const HardSwish = unary((x) => multiply(x, hardSigmoid(x, 1 / 6, 0.5)));
 

@@ -35,7 +35,10 @@ export const allowance = {
   },
   sigmoid: { relative: 8, floor: 6, reason: "Sigmoid and Tanh are rational approximations, clamped in the tails." },
   erf: { relative: 8, floor: 10, reason: "The common polynomials are good to about 5e-7, absolutely." },
-  softmax: { relative: 12, reason: "An exponential and a quotient, besides the sum's own error." },
+  softmax: {
+    relative: 12,
+    reason: "An exponential and a quotient, besides the errors of the sum and of a rounded exponent.",
+  },
   rescale: { relative: 10, reason: "An online softmax rescales its sums for every 8 keys, in float32 or wider." },
   requantize: {
     relative: 0,

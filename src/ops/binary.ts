@@ -5,6 +5,7 @@ import {
   isExact,
   isExactAt,
   magnitudeAt,
+  markMaybeNaN,
   mayBeNaN,
   reshaped,
   setAnything,
@@ -94,17 +95,26 @@ export const BitwiseNot = elementwise((x) => integerwise(x, x, (a) => wrapped(x.
 export const BitShift: Operator = {
   evaluate(call) {
     const [x, shifts] = call.inputs;
+    const { bits } = TYPES[x.dtype];
     defined(
-      shifts.hi.every((most, i) => shifts.lo[i] >= 0 && most < TYPES[x.dtype].bits),
+      call.signature.since >= 28 || shifts.hi.every((most, i) => shifts.lo[i] >= 0 && most < bits),
       "a shift out of range",
     );
     const left = call.choice("direction", ["LEFT", "RIGHT"]) === "LEFT";
-    return integerwise(x, shifts, (a, b) => (left ? wrapped(x.dtype, a << b) : a >> b));
+    return integerwise(x, shifts, (a, b) => {
+      const shift = b < 0 || b > bits ? BigInt(bits) : b;
+      return left ? wrapped(x.dtype, a << shift) : a >> shift;
+    });
   },
-  draw: (draft, x) =>
-    node([x, draft.partner(x, [0, draft.rng.pick([3, TYPES[x.dtype].bits - 1])])], {
-      direction: draft.rng.pick(["LEFT", "RIGHT"]),
-    }),
+  draw(draft, x) {
+    const { bits } = TYPES[x.dtype];
+    const shifts = draft.rng.pick<Span>([
+      [0, 3],
+      [0, bits - 1],
+      ...(draft.opset >= 28 ? [[-2, bits + 2] as const] : []),
+    ]);
+    return node([x, draft.partner(x, shifts)], { direction: draft.rng.pick(["LEFT", "RIGHT"]) });
+  },
 };
 
 export const Where: Operator = {
@@ -113,21 +123,38 @@ export const Where: Operator = {
   draw: (draft, x) => node([draft.partner(x, undefined, "bool"), ...inAnyOrder(draft, x)]),
 };
 
-/** It may be computed as a - trunc(a / b) * b, so it is open wherever that quotient is close to an integer. */
-function floatRemainder(left: Envelope, right: Envelope): Envelope {
+/** The spec's answer for two numbers, special cases included. */
+function remainder(a: number, b: number, truncates: boolean): number {
+  const rest = a % b;
+  return truncates || rest === 0 || rest < 0 === b < 0 ? rest : rest + b;
+}
+
+/**
+ * It may be computed as a - trunc(a / b) * b, or with floor, and so is wide wherever that quotient is close to an
+ * integer. Until opset 28 the spec asked for C's fmod, which is exact.
+ */
+function floatRemainder(left: Envelope, right: Envelope, truncates: boolean, asInC: boolean): Envelope {
   const [a, b] = aligned(left, right);
   const out = blank(a.dtype, a.shape);
   const precision = precisionOf(a.dtype);
   const quotients = divide(a, b);
+  const rounded = truncates ? Math.trunc : Math.floor;
   for (let i = 0; i < out.lo.length; i++) {
-    const whole = Math.trunc(quotients.lo[i]);
-    if (mayBeNaN(quotients, i) || !Number.isFinite(whole + quotients.hi[i] + b.lo[i] + b.hi[i])) setAnything(out, i);
-    else if (isExactAt(a, i) && isExactAt(b, i)) store(out, i, a.lo[i] % b.lo[i], a.lo[i] % b.lo[i], precision);
-    else if (whole !== Math.trunc(quotients.hi[i])) store(out, i, -magnitudeAt(b, i), magnitudeAt(b, i), precision);
-    else {
-      const taken = [whole * b.lo[i], whole * b.hi[i]];
-      const error = precision.unit * magnitudeAt(a, i);
-      storeWidened(out, i, a.lo[i] - Math.max(...taken), a.hi[i] - Math.min(...taken), precision, 1, error);
+    const [x, y, whole] = [a.lo[i], b.lo[i], rounded(quotients.lo[i])];
+    const exact = isExactAt(a, i) && isExactAt(b, i);
+    const rest = remainder(x, y, truncates);
+    const small = Number.isInteger(x) && Number.isInteger(y) && Math.abs(x) + Math.abs(y) <= precision.integers;
+    if (x > a.hi[i] || y > b.hi[i] || (exact && Number.isNaN(rest))) setNaN(out, i);
+    else if (exact && (small || !Number.isFinite(y))) store(out, i, rest, rest, precision);
+    else if (mayBeNaN(quotients, i) || !Number.isFinite(whole + quotients.hi[i] + y + b.hi[i])) setAnything(out, i);
+    else if (exact && asInC) store(out, i, rest, rest, precision);
+    else if (whole !== rounded(quotients.hi[i])) {
+      const error = asInC ? 0 : 4 * precision.unit * magnitudeAt(a, i);
+      store(out, i, -magnitudeAt(b, i) - error, magnitudeAt(b, i) + error, precision);
+    } else {
+      const taken = [whole * y, whole * b.hi[i]];
+      const error = precision.unit * Math.max(magnitudeAt(a, i), Math.abs(whole) * magnitudeAt(b, i));
+      storeWidened(out, i, x - Math.max(...taken), a.hi[i] - Math.min(...taken), precision, 1, error);
     }
   }
   return out;
@@ -138,14 +165,15 @@ export const Mod: Operator = {
   evaluate(call) {
     const [a, b] = call.inputs;
     const truncates = call.flag("fmod");
-    demand(truncates || !isFloat(a.dtype), "floats need fmod=1");
-    if (isFloat(a.dtype)) return floatRemainder(a, b);
+    const old = call.signature.since < 28;
+    demand(truncates || !isFloat(a.dtype) || !old, "floats need fmod=1 before opset 28");
+    if (isFloat(a.dtype)) return floatRemainder(a, b, truncates, old);
     requireDivisible(a, b);
     return integerwise(a, b, (x, y) => (truncates ? x % y : ((x % y) + y) % y));
   },
   draw: (draft, x) =>
     node([x, draft.partner(x, isUnsigned(x.dtype) || draft.rng.chance(0.7) ? DIVISORS : [-7, -1])], {
-      fmod: isFloat(x.dtype) ? 1 : draft.rng.maybe(0, 1),
+      fmod: isFloat(x.dtype) && draft.opset < 28 ? 1 : draft.rng.maybe(0, 1),
     }),
 };
 
@@ -159,16 +187,24 @@ export function power(base: Envelope, exponent: Envelope): Envelope {
   const precision = precisionOf(a.dtype);
   for (let i = 0; i < out.lo.length; i++) {
     const whole = isExactAt(b, i) && Number.isInteger(b.lo[i]);
-    const corners = [a.lo[i] ** b.lo[i], a.lo[i] ** b.hi[i], a.hi[i] ** b.lo[i], a.hi[i] ** b.hi[i]];
     const spansZero = a.lo[i] <= 0 && a.hi[i] >= 0;
+    // A negative base gives NaN or, with an exponent that may be whole, a result of either sign.
+    const negative = a.lo[i] < 0 && !whole;
+    const least = negative ? 0 : a.lo[i];
+    const corners = [least ** b.lo[i], least ** b.hi[i], a.hi[i] ** b.lo[i], a.hi[i] ** b.hi[i]];
     if (spansZero && b.lo[i] > 0) corners.push(0);
     const [lo, hi] = [Math.min(...corners), Math.max(...corners)];
-    // Powers of infinities and NaN are open: Pow(x, 0.5) may well become Sqrt.
-    const finite = !mayBeNaN(a, i) && !mayBeNaN(b, i) && magnitudeAt(a, i) + magnitudeAt(b, i) < Infinity;
-    if (finite && a.hi[i] < 0 && isExactAt(b, i) && !whole) setNaN(out, i);
-    else if (!finite || (a.lo[i] < 0 && !whole) || (spansZero && b.lo[i] <= 0 && !(whole && b.lo[i] === 0)))
-      setAnything(out, i);
+    // Pow(x, 0.5) may well become Sqrt, and Pow(x, 0) need not look at x.
+    const open =
+      mayBeNaN(b, i) ||
+      magnitudeAt(b, i) === Infinity ||
+      (negative && (a.lo[i] === -Infinity || !isExactAt(b, i))) ||
+      ((mayBeNaN(a, i) || magnitudeAt(a, i) === Infinity) && b.lo[i] <= 0 && b.hi[i] >= 0) ||
+      (spansZero && b.lo[i] <= 0 && !(whole && b.lo[i] === 0));
+    if (open) setAnything(out, i);
+    else if (a.lo[i] > a.hi[i] || (negative && a.hi[i] < 0)) setNaN(out, i);
     else {
+      if (negative || mayBeNaN(a, i)) markMaybeNaN(out, i);
       const logarithm = Math.min(750, Math.abs(Math.log(Math.max(-lo, hi)))) + magnitudeAt(b, i);
       const drift = (allowance.pow.argument * logarithm * innerUnit(a.dtype)) / precision.unit;
       storeWidened(out, i, lo, hi, precision, allowance.pow.relative + drift);
@@ -186,13 +222,20 @@ function widenedPower(squared: Envelope): Envelope {
   return out;
 }
 
+/** Open where it overflows, and where it is a fraction. */
+function integerPower(base: bigint, exponent: bigint): bigint | undefined {
+  if (base * base === 1n) return exponent % 2n === 0n ? 1n : base;
+  if (base === 0n && exponent > 0n) return 0n;
+  return exponent < 0n || exponent > 64n ? undefined : base ** exponent;
+}
+
 export const Pow: Operator = {
   family: ARITHMETIC,
   takes: { span: [0.2, 3] },
   evaluate(call) {
     const [base, exponent] = operandsOf(call);
     if (!isFloat(base.dtype) && !isFloat(exponent.dtype)) {
-      return integerwise(base, exponent, (x, y) => (y < 0n || y > 64n ? undefined : x ** y));
+      return integerwise(base, exponent, integerPower);
     }
     return throughFloats(base, (x) => power(x, converted(exponent, x.dtype)));
   },

@@ -5,6 +5,7 @@ import { checkedSize, range } from "../tensor/shape.js";
 import { type Tensor, tensorOf } from "../tensor/tensor.js";
 import { precisionOf } from "./allowance.js";
 import { node } from "./draft.js";
+import { converted } from "./interval/convert.js";
 import { integerwise } from "./interval/integer.js";
 import { expanded, selectedAlong } from "./interval/layout.js";
 import { flushable } from "./interval/rounding.js";
@@ -93,7 +94,9 @@ export const Range: Operator = {
       0,
       range(count).map((at) => Math.min(at, 1)),
     );
-    return reshaped(runningSums(reshaped(terms, [1, count])), [count]);
+    const stash = TYPES[dtype].bits < 32 ? call.dtype("stash_type", dtype) : dtype;
+    demand(isFloat(stash), "stash_type must be a float type");
+    return converted(reshaped(runningSums(reshaped(converted(terms, stash), [1, count])), [count]), dtype);
   },
   draw(draft, { dtype }) {
     const { rng } = draft;

@@ -1,5 +1,5 @@
 import { isFloat } from "../tensor/dtype.js";
-import { blank, type Envelope, mayBeNaN, type OpenEnvelope, setAnything } from "../tensor/envelope.js";
+import { blank, type Envelope, mayBeNaN, type OpenEnvelope } from "../tensor/envelope.js";
 import { allowance } from "./allowance.js";
 import { node, type Span } from "./draft.js";
 import { divide, negate } from "./interval/arithmetic.js";
@@ -56,7 +56,7 @@ export const Sign: Operator = {
     if (!isFloat(x.dtype)) return clamped(x, x.dtype[0] === "u" ? 0 : -1, 1);
     const out: OpenEnvelope = floatSign(x);
     // The spec defines it by comparisons with zero, none of which holds for NaN.
-    for (let i = 0; i < out.lo.length; i++) if (mayBeNaN(x, i)) setAnything(out, i);
+    for (let i = 0; i < out.lo.length; i++) if (mayBeNaN(x, i)) [out.lo[i], out.hi[i]] = [-1, 1];
     return out;
   }),
   orders: true,

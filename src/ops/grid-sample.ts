@@ -1,11 +1,12 @@
 import { isFloat } from "../tensor/dtype.js";
-import { blank, include, isExactAt, mayBeNaN, setAnything } from "../tensor/envelope.js";
+import { blank, include, isBounded, isExactAt, mayBeNaN, setAnything } from "../tensor/envelope.js";
 import { sizeOf, stridesOf } from "../tensor/shape.js";
 import { precisionOf } from "./allowance.js";
 import { node } from "./draft.js";
 import { roundHalfToEven } from "./interval/curve.js";
+import { greatestMagnitude } from "./interval/dot.js";
 import { cubicWeight, linearWeight, storeInterpolated, type Tap, tapsAround } from "./interval/interpolate.js";
-import { scalar } from "./interval/rounding.js";
+import { scalar, store } from "./interval/rounding.js";
 import { defined, demand, NoResult, type Operator } from "./operator.js";
 
 const PADDINGS = ["zeros", "border", "reflection"] as const;
@@ -35,6 +36,8 @@ export const GridSample: Operator = {
     const [padding, margin] = [call.choice("padding_mode", PADDINGS), call.flag("align_corners") ? 0 : 0.5];
     const [strides, points, zero] = [stridesOf(sizes), sizeOf(grid.shape.slice(1, -1)), scalar(x.dtype, 0)];
     const out = blank(x.dtype, [x.shape[0], x.shape[1], ...grid.shape.slice(1, -1)]);
+    // Wherever a finite point falls, the weights' magnitudes add up to less than 1.5 an axis.
+    const reach = isBounded(x) && isBounded(grid, 1e6) ? 1.5 ** rank * greatestMagnitude(x) : Infinity;
     for (let i = 0; i < out.lo.length; i++) {
       const channel = Math.floor(i / points);
       const point = (Math.floor(channel / x.shape[1]) * points + (i % points)) * rank;
@@ -72,7 +75,8 @@ export const GridSample: Operator = {
           own.map(([tap, more]): Tap => [start + placed(tap) * strides[axis], weight * more]),
         );
       }
-      if (!(drift < 0.25)) setAnything(out, i);
+      if (!(drift < 0.25) && reach < Infinity) store(out, i, -reach, reach, precisionOf(x.dtype));
+      else if (!(drift < 0.25)) setAnything(out, i);
       else if (mode !== 1)
         storeInterpolated(
           out,

@@ -1,6 +1,6 @@
 import { plane } from "../tensor/arrays.js";
 import { isFloat } from "../tensor/dtype.js";
-import { copyOf, type Envelope, exactly, joined, picked, reshaped, setAnything } from "../tensor/envelope.js";
+import { copyOf, type Envelope, exactly, include, joined, picked, reshaped } from "../tensor/envelope.js";
 import {
   checkedSize,
   coordinatesOf,
@@ -12,12 +12,13 @@ import {
   stridesOf,
 } from "../tensor/shape.js";
 import { type Draft, node, type Value } from "./draft.js";
-import { multiply } from "./interval/arithmetic.js";
 import { converted } from "./interval/convert.js";
+import { integerwise } from "./interval/integer.js";
 import { along, selectedAlong } from "./interval/layout.js";
-import { equal, maximum, minimum, where } from "./interval/order.js";
-import { add } from "./interval/sum.js";
+import { equal, maximum, where } from "./interval/order.js";
+import { sumRows } from "./interval/sum.js";
 import { type Call, defined, demand, exactNumbers, normalizedAxis, type Operator } from "./operator.js";
+import { maxRows, meanRows, minRows, productRows } from "./reduction.js";
 
 /** An index counted from the start, or NaN where it depends on a rounding. */
 function positionAt({ lo, hi }: Envelope, index: number, dim: number): number {
@@ -28,9 +29,15 @@ function positionAt({ lo, hi }: Envelope, index: number, dim: number): number {
 function gathered(x: Envelope, shape: Shape, sources: readonly number[] | Float64Array): Envelope {
   const result = picked(x, shape, sources);
   if (!sources.some(Number.isNaN)) return result;
-  const open = copyOf(result);
-  sources.forEach((source, index) => Number.isNaN(source) && setAnything(open, index));
-  return open;
+  // An index that depends on a rounding still picks one of the data's elements.
+  const any = copyOf(picked(x, [], [0]));
+  for (let i = 1; i < x.lo.length; i++) include(any, 0, x, i);
+  const unsure = exactly(
+    "bool",
+    shape,
+    Float64Array.from(sources, (source) => Number(Number.isNaN(source))),
+  );
+  return where(unsure, any, result);
 }
 
 /** For each element of `indices`, the element of the data that it points to along `axis`. */
@@ -48,10 +55,15 @@ function elementSources(data: Shape, indices: Envelope, axis: number): number[] 
 }
 
 /** The slices that the rows of `indices` point to. */
-function sliceSources(data: Shape, indices: Envelope, batchDims: number): { shape: Shape; sources: number[] } {
+function sliceSources(
+  data: Shape,
+  indices: Envelope,
+  batchDims: number,
+  leastDepth = 1,
+): { shape: Shape; sources: number[] } {
   const depth = indices.shape.at(-1) ?? 0;
   demand(
-    depth >= 1 && batchDims >= 0 && batchDims + depth <= data.length && batchDims < indices.shape.length,
+    depth >= leastDepth && batchDims >= 0 && batchDims + depth <= data.length && batchDims < indices.shape.length,
     "the indices don't fit the data's rank",
   );
   demand(sameShape(data.slice(0, batchDims), indices.shape.slice(0, batchDims)), "the batch dimensions differ");
@@ -59,7 +71,7 @@ function sliceSources(data: Shape, indices: Envelope, batchDims: number): { shap
   checkedSize(shape);
   const [strides, perBatch] = [stridesOf(data), sizeOf(indices.shape.slice(batchDims, -1))];
   const within = range(sizeOf(data.slice(batchDims + depth)));
-  const sources = range(indices.lo.length / depth).flatMap((row) => {
+  const sources = range(sizeOf(indices.shape.slice(0, -1))).flatMap((row) => {
     let start = Math.floor(row / perBatch) * sizeOf(data.slice(batchDims));
     for (let k = 0; k < depth; k++)
       start += positionAt(indices, row * depth + k, data[batchDims + k]) * strides[batchDims + k];
@@ -127,40 +139,54 @@ export const GatherND: Operator = {
   },
 };
 
-const REDUCTIONS = { add, mul: multiply, max: maximum, min: minimum };
+/** Of integers, it is rounded down. */
+function meanOfGroups(rows: Envelope): Envelope {
+  if (isFloat(rows.dtype)) return meanRows(rows);
+  const sums = sumRows(rows);
+  const count = BigInt(rows.shape[1]);
+  return integerwise(sums, sums, (sum) => (sum - (((sum % count) + count) % count)) / count);
+}
 
-/** Applies the updates in rounds, so that none in a round shares its target with another. */
+/** Each reduces a row that holds an element of the data and its updates, and is known from an opset on. */
+const REDUCTIONS = {
+  none: { since: 0, rule: (rows: Envelope) => selectedAlong(rows, 1, [1]) },
+  add: { since: 16, rule: sumRows },
+  mul: { since: 16, rule: productRows },
+  max: { since: 18, rule: maxRows },
+  min: { since: 18, rule: minRows },
+  mean: { since: 29, rule: meanOfGroups },
+};
+
+const reductionsAt = (opset: number): (keyof typeof REDUCTIONS)[] =>
+  (Object.keys(REDUCTIONS) as (keyof typeof REDUCTIONS)[]).filter((name) => REDUCTIONS[name].since <= opset);
+
+/** The elements that get equally many updates are reduced together. */
 function scattered(call: Call, targets: readonly number[]): Envelope {
   const [x, , updates] = call.inputs;
-  const reduction = call.choice(
-    "reduction",
-    call.signature.since < 18 ? ["none", "add", "mul"] : ["none", "add", "mul", "max", "min"],
-  );
+  const reduction = call.choice("reduction", reductionsAt(call.signature.since));
   defined(!targets.some(Number.isNaN), "its indices depend on a rounding");
   defined(reduction === "none" || x.dtype !== "bool", "arithmetic on bools");
-  const seen = new Map<number, number>();
-  const rounds: number[][] = [];
+  const size = x.lo.length;
+  const groups = new Map<number, number[]>();
   targets.forEach((target, update) => {
-    const round = seen.get(target) ?? 0;
-    seen.set(target, round + 1);
-    (rounds[round] ??= []).push(update);
+    if (!groups.get(target)?.push(size + update)) groups.set(target, [target, size + update]);
   });
-  defined(reduction !== "none" || rounds.length <= 1, "duplicate Scatter indices");
-  return rounds.reduce((data, round) => {
-    const fresh = picked(updates, [round.length], round);
-    const old = picked(
-      data,
-      [round.length],
-      round.map((update) => targets[update]),
-    );
-    const sources = range(x.lo.length);
-    round.forEach((update, at) => (sources[targets[update]] = x.lo.length + at));
-    return picked(joined([data, reduction === "none" ? fresh : REDUCTIONS[reduction](old, fresh)]), x.shape, sources);
-  }, x);
+  defined(reduction !== "none" || groups.size === targets.length, "duplicate Scatter indices");
+  const byLength = new Map<number, number[][]>();
+  for (const group of groups.values())
+    if (!byLength.get(group.length)?.push(group)) byLength.set(group.length, [group]);
+  const operands = joined([x, updates]);
+  const sources = range(size);
+  let next = size;
+  const results = [...byLength].map(([length, rows]) => {
+    for (const [target] of rows) sources[target] = next++;
+    return REDUCTIONS[reduction].rule(picked(operands, [rows.length, length], rows.flat()));
+  });
+  return picked(joined([x, ...results]), x.shape, sources);
 }
 
 const drawReduction = ({ rng, opset }: Draft): string | undefined =>
-  opset >= 16 ? rng.maybe("none", ...Object.keys(REDUCTIONS)) : undefined;
+  opset >= 16 ? rng.maybe(...reductionsAt(opset)) : undefined;
 
 export const ScatterElements: Operator = {
   parameters: ["indices"],
@@ -196,7 +222,7 @@ export const ScatterND: Operator = {
   parameters: ["indices"],
   takes: { ranks: [1, 5] },
   evaluate(call) {
-    const { shape, sources } = sliceSources(call.x.shape, call.inputs[1], 0);
+    const { shape, sources } = sliceSources(call.x.shape, call.inputs[1], 0, call.signature.since < 29 ? 1 : 0);
     demand(sameShape(shape, call.inputs[2].shape), "the updates' shape doesn't match the indices");
     return scattered(call, sources);
   },

@@ -53,19 +53,21 @@ export const Gemm: Operator = {
   evaluate(call) {
     const [a, b] = call.inputs;
     const [alpha, beta, bias] = [call.number("alpha"), call.number("beta"), call.operand("C")];
-    demand(a.shape.length === 2 && b.shape.length === 2, "it takes matrices");
+    const [rank, general] = [a.shape.length, call.signature.since >= 29];
+    demand((rank === 2 || general) && b.shape.length === 2, general ? "B must be a matrix" : "it takes matrices");
     if (!isFloat(a.dtype) && !(Number.isInteger(alpha) && Number.isInteger(beta))) {
       throw new NoResult("undefined", "integers scaled by a fraction");
     }
     const product = matMul(
-      call.flag("transA") ? transposed(a, [1, 0]) : a,
+      call.flag("transA") && rank > 1 ? transposed(a, [...range(rank - 2), rank - 1, rank - 2]) : a,
       call.flag("transB") ? transposed(b, [1, 0]) : b,
     );
     const scaled = times(product, alpha);
     if (!bias) return scaled;
     demand(broadcastsTo(bias.shape, scaled.shape), "C doesn't broadcast to the result");
+    // Before opset 29, a beta of 0 could still turn an infinite C into NaN. BLAS doesn't read C then.
+    if (beta === 0 && general) return scaled;
     const result = add(scaled, times(bias, beta));
-    // As in BLAS, C need not be read when beta is 0.
     return beta === 0 && !isBounded(bias) ? either(result, scaled) : result;
   },
   draw(draft, x) {

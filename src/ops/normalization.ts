@@ -1,4 +1,4 @@
-import { type DType, isFloat } from "../tensor/dtype.js";
+import { type DType, isFloat, TYPES } from "../tensor/dtype.js";
 import {
   either,
   type Envelope,
@@ -17,6 +17,7 @@ import { divide, multiply, plus, square, subtract, times } from "./interval/arit
 import { converted } from "./interval/convert.js";
 import { sqrt } from "./interval/curve.js";
 import { along, fromRows, rowsOf } from "./interval/layout.js";
+import { equal, where } from "./interval/order.js";
 import { scalar } from "./interval/rounding.js";
 import { add, neverExact, sumRows } from "./interval/sum.js";
 import { type Call, defined, demand, normalizedAxes, NoResult, type Operator } from "./operator.js";
@@ -200,14 +201,22 @@ export const MeanVarianceNormalization: Operator = {
   takes: { ranks: [1, 5] },
   evaluate(call) {
     const { x } = call;
-    const axes = normalizedAxes(call.list("axes"), x.shape.length).sort((a, b) => a - b);
+    const given = call.list("axes");
+    const axes = given.length > 0 ? normalizedAxes(given, x.shape.length).sort((a, b) => a - b) : range(x.shape.length);
+    if (call.signature.since >= 29) {
+      const { centered, variance } = momentsOf(TYPES[x.dtype].bits < 32 ? converted(x, "float32") : x, axes);
+      return converted(divide(centered, plus(sqrt(variance), call.number("epsilon"))), x.dtype);
+    }
     const { centered, mean } = momentsOf(x, axes);
-    // The spec's own body takes the one-pass variance, in the input's type.
+    // Before opset 29, the spec's own body takes the one-pass variance, in the input's type.
     const spread = sqrt(subtract(meanOver(square(x), axes), square(retyped(mean, x.dtype))));
     return either(divide(centered, plus(spread, 1e-9)), divide(centered, spread));
   },
-  // The spec's function body is invalid for other types and for the default axes, so ONNX's checker rejects those.
-  draw: (draft, x) => (x.dtype === "float32" ? node([x], { axes: draft.axes(x.shape.length) }) : undefined),
+  // The older function body is invalid for other types and for the default axes, so ONNX's checker rejects those.
+  draw: (draft, x) =>
+    x.dtype === "float32" || draft.opset >= 29
+      ? node([x], { axes: draft.axes(x.shape.length), epsilon: epsilon(draft) })
+      : undefined,
 };
 
 export const LpNormalization: Operator = {
@@ -216,7 +225,9 @@ export const LpNormalization: Operator = {
     const { x } = call;
     const axis = call.axis();
     const rows = rowsOf(x, [axis]);
-    return fromRows(divide(rows, reshaped(normRows(rows, call.number("p")), [rows.shape[0], 1])), x.shape, axis);
+    const norms = reshaped(normRows(rows, call.number("p")), [rows.shape[0], 1]);
+    const zero = scalar(x.dtype, 0);
+    return fromRows(where(equal(norms, zero), zero, divide(rows, norms)), x.shape, axis);
   },
   draw: (draft, x) => node([x], { axis: draft.axis(x.shape.length), p: draft.rng.maybe(1, 2) }),
 };

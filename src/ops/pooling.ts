@@ -1,5 +1,7 @@
+import { TYPES } from "../tensor/dtype.js";
 import { blank, type Envelope, exactly, isExact, mayBeNaN, picked, reshaped } from "../tensor/envelope.js";
 import { checkedSize, coordinatesOf, range, sameShape, type Shape, sizeOf, stridesOf } from "../tensor/shape.js";
+import { precisionOf } from "./allowance.js";
 import { power } from "./binary.js";
 import { type Draft, node, type Params } from "./draft.js";
 import { divide } from "./interval/arithmetic.js";
@@ -67,10 +69,12 @@ function maxIndices(call: Call, indices: Int32Array, [count, taps]: Shape): Enve
   const out = blank("int64", [count]);
   for (let i = 0; i < count; i++) {
     const window = [...indices.subarray(i * taps, (i + 1) * taps)].filter((index) => index >= 0);
-    const open = window.some((index) => mayBeNaN(x, index));
-    const possible = window.filter((index) => open || !window.some((other) => surelyBelow(x, index, x, other)));
+    // Beside a NaN any tap may win, and among NaNs and least numbers alone, none.
+    const unranked = window.some((index) => mayBeNaN(x, index));
+    const open = unranked && window.every((index) => mayBeNaN(x, index) || x.lo[index] === -Infinity);
+    const possible = window.filter((index) => unranked || !window.some((other) => surelyBelow(x, index, x, other)));
     const spelled = call.flag("storage_order") ? possible.map(columnMajor) : possible;
-    [out.lo[i], out.hi[i]] = open ? [-(2 ** 63), 2 ** 63] : [Math.min(...spelled), Math.max(...spelled)];
+    [out.lo[i], out.hi[i]] = open ? TYPES.int64.range : [Math.min(...spelled), Math.max(...spelled)];
   }
   return out;
 }
@@ -82,7 +86,7 @@ function poolMax(rows: Envelope): Envelope {
     ? {
         ...result,
         lo: result.lo.map((lo, i) => (mayBeNaN(result, i) ? -Infinity : lo)),
-        hi: result.hi.map((hi, i) => (mayBeNaN(result, i) ? Infinity : hi)),
+        hi: result.hi.map((hi, i) => (mayBeNaN(result, i) ? Math.max(hi, -precisionOf(rows.dtype).max) : hi)),
       }
     : result;
 }

@@ -1,10 +1,12 @@
+import type { DType } from "../tensor/dtype.js";
 import {
-  anything,
   blank,
   copyOf,
+  either,
   type Envelope,
   exactly,
   isExact,
+  markMaybeNaN,
   mayBeNaN,
   type OpenEnvelope,
   picked,
@@ -12,10 +14,10 @@ import {
   setAnything,
 } from "../tensor/envelope.js";
 import { range, sizeOf } from "../tensor/shape.js";
-import { allowance, precisionOf } from "./allowance.js";
+import { allowance, innerUnit, precisionOf } from "./allowance.js";
 import { node } from "./draft.js";
 import { converted } from "./interval/convert.js";
-import { fromRows, rowsOf } from "./interval/layout.js";
+import { expanded, foldedRows, fromRows, rowsOf } from "./interval/layout.js";
 import { equal, surelyAtMost, surelyBelow } from "./interval/order.js";
 import { store, storeWidened } from "./interval/rounding.js";
 import { defined, demand, type Family, type Operator } from "./operator.js";
@@ -98,23 +100,36 @@ function topRows(rows: Envelope, k: number, largest: boolean): Envelope[] {
   );
   if (isExact(rows)) return [picked(rows, [count, k], chosen), indices];
   const values: OpenEnvelope = blank(rows.dtype, [count, k]);
-  const positions = { ...indices, lo: indices.lo.slice(), hi: indices.hi.slice() };
+  const positions = copyOf(indices);
   orders.forEach((order, row) => {
-    const [lows, highs] = [rows.lo, rows.hi].map((bounds) => bounds.slice(row * length, (row + 1) * length).sort());
-    const open = hasNaN(rows, row) || rows.rest !== undefined;
+    const start = row * length;
+    const [lows, highs] = [rows.lo, rows.hi].map((bounds) => bounds.slice(start, start + length).sort());
+    const unranked = hasNaN(rows, row);
     for (let rank = 0, at = row * k; rank < k; rank++, at++) {
       const sorted = largest ? length - 1 - rank : rank;
-      [values.lo[at], values.hi[at]] = [lows[sorted], highs[sorted]];
-      if (open) setAnything(values, at);
+      [values.lo[at], values.hi[at]] = unranked ? [lows[0], highs[length - 1]] : [lows[sorted], highs[sorted]];
+      if (unranked) markMaybeNaN(values, at);
+      if (rows.rest) setAnything(values, at);
+      const open = unranked || rows.rest !== undefined;
       const settled = order.every(
         (other, place) =>
           place === rank || (place < rank ? precedes(other, order[rank]) : precedes(order[rank], other)),
       );
-      if (open || !settled) [positions.lo[at], positions.hi[at]] = [0, length - 1];
+      if (settled && !open) continue;
+      for (const other of order) {
+        if (open || (rows.lo[other] <= values.hi[at] && rows.hi[other] >= values.lo[at])) {
+          positions.lo[at] = Math.min(positions.lo[at], other - start);
+          positions.hi[at] = Math.max(positions.hi[at], other - start);
+        }
+      }
     }
   });
   return [values, positions];
 }
+
+/** Each element may be any of its row. */
+const inAnyOrder = (rows: Envelope): Envelope =>
+  expanded(reshaped(foldedRows(rows, either), [rows.shape[0], 1]), rows.shape);
 
 export const TopK: Operator = {
   orders: true,
@@ -126,11 +141,8 @@ export const TopK: Operator = {
     const k = call.number(call.signature.since < 10 ? "k" : "K");
     demand(k >= 0 && k <= x.shape[axis], "k is out of range");
     defined(k > 0, "k is 0");
-    const results = topRows(rowsOf(x, [axis]), k, call.number("largest", 1) !== 0).map((rows) =>
-      fromRows(rows, x.shape, axis),
-    );
-    const unordered = call.number("sorted", 1) === 0 && k > 1;
-    return unordered ? results.map(({ dtype, shape }) => anything(dtype, shape)) : results;
+    const results = topRows(rowsOf(x, [axis]), k, call.number("largest", 1) !== 0);
+    return results.map((rows) => fromRows(call.number("sorted", 1) ? rows : inAnyOrder(rows), x.shape, axis));
   },
   draw(draft, x) {
     const { rng } = draft;
@@ -154,18 +166,40 @@ const rowwise = (rule: (rows: Envelope) => Envelope): Operator => ({
   draw: (draft, x) => node([x], { axis: draft.rng.chance(0.8) ? draft.axis(x.shape.length) : undefined }),
 });
 
+/**
+ * The relative error of a softmax whose greatest argument is `top`. Besides the sum's own, it has the error of an
+ * exponent that is rounded at the size of `top`: in exp(x - logsumexp(x)), or in a kernel that scales x before it
+ * subtracts the maximum, or that doesn't subtract it.
+ */
+function softmaxError(dtype: DType, length: number, top: number): number {
+  const own = length + allowance.softmax.relative + Math.abs(top) + Math.log(length);
+  const inner = 2 * allowance.exp.argument * Math.abs(top) + allowance.log.relative * Math.log(length);
+  return Math.expm1(own * precisionOf(dtype).unit + inner * innerUnit(dtype));
+}
+
 /** An element is least when it is at its least and the others are at their greatest. */
 function softmaxRows(rows: Envelope, logarithmic: boolean): Envelope {
   const [count, length] = rows.shape;
   const out = blank(rows.dtype, rows.shape);
   const precision = precisionOf(rows.dtype);
-  const roundings = Math.expm1((length + allowance.softmax.relative) * precision.unit) / precision.unit;
+  const certainty = 1 + allowance.softmax.relative * precision.unit;
   const [lows, highs] = [new Float64Array(length), new Float64Array(length)];
   for (let start = 0; start < count * length; start += length) {
     let [top, lowTop, lowSum, highSum] = [-Infinity, -Infinity, 0, 0];
-    for (let k = start; k < start + length; k++)
-      [top, lowTop] = [Math.max(top, rows.hi[k]), Math.max(lowTop, rows.lo[k])];
-    const open = hasNaN(rows, start / length) || !(top - lowTop < 100) || roundings * precision.unit >= 1;
+    for (let k = start; k < start + length; k++) {
+      top = Math.max(top, rows.hi[k]);
+      lowTop = Math.max(lowTop, rows.lo[k]);
+    }
+    const error = softmaxError(rows.dtype, length, Math.max(top, -lowTop));
+    const unbounded = hasNaN(rows, start / length) || !(top - lowTop < Infinity);
+    if (unbounded || top - lowTop >= 100 || error >= 1) {
+      // It is still a probability, or a NaN that an infinity or a NaN brought.
+      for (let k = start; k < start + length; k++) {
+        [out.lo[k], out.hi[k]] = logarithmic ? [-Infinity, certainty - 1] : [0, certainty];
+        if (unbounded) markMaybeNaN(out, k);
+      }
+      continue;
+    }
     for (let k = 0; k < length; k++) {
       // Subtracting the maximum is one rounding, and the exponential's range reduction two more.
       lows[k] = (rows.lo[start + k] - top) * (1 + 3 * precision.unit);
@@ -175,19 +209,13 @@ function softmaxRows(rows: Envelope, logarithmic: boolean): Envelope {
     }
     for (let k = 0; k < length; k++) {
       const [least, most] = [Math.exp(lows[k]), Math.exp(highs[k])];
-      const [greatestSum, leastSum] = [
-        Math.max(highSum - most, 0) + least + highSum * 2 ** -50,
-        Math.max(lowSum - least - lowSum * 2 ** -50, 0) + most,
-      ];
-      if (open) setAnything(out, start + k);
-      else if (logarithmic) {
-        // x - (max + log(sum)) rounds at the size of the maximum.
-        const error = (roundings + Math.abs(top)) * precision.unit;
+      const greatestSum = Math.max(highSum - most, 0) + least + highSum * 2 ** -50;
+      const leastSum = Math.max(lowSum - least - lowSum * 2 ** -50, 0) + most;
+      if (logarithmic) {
         const lo = lows[k] < -precision.max ? -Infinity : lows[k] - Math.log(greatestSum);
         storeWidened(out, start + k, lo, highs[k] - Math.log(leastSum), precision, 2, error);
       } else {
-        const error = roundings * precision.unit;
-        const hi = (most / leastSum || 0) * (1 + error) + precision.normal;
+        const hi = Math.min((most / leastSum || 0) * (1 + error), certainty) + precision.normal;
         store(out, start + k, Math.max(0, (least / greatestSum) * (1 - error) - precision.normal), hi, precision);
       }
     }

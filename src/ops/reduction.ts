@@ -42,6 +42,7 @@ function extreme(combine: typeof maximum, ofNothing: 0 | 1): RowRule {
 }
 
 export const maxRows = extreme(maximum, 0);
+export const minRows = extreme(minimum, 1);
 
 export const meanRows: RowRule = (rows) =>
   rows.shape[1] === 0
@@ -55,8 +56,8 @@ export const meanRows: RowRule = (rows) =>
         return open;
       });
 
-/** Open wherever some order of the factors would overflow or underflow on the way. */
-function productRows(rows: Envelope): Envelope {
+/** Open wherever some order of the factors would overflow on the way. One that underflows loses what it had. */
+export function productRows(rows: Envelope): Envelope {
   const [count, length] = rows.shape;
   if (length === 0) return filled(rows, 1);
   const out = copyOf(foldedRows(retyped(rows, rows.dtype), multiply));
@@ -68,7 +69,9 @@ function productRows(rows: Envelope): Envelope {
       large *= Math.max(1, magnitudeAt(rows, k));
       small *= Math.min(1, magnitudeAt(rows, k) || 1);
     }
-    if (large > most || small < 2 * normal) setAnything(out, i);
+    if (large > most) setAnything(out, i);
+    else if (small < 2 * normal)
+      [out.lo[i], out.hi[i]] = [out.lo[i] - 2 * normal * large, out.hi[i] + 2 * normal * large];
   }
   return out;
 }
@@ -119,7 +122,7 @@ const ofSum = (sums: Envelope, rule: RowRule): Envelope => throughFloats(sums, r
 export const ReduceSum: Operator = { ...reduction(sumRows), siblings };
 export const ReduceMean: Operator = { ...reduction(meanRows), siblings };
 export const ReduceMax: Operator = { ...reduction(maxRows), siblings, orders: true };
-export const ReduceMin: Operator = { ...reduction(extreme(minimum, 1)), orders: true, mirrors: "ReduceMax" };
+export const ReduceMin: Operator = { ...reduction(minRows), orders: true, mirrors: "ReduceMax" };
 export const ReduceProd = reduction(productRows, [-2, 2]);
 export const ReduceL1 = reduction((rows) => sumRows(absolute(rows)));
 export const ReduceL2 = reduction((rows) => ofSum(sumOfSquares(rows), sqrt));

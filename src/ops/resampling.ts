@@ -1,6 +1,6 @@
 import { isFloat } from "../tensor/dtype.js";
-import { blank, either, type Envelope, exactly, isBounded, setAnything } from "../tensor/envelope.js";
-import { checkedSize, range } from "../tensor/shape.js";
+import { blank, copyOf, either, type Envelope, exactly, isBounded, mayBeNaN, setAnything } from "../tensor/envelope.js";
+import { checkedSize, range, stridesOf } from "../tensor/shape.js";
 import { node, type Value } from "./draft.js";
 import { converted, throughFloats } from "./interval/convert.js";
 import { cubicWeight, linearWeight, storeInterpolated, type Tap, tapsAround } from "./interval/interpolate.js";
@@ -172,9 +172,11 @@ function resized(
           : interpolatedAlong(call, result, stretch, sources, mode === "cubic"),
       x,
     );
-  let result = mode === "nearest" ? sampled(operand) : throughFloats(operand, sampled);
-  // An axis that keeps its size may still be interpolated, with weights of 1 and 0 that an infinity turns into NaN.
-  if (mode !== "nearest" && isFloat(operand.dtype)) result = either(result, neighbourhood(result, operand));
+  const smooth = mode !== "nearest" && isFloat(operand.dtype);
+  let result =
+    mode === "nearest" ? sampled(operand) : throughFloats(smooth ? openNearNonFinite(operand) : operand, sampled);
+  // An axis that keeps its size may still be interpolated, with weights of 1 and 0.
+  if (smooth) result = interpolatedInPlace(result);
   for (const { stretch, sources } of crops ? moves : []) {
     const beyond = (margin: number): Float64Array =>
       Float64Array.from(sources, (at) => Number(at < -margin || at > stretch.from - 1 + margin));
@@ -188,14 +190,24 @@ function resized(
   return result;
 }
 
-/** `result` with one more rounding, or open if `operand` holds anything that isn't finite. */
-function neighbourhood(result: Envelope, operand: Envelope): Envelope {
-  const out = blank(result.dtype, result.shape);
-  const finite = isBounded(operand);
-  for (let i = 0; i < out.lo.length; i++) {
-    if (finite) storeInterpolated(out, i, result, [[i, 1]], 0);
-    else setAnything(out, i);
-  }
+/** A weight of 0 turns a neighbouring infinity into NaN, and a cubic kernel reaches two elements far. */
+function openNearNonFinite(x: Envelope): Envelope {
+  if (isBounded(x)) return x;
+  let near = x.lo.map((lo, i) => Number(!Number.isFinite(lo + x.hi[i]) || mayBeNaN(x, i)));
+  stridesOf(x.shape).forEach((stride, axis) => {
+    near = near.map((_, i, before) => {
+      const at = Math.floor(i / stride) % x.shape[axis];
+      return Number([-2, -1, 0, 1, 2].some((shift) => before[i + (inside(at + shift, x.shape[axis]) - at) * stride]));
+    });
+  });
+  const out = copyOf(x);
+  near.forEach((open, i) => open && setAnything(out, i));
+  return out;
+}
+
+function interpolatedInPlace(x: Envelope): Envelope {
+  const out = blank(x.dtype, x.shape);
+  for (let i = 0; i < out.lo.length; i++) storeInterpolated(out, i, x, [[i, 1]], 0);
   return out;
 }
 

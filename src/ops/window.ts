@@ -58,7 +58,11 @@ export function sweepsOf(call: Call, sizes: Shape, kernel: Shape): Sweep[] {
       after = Math.max(0, total) - before;
     }
     const room = size + before + after - extent;
-    demand(room >= 0 && size > 0, "the window is larger than the padded input");
+    // A pool's size formula still gives 1 when it rounds up. Rounded down it gives 0, where shape inference says 1.
+    const overhangs = room < 0 && room > -stride && call.signature.op.endsWith("Pool");
+    demand((room >= 0 || overhangs) && size > 0, "the window is larger than the padded input");
+    if (overhangs && !call.flag("ceil_mode"))
+      throw new NoResult("undefined", "the window is larger than the padded input");
     let steps = Math.floor(room / stride) + 1;
     if (call.flag("ceil_mode") && room % stride !== 0) {
       if (mode !== "NOTSET") throw new NoResult("undefined", "the opsets disagree on ceil_mode with auto_pad");

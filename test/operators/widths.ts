@@ -38,7 +38,7 @@ export const WIDTHS: readonly Row[] = [
   ["Mul", 4.3, pair],
   ["Div", 6.4, pair],
   ["Pow", 25, pair],
-  ["Mod", 0, { ...pair, attrs: { fmod: 1 } }],
+  ["Mod", 4.3, { ...pair, attrs: { fmod: 1 } }],
   ["Sum", 4.3, of(matrix, matrix, matrix)],
   ["Mean", 15, of(matrix, matrix, matrix)],
   ["Cast", 2.2, { ...of(vector("float64", 0.1)), attrs: { to: 1 } }],
@@ -78,8 +78,8 @@ export const WIDTHS: readonly Row[] = [
   ["Celu", 17, negative],
   ["PRelu", 4.3, of(vector("float32", -0.7), vector("float32", 0.3))],
   ["Shrink", 2.2, { attrs: { bias: Math.fround(0.001) } }],
-  ["Softmax", 35],
-  ["LogSoftmax", 28],
+  ["Softmax", 70],
+  ["LogSoftmax", 50],
 
   ["ReduceSum", 15],
   ["ReduceMean", 26],
@@ -111,7 +111,7 @@ export const WIDTHS: readonly Row[] = [
   ["InstanceNormalization", 2300, of(image, channels, channels)],
   ["GroupNormalization", 2300, { ...of(image, channels, channels), attrs: { num_groups: 2 } }],
   ["BatchNormalization", 24, of(image, channels, channels, channels, channels)],
-  ["MeanVarianceNormalization", 50, { ...of(vector("float32", -0.7, 0.3, 0.9)), attrs: { axes: [0] } }],
+  ["MeanVarianceNormalization", 91, { ...of(vector("float32", -0.7, 0.3, 0.9)), attrs: { axes: [0] } }],
   ["LpNormalization", 20],
   ["LRN", 38, { ...of(image), attrs: { size: 3 } }],
 

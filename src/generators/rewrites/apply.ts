@@ -4,7 +4,7 @@ import type { Feature, Value } from "../../ops/draft.js";
 import { analyze, storedEnvelope } from "../../oracles/envelopes.js";
 import type { Recipe, Step } from "../../oracles/recipe.js";
 import { isFloat } from "../../tensor/dtype.js";
-import { type Envelope, isExact } from "../../tensor/envelope.js";
+import { type Envelope, firstDisjoint, isBounded, isExact } from "../../tensor/envelope.js";
 import { Rng } from "../../tensor/rng.js";
 import { sameType, type Tensor, type Tensors } from "../../tensor/tensor.js";
 import { tightShare } from "../../tensor/tightness.js";
@@ -78,6 +78,9 @@ export class Rewriting {
           : !graph.outputs.some((port) => port.name === at),
       );
       need(rewrite.preserves === "bits" || tightShare(built.envelope) >= 0.8 * tightShare(site.value.envelope));
+      // Algebra need not hold at 0/0 and at infinities, where an operator's definition may part from its formula.
+      const bounded = isBounded(built.envelope) && isBounded(site.value.envelope);
+      need(rewrite.preserves === "bits" || bounded || firstDisjoint(built.envelope, site.value.envelope) < 0);
       // Algebra on integers holds only while nothing overflows.
       need(
         rewrite.preserves === "bits" ||

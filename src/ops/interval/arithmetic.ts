@@ -54,7 +54,6 @@ function scaled(a: Envelope, b: Envelope, divides: boolean): Envelope {
   const precision = precisionOf(dtype);
   const roundings = (divides ? allowance.quotient : allowance.product).relative;
   if (a.mass) [out.mass, out.terms] = [plane(out.lo.length), (a.terms ?? 0) + 2];
-  const unpaid = ((a.terms ?? 0) + 2 - paidRoundings(a)) * precision.unit;
   for (let i = 0; i < out.lo.length; i++) {
     const [alo, ahi, blo, bhi] = [a.lo[i], a.hi[i], b.lo[i], b.hi[i]];
     if (alo > ahi || blo > bhi) {
@@ -67,6 +66,12 @@ function scaled(a: Envelope, b: Envelope, divides: boolean): Envelope {
     const s = divides ? ahi / bhi : ahi * bhi;
     const lo = Math.min(p, q, r, s);
     const hi = Math.max(p, q, r, s);
+    if (Number.isNaN(p) && alo === ahi && blo === bhi) {
+      // Zero times an infinity may be skipped, as in a HardSwish or a Gemm. 0/0 and a quotient of infinities can't.
+      if (divides) setNaN(out, i);
+      else markMaybeNaN(out, i);
+      continue;
+    }
     // The sign of a zero divisor is open, and a huge one's reciprocal may be flushed.
     if (Number.isNaN(lo) || (divides && spansZero(b, i))) {
       setAnything(out, i);
@@ -84,7 +89,7 @@ function scaled(a: Envelope, b: Envelope, divides: boolean): Envelope {
         isWholeAt(a, i) && isPowerOfTwo(blo) ? true : isWholeAt(a, i) && isWholeAt(b, i) && mass <= precision.integers;
       if (mass < Infinity) {
         out.mass[i] = exact && !divides && isWholeAt(b, i) ? mass : mass * FRACTIONAL;
-        error = unpaid * reachOf(mass, Math.max(-lo, hi));
+        error = (out.terms! - paidRoundings(a, i)) * precision.unit * reachOf(mass, Math.max(-lo, hi));
       } else if (unbounded(b, i)) {
         // Spread over terms of both signs, an infinite factor makes NaN.
         markMaybeNaN(out, i);

@@ -51,9 +51,15 @@ export function converted(x: Envelope, dtype: DType): Envelope {
   return out;
 }
 
-/** Applies a float function to integers. The spec doesn't say how the result is rounded, nor in which float type. */
+/**
+ * Applies a float function to integers.
+ * The spec leaves open the float type, and whether the result is truncated, floored or rounded to nearest.
+ */
 export function throughFloats(x: Envelope, rule: (x: Envelope) => Envelope): Envelope {
   if (isFloat(x.dtype)) return rule(x);
   const result = rule(converted(x, "float32"));
-  return converted({ ...result, lo: result.lo.map(Math.floor), hi: result.hi.map(Math.ceil) }, x.dtype);
+  return converted(
+    { ...result, lo: result.lo.map(Math.floor), hi: result.hi.map((hi) => (hi < 0 ? Math.ceil(hi) : Math.round(hi))) },
+    x.dtype,
+  );
 }

@@ -40,14 +40,19 @@ export function curve(
       const last = from === to ? first : rule(to);
       let lo = Math.min(first, last);
       let hi = Math.max(first, last);
-      if (Number.isNaN(lo) || breaks?.(from, to)) {
+      // A periodic function has no value at an infinity, but a kernel must stay in its range there.
+      const endless = Number.isNaN(lo);
+      if ((endless && !turns) || breaks?.(from, to)) {
         setAnything(out, i);
         continue;
       }
-      if (turns) for (const turn of turns(from, to)) [lo, hi] = [Math.min(lo, rule(turn)), Math.max(hi, rule(turn))];
+      if (endless) [lo, hi] = [Infinity, -Infinity];
+      for (const turn of (endless ? turns?.(-Infinity, Infinity) : turns?.(from, to)) ?? NONE) {
+        [lo, hi] = [Math.min(lo, rule(turn)), Math.max(hi, rule(turn))];
+      }
       if (allowed) storeWidened(out, i, lo, hi, precision, allowed.relative, floor);
       else store(out, i, lo, hi, precision);
-      if (x.lo[i] < start || x.hi[i] > end || mayBeNaN(x, i)) markMaybeNaN(out, i);
+      if (endless || x.lo[i] < start || x.hi[i] > end || mayBeNaN(x, i)) markMaybeNaN(out, i);
     }
     if (!isFloat(x.dtype))
       for (let i = 0; i < out.lo.length; i++) [out.lo[i], out.hi[i]] = [Math.floor(out.lo[i]), Math.ceil(out.hi[i])];

@@ -2,7 +2,15 @@
 // products of doubles. Vectors are gathered a panel at a time, so a convolution never holds all of its windows.
 import { indexArray, plane } from "../../tensor/arrays.js";
 import { isFloat, TYPES } from "../../tensor/dtype.js";
-import { anything, blank, type Envelope, isExact, type OpenEnvelope, setAnything } from "../../tensor/envelope.js";
+import {
+  anything,
+  blank,
+  type Envelope,
+  isExact,
+  type OpenEnvelope,
+  setAnything,
+  setNaN,
+} from "../../tensor/envelope.js";
 import type { Shape } from "../../tensor/shape.js";
 import { endsAt, IntegerSum } from "./integer.js";
 import { FloatSum } from "./sum.js";
@@ -113,16 +121,56 @@ function multiply(out: Float64Array, a: Float64Array, m: number, b: Float64Array
 /** Stores one result from the sum of its terms' middles, of their radii, and of their greatest magnitudes. */
 type Settle = (index: number, total: number, radius: number, mass: number) => void;
 
-function isWhole({ lo }: Envelope): boolean {
-  for (let i = 0; i < lo.length; i++) if (!Number.isInteger(lo[i])) return false;
-  return true;
+function isWhole(x: Envelope): boolean {
+  for (let i = 0; i < x.lo.length; i++) if (!Number.isInteger(x.lo[i])) return false;
+  return isExact(x);
 }
 
-function settleFloats(out: OpenEnvelope, length: number, whole: boolean): Settle {
+/** Calls `visit` with the two elements of each term of one result, until it returns true. */
+type Terms = (index: number, visit: (left: number, right: number) => boolean | void) => void;
+
+function termsOf(a: Factor, b: Factor, length: number): Terms {
+  const [left, right] = [indexArray(length), indexArray(length)];
+  return (index, visit) => {
+    const row = Math.floor(index / b.count);
+    a.locate(Math.floor(row / a.count), row % a.count, left);
+    b.locate(Math.floor(row / a.count), index % b.count, right);
+    for (let k = 0; k < length; k++) if (left[k] >= 0 && right[k] >= 0 && visit(left[k], right[k])) return;
+  };
+}
+
+const isNeverFiniteAt = ({ lo, hi }: Envelope, index: number): boolean =>
+  lo[index] === Infinity || hi[index] === -Infinity;
+
+/** 1 or -1, NaN for an element that must be NaN, and 0 for one that may be zero. */
+const signAt = ({ lo, hi }: Envelope, index: number): number =>
+  lo[index] > hi[index] ? NaN : lo[index] > 0 ? 1 : hi[index] < 0 ? -1 : 0;
+
+/** Kernels may skip zeros and padding, so a result is open unless an infinity or a NaN meets something else. */
+function settleUnbounded(out: OpenEnvelope, a: Envelope, b: Envelope, terms: Terms): (index: number) => void {
+  let poisoned: boolean | undefined;
+  return (index) => {
+    setAnything(out, index);
+    poisoned ??= [a, b].some((x) => x.lo.some((_, i) => isNeverFiniteAt(x, i)));
+    if (!poisoned) return;
+    terms(index, (i, j) => {
+      if (!(isNeverFiniteAt(a, i) || isNeverFiniteAt(b, j)) || signAt(a, i) === 0 || signAt(b, j) === 0) return false;
+      const product = signAt(a, i) * signAt(b, j) * Infinity;
+      if (Number.isNaN(product)) setNaN(out, index);
+      else out.lo[index] = out.hi[index] = product;
+      return true;
+    });
+  };
+}
+
+function settleFloats(out: OpenEnvelope, a: Envelope, b: Envelope, terms: Terms, length: number): Settle {
   // The products' roundings add up to at most two of the reach.
   const sum = new FloatSum(out, length + 1);
+  const whole = isWhole(a) && isWhole(b);
+  const unbounded = settleUnbounded(out, a, b, terms);
   return (index, total, radius, mass) => {
-    sum.lo = mass < Infinity ? total - radius : NaN;
+    if (!(mass < Infinity)) return unbounded(index);
+    sum.lo = total - radius;
     sum.hi = total + radius;
     sum.mass = mass;
     sum.whole = whole;
@@ -134,9 +182,9 @@ function settleFloats(out: OpenEnvelope, length: number, whole: boolean): Settle
 /** Up to here, doubles hold every sum of products of halves. */
 const EXACT_MASS = 2 ** 50;
 
-function settleIntegers(out: OpenEnvelope, length: number, a: Factor, b: Factor): Settle {
+function settleIntegers(out: OpenEnvelope, a: Envelope, b: Envelope, terms: Terms): Settle {
   const [least, most] = TYPES[out.dtype].range;
-  const [left, right, sum] = [indexArray(length), indexArray(length), new IntegerSum(out)];
+  const sum = new IntegerSum(out);
   return (index, total, radius, mass) => {
     // Either the positive or the negative terms hold half of the mass.
     if (mass > 4 * most) return setAnything(out, index);
@@ -147,20 +195,13 @@ function settleIntegers(out: OpenEnvelope, length: number, a: Factor, b: Factor)
       out.hi[index] = Math.floor(hi) + 0;
       return;
     }
-    const row = Math.floor(index / b.count);
-    a.locate(Math.floor(row / a.count), row % a.count, left);
-    b.locate(Math.floor(row / a.count), index % b.count, right);
-    for (let k = 0; k < length; k++) {
-      if (left[k] < 0 || right[k] < 0) continue;
-      const ends = endsAt(b.of, right[k]);
-      sum.addAnyOf(endsAt(a.of, left[k]).flatMap((x) => ends.map((y) => x * y)));
-    }
+    terms(index, (i, j) => sum.addAnyOf(endsAt(a, i).flatMap((x) => endsAt(b, j).map((y) => x * y))));
     sum.store(index);
     sum.clear();
   };
 }
 
-function greatestMagnitude({ lo, hi }: Envelope): number {
+export function greatestMagnitude({ lo, hi }: Envelope): number {
   let greatest = 0;
   for (let i = 0; i < lo.length; i++) {
     if (hi[i] > greatest) greatest = hi[i];
@@ -169,22 +210,17 @@ function greatestMagnitude({ lo, hi }: Envelope): number {
   return greatest;
 }
 
-const hasNoFiniteElement = ({ lo, hi, nan }: Envelope): boolean =>
-  lo.length > 0 && lo.every((least, i) => nan?.[i] || !Number.isFinite(least / 2 + hi[i] / 2));
+const isAllOpen = ({ lo, hi }: Envelope): boolean =>
+  lo.length > 0 && lo.every((least, i) => least < hi[i] && hi[i] - least === Infinity);
 
-/**
- * The dot products of vectors of `length` terms, in the order of batch, vector of `a`, and vector of `b`.
- * A result that an infinity or a NaN feeds is open, as kernels may skip zeros and padding.
- */
+/** The dot products of vectors of `length` terms, in the order of batch, vector of `a`, and vector of `b`. */
 export function dot(shape: Shape, length: number, a: Factor, b: Factor): Envelope {
   const { dtype } = a.of;
   // Deep in a model that is the rule, and there is no need to multiply it all out.
-  if (hasNoFiniteElement(a.of) || hasNoFiniteElement(b.of)) return anything(dtype, shape);
+  if (isAllOpen(a.of) || isAllOpen(b.of)) return anything(dtype, shape);
   const out = blank(dtype, shape);
   const [rows, columns] = [new Panel(a, length), new Panel(b, length)];
-  const settle = isFloat(dtype)
-    ? settleFloats(out, length, !rows.radius && !columns.radius && isWhole(a.of) && isWhole(b.of))
-    : settleIntegers(out, length, a, b);
+  const settle = (isFloat(dtype) ? settleFloats : settleIntegers)(out, a.of, b.of, termsOf(a, b, length), length);
   // Integers need their mass only to tell whether they overflow.
   const weighs =
     isFloat(dtype) ||

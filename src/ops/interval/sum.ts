@@ -36,8 +36,12 @@ export const neverExact = (x: Envelope): Envelope => ({
 /** Terms of one sign add up to at most this. */
 export const reachOf = (mass: number, magnitude: number): number => (mass + magnitude) / 2;
 
-/** A sum of two terms has one order only, and allows for a rounding of its result rather than of its reach. */
-export const paidRoundings = ({ terms = 0 }: Envelope): number => (terms > 1 ? terms : 0);
+/**
+ * The roundings of its reach that an element's bounds allow for. An exact sum allows for none, and neither does a sum
+ * of two terms: it has one order only, and allows for a rounding of its result.
+ */
+export const paidRoundings = ({ terms = 0, lo, hi }: Envelope, index: number): number =>
+  terms > 1 && lo[index] < hi[index] ? terms : 0;
 
 /** One sum at a time, on its way into an element of `out`. */
 export class FloatSum {
@@ -67,7 +71,7 @@ export class FloatSum {
     this.hi += x.hi[index];
     if (mass < Infinity) {
       this.mass += mass;
-      if (x.mass && x.mass[index] > 0) this.paid += paidRoundings(x) * reachOf(mass, magnitudeAt(x, index));
+      if (x.mass && x.mass[index] > 0) this.paid += paidRoundings(x, index) * reachOf(mass, magnitudeAt(x, index));
     } else if (x.lo[index] < x.hi[index]) {
       // Its finite end still takes part in roundings.
       this.mass += Math.abs(x.lo[index] > -Infinity ? x.lo[index] : x.hi[index] < Infinity ? x.hi[index] : 0);
@@ -91,8 +95,12 @@ export class FloatSum {
   #settle(index: number): void {
     const { out, lo, hi, mass, roundings } = this;
     const precision = this.#precision;
-    if (lo === Infinity && hi === -Infinity) return setNaN(out, index);
-    if (Number.isNaN(lo + 0) || Number.isNaN(hi + 0)) return setAnything(out, index);
+    // A bound is NaN where infinities of both signs meet. If both are, they meet whatever the terms' values.
+    if (!(lo < Infinity) && !(hi > -Infinity)) return setNaN(out, index);
+    if (Number.isNaN(lo) || Number.isNaN(hi)) {
+      out.lo[index] = out.hi[index] = Number.isNaN(lo) ? Infinity : -Infinity;
+      return markMaybeNaN(out, index);
+    }
     // One term may be -Infinity while another is +Infinity.
     if (lo === -Infinity && hi === Infinity) markMaybeNaN(out, index);
     const reach = Math.min(mass, reachOf(mass, Math.max(-lo, hi)));
