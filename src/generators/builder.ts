@@ -80,9 +80,9 @@ export class Builder extends Composer {
     return x;
   }
 
-  /** A `lenient` node goes without the parameters that the opset lacks. */
+  /** Returns the results that have a name. A `lenient` node goes without the parameters that the opset lacks. */
   add(proposedOp: string, proposed: Drawn, lenient = false): Value[] {
-    const [op, { inputs: given, params, outputs: count }] = this.intercept?.(proposedOp, proposed) ?? [
+    const [op, { inputs: given, params, outputs: count, omitted }] = this.intercept?.(proposedOp, proposed) ?? [
       proposedOp,
       proposed,
     ];
@@ -103,7 +103,7 @@ export class Builder extends Composer {
       else need(lenient);
     }
     while (inputs.length > 0 && !inputs.at(-1)) inputs.pop();
-    const outputs = Array.from({ length: count }, () => this.fresh("t"));
+    const outputs = Array.from({ length: count }, (_, at) => (omitted?.includes(at) ? "" : this.fresh("t")));
     const added: Node = { op, inputs: Array.from(inputs, (input) => input?.name ?? ""), outputs, attrs };
     const results = evaluateNode(added, this.opset, this.lookup, { profile: this.support.profile });
     const takes = OPERATORS.get(op)!.takes;
@@ -115,7 +115,7 @@ export class Builder extends Composer {
     const isConstant = (name: string): boolean => this.constants.has(name) || this.isOuterConstant(name);
     need(!hasRefusedTrait(this.support, () => traitKeys(signature, added, isConstant, inputs[0]?.shape.length ?? 0)));
     this.nodes.push(added);
-    return results.map((envelope, at) => this.#define(outputs[at], envelope));
+    return results.flatMap((envelope, at) => (outputs[at] ? [this.#define(outputs[at], envelope)] : []));
   }
 
   /** Runs `build`, and takes back all that it added if it gives up, returns nothing or makes an invalid node. */

@@ -1,11 +1,9 @@
-import { domainOf } from "../graph/domain.js";
-import { hasSubgraphs } from "../graph/graph.js";
-import { node, type Value } from "../ops/draft.js";
+import type { Value } from "../ops/draft.js";
 import { InputError } from "../tensor/input-error.js";
 import { Rng } from "../tensor/rng.js";
-import { need } from "./builder.js";
-import { Drawing, type FedGraph } from "./graph.js";
+import { Drawing, type FedGraph, takesBlocks } from "./graph.js";
 import { mutated } from "./patterns/mutate.js";
+import { replay } from "./replay.js";
 import { drawPair, type Pair, PARTICULAR } from "./rewrites/draw.js";
 import { REWRITES } from "./rewrites/table.js";
 import type { CaseSpace } from "./space.js";
@@ -21,14 +19,22 @@ function caterFor(drawing: Drawing, rewrite: string): void {
   }
 }
 
+/** A block costs several ordinary cases. */
+const BLOCK_CHANCE = 0.07;
+
+/** Exported models lag behind the spec, and spell out what later opsets have an operator for. */
+const exportersOpset = (rng: Rng, { support: { opsets } }: CaseSpace): number => rng.between(...opsets);
+
 /** A pure function of its arguments. */
 export function generateCase(seed: string, index: number, space: CaseSpace): Pair {
   const rng = rngOf(seed, index);
   for (let tries = 0; tries < 60; tries++) {
-    const drawing = new Drawing(rng, space);
-    const favoured = rng.chance(0.4) ? rng.pick(PARTICULAR) : undefined;
+    const hasBlock = takesBlocks(space) && rng.chance(BLOCK_CHANCE);
+    const drawing = new Drawing(rng, space, hasBlock ? exportersOpset(rng, space) : undefined);
+    if (hasBlock) drawing.addAnyBlock();
+    const favoured = !hasBlock && rng.chance(0.4) ? rng.pick(PARTICULAR) : undefined;
     if (favoured) caterFor(drawing, favoured);
-    if (rng.chance(favoured ? 0.3 : 0.75)) drawing.addAnyPattern();
+    if (!hasBlock && rng.chance(favoured ? 0.3 : 0.75)) drawing.addAnyPattern();
     drawing.fill();
     const drawn = drawing.finish();
     if (drawn) return drawPair(rng, drawn.graph, drawn.inputs, space.support, favoured);
@@ -36,26 +42,12 @@ export function generateCase(seed: string, index: number, space: CaseSpace): Pai
   throw new InputError("no graph can be built from these operators and types on this backend");
 }
 
-/** Builds `parent` again, node by node. What no longer fits after a change is left out, with all that needs it. */
+/** Builds `parent` again, node by node, up to `count`. */
 function rebuild({ sketch }: Drawing, { graph, inputs }: FedGraph, count: number): void {
   const values = new Map<string, Value>();
   for (const { name } of graph.inputs) values.set(name, sketch.input(inputs.get(name)!));
   for (const [name, tensor] of graph.constants) values.set(name, sketch.stored(tensor));
-  for (const old of graph.nodes.slice(0, count)) {
-    const { op, inputs: operands, attrs, outputs } = old;
-    const results = sketch.attempt(() => {
-      need(!domainOf(op) && !hasSubgraphs(old) && operands.every((name) => !name || values.has(name)));
-      return sketch.add(
-        op,
-        node(
-          operands.map((name) => values.get(name)),
-          attrs,
-          outputs.length,
-        ),
-      );
-    });
-    results?.forEach((result, at) => values.set(outputs[at], result));
-  }
+  replay(sketch, graph.nodes.slice(0, count), values);
 }
 
 /** A corpus case with one node changed, and new nodes in place of its last few. */

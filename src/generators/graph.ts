@@ -1,13 +1,12 @@
 import { pruned } from "../graph/edit.js";
 import { allNodes, type Graph, inputsOf, readsOf } from "../graph/graph.js";
 import { type Feature, FEATURES, type Value } from "../ops/draft.js";
-import { DRAWN_OPS } from "../ops/table.js";
 import type { DType } from "../tensor/dtype.js";
 import type { Rng } from "../tensor/rng.js";
 import { range } from "../tensor/shape.js";
 import type { Tensors } from "../tensor/tensor.js";
 import { need } from "./builder.js";
-import { drawNode, type Growth, needUseful, subjectFor } from "./grow.js";
+import { drawNode, drawnOpsOf, type Growth, needUseful, subjectFor } from "./grow.js";
 import { mutated } from "./patterns/mutate.js";
 import { PATTERNS } from "./patterns/table.js";
 import { repeated } from "./replay.js";
@@ -46,7 +45,7 @@ const COMMON_OPS =
 const PATTERN_NAMES = [...PATTERNS.keys()].filter((name) => !PATTERNS.get(name)!.isBlock);
 const BLOCK_NAMES = [...PATTERNS.keys()].filter((name) => PATTERNS.get(name)!.isBlock);
 /** Who asks for fewer nodes than the default wants small graphs, and gets no blocks. */
-const NODES_FOR_BLOCKS = 10;
+export const takesBlocks = ({ nodes }: CaseSpace): boolean => nodes >= 10;
 /** About as many nodes as the longest block has. */
 const BLOCK_NODES = 40;
 
@@ -113,9 +112,9 @@ export class Drawing {
   /** Adds nodes and patterns until there are as many nodes as the space asks for. */
   fill(): void {
     const { sketch, rng, space } = this;
-    const all = space.ops ?? DRAWN_OPS;
+    const all = space.ops ?? drawnOpsOf(space.support);
     // A case that keeps to a few operators repeats them, and pairs them up, far more often.
-    const favourites = space.ops ?? (rng.chance(0.5) ? COMMON_OPS : range(8).map(() => rng.pick(DRAWN_OPS)));
+    const favourites = space.ops ?? (rng.chance(0.5) ? COMMON_OPS : range(8).map(() => rng.pick(all)));
     for (let tries = 0; sketch.nodes.length < space.nodes && tries < 30 * space.nodes; tries++) {
       if (rng.chance(0.1)) this.addPattern(rng.pick(PATTERN_NAMES), rng.chance(0.6));
       else this.addNode(rng.pick(rng.chance(0.35) ? favourites : all));
@@ -123,11 +122,15 @@ export class Drawing {
   }
 
   addAnyPattern(): void {
-    const { rng } = this;
-    const isRoomy = this.space.nodes >= NODES_FOR_BLOCKS;
-    const isBlock = isRoomy && rng.chance(0.1);
-    const name = rng.pick(isBlock ? BLOCK_NAMES : PATTERN_NAMES);
-    const [nearMiss, twice] = [rng.chance(isBlock ? 0.5 : 0.65), isRoomy && rng.chance(isBlock ? 0.2 : 0.05)];
+    this.#addOneOf(PATTERN_NAMES, this.rng.chance(0.65), takesBlocks(this.space) && this.rng.chance(0.05));
+  }
+
+  addAnyBlock(): void {
+    this.#addOneOf(BLOCK_NAMES, this.rng.chance(0.5), this.rng.chance(0.25));
+  }
+
+  #addOneOf(names: readonly string[], nearMiss: boolean, twice: boolean): void {
+    const name = this.rng.pick(names);
     for (let tries = 0; tries < 4 && !this.addPattern(name, nearMiss, twice); tries++);
   }
 

@@ -1,13 +1,13 @@
-import { signatureOf } from "../graph/signature.js";
+import { signatureOf, versionsOf } from "../graph/signature.js";
 import type { Drawn, Span, Value } from "../ops/draft.js";
 import { subjectTypes } from "../ops/kin.js";
 import { unpacked } from "../ops/sequences.js";
-import { OPERATORS } from "../ops/table.js";
+import { DRAWN_OPS, OPERATORS } from "../ops/table.js";
 import { type DType, isFloat } from "../tensor/dtype.js";
 import { tightShare } from "../tensor/tightness.js";
 import { elementCount, need } from "./builder.js";
 import { MOST_ELEMENTS, type Sketch } from "./sketch.js";
-import { refusedTypes } from "./space.js";
+import { refusedTypes, type Support, takesVendorOps } from "./space.js";
 
 const TIGHT_ENOUGH = 0.85;
 
@@ -19,6 +19,10 @@ export interface Growth {
   /** Whether results may have a type that the case doesn't list, because the user asked for their operators. */
   readonly anyResult: boolean;
 }
+
+const STANDARD_OPS = DRAWN_OPS.filter((op) => versionsOf(op).some(({ vendor }) => !vendor));
+
+export const drawnOpsOf = (support: Support): readonly string[] => (takesVendorOps(support) ? DRAWN_OPS : STANDARD_OPS);
 
 const isUniform = ({ envelope: { lo } }: Value): boolean => lo.length > 3 && lo.every((value) => value === lo[0]);
 

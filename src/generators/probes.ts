@@ -2,13 +2,13 @@ import { pruned } from "../graph/edit.js";
 import { inputsOf, portOf } from "../graph/graph.js";
 import { type Signature, versionsOf } from "../graph/signature.js";
 import { subjectTypes } from "../ops/kin.js";
-import { OPERATORS, DRAWN_OPS } from "../ops/table.js";
+import { OPERATORS } from "../ops/table.js";
 import type { DType } from "../tensor/dtype.js";
 import { Rng } from "../tensor/rng.js";
 import { filledTensor } from "../tensor/tensor.js";
 import { need } from "./builder.js";
 import type { FedGraph } from "./graph.js";
-import { addDrawn } from "./grow.js";
+import { addDrawn, drawnOpsOf } from "./grow.js";
 import { Sketch } from "./sketch.js";
 import { type Support, supportKey } from "./space.js";
 
@@ -65,7 +65,7 @@ function drawProbe(
 /** One probe for each version of each operator within the opsets of `support`, and each type that it takes. */
 export function probesFor(support: Support): Probe[] {
   const [oldest, newest] = support.opsets;
-  return DRAWN_OPS.flatMap((op) =>
+  return drawnOpsOf(support).flatMap((op) =>
     versionsOf(op).flatMap((signature, at, versions) => {
       // The last opset of a version, as a backend may fall back on the spec's function body in the first alone.
       const opset = Math.min(newest, (versions[at + 1]?.since ?? Infinity) - 1);

@@ -46,10 +46,12 @@ function refusalsOf(support: Support): Refusals {
   return refusals.get(support)!;
 }
 
+/** The few operators that ONNX Runtime adds to ONNX's own domain go with those of com.microsoft. */
+export const takesVendorOps = ({ domains }: Support): boolean => domains?.includes(MICROSOFT) ?? false;
+
 export function refusedTypes(support: Support, signature: Signature): readonly DType[] {
   const { keys, dtypes } = refusalsOf(support);
-  // The few operators that ONNX Runtime adds to ONNX's own domain go with those of its own.
-  if (signature.vendor && !support.domains?.includes(MICROSOFT)) return DTYPES;
+  if (signature.vendor && !takesVendorOps(support)) return DTYPES;
   if (!dtypes.has(signature))
     dtypes.set(
       signature,

@@ -7,7 +7,7 @@ import { either, type Envelope } from "../tensor/envelope.js";
 import type { Shape } from "../tensor/shape.js";
 import { type Drawn, isValue, node, type Operands, type Params, type Value, valueOf } from "./draft.js";
 import { literal } from "./interval/leeway.js";
-import { Call, demand, exactNumbers, type Operator } from "./operator.js";
+import { Call, demand, exactNumbers, InvalidNode, NoResult, type Operator } from "./operator.js";
 import { evaluateProfiled } from "./profiled.js";
 
 /** What a body is written against. */
@@ -107,7 +107,14 @@ export function completed(definition: Operator | Composed, operators: ReadonlyMa
     ...definition,
     evaluate(call) {
       const operands = call.inputs.map((input) => input && valueOf("", input));
-      return [definition.body(new Evaluator(operators, call), call, operands)].flat().map(({ envelope }) => envelope);
+      try {
+        return [definition.body(new Evaluator(operators, call), call, operands)].flat().map(({ envelope }) => envelope);
+      } catch (error) {
+        // No spec says what a vendor's operator must refuse, and another release may take this node.
+        throw call.signature.vendor && error instanceof InvalidNode
+          ? new NoResult("no-envelope", error.message)
+          : error;
+      }
     },
   };
 }

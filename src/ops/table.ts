@@ -15,6 +15,8 @@ import * as indexing from "./indexing.js";
 import * as linear from "./linear.js";
 import * as linearAttention from "./linear-attention.js";
 import * as losses from "./losses.js";
+import { MICROSOFT_FILES } from "./microsoft/files.js";
+import * as simplifiedNorm from "./microsoft/simplified-norm.js";
 import * as normalization from "./normalization.js";
 import type { Operator } from "./operator.js";
 import * as pooling from "./pooling.js";
@@ -57,12 +59,13 @@ const FILES = {
   sequences,
   shaping,
   signal,
+  simplifiedNorm,
 };
 
 /** The files of each domain. */
 const DOMAINS: Readonly<Record<string, readonly object[]>> = {
   "": Object.values(FILES),
-  [MICROSOFT]: [],
+  [MICROSOFT]: MICROSOFT_FILES,
 };
 
 /** An operator is exported from its file under its name within its domain. */

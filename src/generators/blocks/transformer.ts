@@ -196,11 +196,7 @@ export const gatedMlp = block((b, dtype) => {
   return b.op("Add", [x, projected(b, b.op("Mul", [b.rng.pick([silu, silu, gelu])(b, gate), up]), widthOf(x))]);
 });
 
-/** A model converted to float16 keeps float32 at its inputs and outputs. */
-export const convertedNorm = block(
-  (b, dtype) => {
-    const half = cast(b, hiddenStates(b, dtype), "float16");
-    return cast(b, b.rng.pick([layerNorm, layerNorm, rmsNorm])(b, half), dtype);
-  },
-  ["float32"],
+/** A model that was converted to float16 keeps its float32 inputs. */
+export const convertedNorm = block((b, dtype) =>
+  b.rng.pick([layerNorm, rmsNorm])(b, cast(b, hiddenStates(b, dtype), "float16")),
 );
