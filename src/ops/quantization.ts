@@ -1,5 +1,5 @@
 import { plane } from "../tensor/arrays.js";
-import { TYPES } from "../tensor/dtype.js";
+import { isFloat8, TYPES } from "../tensor/dtype.js";
 import {
   anything,
   blank,
@@ -29,12 +29,13 @@ import {
 import { divide, multiply, negate, over, subtract } from "./interval/arithmetic.js";
 import { converted } from "./interval/convert.js";
 import { roundHalfToEven } from "./interval/curve.js";
+import { toFloat8 } from "./interval/float8.js";
 import { aligned, along, selectedAlong } from "./interval/layout.js";
 import { maximum } from "./interval/order.js";
 import { scalar } from "./interval/rounding.js";
 import { add } from "./interval/sum.js";
 import { matMul, rightShape } from "./linear.js";
-import { type Call, demand, type Family, isScalar, type Operator } from "./operator.js";
+import { type Call, defined, demand, type Family, isScalar, NoResult, type Operator } from "./operator.js";
 import { maxRows } from "./reduction.js";
 
 /** A scale or a zero point, for the tensor, for each index of an axis, or for each block. */
@@ -59,7 +60,18 @@ function spread(call: Call, parameter: Envelope): Envelope {
   );
 }
 
-function saturated(steps: Envelope, zero: Envelope): Envelope {
+/** The spec keeps a zero point for float8 only for the formula's sake. Backends ignore or refuse any but 0. */
+function requireFloat8Zero(zero?: Envelope): void {
+  if (zero && isFloat8(zero.dtype))
+    defined(
+      zero.lo.every((lo, i) => lo === 0 && zero.hi[i] === 0),
+      "a float8 zero point is not 0",
+    );
+}
+
+function saturated(steps: Envelope, zero: Envelope, saturatesFloat8 = true): Envelope {
+  requireFloat8Zero(zero);
+  if (isFloat8(zero.dtype)) return toFloat8(steps, zero.dtype, saturatesFloat8);
   const [least, most] = TYPES[zero.dtype].range;
   const [x, shift] = aligned(steps, zero);
   const out = blank(zero.dtype, x.shape);
@@ -73,6 +85,8 @@ function saturated(steps: Envelope, zero: Envelope): Envelope {
 
 /** Narrow integers less their zero point, as int32. These are often a model's weights, so it takes one pass. */
 function centered(quantized: Envelope, zeroPoint?: Envelope): Envelope {
+  requireFloat8Zero(zeroPoint);
+  if (isFloat8(quantized.dtype)) return converted(quantized, "float32");
   if (!zeroPoint) return converted(quantized, "int32");
   const [x, zero] = aligned(quantized, zeroPoint);
   const difference = (from: Float64Array, taken: Float64Array): Float64Array => {
@@ -99,9 +113,14 @@ export const QuantizeLinear: Operator = {
     const [x, scale] = call.inputs;
     const zero = call.operand("y_zero_point");
     demand(!zero || zero.lo.length === scale.lo.length, "the scale and the zero point differ in shape");
+    demand(!zero || call.dtype("output_dtype", zero.dtype) === zero.dtype, "output_dtype is not the zero point's type");
     const dtype = call.dtype("precision", scale.dtype === "int32" ? "float32" : scale.dtype);
     const steps = divide(converted(x, dtype), converted(spread(call, scale), dtype));
-    return saturated(steps, zero ? spread(call, zero) : scalar(call.dtype("output_dtype", "uint8"), 0));
+    return saturated(
+      steps,
+      zero ? spread(call, zero) : scalar(call.dtype("output_dtype", "uint8"), 0),
+      call.number("saturate", 1) !== 0,
+    );
   },
   draw(draft, x) {
     if (x.dtype === "int32") return undefined;
@@ -120,6 +139,7 @@ export const DequantizeLinear: Operator = {
     const [x, scale] = call.inputs;
     const zero = call.operand("x_zero_point");
     demand(!zero || zero.lo.length === scale.lo.length, "the scale and the zero point differ in shape");
+    requireFloat8Zero(zero);
     const dtype = call.dtype("output_dtype", scale.dtype);
     const shifted = zero ? subtract(converted(x, dtype), converted(spread(call, zero), dtype)) : converted(x, dtype);
     return multiply(shifted, converted(spread(call, scale), dtype));
@@ -183,6 +203,7 @@ export const QLinearMatMul: Operator = {
   rigid: ["a_scale", "a_zero_point", "b_scale", "b_zero_point", "y_scale", "y_zero_point"],
   takes: { ranks: [1, 5], span: ANY_BYTE },
   evaluate({ inputs: [a, aScale, aZero, b, bScale, bZero, scale, zero] }) {
+    if (isFloat8(a.dtype) !== isFloat8(b.dtype)) throw new NoResult("no-envelope", "float8 times an integer");
     const sums = matMul(centered(a, perRow(aZero)), centered(b, perTensor(bZero)));
     return requantized(sums, perRow(aScale), perTensor(bScale), scale, zero);
   },
