@@ -37,6 +37,14 @@ export interface Node {
   readonly attributeTypes?: ReadonlyMap<string, AttributeType>;
   /** The attributes that `attrs` holds only roughly, or not at all. */
   readonly verbatim?: ReadonlyMap<string, VerbatimAttribute>;
+  /** The calls of local functions that it lies within, outermost first. The nodes of one call share its object. */
+  readonly within?: readonly FunctionCall[];
+}
+
+export interface FunctionCall {
+  readonly name: string;
+  /** Where the attributes of its nodes come from, unless the body spells them out. */
+  readonly attributes?: "passed" | "defaults";
 }
 
 /** An attribute as its file had it. It is written back for as long as the node's own is still `rough`. */

@@ -1,5 +1,5 @@
 import { DTYPES, type DType, TYPES } from "../tensor/dtype.js";
-import type { Attribute, Attrs } from "./graph.js";
+import { type Attribute, type AttributeType, type Attrs, isGraph, isTensor, type Node } from "./graph.js";
 // Written by scripts/write-signatures.py.
 import rows from "./signatures.json" with { type: "json" };
 
@@ -87,6 +87,15 @@ export function signatureOf(op: string, opset: number): Signature | undefined {
   if (opset > NEWEST_OPSET) return versions.at(-1)?.vendor ? versions.at(-1) : undefined;
   for (let i = versions.length - 1; i >= 0; i--) if (versions[i].since <= opset) return versions[i];
   return undefined;
+}
+
+export function attributeType(node: Node, name: string, opset: number): AttributeType {
+  const known = node.attributeTypes?.get(name) ?? signatureOf(node.op, opset)?.attrs.get(name)?.type;
+  if (known) return known as AttributeType;
+  const value = node.attrs[name];
+  if (isGraph(value) || isTensor(value)) return isGraph(value) ? "graph" : "tensor";
+  const kind = typeof [value].flat()[0] === "string" ? "string" : "int";
+  return Array.isArray(value) ? `${kind}s` : kind;
 }
 
 /** The rule for the operand at `position`, where the last may be variadic. */

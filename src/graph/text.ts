@@ -53,12 +53,17 @@ export const portText = ({ name, dtype, shape, verbatimType }: Port): string =>
 
 export function graphText(graph: Graph, inputs?: Tensors, types?: ReadonlyMap<string, TensorType>): string {
   const values = (tensor?: Tensor): string => (tensor ? ` = ${valuesText(tensor)}` : "");
-  const typed = (node: Node): string =>
-    types?.has(node.outputs[0]) ? `  # ${typeText(types.get(node.outputs[0])!)}` : "";
+  const remarks = ({ outputs: [result], within = [] }: Node): string => {
+    const all = [
+      ...(types?.has(result) ? [typeText(types.get(result)!)] : []),
+      ...within.map(({ name }) => `in the function ${nameText(name)}`),
+    ];
+    return all.length > 0 ? `  # ${all.join(", ")}` : "";
+  };
   return [
     ...graph.inputs.map((port) => `input ${portText(port)}${values(inputs?.get(port.name))}`),
     ...[...graph.constants].map(([name, tensor]) => `const ${nameText(name)}: ${typeText(tensor)}${values(tensor)}`),
-    ...graph.nodes.map((node) => nodeText(node) + typed(node)),
+    ...graph.nodes.map((node) => nodeText(node) + remarks(node)),
     ...graph.outputs.map((port) => `output ${portText(port)}`),
   ].join("\n");
 }

@@ -3,7 +3,6 @@ import {
   type AttributeProto,
   AttributeProtoSchema,
   type GraphProto,
-  type NodeProto,
   type SparseTensorProto,
   type TensorProto,
   TypeProtoSchema,
@@ -22,7 +21,7 @@ import { type Tensor, tensorOf } from "../tensor/tensor.js";
 import { densified, knownType, tensorFromProto } from "./decode-tensor.js";
 import { ATTRIBUTE_TYPES } from "./encode.js";
 import { isExternal } from "./external-data.js";
-import type { Inliner } from "./functions.js";
+import type { InlinedNode, Inliner } from "./functions.js";
 import { requireWellFormedGraph } from "./well-formed.js";
 
 const TYPE_NAMES = new Map<number, AttributeType>(
@@ -113,12 +112,18 @@ export class GraphReader {
     return densified(values.name, stored, indices ? this.#tensor(indices) : tensorOf("int64", [0], []), shape);
   }
 
-  #node(proto: NodeProto, depth: number): Node {
+  #node({ proto, within }: InlinedNode, depth: number): Node {
     const op = qualified(proto.domain, proto.opType);
     const domainVersion = isOwnDomain(proto.domain) ? undefined : this.domains.get(proto.domain);
     if (!isOwnDomain(proto.domain) && domainVersion === undefined)
       throw new InputError(`it doesn't import the domain ${nameText(proto.domain)}`);
-    const node = { op, domainVersion, inputs: proto.input, outputs: proto.output };
+    const node = {
+      op,
+      domainVersion,
+      inputs: proto.input,
+      outputs: proto.output,
+      ...(within.length > 0 && { within }),
+    };
     const value = op === "Constant" && proto.attribute.length === 1 ? this.#constant(proto.attribute[0]) : undefined;
     if (value) return { ...node, attrs: { value } };
 

@@ -65,7 +65,6 @@ export function decodeModel(file: Uint8Array, folder?: string, note?: Note): Gra
   if (mended.size > 0) note?.(`${[...mended].slice(0, 3).join(", and ")}, so the backend gets a mended copy`);
   origins.set(graph, {
     bytes: reader.externalBytes > 0 || mended.size > 0 ? undefined : bytes,
-    inlined: model.functions.length > 0,
     annotations,
     defaults,
   });

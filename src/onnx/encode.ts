@@ -1,16 +1,16 @@
 // The field numbers are those of onnx.proto.
 import { domainOf, typeNameOf } from "../graph/domain.js";
+import { FUNCTION_DOMAIN, hasFunctions, type LocalFunction, withCalls, type WrittenNode } from "../graph/functions.js";
 import {
   type Attribute,
   type AttributeType,
   type Graph,
-  importsOf,
   isGraph,
   isTensor,
   type Node,
   type Port,
 } from "../graph/graph.js";
-import { signatureOf } from "../graph/signature.js";
+import { attributeType } from "../graph/signature.js";
 import { TYPES } from "../tensor/dtype.js";
 import { packedBytesOf, type Tensor } from "../tensor/tensor.js";
 import { origins } from "./origin.js";
@@ -28,20 +28,17 @@ export const ATTRIBUTE_TYPES = {
   strings: [8, 9],
 } as const satisfies Record<AttributeType, unknown>;
 
-export function attributeType(node: Node, name: string, opset: number): AttributeType {
-  const known = node.attributeTypes?.get(name) ?? signatureOf(node.op, opset)?.attrs.get(name)?.type;
-  if (known) return known as AttributeType;
-  const value = node.attrs[name];
-  if (isGraph(value) || isTensor(value)) return isGraph(value) ? "graph" : "tensor";
-  const kind = typeof [value].flat()[0] === "string" ? "string" : "int";
-  return Array.isArray(value) ? `${kind}s` : kind;
-}
+export { attributeType };
 
 /** The first opset of each IR version from 5 on. */
 const IR_OPSETS = [10, 11, 12, 15, 19, 21, 23, 24, 25];
 
-/** The lowest that can hold the opset, so that old backends take the model. */
-export const irVersionOf = (opset: number): number => 4 + IR_OPSETS.filter((first) => first <= opset).length;
+/** The lowest that can hold the opset and the functions, so that old backends take the model. */
+export const irVersionOf = (opset: number, functions: readonly LocalFunction[] = []): number =>
+  Math.max(
+    4 + IR_OPSETS.filter((first) => first <= opset).length,
+    ...new Set(functions.map(({ defaults }) => (Object.keys(defaults.attrs).length > 0 ? 9 : 8))),
+  );
 
 const out = new WireWriter();
 
@@ -85,26 +82,37 @@ function writeValue(field: number, value: Attribute, floats: boolean): void {
   } else for (let i = value.length - 1; i >= 0; i--) writeValue(field, value[i], floats);
 }
 
-function writeNode(node: Node, opset: number): void {
-  const mark = out.length;
-  const domain = domainOf(node.op);
-  if (domain) out.string(7, domain);
+function writeAttributes(field: number, node: Node, opset: number): void {
   const verbatim =
     node.verbatim && new Map([...node.verbatim].filter(([name, { rough }]) => node.attrs[name] === rough));
-  verbatim?.forEach(({ encoded }) => out.bytes(5, encoded));
+  verbatim?.forEach(({ encoded }) => out.bytes(field, encoded));
   for (const name of Object.keys(node.attrs).reverse()) {
     if (verbatim?.has(name)) continue;
-    const attributeMark = out.length;
+    const mark = out.length;
     const type = attributeType(node, name, opset);
     out.int(20, ATTRIBUTE_TYPES[type][0]);
     writeValue(ATTRIBUTE_TYPES[type][1], node.attrs[name], type[0] === "f");
     out.string(1, name);
-    out.close(5, attributeMark);
+    out.close(field, mark);
   }
+}
+
+function writeNode(field: number, node: WrittenNode, opset: number): void {
+  const mark = out.length;
+  const domain = domainOf(node.op);
+  if (domain) out.string(7, domain);
+  node.references?.forEach((reference, name) => {
+    const referenceMark = out.length;
+    out.string(21, reference.name);
+    out.int(20, ATTRIBUTE_TYPES[reference.type][0]);
+    out.string(1, name);
+    out.close(5, referenceMark);
+  });
+  writeAttributes(5, node, opset);
   out.string(4, typeNameOf(node.op));
   for (let i = node.outputs.length - 1; i >= 0; i--) out.string(2, node.outputs[i]);
   for (let i = node.inputs.length - 1; i >= 0; i--) out.string(1, node.inputs[i]);
-  out.close(1, mark);
+  out.close(field, mark);
 }
 
 function writeGraph(graph: Graph): void {
@@ -116,14 +124,29 @@ function writeGraph(graph: Graph): void {
     out.close(5, mark);
   }
   out.string(2, "graph");
-  for (let i = graph.nodes.length - 1; i >= 0; i--) writeNode(graph.nodes[i], graph.opset);
+  for (let i = graph.nodes.length - 1; i >= 0; i--) writeNode(1, graph.nodes[i], graph.opset);
 }
 
-function writeImport(domain: string, version: number): void {
+function writeImports(field: number, imports: ReadonlyMap<string, number>): void {
+  for (const [domain, version] of [...imports].reverse()) {
+    const mark = out.length;
+    out.int(2, version);
+    out.string(1, domain);
+    out.close(field, mark);
+  }
+}
+
+function writeFunction(own: LocalFunction, opset: number, imports: ReadonlyMap<string, number>): void {
   const mark = out.length;
-  out.int(2, version);
-  out.string(1, domain);
-  out.close(8, mark);
+  writeAttributes(11, own.defaults, opset);
+  out.string(10, FUNCTION_DOMAIN);
+  writeImports(9, imports);
+  for (const node of own.nodes.toReversed()) writeNode(7, node, opset);
+  for (const name of own.required.toReversed()) out.string(6, name);
+  for (const name of own.outputs.toReversed()) out.string(5, name);
+  for (const name of own.inputs.toReversed()) out.string(4, name);
+  out.string(1, own.name);
+  out.close(25, mark);
 }
 
 const encodings = new WeakMap<Graph, Uint8Array>();
@@ -132,15 +155,16 @@ export function encodeModel(graph: Graph): Uint8Array {
   const origin = origins.get(graph);
   const known = origin?.bytes ?? encodings.get(graph);
   if (known) return known;
+  const { graph: written, functions, imports } = withCalls(graph);
   out.take();
   for (const port of origin?.annotations.toReversed() ?? []) writePort(13, port);
   for (const port of origin?.defaults.toReversed() ?? []) writePort(11, port);
-  writeGraph(graph);
+  writeGraph(written);
   out.close(7, 0);
-  for (const [domain, version] of importsOf(graph)) writeImport(domain, version);
-  writeImport("", graph.opset);
+  for (const own of functions.toReversed()) writeFunction(own, graph.opset, imports);
+  writeImports(8, imports);
   out.string(2, "equifuzz");
-  out.int(1, irVersionOf(graph.opset));
+  out.int(1, irVersionOf(graph.opset, functions));
   const bytes = out.take();
   encodings.set(graph, bytes);
   return bytes;
@@ -154,7 +178,7 @@ export function withMoreOutputs(graph: Graph, ports: readonly Port[]): Graph {
   out.take();
   for (const port of ports.toReversed()) writePort(12, port);
   out.close(7, 0);
-  const bytes = origin.bytes && !origin.inlined ? Buffer.concat([origin.bytes, out.take()]) : undefined;
+  const bytes = origin.bytes && !hasFunctions(graph) ? Buffer.concat([origin.bytes, out.take()]) : undefined;
   origins.set(wider, { ...origin, bytes });
   return wider;
 }

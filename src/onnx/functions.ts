@@ -1,5 +1,6 @@
 import type { AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto } from "onnx-buf";
 import { isOwnDomain, qualified } from "../graph/domain.js";
+import type { FunctionCall } from "../graph/graph.js";
 import { signatureOf } from "../graph/signature.js";
 import { nameText } from "../graph/text.js";
 import { InputError } from "../tensor/input-error.js";
@@ -15,6 +16,11 @@ export function fitsOpset({ node: nodes, opsetImport }: FunctionProto, opset: nu
   return nodes.every(
     ({ domain, opType }) => !isOwnDomain(domain) || signatureOf(opType, own) === signatureOf(opType, opset),
   );
+}
+
+export interface InlinedNode {
+  readonly proto: NodeProto;
+  readonly within: readonly FunctionCall[];
 }
 
 /** Replaces the calls of a model's local functions by their bodies. */
@@ -36,19 +42,23 @@ export class Inliner {
     this.#functions = new Map(functions.map((body) => [keyOf(body.domain, body.name, body.overload), body]));
   }
 
-  inlined(nodes: readonly NodeProto[], depth = 0): readonly NodeProto[] {
-    if (depth > LIMITS.nesting) throw new InputError(`functions are nested past the limit of ${LIMITS.nesting}`);
+  inlined(nodes: readonly NodeProto[], within: readonly FunctionCall[] = []): InlinedNode[] {
+    if (within.length > LIMITS.nesting)
+      throw new InputError(`functions are nested past the limit of ${LIMITS.nesting}`);
     if ((this.#steps += nodes.length) > LIMITS.nodes)
       throw new InputError(`it has more than the limit of ${LIMITS.nodes} nodes`);
-    if (this.#functions.size === 0) return nodes;
     return nodes.flatMap((node) => {
       const body = this.#functions.get(keyOf(node.domain, node.opType, node.overload));
-      if (!body) return [node];
+      if (!body) return [{ proto: node, within }];
       if (!this.#domains.has(node.domain))
         throw new InputError(`it doesn't import the domain ${nameText(node.domain)}`);
       if (node.input.length > body.input.length || node.output.length > body.output.length)
         throw new InputError(`a call of the function ${nameText(body.name)} has too many inputs or outputs`);
-      return this.inlined(instantiated(body, node, `${body.name}#${this.#steps++}/`), depth + 1);
+      const attributes = node.attribute.length > 0 ? "passed" : body.attributeProto.length > 0 ? "defaults" : undefined;
+      return this.inlined(instantiated(body, node, `${body.name}#${this.#steps++}/`), [
+        ...within,
+        { name: body.name, attributes },
+      ]);
     });
   }
 }

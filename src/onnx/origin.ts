@@ -4,8 +4,6 @@ import type { Graph, Port } from "../graph/graph.js";
 export interface Origin {
   /** Handed to the backend as they are. Absent when the model needs other files, or had to be mended. */
   readonly bytes?: Uint8Array;
-  /** Whether the graph has values that `bytes` lack, as they lie within local functions. */
-  readonly inlined?: boolean;
   /** The types that it declares for inner values. */
   readonly annotations: readonly Port[];
   /** The initializers that are listed as inputs too. A given tensor overrides one. */

@@ -3,6 +3,7 @@ import { deadEndsOf } from "../../graph/edit.js";
 import { encodeModel } from "../../onnx/encode.js";
 import { bytesOf } from "../../tensor/tensor.js";
 import type { Recipe } from "../recipe.js";
+import { inlineFunctions } from "./functions.js";
 import { plainOperators } from "./operators.js";
 import { dropAttributes, fixParameters, lowerParameters } from "./parameters.js";
 import { type Reducer, settled, type Specimen } from "./reducer.js";
@@ -25,7 +26,7 @@ import { plainTypes, plainValues } from "./values.js";
 /** A stage runs until it is stuck. When a later one gets anywhere, the earlier ones run again. */
 const STAGES: readonly Readonly<Record<string, Reducer>>[] = [
   { dropSteps, dropDeadEnds, dropOutputs, dropLastNodes, dropFirstNodes, cutNodes, bypassNodes, inlineBranches },
-  { inlineRounds, dropSubgraphPorts, bypassInnerNodes },
+  { inlineRounds, inlineFunctions, dropSubgraphPorts, bypassInnerNodes },
   { dropOperands, fixDimensions, fixParameters, dropAttributes, plainTypes, plainOperators },
   { lowerSizes, lowerParameters, lowerRanks },
   { plainValues },
