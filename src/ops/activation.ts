@@ -50,7 +50,10 @@ export const Softsign = unary((x) => {
   return either(quotient, where(isInfinite, clamped(x, -1, 1), quotient));
 });
 export const Mish = unary((x) => multiply(x, tanh(softplus(x))));
-export const HardSwish = unary((x) => multiply(x, hardSigmoid(x, 1 / 6, 0.5)));
+export const HardSwish = unary((x) =>
+  // Most kernels take the second form.
+  either(multiply(x, hardSigmoid(x, 1 / 6, 0.5)), over(multiply(x, clamped(plus(x, 3), 0, 6)), 6)),
+);
 
 export const LeakyRelu = activation(
   (x, call) => piecewise(x, times(x, call.number("alpha"))),
