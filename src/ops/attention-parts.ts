@@ -2,11 +2,11 @@
 import type { DType } from "../tensor/dtype.js";
 import type { Envelope } from "../tensor/envelope.js";
 import { broadcastsTo, range } from "../tensor/shape.js";
-import { allowance, innerUnit } from "./allowance.js";
+import { allowance, innerUnit, precisionOf } from "./allowance.js";
 import type { Composer } from "./composition.js";
 import type { Value } from "./draft.js";
 import { demand } from "./operator.js";
-import { cast, concatenated, indices, permuted, reshapedTo, sliced, stacked, swapLastAxes } from "./parts.js";
+import { cast, concatenated, indices, permuted, reshapedTo, sliced, stacked, swapLastAxes, within } from "./parts.js";
 
 /** From [batch, tokens, heads × head size]. */
 export function splitHeads(b: Composer, x: Value, heads: number): Value {
@@ -61,11 +61,12 @@ function rescaled(weights: Envelope): Envelope {
 function scoresOf(b: Composer, query: Value, key: Value, scale: number): Value {
   const columns = swapLastAxes(b, key);
   const after = (): Value => b.op("Mul", [b.op("MatMul", [query, columns]), scale]);
-  const before = (): Value =>
-    b.op(
-      "MatMul",
-      [query, columns].map((side) => b.op("Mul", [side, Math.sqrt(scale)])),
-    );
+  const before = (): Value => {
+    // The spec's function body gets it by two roots and a quotient, in float32.
+    const exact = Math.sqrt(scale);
+    const root = within(b, b.constant(query.dtype, [], [exact]), () => 2 * exact * precisionOf("float32").unit);
+    return b.op("MatMul", [b.op("Mul", [query, root]), b.op("Mul", [columns, root])]);
+  };
   return scale > 0 ? b.either(before, after) : after();
 }
 

@@ -54,6 +54,7 @@ export const SoftmaxCrossEntropyLoss: Composed = {
   parameters: ["labels"],
   takes: { ranks: [2, 5] },
   body(b, call, [x, targets, weights]) {
+    defined(sizeOf(x.shape) > 0, "the spec's own function body fails on an empty tensor");
     // Before opset 13, a softmax runs along one axis only if that is the last.
     const classesLast = [...range(x.shape.length).toSpliced(1, 1), 1];
     const scores = permuted(b, x, classesLast);

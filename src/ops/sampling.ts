@@ -144,6 +144,8 @@ export const RoiAlign: Operator = {
       const samples = down.bins[row].flatMap((rows) =>
         across.bins[column].map((columns) => shifted(combined(sizes, [rows, columns]), start)),
       );
+      // The reference reads the first pixel for a sample outside, with no weight, which lets a NaN through.
+      for (const taps of samples) if (taps.length === 0) taps.push([start, 0]);
       const drift = 2 * (down.doubt + across.doubt);
       if (averages) {
         storeInterpolated(
@@ -162,10 +164,7 @@ export const RoiAlign: Operator = {
         return maxRows(values);
       };
       // The text takes the greatest sample. ONNX's own test takes the greatest of the samples' weighted corners.
-      const both = either(
-        greatest(samples),
-        greatest(samples.flatMap((taps): Tap[][] => (taps.length > 0 ? taps.map((tap) => [tap]) : [[]]))),
-      );
+      const both = either(greatest(samples), greatest(samples.flatMap((taps) => taps.map((tap) => [tap]))));
       if (mayBeNaN(both, 0)) setAnything(out, i);
       else [out.lo[i], out.hi[i]] = [both.lo[0], both.hi[0]];
     }

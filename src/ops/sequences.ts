@@ -24,11 +24,8 @@ function drawSplit(draft: Draft, x: Value): Drawn {
   const axis = rng.maybe(draft.axis(x.shape.length));
   const total = x.shape.at(axis ?? 0)!;
   const count = rng.between(1, Math.min(3, Math.max(1, total)));
-  return node([x], {
-    axis,
-    split: rng.maybe<number | number[]>(count, partition(rng, total, count)),
-    keepdims: rng.maybe(0, 0, 1),
-  });
+  const split = rng.maybe<number | number[]>(count, partition(rng, total, count));
+  return node([x], { axis, split, keepdims: split === undefined || rng.chance(0.1) ? rng.maybe(0, 0, 1) : undefined });
 }
 
 const drawItems = (draft: Draft, x: Value): Value[] => [
