@@ -265,3 +265,49 @@ describe("garbage is outside", () => {
     expect([1, 11].map((at) => holds(resized, at, NaN))).toEqual([true, false]);
   });
 });
+
+describe("what the spec leaves open is inside, and what it settles is not", () => {
+  test("a subnormal may be flushed, when it is read and when it is made", () => {
+    const results = [run("Identity", [floats(1e-40)]), run("Mul", [floats(1e-20), floats(1e-20)])];
+    expect(results.map(([result]) => [0, 1e-37].map((value) => holds(result, 0, value)))).toEqual([
+      [true, false],
+      [true, false],
+    ]);
+  });
+
+  test("beside a NaN, Max may give either operand", () => {
+    const [result] = run("Max", [floats(NaN, 2), floats(2, NaN)]);
+    expect(
+      [
+        [NaN, NaN],
+        [2, 2],
+        [1, 2],
+        [2, 3],
+      ].map((row) => accepts(result, row)),
+    ).toEqual([true, true, false, false]);
+  });
+
+  test("an integer sum is open if any order of it overflows", () => {
+    const sumOf = (...terms: number[]) => run("ReduceSum", [vector("int32", ...terms)])[0];
+    expect(
+      [sumOf(2 ** 31 - 1, -1, 1), sumOf(-(2 ** 31), 1, -1), sumOf(2 ** 31 - 2, -1, 1)].map((sum) => holds(sum, 0, 0)),
+    ).toEqual([true, true, false]);
+  });
+
+  test("ties go to the even number, and to the index that is asked for", () => {
+    expectOnly(run("Round", [floats(0.5, 1.5, 2.5, -1.5)])[0], 0, 2, 2, -2);
+    expectOnly(run("ArgMax", [floats(3, 1, 3)])[0], 0);
+    expectOnly(run("ArgMax", [floats(3, 1, 3)], { select_last_index: 1 })[0], 2);
+  });
+
+  test("a fraction may be added to whole numbers first, and then rounds at every step", () => {
+    const ones = tensorOf(
+      "float16",
+      [64],
+      range(64).map((at) => (at % 2 ? -30 : 30)),
+    );
+    const [whole] = run("ReduceSum", [ones]);
+    const [sum] = run("Add", [whole, vector("float16", 2 ** -10)]);
+    expect([0, 20, 40].map((value) => holds(sum, 0, value))).toEqual([true, true, false]);
+  });
+});
