@@ -71,7 +71,11 @@ for (const [op, since, deprecated, inputs, outputs, attributes, vendor = false] 
   VERSIONS.set(op, [...versionsOf(op), { op, since, deprecated, vendor, ...operands, attrs, defaults }]);
 }
 
-export const NEWEST_OPSET = Math.max(...ROWS.map(([, since]) => since));
+/**
+ * The newest opset whose changes the operators' rules implement. Renewing the signatures doesn't raise it, as an opset
+ * may change what an operator does and leave its signature alone.
+ */
+export const NEWEST_OPSET = 29;
 
 /** Oldest first. */
 export function versionsOf(op: string): readonly Signature[] {
