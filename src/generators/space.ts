@@ -2,16 +2,18 @@ import { MICROSOFT } from "../graph/domain.js";
 import type { Node } from "../graph/graph.js";
 import { NEWEST_OPSET, type Signature } from "../graph/signature.js";
 import type { Profile } from "../ops/profile.js";
-import { DTYPES, type DType } from "../tensor/dtype.js";
+import { COMMON_DTYPES, DTYPES, type DType } from "../tensor/dtype.js";
 
 /** Raised whenever a seed and an index come to mean another case. */
-export const GENERATOR_VERSION = 1;
+export const GENERATOR_VERSION = 2;
 
 /** What a backend takes. Plain data, so that it can be cached and cross threads. */
 export interface Support {
   readonly opsets: readonly [number, number];
   /** The element types of inputs and outputs. */
   readonly dtypes: readonly DType[];
+  /** The further types that it takes inside a model. */
+  readonly innerDtypes?: readonly DType[];
   /** The domains, besides ONNX's own, whose operators it takes. */
   readonly domains?: readonly string[];
   /** Whether shapes may be symbolic, or depend on inputs. */
@@ -90,7 +92,7 @@ export const OLDEST_OPSET = 11;
 
 export const EVERYTHING: Support = {
   opsets: [OLDEST_OPSET, NEWEST_OPSET],
-  dtypes: DTYPES,
+  dtypes: COMMON_DTYPES,
   dynamicShapes: true,
   refused: [],
 };

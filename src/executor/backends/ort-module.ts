@@ -49,6 +49,9 @@ const REFUSALS = [
   /NOT_IMPLEMENTED|Could not find an implementation for|Failed to find kernel for/,
   /Unsupported model IR version|Current official support for domain|ONNX Runtime only \*guarantees\* support/,
   /is not a registered function\/op/,
+  // Its own operators gain attributes, operands and values from release to release.
+  /Unrecognized attribute: \w+ for operator (\w*Attention|MatMulNBits|GatherBlockQuantized|RotaryEmbedding)|\(com\.microsoft::.* has \w+ size \d+ not in range/,
+  /Only (block sizes|\db)\b.* supported/,
   /\b(?:not|n't) (?:yet |currently )?(?:supported|implemented)|\bunsupported\b|does(?: not|n't) support|\bonly supports?\b|supports? only|only supported|is supported only|no support for|reflect requires|can be set to \w+ (?:only )?when/i,
 ];
 

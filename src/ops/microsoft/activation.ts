@@ -1,5 +1,5 @@
-import type { Composed } from "../composition.js";
-import { node } from "../draft.js";
+import type { Composed, Composer } from "../composition.js";
+import { node, type Value } from "../draft.js";
 import { demand } from "../operator.js";
 import { demandShape, summed } from "../parts.js";
 
@@ -8,18 +8,26 @@ export const Gelu: Composed = {
   draw: (_, x) => node([x]),
 };
 
-const biasedGelu = (approximate: "tanh" | undefined, biasChance: number): Composed => ({
+const biasedGelu = (gelu: (b: Composer, x: Value) => Value, biasChance: number): Composed => ({
   takes: { ranks: [1, 5] },
   body(b, _, [x, bias]) {
     demand(x.shape.length > 0, "it takes no scalar");
     demandShape(bias, x.shape.slice(-1), "the bias");
-    return b.op("Gelu", [summed(b, x, bias)], { approximate });
+    return gelu(b, summed(b, x, bias));
   },
   draw: (draft, x) => node([x, draft.rng.chance(biasChance) ? draft.weights(x.dtype, x.shape.slice(-1)) : undefined]),
 });
 
-export const BiasGelu = biasedGelu(undefined, 1);
-export const FastGelu = biasedGelu("tanh", 0.5);
+export const BiasGelu = biasedGelu((b, x) => b.op("Gelu", [x]), 1);
+
+/** Kernels have the exact factors, and the documentation and the function body have them to six digits. */
+export const FastGelu = biasedGelu((b, x) => {
+  const documented = (): Value => {
+    const slope = b.op("Add", [b.op("Mul", [b.op("Mul", [x, x]), 0.035677]), 0.797885]);
+    return b.op("Mul", [b.op("Mul", [x, 0.5]), b.op("Add", [b.op("Tanh", [b.op("Mul", [x, slope])]), 1])]);
+  };
+  return b.either(() => b.op("Gelu", [x], { approximate: "tanh" }), documented);
+}, 0.5);
 
 export const QuickGelu: Composed = {
   body: (b, call, [x]) => b.op("Mul", [x, b.op("Sigmoid", [b.op("Mul", [x, call.number("alpha")])])]),

@@ -138,7 +138,7 @@ export const Attention: Composed = {
       [
         x,
         draft.weights(x.dtype, [depth, width], depth > 4 ? [-0.3, 0.3] : KEYS),
-        rng.chance(0.95) ? draft.weights(x.dtype, [width], KEYS) : undefined,
+        rng.chance(0.98) ? draft.weights(x.dtype, [width], KEYS) : undefined,
         drawMask(draft, scores, ["ends", "spans", "keys", "pairs"]),
         past === undefined ? undefined : draft.operand(x.dtype, [2, batch, heads, past, size], KEYS),
         past === undefined ? drawBias(draft, x, scores) : undefined,
@@ -171,6 +171,7 @@ export const MultiHeadAttention: Composed = {
     demand(!mask || mask.shape.length > 1 || mask.shape[0] === q.shape[0], "a mask of this length");
     if (k.shape.length === 4) {
       demand(!shift && outputs === 1 && k.shape[1] === heads, "keys by head, with a bias or a cache");
+      demandShape(v, k.shape, "value");
       return attended(b, call, [splitHeads(b, q, heads), k, v], 0, { mask, bias });
     }
     const ends = [0, q.shape[2], q.shape[2] + k.shape[2], q.shape[2] + k.shape[2] + v.shape[2]];
@@ -192,7 +193,7 @@ export const MultiHeadAttention: Composed = {
       form === "cached" || rng.chance(0.5) ? queries : draft.dim(),
       form === "cached" ? draft.dim() : 0,
     ];
-    const valueSize = form !== "cached" && rng.chance(0.3) ? draft.dim() : size;
+    const valueSize = form === "plain" && rng.chance(0.3) ? draft.dim() : size;
     const tokens = (own: number, span?: Span): Value =>
       draft.operand(x.dtype, form === "by head" ? [batch, heads, fresh, own] : [batch, fresh, heads * own], span);
     const scores = [batch, heads, queries, past + fresh];

@@ -1,4 +1,5 @@
 // Products and convolutions with what follows them fused in.
+import { isFloat } from "../../tensor/dtype.js";
 import { range } from "../../tensor/shape.js";
 import type { Composed, Composer } from "../composition.js";
 import { Conv } from "../convolution.js";
@@ -71,7 +72,7 @@ export const FusedConv: Composed = {
 export const FusedGemm: Composed = {
   takes: Gemm.takes,
   body(b, call, operands) {
-    demand(call.attribute("activation") !== undefined, "activation is missing");
+    demand(call.attribute("activation") !== undefined && isFloat(call.x.dtype), "it takes floats and an activation");
     const sums = b.op("Gemm", operands, attributesOf(call, "transA", "transB", "alpha", "beta"));
     return activated(b, call, sums, AFTER_GEMM, (name) => call.attribute(`activation_${name}`) as number | undefined);
   },

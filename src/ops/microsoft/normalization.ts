@@ -65,6 +65,7 @@ export const EmbedLayerNormalization: Composed = {
   body(b, call, [ids, segmentIds, words, places, segments, gamma, beta, mask, positions]) {
     demand(ids.shape.length === 2 && sizeOf(ids.shape) > 0, "input_ids must be a matrix");
     demand(!segmentIds === !segments, "it takes both operands for segments, or neither");
+    demand(call.node.outputs.length > 1 || call.number("mask_index_type", 1) === 0, "mask_index is missing");
     const width = gamma.shape[0];
     for (const operand of [segmentIds, mask]) demandShape(operand, ids.shape, "segment_ids and mask");
     for (const vector of [gamma, beta]) demandShape(vector, [width], "gamma and beta");
@@ -111,7 +112,7 @@ export const EmbedLayerNormalization: Composed = {
         outputs > 1 ? draft.given("int32", [batch, tokens], mask) : undefined,
         rng.chance(0.3) ? ids(places, rng.pick([1, batch])) : undefined,
       ],
-      { epsilon: drawEpsilon(draft) },
+      { epsilon: drawEpsilon(draft), mask_index_type: outputs > 1 ? rng.maybe(1) : 0 },
       outputs,
     );
   },
