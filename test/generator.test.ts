@@ -4,6 +4,7 @@ import { generateCase, mutateCase } from "../src/generators/case.js";
 import { Drawing } from "../src/generators/graph.js";
 import { PATTERNS } from "../src/generators/patterns/table.js";
 import { Rewriting } from "../src/generators/rewrites/apply.js";
+import { drawUndoing } from "../src/generators/rewrites/draw.js";
 import { REWRITES } from "../src/generators/rewrites/table.js";
 import { EVERYTHING } from "../src/generators/space.js";
 import { namesOf } from "../src/graph/edit.js";
@@ -65,7 +66,8 @@ test("a mutated case is valid and differs from its parent", () => {
 
 /** Pairs that differ by this one rewrite. */
 function* pairsBy(name: string): Generator<Case> {
-  const { ops, pattern } = REWRITES.get(name)!;
+  const { undoes } = REWRITES.get(name)!;
+  const { ops, pattern } = REWRITES.get(undoes ?? name)!;
   for (let seed = 0; seed < 1500; seed++) {
     const drawing = new Drawing(new Rng(`${name}:${seed}`), { ...space, nodes: pattern ? 12 : 2 });
     if (pattern) drawing.addPattern(pattern, false);
@@ -73,6 +75,8 @@ function* pairsBy(name: string): Generator<Case> {
     else drawing.fill();
     const drawn = drawing.finish();
     if (!drawn) continue;
+    const undone = undoes && drawUndoing(drawing.rng, drawn.graph, drawn.inputs, EVERYTHING, undoes);
+    if (undone) yield undone.subject;
     const rewriting = new Rewriting(drawn.graph, drawn.inputs, EVERYTHING);
     if (drawing.rng.shuffled([...namesOf(drawn.graph)]).some((at) => rewriting.apply({ rewrite: name, at, seed })))
       yield rewriting.case;

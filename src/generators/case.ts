@@ -4,7 +4,7 @@ import { Rng } from "../tensor/rng.js";
 import { Drawing, type FedGraph, takesBlocks } from "./graph.js";
 import { mutated } from "./patterns/mutate.js";
 import { replay } from "./replay.js";
-import { drawPair, type Pair, PARTICULAR } from "./rewrites/draw.js";
+import { drawPair, drawUndoing, type Pair, PARTICULAR } from "./rewrites/draw.js";
 import { REWRITES } from "./rewrites/table.js";
 import type { CaseSpace } from "./space.js";
 
@@ -21,6 +21,8 @@ function caterFor(drawing: Drawing, rewrite: string): void {
 
 /** A block costs several ordinary cases. */
 const BLOCK_CHANCE = 0.07;
+/** Of the cases that favour no rewrite, these spell an operator out in the first graph, and fuse it in the second. */
+const BACKWARDS_CHANCE = 0.05;
 
 /** Exported models lag behind the spec, and spell out what later opsets have an operator for. */
 const exportersOpset = (rng: Rng, { support: { opsets } }: CaseSpace): number => rng.between(...opsets);
@@ -37,7 +39,13 @@ export function generateCase(seed: string, index: number, space: CaseSpace): Pai
     if (!hasBlock && rng.chance(favoured ? 0.3 : 0.75)) drawing.addAnyPattern();
     drawing.fill();
     const drawn = drawing.finish();
-    if (drawn) return drawPair(rng, drawn.graph, drawn.inputs, space.support, favoured);
+    if (!drawn) continue;
+    // An operator's parts exceed the nodes and operators that were asked for, as a block does.
+    const backwards = takesBlocks(space) && rng.chance(favoured ? 0.5 : BACKWARDS_CHANCE);
+    const undone = backwards
+      ? drawUndoing(rng, drawn.graph, drawn.inputs, space.support, favoured ?? "spellOut")
+      : undefined;
+    return undone ?? drawPair(rng, drawn.graph, drawn.inputs, space.support, favoured);
   }
   throw new InputError("no graph can be built from these operators and types on this backend");
 }

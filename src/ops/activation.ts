@@ -3,7 +3,9 @@ import { anything, either, type Envelope, exactly, isBounded, retyped } from "..
 import { broadcastsTo } from "../tensor/shape.js";
 import { allowance, precisionOf } from "./allowance.js";
 import { ARITHMETIC } from "./binary.js";
-import { type Draft, node, type Params } from "./draft.js";
+import type { Composed, Composer } from "./composition.js";
+import { geluBody } from "./decompositions.js";
+import { type Draft, node, type Params, type Value } from "./draft.js";
 import { ACTIVATIONS, FUNCTIONS, unary } from "./elementary.js";
 import { divide, multiply, over, plus, square, times } from "./interval/arithmetic.js";
 import { throughFloats } from "./interval/convert.js";
@@ -49,10 +51,21 @@ export const Softsign = unary((x) => {
   const isInfinite = equal(absolute(x), scalar(x.dtype, Infinity));
   return either(quotient, where(isInfinite, clamped(x, -1, 1), quotient));
 });
-export const Mish = unary((x) => multiply(x, tanh(softplus(x))));
-export const HardSwish = unary((x) =>
-  // Most kernels take the second form.
-  either(multiply(x, hardSigmoid(x, 1 / 6, 0.5)), over(multiply(x, clamped(plus(x, 3), 0, 6)), 6)),
+
+/** `x` times a function of itself. */
+const selfGated = (
+  gate: (b: Composer, x: Value, call: Call) => Value,
+  params?: (draft: Draft) => Params,
+): Composed => ({
+  family: FUNCTIONS,
+  body: (b, call, [x]) => b.op("Mul", [x, gate(b, x, call)]),
+  draw: (draft, x) => node([x], params?.(draft)),
+});
+
+export const Mish = selfGated((b, x) => b.op("Tanh", [b.op("Softplus", [x])]));
+export const Swish = selfGated(
+  (b, x, call) => b.op("Sigmoid", [call.number("alpha") === 1 ? x : b.op("Mul", [x, call.number("alpha")])]),
+  ({ rng }) => ({ alpha: rng.maybe(0.5, 1, 1.702) }),
 );
 
 export const LeakyRelu = activation(
@@ -83,23 +96,32 @@ export const HardSigmoid = activation(
   (draft) => ({ alpha: slope(draft), beta: draft.rng.maybe(0, 0.5, 0.6) }),
 );
 
-export const Swish = activation(
-  (x, call) => multiply(x, sigmoid(times(x, call.number("alpha")))),
-  ({ rng }) => ({ alpha: rng.maybe(0.5, 1, 1.702) }),
-);
+export const HardSwish: Composed = {
+  family: FUNCTIONS,
+  body: (b, _, [x]) =>
+    b.either(
+      () => b.op("Mul", [x, b.op("HardSigmoid", [x], { alpha: 1 / 6, beta: 0.5 })]),
+      // Most kernels take this form.
+      () => b.op("Div", [b.op("Mul", [x, b.op("Clip", [b.op("Add", [x, 3])], { min: 0, max: 6 })]), 6]),
+    ),
+  draw: (_, x) => node([x]),
+};
 
-export const Gelu = activation(
-  (x, call) => {
-    // The spec's function body takes the root of 2/π as a float32.
-    const root = either(scalar(x.dtype, Math.sqrt(2 / Math.PI)), sqrt(scalar(x.dtype, 2 / Math.PI)));
-    const gate =
-      call.choice("approximate", ["none", "tanh"]) === "tanh"
-        ? tanh(multiply(add(x, times(multiply(square(x), x), 0.044715)), root))
-        : erf(over(x, Math.SQRT2));
-    return times(multiply(x, plus(gate, 1)), 0.5);
-  },
-  ({ rng }) => ({ approximate: rng.maybe("none", "tanh") }),
-);
+export const Gelu: Operator = {
+  body: geluBody,
+  ...activation(
+    (x, call) => {
+      // The spec's function body takes the root of 2/π as a float32.
+      const root = either(scalar(x.dtype, Math.sqrt(2 / Math.PI)), sqrt(scalar(x.dtype, 2 / Math.PI)));
+      const gate =
+        call.choice("approximate", ["none", "tanh"]) === "tanh"
+          ? tanh(multiply(add(x, times(multiply(square(x), x), 0.044715)), root))
+          : erf(over(x, Math.SQRT2));
+      return times(multiply(x, plus(gate, 1)), 0.5);
+    },
+    ({ rng }) => ({ approximate: rng.maybe("none", "tanh") }),
+  ),
+};
 
 /** An operator that the spec defines by comparisons may pass a NaN on, or take it for "neither". */
 function passingNaN(x: Envelope, result: Envelope): Envelope {

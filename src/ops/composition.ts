@@ -105,6 +105,7 @@ export function completed(definition: Operator | Composed, operators: ReadonlyMa
   if ("evaluate" in definition) return definition;
   return {
     ...definition,
+    composed: true,
     evaluate(call) {
       const operands = call.inputs.map((input) => input && valueOf("", input));
       try {

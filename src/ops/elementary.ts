@@ -35,6 +35,9 @@ export const Reciprocal = unary((x) => divide(scalar(x.dtype, 1), x));
 export const Sqrt = unary(sqrt, POSITIVE);
 export const Exp = unary(exp);
 export const Log = unary(log, POSITIVE);
+// These two exist to be exact near 0, so they get no floor.
+export const Expm1 = unary(curve(Math.expm1, allowance.exp));
+export const Log1p = unary(curve(Math.log1p, { ...allowance.log, floor: 0 }, { domain: [-1, Infinity] }), POSITIVE);
 export const Erf: Operator = { ...unary((x) => throughFloats(x, erf)), siblings: ACTIVATIONS };
 export const Sin = unary(curve(Math.sin, allowance.sine, { turns: everyPi(Math.PI / 2) }));
 export const Cos = unary(curve(Math.cos, allowance.sine, { turns: everyPi(0) }));

@@ -2,6 +2,7 @@ import { isFloat } from "../tensor/dtype.js";
 import { blank, type Envelope, isBounded, either, reshaped, retyped, picked, setAnything } from "../tensor/envelope.js";
 import { broadcastsTo, range, type Shape, sizeOf, stridedIndices, stridesOf } from "../tensor/shape.js";
 import { allowance, precisionOf } from "./allowance.js";
+import { gemmBody } from "./decompositions.js";
 import { type Draft, node, type Value } from "./draft.js";
 import { multiply, times } from "./interval/arithmetic.js";
 import { dot, type Factor, strided } from "./interval/dot.js";
@@ -49,6 +50,7 @@ export const MatMul: Operator = {
 };
 
 export const Gemm: Operator = {
+  body: gemmBody,
   takes: { ranks: [2, 2] },
   evaluate(call) {
     const [a, b] = call.inputs;

@@ -12,6 +12,7 @@ import {
 import { broadcastsTo, checkedSize, range, sameShape, sizeOf } from "../tensor/shape.js";
 import { innerUnit } from "./allowance.js";
 import { power } from "./binary.js";
+import { batchNormBody, instanceNormBody, layerNormBody, rmsNormBody } from "./decompositions.js";
 import { type Draft, type Drawn, node, type Span, type Value } from "./draft.js";
 import { divide, multiply, plus, square, subtract, times } from "./interval/arithmetic.js";
 import { converted } from "./interval/convert.js";
@@ -106,6 +107,7 @@ function drawTrailing(draft: Draft, x: Value, biased: boolean): Drawn {
 }
 
 export const LayerNormalization: Operator = {
+  body: layerNormBody,
   takes: { ranks: [1, 5] },
   evaluate(call) {
     const { mean, centered, variance } = momentsOf(stashed(call), trailingAxes(call));
@@ -117,6 +119,7 @@ export const LayerNormalization: Operator = {
 };
 
 export const RMSNormalization: Operator = {
+  body: rmsNormBody,
   rigid: ["scale"],
   takes: { ranks: [1, 5] },
   evaluate(call) {
@@ -128,6 +131,7 @@ export const RMSNormalization: Operator = {
 };
 
 export const InstanceNormalization: Operator = {
+  body: instanceNormBody,
   rigid: ["scale"],
   takes: { ranks: [3, 5] },
   evaluate(call) {
@@ -167,6 +171,7 @@ export const GroupNormalization: Operator = {
 };
 
 export const BatchNormalization: Operator = {
+  body: batchNormBody,
   rigid: ["scale"],
   takes: { ranks: [2, 5] },
   evaluate(call) {

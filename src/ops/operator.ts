@@ -82,8 +82,10 @@ export interface Roles {
 export interface Operator extends Kin, Roles {
   /** Bounds the results, and so infers their types and shapes too. */
   evaluate(call: Call): Envelope | Envelope[];
-  /** Its parts. */
+  /** Spells it out in other operators. */
   readonly body?: Body;
+  /** Whether `evaluate` is that of its body, which then holds for infinities too. */
+  readonly composed?: true;
   /** Draws a node around `x`. One that turns out invalid is drawn again. */
   draw?(draft: Draft, x: Value): Drawn | undefined;
   readonly takes?: Takes;

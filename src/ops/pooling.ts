@@ -3,6 +3,7 @@ import { blank, type Envelope, exactly, isExact, mayBeNaN, picked, reshaped } fr
 import { checkedSize, coordinatesOf, range, sameShape, type Shape, sizeOf, stridesOf } from "../tensor/shape.js";
 import { precisionOf } from "./allowance.js";
 import { power } from "./binary.js";
+import { globalPoolBody } from "./decompositions.js";
 import { type Draft, node, type Params } from "./draft.js";
 import { divide } from "./interval/arithmetic.js";
 import { sqrt } from "./interval/curve.js";
@@ -148,8 +149,8 @@ const globalPool = (rule: (rows: Envelope, call: Call) => Envelope): Operator =>
   draw: ({ rng }, x) => node([x], { p: rng.maybe(1, 2, 3) }),
 });
 
-export const GlobalMaxPool = globalPool(poolMax);
-export const GlobalAveragePool = globalPool(meanRows);
+export const GlobalMaxPool: Operator = { ...globalPool(poolMax), body: globalPoolBody("ReduceMax") };
+export const GlobalAveragePool: Operator = { ...globalPool(meanRows), body: globalPoolBody("ReduceMean") };
 export const GlobalLpPool = globalPool((rows, call) => normRows(rows, call.number("p")));
 
 export const MaxUnpool: Operator = {

@@ -15,6 +15,7 @@ import {
 } from "../tensor/envelope.js";
 import { range, sizeOf } from "../tensor/shape.js";
 import { allowance, innerUnit, precisionOf } from "./allowance.js";
+import { logSoftmaxBody, softmaxBody } from "./decompositions.js";
 import { node } from "./draft.js";
 import { converted } from "./interval/convert.js";
 import { expanded, foldedRows, fromRows, rowsOf } from "./interval/layout.js";
@@ -223,8 +224,16 @@ function softmaxRows(rows: Envelope, logarithmic: boolean): Envelope {
   return out;
 }
 
-export const Softmax: Operator = { ...rowwise((rows) => softmaxRows(rows, false)), siblings: ROWWISE.plainest };
-export const LogSoftmax: Operator = { ...rowwise((rows) => softmaxRows(rows, true)), siblings: ROWWISE.plainest };
+export const Softmax: Operator = {
+  ...rowwise((rows) => softmaxRows(rows, false)),
+  body: softmaxBody,
+  siblings: ROWWISE.plainest,
+};
+export const LogSoftmax: Operator = {
+  ...rowwise((rows) => softmaxRows(rows, true)),
+  body: logSoftmaxBody,
+  siblings: ROWWISE.plainest,
+};
 
 export const Hardmax = rowwise((rows) => {
   const [count, length] = rows.shape;

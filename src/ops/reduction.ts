@@ -16,6 +16,7 @@ import {
 } from "../tensor/envelope.js";
 import { permutedIndices, range } from "../tensor/shape.js";
 import { precisionOf } from "./allowance.js";
+import { reduceMeanBody } from "./decompositions.js";
 import { node, type Span } from "./draft.js";
 import { multiply, over, square, subtract } from "./interval/arithmetic.js";
 import { throughFloats } from "./interval/convert.js";
@@ -120,7 +121,7 @@ function reduction(rule: RowRule, span?: Span): Operator {
 const ofSum = (sums: Envelope, rule: RowRule): Envelope => throughFloats(sums, rule);
 
 export const ReduceSum: Operator = { ...reduction(sumRows), siblings };
-export const ReduceMean: Operator = { ...reduction(meanRows), siblings };
+export const ReduceMean: Operator = { ...reduction(meanRows), body: reduceMeanBody, siblings };
 export const ReduceMax: Operator = { ...reduction(maxRows), siblings, orders: true };
 export const ReduceMin: Operator = { ...reduction(minRows), orders: true, mirrors: "ReduceMax" };
 export const ReduceProd = reduction(productRows, [-2, 2]);

@@ -20,6 +20,7 @@ import * as simplifiedNorm from "./microsoft/simplified-norm.js";
 import * as normalization from "./normalization.js";
 import type { Operator } from "./operator.js";
 import * as pooling from "./pooling.js";
+import * as prefixes from "./prefixes.js";
 import * as quantization from "./quantization.js";
 import * as ranking from "./ranking.js";
 import * as recurrent from "./recurrent.js";
@@ -49,6 +50,7 @@ const FILES = {
   losses,
   normalization,
   pooling,
+  prefixes,
   quantization,
   ranking,
   recurrent,

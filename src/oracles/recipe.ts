@@ -1,4 +1,4 @@
-import type { Case, Graph } from "../graph/graph.js";
+import type { Case, Graph, Node } from "../graph/graph.js";
 import type { Tensors } from "../tensor/tensor.js";
 
 /** One rewrite, at the value named `at`. Its choices are drawn from `seed`. */
@@ -6,6 +6,8 @@ export interface Step {
   readonly rewrite: string;
   readonly at: string;
   readonly seed: number;
+  /** For a rewrite that undoes another: the node that was there before. */
+  readonly fused?: Node;
 }
 
 /** A pair in the form that can shrink without losing its equivalence. */

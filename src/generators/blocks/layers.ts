@@ -3,7 +3,7 @@ import type { Span, Value } from "../../ops/draft.js";
 import type { DType } from "../../tensor/dtype.js";
 import { range, type Shape } from "../../tensor/shape.js";
 import { tensorOf } from "../../tensor/tensor.js";
-import * as spelledOut from "../decompositions.js";
+import * as spelledOut from "../../ops/decompositions.js";
 import { drawTensor } from "../inputs.js";
 import type { Pattern } from "../patterns/pattern.js";
 import type { Sketch } from "../sketch.js";

@@ -1,7 +1,7 @@
 // Algebraic simplification, and chains that fuse into one activation or normalization.
 import { DTYPES, TYPES } from "../../tensor/dtype.js";
 import type { Value } from "../../ops/draft.js";
-import * as spelledOut from "../decompositions.js";
+import * as spelledOut from "../../ops/decompositions.js";
 import { any, constantLike, lastAxisConstant, onAnything, onFloats } from "./pattern.js";
 
 const EPSILON = 2 ** -10;

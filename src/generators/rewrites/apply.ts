@@ -54,7 +54,8 @@ export class Rewriting {
   }
 
   /** Says whether the step applied. One that would make its value much looser doesn't. */
-  apply({ rewrite: name, at, seed }: Step): boolean {
+  apply(step: Step): boolean {
+    const { rewrite: name, at, seed } = step;
     const [rewrite, graph, { support }] = [REWRITES.get(name), this.#graph, this];
     const producer = producerOf(graph, at);
     if (!rewrite || (rewrite.ops && !rewrite.ops.includes(producer?.op ?? ""))) return false;
@@ -68,26 +69,33 @@ export class Rewriting {
       inputOf: (value) => this.#inputs.get(value),
     };
     const result = sketch.attempt(() => {
-      const site = new Site(around, at);
-      const built = rewrite.apply(sketch, site);
-      if (!built || !("envelope" in built)) return built;
-      if (!sameType(built, site.value)) throw new Error(`${name} changed the type of ${at}`);
-      need(
-        producer
-          ? sketch.nodes.some(({ outputs }) => outputs.includes(built.name))
-          : !graph.outputs.some((port) => port.name === at),
+      const built = rewrite.apply(sketch, new Site(around, at), step);
+      if (!built || !(Array.isArray(built) || "envelope" in built)) return built;
+      const replacements = new Map(
+        Array.isArray(built)
+          ? producer!.outputs.flatMap((old, place) => (old ? [[old, built[place]] as const] : []))
+          : [[at, built]],
       );
-      need(rewrite.preserves === "bits" || tightShare(built.envelope) >= 0.8 * tightShare(site.value.envelope));
-      // Algebra need not hold at 0/0 and at infinities, where an operator's definition may part from its formula.
-      const bounded = isBounded(built.envelope) && isBounded(site.value.envelope);
-      need(rewrite.preserves === "bits" || bounded || firstDisjoint(built.envelope, site.value.envelope) < 0);
+      for (const [old, fresh] of replacements) {
+        const { value } = new Site(around, old);
+        if (!sameType(fresh, value)) throw new Error(`${name} changed the type of ${old}`);
+        need(
+          producer
+            ? sketch.nodes.some(({ outputs }) => outputs.includes(fresh.name))
+            : !graph.outputs.some((port) => port.name === at),
+        );
+        need(rewrite.preserves === "bits" || tightShare(fresh.envelope) >= 0.8 * tightShare(value.envelope));
+        // Algebra need not hold at 0/0 and at infinities, where an operator's definition may part from its formula.
+        const bounded = isBounded(fresh.envelope) && isBounded(value.envelope);
+        need(rewrite.preserves === "bits" || bounded || firstDisjoint(fresh.envelope, value.envelope) < 0);
+      }
       // Algebra on integers holds only while nothing overflows.
       need(
         rewrite.preserves === "bits" ||
-          isFloat(built.dtype) ||
+          [...replacements.values()].some(({ dtype }) => isFloat(dtype)) ||
           sketch.values.every(({ envelope }) => isExact(envelope)),
       );
-      return built;
+      return replacements;
     });
     if (!result) return false;
     this.#count++;
@@ -95,7 +103,7 @@ export class Rewriting {
     for (const [value, tensor] of sketch.inputs) this.#inputs.set(value, tensor);
     const inputs = [...graph.inputs, ...[...sketch.inputs].map(([value, tensor]) => portOf(value, tensor))];
     this.#graph = { ...graph, inputs, constants: new Map([...graph.constants, ...sketch.constants]) };
-    if ("envelope" in result) this.#replace(at, producer, result, sketch);
+    if (result instanceof Map) this.#replace(producer, result, sketch);
     else this.#edit(at, result, sketch);
     return true;
   }
@@ -111,22 +119,23 @@ export class Rewriting {
     return prefix;
   }
 
-  #replace(at: string, producer: Node | undefined, result: Value, sketch: Sketch): void {
+  #replace(producer: Node | undefined, replacements: ReadonlyMap<string, Value>, sketch: Sketch): void {
     const { nodes } = this.#graph;
     if (!producer) {
-      this.#graph = { ...this.#graph, nodes: [...sketch.nodes, ...redirected(nodes, new Map([[at, result.name]]))] };
+      const targets = new Map([...replacements].map(([at, { name }]) => [at, name]));
+      this.#graph = { ...this.#graph, nodes: [...sketch.nodes, ...redirected(nodes, targets)] };
       return;
     }
-    const old = sketch.fresh("t");
-    const names = new Map([
-      [at, old],
-      [result.name, at],
-    ]);
+    const names = new Map<string, string>();
+    for (const [at, { name, envelope }] of replacements) {
+      const old = sketch.fresh("t");
+      names.set(at, old).set(name, at);
+      this.#envelopes.set(old, this.#envelopes.get(at)!).set(at, envelope);
+    }
     const fresh = redirected([producer, ...sketch.nodes], names).map((node) => ({
       ...node,
       outputs: node.outputs.map((name) => names.get(name) ?? name),
     }));
-    this.#envelopes.set(old, this.#envelopes.get(at)!).set(at, result.envelope);
     this.#graph = { ...this.#graph, nodes: nodes.toSpliced(nodes.indexOf(producer), 1, ...fresh) };
   }
 

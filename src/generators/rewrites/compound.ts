@@ -1,112 +1,96 @@
-// An operator to its decomposition, and back.
-import { sameShape, range, sizeOf } from "../../tensor/shape.js";
-import type { Value } from "../../ops/draft.js";
-import { sameBits } from "../../tensor/tensor.js";
+// An operator to the parts that its body names, and back.
+import { isDeepStrictEqual } from "node:util";
+import type { Node } from "../../graph/graph.js";
+import { versionsOf } from "../../graph/signature.js";
+import { node, type Value } from "../../ops/draft.js";
+import { operandInRole } from "../../ops/kin.js";
+import { DRAWN_OPS, OPERATORS } from "../../ops/table.js";
+import { isBounded } from "../../tensor/envelope.js";
+import { sameBits, sameType } from "../../tensor/tensor.js";
 import { need } from "../builder.js";
-import {
-  batchNorm,
-  gelu,
-  layerNorm,
-  perChannel,
-  reduceMean,
-  rmsNorm,
-  softmax,
-  standardized,
-  tanhGelu,
-} from "../decompositions.js";
-import { reducedAxes, swapLastAxes } from "./layout.js";
-import { algebraic, needFloat, type Rewrite, Site } from "./rewrite.js";
 import type { Sketch } from "../sketch.js";
+import { algebraic, type Rewrite, type Site, type Surroundings } from "./rewrite.js";
 
-export const expandLayerNorm = algebraic(["LayerNormalization"], "one result", (b, { call }, [x, scale, bias]) =>
-  layerNorm(b, x, scale, bias, call.axis(), call.number("epsilon")),
-);
+/** A recurrent layer has dozens of parts a step, and compiling is the cost. */
+const MOST_PARTS = 160;
 
-export const expandRmsNorm = algebraic(["RMSNormalization"], "always", (b, { call }, [x, scale]) =>
-  rmsNorm(b, x, scale, call.axis(), call.number("epsilon")),
-);
-
-export const expandBatchNorm = algebraic(["BatchNormalization"], "inference", (b, { call }, [x, ...parameters]) =>
-  batchNorm(b, x, parameters, call.number("epsilon")),
-);
-
-export const expandInstanceNorm = algebraic(["InstanceNormalization"], "always", (b, { call }, [x, scale, bias]) => {
-  const normalized = standardized(b, x, range(x.shape.length).slice(2), call.number("epsilon"));
-  return b.op("Add", [b.op("Mul", [normalized, perChannel(b, scale, x)]), perChannel(b, bias, x)]);
-});
-
-export const expandGelu = algebraic(["Gelu"], "always", (b, { call }, [x]) =>
-  (call.attribute("approximate") === "tanh" ? tanhGelu : gelu)(b, x),
-);
-
-export const expandSoftmax = algebraic(["Softmax"], "always", (b, { call }, [x]) =>
-  softmax(b, x, b.opset < 13 ? range(x.shape.length).slice(call.axis()) : [call.axis()]),
-);
-
-export const expandLogSoftmax = algebraic(["LogSoftmax"], "from opset 13", (b, { call }, [x]) =>
-  b.opset < 13 ? undefined : b.op("Sub", [x, b.op("ReduceLogSumExp", [x], { axes: [call.axis()] })]),
-);
-
-export const expandHardSwish = algebraic(["HardSwish"], "always", (b, _, [x]) =>
-  b.op("Mul", [x, b.op("HardSigmoid", [x], { alpha: 1 / 6, beta: 0.5 })]),
-);
-export const expandMish = algebraic(["Mish"], "always", (b, _, [x]) =>
-  b.op("Mul", [x, b.op("Tanh", [b.op("Softplus", [x])])]),
-);
-
-export const expandReduceMean = algebraic(["ReduceMean"], "floats, not empty", (b, site, [x]) => {
-  needFloat(x);
-  need(sizeOf(x.shape) > 0 && x.shape.length > 0);
-  return reduceMean(b, x, { axes: reducedAxes(site), keepdims: site.call.number("keepdims") });
-});
-
-export const globalPoolAsReduction = algebraic(["GlobalAveragePool", "GlobalMaxPool"], "always", (b, site, [x]) =>
-  b.op(site.node.op === "GlobalMaxPool" ? "ReduceMax" : "ReduceMean", [x], { axes: range(x.shape.length).slice(2) }),
-);
-
-export const expandGemm = algebraic(["Gemm"], "always", (b, { call }, [left, right, bias]) => {
-  const scaled = (x: Value, name: string): Value => (call.number(name) === 1 ? x : b.op("Mul", [x, call.number(name)]));
-  const operands = [
-    call.flag("transA") ? swapLastAxes(b, left) : left,
-    call.flag("transB") ? swapLastAxes(b, right) : right,
-  ];
-  const product = scaled(b.op("MatMul", operands), "alpha");
-  return bias ? b.op("Add", [product, scaled(bias, "beta")]) : product;
-});
-
-/** Whether two values are computed alike from the same values and equal constants. */
-function sameComputation(a: Site, b: Site): boolean {
-  if (a.value.name === b.value.name) return true;
-  const [own, other] = [a, b].map((site) => site.around.constantOf(site.value.name));
-  if (own && other) return sameBits(own, other);
-  const [first, second] = [a.producer, b.producer];
-  if (!first || !second || first.op !== second.op || first.inputs.length !== second.inputs.length) return false;
-  return (
-    JSON.stringify(first.attrs) === JSON.stringify(second.attrs) &&
-    first.inputs.every((_, at) => sameComputation(a.at(at), b.at(at)))
+/** Adds the parts of `whole`. Each result gets a node of its own, even one that is an operand or another result. */
+function partsOf(b: Sketch, site: Site, whole = site.producer!): Value[] {
+  const { body, composed } = OPERATORS.get(whole.op)!;
+  const operands = site.operandsOf(whole);
+  // A body may read a parameter's values, which must then be the same in every run.
+  need(
+    whole.inputs.every(
+      (name, at) => !name || !operandInRole("parameters", whole.op, at, b.opset) || site.around.constantOf(name),
+    ),
   );
+  need(composed ?? [site.value, ...operands].every((value) => !value || isBounded(value.envelope, 1e30)));
+  const before = b.nodes.length;
+  const results = [body!(b, site.callOf(whole), operands)].flat().slice(0, whole.outputs.length);
+  need(results.length === whole.outputs.length && b.nodes.length - before <= MOST_PARTS);
+  const unclaimed = new Set(b.nodes.slice(before).flatMap(({ outputs }) => outputs));
+  return results.map((result) => (unclaimed.delete(result.name) ? result : b.op("Identity", [result])));
 }
 
-/** `guess` reads the operands off the site, and returns their decomposition and the one operator that it stands for. */
-const recomposition = (
-  last: string,
-  pattern: string,
-  guess: (b: Sketch, site: Site) => [spelledOut: Value, compound: Value],
-): Rewrite => ({
-  ...algebraic([last], "the whole decomposition is there", (b, site) => {
-    const [spelledOut, compound] = guess(b, site);
-    return sameComputation(site, new Site(site.around, spelledOut.name)) && sameShape(compound.shape, site.value.shape)
-      ? compound
-      : undefined;
-  }),
+const runsSubgraph = (op: string): boolean =>
+  [...versionsOf(op)[0].attrs.values()].some(({ type }) => type === "graph");
+
+const spellingOut = (when: string, chosen: (op: string) => boolean): Rewrite => ({
+  preserves: "reals",
+  when,
+  ops: DRAWN_OPS.filter((op) => OPERATORS.get(op)!.body && chosen(op)),
+  apply: (b, site) => partsOf(b, site),
+});
+
+export const spellOut = spellingOut("its parameters are constants", (op) => !runsSubgraph(op));
+export const unroll = spellingOut("constants decide what runs, and how often", runsSubgraph);
+
+/** Whether two values are computed alike from the same values and equal constants. `alike` holds those that are. */
+function sameComputation(around: Surroundings, a: string, b: string, alike = new Map<string, string>()): boolean {
+  if (a === b || alike.get(a) === b) return true;
+  const [own, other] = [a, b].map((name) => around.constantOf(name));
+  if (own && other) return sameBits(own, other);
+  const [first, second] = [a, b].map((name) => name && around.producerOf(name));
+  if (!first || !second || first.op !== second.op || first.inputs.length !== second.inputs.length) return false;
+  const same =
+    first.outputs.indexOf(a) === second.outputs.indexOf(b) &&
+    first.inputs.every((name, at) => sameComputation(around, name, second.inputs[at], alike)) &&
+    isDeepStrictEqual(first.attrs, second.attrs);
+  if (same) alike.set(a, b);
+  return same;
+}
+
+/** `result`, if the parts of its producer are what computes the site. */
+function recognized(b: Sketch, site: Site, result: Value): Value | undefined {
+  const whole: Node = site.around.producerOf(result.name)!;
+  const part = partsOf(b, site, whole)[whole.outputs.indexOf(result.name)];
+  return sameType(result, site.value) && sameComputation(site.around, site.value.name, part.name) ? result : undefined;
+}
+
+const fusing = (undoes: string): Rewrite => ({
+  preserves: "reals",
+  when: `the graph is as ${undoes} left it`,
+  undoes,
+  apply(b, site, { fused }) {
+    const place = fused?.outputs.indexOf(site.value.name) ?? -1;
+    need(fused && place >= 0);
+    return recognized(b, site, b.add(fused.op, node(site.operandsOf(fused), fused.attrs, fused.outputs.length))[place]);
+  },
+});
+
+export const fuse = fusing("spellOut");
+export const roll = fusing("unroll");
+
+/** Fuses parts from any source. `guess` reads the operands off the site, and adds the one operator that they stand for. */
+const recomposition = (last: string, pattern: string, guess: (b: Sketch, site: Site) => Value): Rewrite => ({
+  ...algebraic([last], "the whole decomposition is there", (b, site) => recognized(b, site, guess(b, site))),
   pattern,
 });
 
 export const collapseLayerNorm = recomposition("Add", "layerNorm", (b, site) => {
-  const [x, scale, bias] = [site.at(0, 0, 0, 0).value, site.at(0, 1).value, site.at(1).value];
+  const operands = [site.at(0, 0, 0, 0).value, site.at(0, 1).value, site.at(1).value];
   const [axis, epsilon] = [site.at(0, 0, 0, 1).call.list("axes")[0], site.at(0, 0, 1, 0, 1).scalar];
-  need(axis !== undefined);
-  return [layerNorm(b, x, scale, bias, axis, epsilon), b.op("LayerNormalization", [x, scale, bias], { axis, epsilon })];
+  return b.op("LayerNormalization", operands, { axis, epsilon });
 });
 
 export const collapseBatchNorm = recomposition("Add", "batchNorm", (b, site) => {
@@ -114,27 +98,19 @@ export const collapseBatchNorm = recomposition("Add", "batchNorm", (b, site) => 
   const parameters = [site.at(0, 1), site.at(1), site.at(0, 0, 0, 1), site.at(0, 0, 1, 0, 0)].map(
     (own) => (x.shape.length > 2 ? own.at(0) : own).value,
   );
-  return [batchNorm(b, x, parameters, epsilon), b.op("BatchNormalization", [x, ...parameters], { epsilon })];
+  return b.op("BatchNormalization", [x, ...parameters], { epsilon });
 });
 
-export const collapseGelu = recomposition("Mul", "gelu", (b, site) => [
-  gelu(b, site.at(0, 0).value),
-  b.op("Gelu", [site.at(0, 0).value]),
-]);
+export const collapseGelu = recomposition("Mul", "gelu", (b, site) => b.op("Gelu", [site.at(0, 0).value]));
 
-export const collapseSoftmax = recomposition("Div", "softmax", (b, site) => {
-  const [x, axes] = [site.at(0, 0, 0).value, site.at(1).call.list("axes")];
-  need(b.opset >= 13 && axes.length === 1);
-  return [softmax(b, x, axes), b.op("Softmax", [x], { axis: axes[0] })];
-});
+export const collapseSoftmax = recomposition("Div", "softmax", (b, site) =>
+  b.op("Softmax", [site.at(0, 0, 0).value], { axis: site.at(1).call.list("axes")[0] }),
+);
 
-export const collapseReduceMean = recomposition("Div", "reduceMean", (b, site) => {
-  const [x, params] = [site.at(0, 0).value, { axes: site.at(0).call.list("axes") }];
-  needFloat(x);
-  return [reduceMean(b, x, params), b.op("ReduceMean", [x], params)];
-});
+export const collapseReduceMean = recomposition("Div", "reduceMean", (b, site) =>
+  b.op("ReduceMean", [site.at(0, 0).value], { axes: site.at(0).call.list("axes") }),
+);
 
-export const collapseGemm = recomposition("Add", "matMulBias", (b, site) => {
-  const operands = [site.at(0, 0).value, site.at(0, 1).value];
-  return [b.op("Add", [b.op("MatMul", operands), site.at(1).value]), b.op("Gemm", [...operands, site.at(1).value])];
-});
+export const collapseGemm = recomposition("Add", "matMulBias", (b, site) =>
+  b.op("Gemm", [site.at(0, 0).value, site.at(0, 1).value, site.at(1).value]),
+);

@@ -1,3 +1,4 @@
+import { pruned } from "../../graph/edit.js";
 import type { Case, Graph } from "../../graph/graph.js";
 import { analyze } from "../../oracles/envelopes.js";
 import type { Recipe, Step } from "../../oracles/recipe.js";
@@ -13,13 +14,33 @@ export interface Pair {
 }
 
 const NAMES = [...REWRITES.keys()];
-const GENERAL = NAMES.filter((name) => !REWRITES.get(name)!.ops);
+const GENERAL = NAMES.filter((name) => !REWRITES.get(name)!.ops && !REWRITES.get(name)!.undoes);
 /** Those that need a certain operator, and so would be drawn less often than the rest if a case didn't cater for one. */
 export const PARTICULAR = NAMES.filter((name) => REWRITES.get(name)!.ops);
 
 const BY_OP = new Map<string, string[]>();
 for (const name of PARTICULAR)
   for (const op of REWRITES.get(name)!.ops!) BY_OP.set(op, [...(BY_OP.get(op) ?? []), name]);
+
+/** The graph with one of its nodes rewritten by `forth`, and the step that brings that node back, if there is one. */
+export function drawUndoing(
+  rng: Rng,
+  graph: Graph,
+  inputs: Tensors,
+  support: Support,
+  forth: string,
+): Pair | undefined {
+  const rewrite = NAMES.find((name) => REWRITES.get(name)!.undoes === forth);
+  const fused = rng.pick(graph.nodes.filter(({ op }) => REWRITES.get(forth)!.ops!.includes(op)));
+  if (!rewrite || !fused) return undefined;
+  const [spelling, at] = [new Rewriting(graph, inputs, support), fused.outputs.find(Boolean)!];
+  if (!spelling.apply({ rewrite: forth, at, seed: 0 })) return undefined;
+  const recipe = { graph: pruned(spelling.graph), inputs, steps: [{ rewrite, at, seed: 0, fused }] };
+  const fusing = new Rewriting(recipe.graph, inputs, support);
+  return fusing.apply(recipe.steps[0]) && analyze(recipe.graph, inputs).gaps.length === 0
+    ? { recipe, subject: fusing.case }
+    : undefined;
+}
 
 /** Draws a few steps, `favoured` first if it applies. */
 export function drawPair(rng: Rng, graph: Graph, inputs: Tensors, support: Support, favoured?: string): Pair {

@@ -2,6 +2,7 @@ import type { Node } from "../../graph/graph.js";
 import { signatureOf } from "../../graph/signature.js";
 import { node, type Params, type Value, valueOf } from "../../ops/draft.js";
 import { Call } from "../../ops/operator.js";
+import type { Step } from "../../oracles/recipe.js";
 import { isFloat } from "../../tensor/dtype.js";
 import { type Envelope, isBounded } from "../../tensor/envelope.js";
 import type { Tensor } from "../../tensor/tensor.js";
@@ -42,12 +43,20 @@ export class Site {
 
   /** An omitted operand is a hole. */
   get operands(): Value[] {
-    return this.node.inputs.map((name) => (name ? new Site(this.around, name).value : undefined)) as Value[];
+    return this.operandsOf(this.node);
   }
 
   get call(): Call {
-    const envelopes = this.operands.map((operand) => operand?.envelope) as Envelope[];
-    return new Call(this.node, signatureOf(this.node.op, this.around.sketch.opset)!, envelopes, () => []);
+    return this.callOf(this.node);
+  }
+
+  operandsOf({ inputs }: Node): Value[] {
+    return inputs.map((name) => (name ? new Site(this.around, name).value : undefined)) as Value[];
+  }
+
+  callOf(own: Node): Call {
+    const envelopes = this.operandsOf(own).map((operand) => operand?.envelope) as Envelope[];
+    return new Call(own, signatureOf(own.op, this.around.sketch.opset)!, envelopes, () => []);
   }
 
   /** The one number of a constant, which a float attribute must be able to hold. */
@@ -78,10 +87,12 @@ export interface Rewrite {
   readonly when: string;
   /** The operators whose result it replaces. Any value's, when absent. */
   readonly ops?: readonly string[];
+  /** It applies only to a graph that this other rewrite has made, and its steps name the node that was there. */
+  readonly undoes?: string;
   /** A pattern that it is sure to apply to. */
   readonly pattern?: string;
-  /** Builds the value that takes the site's place. It may give up at any point. */
-  apply(b: Sketch, site: Site): Value | Edit | undefined;
+  /** Builds the value that takes the site's place, or one for each result of its producer. It may give up at any point. */
+  apply(b: Sketch, site: Site, step: Step): Value | Value[] | Edit | undefined;
 }
 
 /** Builds an equal value from the value itself. */

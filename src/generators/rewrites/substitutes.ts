@@ -1,10 +1,10 @@
 // An operator expressed through another.
 import { sliceCoordinates } from "../../ops/cropping.js";
 import { normalizedAxis } from "../../ops/operator.js";
+import { perChannel } from "../../ops/decompositions.js";
 import { forward, sweepsOf, tapIndices } from "../../ops/window.js";
 import { range, sizeOf } from "../../tensor/shape.js";
 import { elementCount, need } from "../builder.js";
-import { perChannel } from "../decompositions.js";
 import { algebraic, exact, indices, reshapedTo, type Site, sliced, splitInto } from "./rewrite.js";
 
 function sliceOf({ call }: Site): { axis: number; taken: number[] } {

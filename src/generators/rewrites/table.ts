@@ -1,5 +1,6 @@
 import * as algebra from "./algebra.js";
 import * as barriers from "./barriers.js";
+import * as caches from "./caches.js";
 import * as compound from "./compound.js";
 import * as declarations from "./declarations.js";
 import * as layout from "./layout.js";
@@ -10,7 +11,7 @@ import * as substitutes from "./substitutes.js";
 const isRewrite = (entry: [string, object]): entry is [string, Rewrite] => "preserves" in entry[1];
 
 export const REWRITES: ReadonlyMap<string, Rewrite> = new Map(
-  [algebra, barriers, compound, declarations, layout, noOps, substitutes]
+  [algebra, barriers, caches, compound, declarations, layout, noOps, substitutes]
     .flatMap((family) => Object.entries<object>(family))
     .filter(isRewrite)
     .sort(([a], [b]) => (a < b ? -1 : 1)),

@@ -1,5 +1,5 @@
 // Reducers that remove steps, outputs, nodes and operands.
-import { namesOf, redirected, renamed } from "../../graph/edit.js";
+import { namesOf, redirected, renamed, renamedNode } from "../../graph/edit.js";
 import { type Graph, hasBranches, type Node, portOf, readsOf, subgraphsOf } from "../../graph/graph.js";
 import { middleOf } from "../../tensor/envelope.js";
 import { sameType } from "../../tensor/tensor.js";
@@ -158,6 +158,10 @@ export function tidyNames(recipe: Recipe): Recipe {
   return {
     graph: renamed(graph, rename),
     inputs: new Map([...recipe.inputs].map(([name, tensor]) => [rename(name), tensor])),
-    steps: recipe.steps.map((step) => ({ ...step, at: rename(step.at) })),
+    steps: recipe.steps.map((step) => ({
+      ...step,
+      at: rename(step.at),
+      fused: step.fused && renamedNode(step.fused, rename),
+    })),
   };
 }
