@@ -1,14 +1,21 @@
-// Plants each fault in turn, and runs a default campaign on it. Usage: planted.mjs [--time 40s] [--workers N] [FAULT | none]...
+// Plants each fault in turn, and runs a default campaign on it. Usage: planted.mjs [--time 40s] [--workers N] [--python PATH] [FAULT | none]...
+// `none` is the control, and exits with 1 on a false alarm. It needs a Python with onnx.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { MEMORY_FILLS } from "../dist/findings/confirmation.js";
+import { readFinding } from "../dist/findings/finding.js";
+import { KnownList } from "../dist/findings/known.js";
 import { equifuzz, here, median, scratch } from "./cli.mjs";
 import { FAULTS } from "./planted/faults.mjs";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { time: { type: "string", default: "40s" }, workers: { type: "string" } },
+  options: {
+    time: { type: "string", default: "40s" },
+    workers: { type: "string" },
+    python: { type: "string", default: "python3" },
+  },
 });
 const [backend, folder] = [["--backend", here("planted/backend.mjs")], scratch()];
 const names = positionals.length > 0 ? positionals.filter((name) => name !== "none") : Object.keys(FAULTS);
@@ -20,24 +27,40 @@ function campaign(name, PLANTED) {
     PLANTED,
   }).at(-1);
   const entries = JSON.parse(readFileSync(join(out, "campaign.json"), "utf8")).findings;
-  // ONNX Runtime has faults of its own, some of which show only in filled memory.
-  // A finding is a planted one's if it has that operator, and goes away with it.
-  const faults = PLANTED ? [FAULTS[PLANTED]] : Object.values(FAULTS);
-  const isPlanted = (ops) => faults.some(({ at }) => ops.includes(at.at(-1)));
-  const sound =
-    findings.length > 0
-      ? equifuzz(["check", ...findings.map(({ path }) => path), ...backend], {
-          PLANTED: "",
-          MALLOC_PERTURB_: String(MEMORY_FILLS.confirming),
-        })
-      : [];
-  return findings
-    .map((finding, at) => ({ ...finding, at: entries[at].at }))
-    .filter(({ ops }, at) => sound[at].faults.length === 0 && isPlanted(ops));
+  return findings.map((finding, at) => ({ ...finding, at: entries[at].at }));
+}
+
+const checked = (findings, flags, env) =>
+  findings.length > 0 ? equifuzz(["check", ...findings.map(({ path }) => path), ...flags], env) : [];
+
+/** A finding is a planted fault's if it has that operator, and goes away with the fault, even in filled memory. */
+function findingsOf(name) {
+  const findings = campaign(name, name).filter(({ ops }) => ops.includes(FAULTS[name].at.at(-1)));
+  const sound = checked(findings, backend, { PLANTED: "", MALLOC_PERTURB_: String(MEMORY_FILLS.confirming) });
+  return findings.filter((_, at) => sound[at].faults.length === 0);
+}
+
+/**
+ * ONNX Runtime has bugs of its own, so the control has findings. Each needs a witness other than our oracle: it is a
+ * confirmed bug, or ONNX's reference implementation passes the very check that ONNX Runtime fails.
+ */
+function control() {
+  const [findings, known] = [campaign("none", ""), new KnownList()];
+  const fresh = findings.filter(
+    ({ path }) => !known.linkOf({ ...readFinding(join(path, "finding.json")), backend: "ort" }),
+  );
+  const reference = ["--backend", "py:reference_backend", "--python", values.python];
+  const answers = checked(fresh, reference, { PYTHONPATH: here("../examples") });
+  const alarms = fresh.filter((_, at) => answers[at].faults.length > 0);
+  console.log(
+    `With no fault planted: ${findings.length - fresh.length} confirmed bugs, ${fresh.length - alarms.length} more that the reference gets right, and ${alarms.length} false or unproved alarms`,
+  );
+  for (const { id } of alarms) console.log(`  ${id}`);
+  if (alarms.length > 0) process.exitCode = 1;
 }
 
 const rows = names.map((name) => {
-  const found = campaign(name, name);
+  const found = findingsOf(name);
   console.log(
     `${name.padEnd(26)} ${FAULTS[name].kind.padEnd(15)} ${found.map(({ id, nodes, at }) => `${id} (${nodes} nodes, ${at.toFixed(0)} s)`).join(", ") || "MISSED"}`,
   );
@@ -48,5 +71,4 @@ if (rows.length > 0)
   console.log(
     `${found.length} of ${rows.length} found, ${rows.filter((row) => row.length === 1).length} as one finding, at a median of ${median(found.map(([first]) => first.nodes))} nodes`,
   );
-if (positionals.length === 0 || positionals.includes("none"))
-  console.log(`With no fault planted: ${campaign("none", "").length} findings that aren't ONNX Runtime's own`);
+if (positionals.length === 0 || positionals.includes("none")) control();

@@ -56,11 +56,11 @@ test("a finding replays from its folder and from its seed, and generate writes i
     expect(readFileSync(join(foldersIn(cases)[index], file))).toEqual(readFileSync(join(path, "original", file)));
 });
 
-test("another generator's campaign is refused", async () => {
+test("a newer generator's campaign is refused", async () => {
   const [other, state] = [scratch(), readJson(out, "campaign.json")];
   writeFileSync(
     join(other, "campaign.json"),
-    JSON.stringify({ ...state, finished: false, plan: { ...state.plan, generator: 0 } }),
+    JSON.stringify({ ...state, finished: false, plan: { ...state.plan, generator: 99 } }),
   );
   for (const args of [
     ["fuzz", "--resume"],
@@ -68,7 +68,7 @@ test("another generator's campaign is refused", async () => {
   ]) {
     expect(await equifuzz([...args, "--out", other])).toMatchObject({
       code: 2,
-      stderr: expect.stringContaining("is of generator 0"),
+      stderr: expect.stringMatching(/is of generator 99.* needs a newer equifuzz/),
     });
   }
 });

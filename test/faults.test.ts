@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { equifuzz, PLANTED, processesMarked, readJson, scratch, start, until } from "./support/cli.js";
 import { caseOf, node, saved, vector } from "./support/models.js";
+import { plugIn } from "./support/plug-in.js";
 
 test.each([
   ["varies-between-runs", "Conv", "nondeterministic", 1],
@@ -67,21 +68,7 @@ test("with no fault planted, the same campaign finds nothing", async () => {
 });
 
 /** ONNX Runtime, with `body` run on each result. */
-function wrapped(body: string) {
-  const path = join(scratch(), "backend.mjs");
-  writeFileSync(
-    path,
-    `import ort from ${JSON.stringify(PLANTED)};
-     import { writeFileSync } from "node:fs";
-     let count = 0;
-     export default { ...ort, async compile(bytes, config) {
-       const compiled = await ort.compile(bytes, config);
-       count++;
-       return { ...compiled, async run(inputs) { const outputs = await compiled.run(inputs); const y = Object.values(outputs)[0]; ${body}; return outputs; } };
-     } };`,
-  );
-  return path;
-}
+const wrapped = (onRun: string) => plugIn({ preamble: "let count = 0", onCompile: "count++", onRun });
 
 const relu = saved(caseOf([node("Neg", ["x"], "t"), node("Relu", ["t"], "y")], { x: vector("float32", -1, -2) }));
 

@@ -2,7 +2,8 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { equifuzz, foldersIn, scratch } from "./support/cli.js";
+import { GENERATOR_VERSION } from "../src/generators/space.js";
+import { equifuzz, foldersIn, readJson, scratch } from "./support/cli.js";
 
 test.each(foldersIn("corpus/formats"))("%s opens", async (folder) => {
   const copy = scratch();
@@ -11,4 +12,29 @@ test.each(foldersIn("corpus/formats"))("%s opens", async (folder) => {
   expect([cases > 0, findings.length]).toEqual([true, 1]);
   expect((await equifuzz(["replay", findings[0].path, "--backend", "ort", "--json"])).last.judgedBy).toBe("envelope");
   expect((await equifuzz(["fuzz", "--resume", "--out", copy, "--json"])).last.cases).toBe(cases);
+});
+
+test("a campaign of generator 1 goes on with new cases, and its seeds never come to mean those", async () => {
+  const [out, old] = [scratch(), readJson("corpus/formats/1/campaign.json")];
+  cpSync("corpus/formats/1", out, { recursive: true });
+  const more = ["--cases", old.position + 5, "--workers", 1];
+  const { last, stderr } = await equifuzz(["fuzz", "--resume", ...more, "--out", out, "--json"]);
+  expect(stderr).toContain(`first ${old.position} cases were of generator 1`);
+  expect([last.generator, last.cases, last.findings[0].id]).toEqual([
+    GENERATOR_VERSION,
+    old.position + 5,
+    old.findings[0].id,
+  ]);
+  expect(last.verdicts.ok).toBeGreaterThan(old.tally.verdicts.ok);
+
+  const [{ seed }, [stored]] = [old.plan, old.findings[0].samples];
+  const names = [`${stored}`, `${(stored + 1) % old.position}`, `${old.position}`, `${old.position}@1`];
+  const replays = await Promise.all(names.map((name) => equifuzz(["replay", `${seed}:${name}`, "--out", out])));
+  expect(replays.map(({ stderr: said }) => said)).toEqual([
+    expect.stringContaining(`${seed}:${stored}@1, as it is stored in`),
+    expect.stringContaining("Commit 1f1b36f"),
+    expect.stringContaining(`Case ${seed}:${old.position}@${GENERATOR_VERSION}`),
+    expect.stringContaining("Commit 1f1b36f"),
+  ]);
+  expect([0, 1, 3].map((at) => replays[at].code)).toEqual([1, 2, 2]);
 });

@@ -95,6 +95,7 @@ export default {
   name: "planted",
   version: "1",
   configs: ["O0", "O3"],
+  noise: ort.noise,
   async compile(bytes, config) {
     const text = Buffer.from(bytes).toString("latin1");
     const possible = planted.filter(

@@ -4,12 +4,12 @@ import { basename, join, resolve } from "node:path";
 import { describe, expect, test } from "vitest";
 import { loadCases } from "../../src/cases/feed.js";
 import { withBackend } from "../../src/executor/backend.js";
+import { KnownList } from "../../src/findings/known.js";
 import { encodeModel } from "../../src/onnx/encode.js";
 import type { Job } from "../../src/oracles/runner.js";
-import { equifuzz, foldersIn, launch, scratch, start, until } from "../support/cli.js";
+import { equifuzz, foldersIn, launch, PYTHON, pythonOf, readJson, scratch, start, until } from "../support/cli.js";
 import { caseOf, node, saved, vector } from "../support/models.js";
 
-const PYTHON = process.env.TEST_PYTHON ?? "python3";
 const [TVM, IREE] = ["tvm@0.27.0.post1", "iree@3.14.0"];
 const FOUNDING = foldersIn("corpus/founding");
 const verdictsOn = async (...flags: string[]) =>
@@ -18,13 +18,6 @@ const verdictsOn = async (...flags: string[]) =>
       basename(line.case),
       line.verdict,
     ]),
-  );
-const pythonOf = (backend: string) =>
-  join(
-    process.env.EQUIFUZZ_CACHE ?? join(process.env.HOME!, ".cache/equifuzz"),
-    "backends",
-    backend,
-    "venv/bin/python",
   );
 
 function ran(backend: string, name: string, job: Partial<Job>, python?: string) {
@@ -98,6 +91,35 @@ test("iree runs the founding cases", async () => {
   ]);
 });
 
+describe("bugs that look alike", () => {
+  const minimized = async (path: string, backend: string) => {
+    const { last } = await equifuzz(["minimize", path, "--backend", backend, "--out", scratch(), "--json"]);
+    return { ...readJson(last.path, "finding.json"), path: last.path };
+  };
+
+  test.each([
+    [
+      IREE,
+      "iree-error-undefined-symbol-527783",
+      () => saved(caseOf([node("Tanh", ["x"], "y")], { x: vector("float64", 1) })),
+    ],
+    [
+      "ort@1.26.0",
+      "ort-error-simplifiedlayernormfusion-06fab2",
+      () => "corpus/look-alikes/two-float16-layernorms-fail-to-load",
+    ],
+  ])("on %s, another bug than %s is new", async (backend, confirmed, other) => {
+    const found = [await minimized(join("findings/confirmed", confirmed), backend), await minimized(other(), backend)];
+    expect(found.map(({ formerId }) => confirmed.endsWith(formerId))).toEqual([true, true]);
+    expect(found.map((finding) => new KnownList().linkOf(finding) !== undefined)).toEqual([true, false]);
+  });
+
+  test("a bug that has been fixed shrinks to a case that has been fixed", async () => {
+    const { path } = await minimized("corpus/look-alikes/qdq-softmax-int8-wraps", "ort@1.26.0");
+    expect((await equifuzz(["replay", path, "--backend", "ort", "--json"])).last.verdict).toBe("ok");
+  });
+});
+
 test("replay on several releases shows when a bug came and went", async () => {
   const releases = ["ort@1.20.1", "ort@1.23.2", "ort"].flatMap((release) => ["--backend", release]);
   const { lines } = await equifuzz(["replay", "corpus/ort-bugs/quickgelu-fusion-float64", ...releases, "--json"]);
@@ -140,6 +162,38 @@ describe("py:MODULE", () => {
         )
       ).last.verdict,
     ).toBe("ok");
+  });
+
+  test("the example takes a model whose initializer is listed as an input", async () => {
+    const path = join(scratch(), "model.onnx");
+    const text =
+      '<ir_version: 8, opset_import: ["": 17]> g (float[2] w, float[2] x) => (float[2] y) <float[2] w = {1, 2}> { y = Sub(x, w) }';
+    await launch(PYTHON, [
+      "-c",
+      "import onnx, sys; onnx.save(onnx.parser.parse_model(sys.argv[1]), sys.argv[2])",
+      text,
+      path,
+    ]).done;
+    const { last } = await equifuzz(
+      ["check", path, "--backend", "py:reference_backend", "--python", PYTHON, "--json"],
+      {},
+      "examples",
+    );
+    expect(last.verdict).toBe("ok");
+  });
+
+  test("a campaign blames a module's planted fault on its switch, and logs its pass", async () => {
+    const shape = ["--ops", "Neg,Relu", "--nodes", 3, "--cases", 40, "--seed", 1, "--workers", 1, "--guided"];
+    const backend = ["--backend", "py:switched_backend", "--python", PYTHON];
+    const { last } = await equifuzz(["fuzz", ...backend, ...shape, "--out", scratch(), "--json"], {}, "test/support");
+    const { path } = last.findings.find(({ ops }: any) => ops.join() === "Neg,Relu");
+    expect(readJson(path, "finding.json").blame).toMatchObject({
+      kind: "pass",
+      config: "fast",
+      passes: ["fold_negations"],
+    });
+    expect(Object.keys(last.coverage.passes.exercised)).toEqual(["fold_negations"]);
+    expect((await launch(PYTHON, [join(path, "repro.py")], {}, "test/support").done).stderr).toContain("wrong result");
   });
 
   test.each([

@@ -7,6 +7,15 @@ import { afterAll } from "vitest";
 
 export const PLANTED = resolve("bench/planted/backend.mjs");
 
+export const PYTHON = process.env.TEST_PYTHON ?? "python3";
+export const pythonOf = (backend: string) =>
+  join(
+    process.env.EQUIFUZZ_CACHE ?? join(process.env.HOME!, ".cache/equifuzz"),
+    "backends",
+    backend,
+    "venv/bin/python",
+  );
+
 export interface Run {
   code: number | null;
   stdout: string;

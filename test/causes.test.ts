@@ -1,0 +1,152 @@
+// Different bugs must get different findings, and a small case must have the bug that the large one had.
+import { expect, test } from "vitest";
+import { countsOf, Ledger } from "../src/campaign/ledger.js";
+import { readState } from "../src/campaign/state.js";
+import { type Backend, withBackend } from "../src/executor/backend.js";
+import { lastWordsIn } from "../src/executor/host/last-words.js";
+import { framesIn } from "../src/executor/host/stack.js";
+import { bucketOf } from "../src/findings/bucket.js";
+import { KnownList } from "../src/findings/known.js";
+import { diagnose } from "../src/findings/triage.js";
+import type { Case } from "../src/graph/graph.js";
+import { judge } from "../src/oracles/judge.js";
+import { elementsOf, tensorOf } from "../src/tensor/tensor.js";
+import { scratch } from "./support/cli.js";
+import { caseOf, node, vector } from "./support/models.js";
+import { plugIn } from "./support/plug-in.js";
+
+const x = vector("float32", 1, 2);
+const chainOf = (...ops: string[]) =>
+  caseOf(
+    ops.map((op, at) => node(op, [at ? `t${at - 1}` : "x"], `t${at}`)),
+    { x },
+  );
+
+/** As a campaign does it. */
+async function triaged(subject: Case, backend: Backend, options = {}) {
+  const judgement = await judge(subject, backend, { options });
+  const recipe = { graph: subject.model, inputs: subject.inputs, steps: [] };
+  return diagnose({ subject, recipe, judgement, options }, backend, { calls: 100, isReported: () => true });
+}
+
+const on = <T>(parts: Parameters<typeof plugIn>[0], use: (backend: Backend) => Promise<T>) =>
+  withBackend({ backend: plugIn(parts) }, use);
+
+test.each([
+  [
+    "Python's",
+    '  File "/a/b/ops.py", line 7, in lower\n    raise X\n  File "x/function.pxi", line 1, in call\n  File "/p/op.cc", line 2, in tvm::Expr ns::pow<int>(tvm::Expr)\n  File "/a/equifuzz_host/plugin.py", line 9 in call',
+    ["ops.py:lower", "ns::pow"],
+  ],
+  [
+    "LLVM's",
+    " #0 0x7f1 llvm::sys::PrintStackTrace(int) S.cpp:0:0\n #1 0x7f2 (/lib/libc.so.6+0x3)\n #2 0x7f3 abort ./abort.c:81:7\n #3 0x7f4 (anonymous namespace)::View::size(llvm::Vector<long, 6u>) D.cpp:0:0",
+    ["View::size"],
+  ],
+  [
+    "Node's",
+    " 1: 0xd3a3c0  [node]\n 2: 0xf5 v8::internal::Call(int) [node]\n1: fuse (file:///b.mjs:1:25)\n2: run (node:internal/vm:2:1)",
+    ["fuse"],
+  ],
+])("%s stack gives its own functions", (_, stack, frames) => expect(framesIn(stack)).toEqual(frames));
+
+test("a process's last words are those before its stack, unless it was struck down", () => {
+  const log = 'loading\npads overlap\nFatal Python error: Aborted\n\n  File "a.py", line 1 in f\n';
+  expect([lastWordsIn(log, true), lastWordsIn(log, false), lastWordsIn("free(): invalid pointer\n", true)]).toEqual([
+    "pads overlap",
+    "",
+    "corrupted heap",
+  ]);
+});
+
+test("aborts are told apart by their stacks, their last words and the node that they die of", async () => {
+  const preamble = "function tile() { process.abort(); } function pack() { process.abort(); }";
+  const onCompile = `if (has("Sin")) tile(); if (has("Cos")) pack();
+    if (has("Exp")) writeSync(2, "no room left\\n");
+    if (has("Exp") || has("Abs") || has("Erf")) process.kill(process.pid, "SIGABRT")`;
+  await on({ preamble, onCompile }, async (backend) => {
+    const buckets = [];
+    for (const subject of ["Sin", "Cos", "Exp", "Abs", "Erf"].map((op) => chainOf(op, "Neg")))
+      buckets.push(await bucketOf(subject, await judge(subject, backend, { configs: ["O0"] }), backend));
+    expect(buckets.map((bucket) => bucket.replace("crash O0 killed by SIGABRT", ""))).toEqual([
+      " tile compile at Sin",
+      " pack compile at Cos",
+      ": no room left at Exp",
+      " at Abs",
+      " at Erf",
+    ]);
+  });
+});
+
+test("two errors behind one pass, or in the same words from two places, are two causes", async () => {
+  const declares = 'switches: ["fuse"], narrowSwitches: ["fuse"]';
+  const preamble = 'function a(words) { throw new Error(words); } function b() { throw new Error("bad layout"); }';
+  const onCompile = `if (config === "O3" && !disable.includes("fuse")) {
+    if (has("Sin")) a("bad layout"); if (has("Cos")) a("lost value"); if (has("Exp")) b(); }`;
+  await on({ declares, preamble, onCompile }, async (backend) => {
+    const found = [];
+    for (const op of ["Sin", "Cos", "Exp"]) found.push((await triaged(chainOf(op), backend)).facts);
+    expect([new Set(found.map(({ id }) => id)).size, new Set(found.map(({ formerId }) => formerId)).size]).toEqual([
+      3, 1,
+    ]);
+    expect(found[2].cause).toMatchObject({ pass: "fuse", message: "bad layout", frames: ["b", "Object.compile"] });
+  });
+});
+
+const SCALARS_ARE_WRONG = 'if (has("Tanh") && y.shape.length === 0) y.data[0] = 7';
+const THROWS = 'if (has("Tanh", "Sin")) throw new Error("can\'t fuse")';
+
+test("a failure isn't put down to a fault that only shrinking brought in, nor shrunk into it", async () => {
+  const { facts, subject, isEarlierFault } = await on({ onCompile: THROWS, onRun: SCALARS_ARE_WRONG }, (backend) =>
+    triaged(chainOf("Neg", "Tanh", "Sin"), backend),
+  );
+  expect([facts.verdict, facts.ops, isEarlierFault]).toEqual(["error", ["Sin", "Tanh"], false]);
+  expect(subject.model.inputs[0].shape).toEqual([1]);
+});
+
+test("a failure is put down to an earlier fault that its own case has", async () => {
+  const { facts, isEarlierFault } = await on(
+    { onCompile: THROWS, onRun: 'if (has("Tanh")) y.data[0] = 7' },
+    (backend) => triaged(chainOf("Neg", "Tanh", "Sin"), backend),
+  );
+  expect([facts.verdict, facts.ops, isEarlierFault]).toEqual(["wrong-result", ["Tanh"], true]);
+});
+
+test("shrinking brings in no edge that the case didn't have", async () => {
+  const subject = caseOf([node("Softmax", ["x"], "y")], { x: tensorOf("float32", [2, 3], [0.25, 1.5, 2.75, 4, 5, 6]) });
+  const { subject: small } = await on({ onRun: "y.data[0] += 1" }, (backend) => triaged(subject, backend));
+  expect(elementsOf(small.inputs.get("x0")!)).toEqual([1, 2]);
+});
+
+test("the options that don't matter are dropped, and the rest are part of the cause and the blame", async () => {
+  const declares = "options: { tiled: { default: false }, unroll: { default: 1 } }";
+  const { facts } = await on({ declares, onRun: "if (options.tiled) y.data[0] += 1" }, (backend) =>
+    triaged(chainOf("Sin"), backend, { tiled: true, unroll: 4 }),
+  );
+  expect([facts.cause?.options, facts.blame.options]).toEqual([["tiled=true"], { tiled: true }]);
+  expect(facts.blame.text).toContain("It needs tiled=true.");
+});
+
+test("what an option makes exact is lossy by design, and a real bug beside it isn't", async () => {
+  const declares = 'options: { exact: { default: false } }, lossy: [{ cure: { exact: true }, text: "It guesses." }]';
+  const onRun = 'if (config === "O3" && (has("Cos") || !options.exact)) y.data[0] += 1';
+  await on({ declares, onRun }, async (backend) => {
+    const [lossy, real] = [await triaged(chainOf("Sin"), backend), await triaged(chainOf("Cos", "Sin"), backend)];
+    expect(lossy.facts.blame.text).toMatch(/^This is lossy by design. It guesses. --set exact=true cures it/);
+    expect([real.facts.ops, real.facts.blame.byDesign]).toEqual([["Cos"], undefined]);
+  });
+});
+
+test("a bucket goes on shrinking later hits, and an earlier fault takes only its own", () => {
+  const state = { ...readState("corpus/formats/1"), buckets: [], pending: [], findings: [] };
+  const ledger = new Ledger(scratch(), state, new KnownList());
+  const hits = Array.from({ length: 70 }, (_, index) => ledger.admit({ index, bucket: "crash", judgedBy: "envelope" }));
+  expect(hits.flatMap((pending) => pending?.ordinal ?? [])).toEqual([1, 4, 16, 64]);
+  const owners = [
+    { from: 1, id: "earlier", alone: true },
+    { from: 4, id: "first" },
+    { from: 16, id: "second" },
+  ];
+  const counts = countsOf({ ...state, buckets: [{ key: "crash", count: 20, owners }] });
+  expect(Object.fromEntries(counts)).toEqual({ earlier: 1, first: 14, second: 5 });
+});
