@@ -1,9 +1,9 @@
 // What `check` says of a case, to a terminal, as JSON and in the library.
 import type { Case, Node } from "../graph/graph.js";
-import { sameType, type Tensors } from "../tensor/tensor.js";
+import type { Tensors } from "../tensor/tensor.js";
+import { fitsEnvelope } from "./answers.js";
 import { BUDGET, fits } from "./budget.js";
 import { type Examination, examine, type ExamineOptions } from "./examine.js";
-import { witnessOf } from "./compare.js";
 import type { Agreement } from "./deep/pair.js";
 import type { Proof } from "./deep/proof.js";
 import { differenceText, explain } from "./explain.js";
@@ -65,9 +65,7 @@ function faultyNodeOf({ fault, stretch }: Proof): FaultyNode {
 function expectation({ subject: { model, inputs }, answers }: DataSet): Report["expected"] {
   const { envelopes } = boundsOf(model, inputs);
   const bounded = [...answers].filter(([name]) => envelopes.has(name));
-  const outside = bounded.some(
-    ([name, answer]) => !sameType(answer, envelopes.get(name)!) || witnessOf(name, answer, envelopes.get(name)!),
-  );
+  const outside = bounded.some(([name, answer]) => !fitsEnvelope(name, answer, envelopes.get(name)!));
   return outside ? "outside" : bounded.length === answers.size ? "inside" : null;
 }
 
