@@ -42,7 +42,7 @@ export const MUTANTS = [
   ]),
   ...inArea("generators", [
     ["no redraw of loose nodes", "generators/grow.ts", "need(loose || tightShare(", "need(true || tightShare("],
-    ["near misses never made", "generators/graph.ts", "const result = nearMiss", "const result = false"],
+    ["near misses never made", "generators/graph.ts", "nearMiss ? mutated(", "false ? mutated("],
   ]),
   ...inArea("verdicts", [
     ["requireOverlap off", "oracles/plan.ts", "if (place) throw new NotEquivalent", "if (false) throw new NotEquivalent"],
