@@ -16,8 +16,8 @@ test("every flag is documented", () =>
   ).toEqual([]));
 
 test.each([
-  ["docs/backends.md", "examples/backend.mjs"],
-  ["docs/backends.md", "examples/reference_backend.py"],
+  ["docs/plug-ins.md", "examples/backend.mjs"],
+  ["docs/plug-ins.md", "examples/reference_backend.py"],
   ["docs/library.md", "examples/equivalence.test.ts"],
 ])("%s shows %s as it is, in under 30 lines", (page, example) => {
   expect(read(page)).toContain(read(example));
