@@ -119,7 +119,9 @@ function spaceOf({ backend, nodes = 10, ops, dtypes }: GraphOptions): CaseSpace 
   if (unknown !== undefined) throw new InputError(`equifuzz doesn't generate ${unknown}`);
   if (!(Number.isInteger(nodes) && nodes > 0) || ops?.length === 0 || dtypes?.length === 0)
     throw new InputError("a graph needs at least one node, operator and type");
-  return { nodes, ops, dtypes, support: backend ? behind(backend).support : EVERYTHING };
+  // A compiler that we know nothing of gets local functions never, and a narrow type only on request.
+  const unknownCompiler = { ...EVERYTHING, innerDtypes: dtypes, functions: false };
+  return { nodes, ops, dtypes, support: backend ? behind(backend).support : unknownCompiler };
 }
 
 /** Opens a backend by the name that `--backend` takes. */

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from equifuzz_host.frames import read_frame, write_frame
 from equifuzz_host.plugin import Plugin
-from equifuzz_host.serving import perform, read_arrays
+from equifuzz_host.serving import perform, read_arrays, wire_arrays
 
 from onnx import TensorProto, helper
 
@@ -38,6 +38,23 @@ def test_a_frame_survives_the_wire():
     write_frame(stream, {"name": "é"}, b"\x00\x01")
     stream.seek(0)
     assert [read_frame(stream), read_frame(stream)] == [({"name": "é"}, b"\x00\x01"), None]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "data", "values"),
+    [
+        ("bfloat16", b"\x80\x3f\x00\xc0", [1, -2]),
+        ("float8e4m3fn", b"\x7e\xb8", [448, -1]),
+        ("float8e5m2", b"\x7b\xbc", [57344, -1]),
+        ("int4", b"\xf8\x07", [-8, 7]),
+        ("uint4", b"\x0f\x00", [15, 0]),
+    ],
+)
+def test_a_narrow_type_survives_the_wire(dtype, data, values):
+    wired, payload = [["x", dtype, (2,), [0, len(data)]]], bytearray()
+    arrays = read_arrays(wired, data)
+    assert arrays["x"].astype(float).tolist() == values
+    assert (wire_arrays(arrays, payload), payload) == (wired, data)
 
 
 def test_writing_to_the_inputs_is_not_taken_for_nondeterminism():

@@ -2,6 +2,7 @@ import { withBackend } from "../executor/backend.js";
 import type { BackendRequest } from "../executor/backends/definition.js";
 import { drawsOf } from "../executor/options.js";
 import { supportOf } from "../executor/support.js";
+import { drawableTypes } from "../generators/narrow-types.js";
 import { GENERATOR_VERSION } from "../generators/space.js";
 import { InputError } from "../tensor/input-error.js";
 import { caseName } from "./seeds.js";
@@ -21,7 +22,7 @@ export function planned(
     const support = await supportOf(backend, () =>
       note(`Probing what ${name} ${version} supports. This is done once.`),
     );
-    if (wishes.dtypes?.every((dtype) => !support.dtypes.includes(dtype)))
+    if (wishes.dtypes?.every((dtype) => !drawableTypes(support).includes(dtype)))
       throw new InputError(`--dtypes: ${request.backend} takes no ${wishes.dtypes.join(" or ")}`);
     const { seed, nodes, ops, dtypes, strict = false, shard = { number: 1, of: 1 } } = wishes;
     const draws = request.configs ? [] : drawsOf(backend.greeting, backend.set);

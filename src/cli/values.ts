@@ -1,6 +1,6 @@
 // Each reads the text of one option, from a flag or from a file alike.
 import { DRAWN_OPS } from "../ops/table.js";
-import { type DType, DTYPES } from "../tensor/dtype.js";
+import { type DType, COMMON_DTYPES, DTYPES } from "../tensor/dtype.js";
 import { InputError } from "../tensor/input-error.js";
 import { suggestion } from "../tensor/suggestion.js";
 
@@ -56,9 +56,17 @@ function among<T extends string>(
 }
 
 const TYPE_ALIASES = new Map<string, DType>([
-  ...DTYPES.flatMap((dtype) =>
+  ...COMMON_DTYPES.flatMap((dtype) =>
     [dtype.replace(/^(.)\D+(\d)/, "$1$2"), dtype.replace("float", "fp")].map((alias) => [alias, dtype] as const),
   ),
+  ["bf16", "bfloat16"],
+  ...(["float8e4m3fn", "float8e5m2"] as const).flatMap((dtype) => {
+    const formats = [dtype.slice(6), dtype.slice(6, 10)];
+    const prefixes = ["", "f8", "fp8", "fp8_", "float8", "float8_"];
+    return formats.flatMap((format) => prefixes.map((prefix) => [prefix + format, dtype] as const));
+  }),
+  ["i4", "int4"],
+  ["u4", "uint4"],
   ["half", "float16"],
   ["float", "float32"],
   ["double", "float64"],

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import type { FedGraph } from "../generators/graph.js";
-import { plainProbe, type Probe, probesFor } from "../generators/probes.js";
+import { functionProbe, plainProbe, type Probe, probesFor } from "../generators/probes.js";
 import { EVERYTHING, GENERATOR_VERSION, type Support, traitKeys } from "../generators/space.js";
 import { encodeModel } from "../onnx/encode.js";
 import { writeAtomically } from "../onnx/files.js";
@@ -23,6 +23,7 @@ export const supportSchema = z.object({
   refused: z.array(z.string()).readonly(),
   refusesTraits: z.boolean().optional(),
   innerDtypes: z.array(z.enum(DTYPES)).readonly().optional(),
+  functions: z.boolean().optional(),
   domains: z.array(z.string()).readonly().optional(),
   profile: profileSchema.optional(),
 });
@@ -40,8 +41,11 @@ class Prober {
 
   /** Only `unsupported` takes something out of the table. */
   async refuses(probe: FedGraph | undefined, op = ""): Promise<boolean> {
-    if (!probe) return false;
-    if (this.#deadly.has(op) || this.#deadly.size >= MOST_DEATHS) return false;
+    if (!probe || this.#deadly.has(op) || this.#deadly.size >= MOST_DEATHS) return false;
+    return (await this.outcomeOf(probe, op)) === "unsupported";
+  }
+
+  async outcomeOf(probe: FedGraph, op: string): Promise<Outcome["kind"]> {
     const { greeting, timeoutSeconds } = this.backend;
     const job = {
       model: encodeModel(probe.graph),
@@ -53,7 +57,7 @@ class Prober {
     };
     const [{ kind }]: Outcome[] = await this.backend.run([job]);
     if (kind === "crash" || kind === "hang") this.#deadly.add(op);
-    return kind === "unsupported";
+    return kind;
   }
 
   async takesAny(probe: Probe): Promise<boolean> {
@@ -115,7 +119,9 @@ async function probed(backend: Backend): Promise<Support> {
     dtypes: foundTypes.length > 0 ? foundTypes : greeting.dtypes,
     dynamicShapes: greeting.dynamicShapes,
     refused: [],
-    ...{ innerDtypes: greeting.innerDtypes },
+    innerDtypes: greeting.innerDtypes,
+    // One that has never heard of functions fails in its own way, which is no finding.
+    functions: (await prober.outcomeOf(functionProbe(opsets.at(-1)!), "a function")) === "ran",
     domains: greeting.domains,
     profile: backend.profile,
   };

@@ -1,6 +1,7 @@
 // What tells one cause from another: cheaply before shrinking, and precisely after.
 import type { Greeting } from "../executor/host/greeting.js";
 import { pruned } from "../graph/edit.js";
+import { hasFunctions } from "../graph/functions.js";
 import { allNodes, type Case, type Graph, type Node } from "../graph/graph.js";
 import { signatureOf } from "../graph/signature.js";
 import { familyHeadOf, parameterName } from "../ops/kin.js";
@@ -108,7 +109,7 @@ export function causeOf(
   // The message names the cause. The operators only say how the graph got there.
   if (verdict === "error" && words.length > 0) return { label: pass ? [pass] : words, pass, ...seen };
   const nodes = kernel ? [kernel] : mainNodesOf(subject.model);
-  const traits = traitsOf(subject, nodes);
+  const traits = [...traitsOf(subject, nodes), ...(hasFunctions(subject.model) ? ["in a function"] : [])];
   // A pass that matches one pattern has many ways to be fed it.
   if (pass !== undefined && narrowSwitches.includes(own!))
     return { label: [pass], pass, traits: traits.filter((trait) => /keepdims|float64|integers/.test(trait)), ...seen };

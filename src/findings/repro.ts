@@ -1,112 +1,15 @@
 // repro.py. Whatever comes from a model is written as a string literal, never as code or as a comment.
 import type { Backend } from "../executor/backend.js";
 import { pythonString } from "../executor/backends/python-text.js";
-import { domainOf, typeNameOf } from "../graph/domain.js";
-import { type Attribute, type Graph, importsOf, isGraph, isTensor, type Node, type Port } from "../graph/graph.js";
-import { scalarText } from "../graph/text.js";
-import { inputPortsOf } from "../onnx/case-folder.js";
-import { attributeType, irVersionOf } from "../onnx/encode.js";
 import { TOLERANCE } from "../oracles/compare.js";
 import { analyze } from "../oracles/envelopes.js";
 import { type OptionValue } from "../oracles/runner.js";
 import { type RunName } from "../oracles/verdict.js";
-import { type DType, isFloat } from "../tensor/dtype.js";
+import { isFloat } from "../tensor/dtype.js";
 import { stridesOf } from "../tensor/shape.js";
-import { elementsOf, type Tensor } from "../tensor/tensor.js";
 import { MEMORY_FILLS } from "./confirmation.js";
 import type { Diagnosis } from "./diagnosis.js";
-
-/** A larger case is loaded from the files beside the script. */
-const INLINE = { elements: 600, nodes: 40 };
-
-const list = (items: readonly string[]): string => `[${items.join(", ")}]`;
-const number = (text: string): string =>
-  ({ NaN: "np.nan", Infinity: "np.inf", "-Infinity": "-np.inf", "-0": "-0.0" })[text] ?? text;
-const protoType = (dtype: DType): string =>
-  `TensorProto.${{ float32: "FLOAT", float64: "DOUBLE" }[dtype as string] ?? dtype.toUpperCase()}`;
-
-function array(tensor: Tensor): string {
-  const values = elementsOf(tensor).map((value) => number(scalarText(tensor.dtype, value)));
-  const flat = `np.array(${tensor.shape.length === 0 ? values[0] : list(values)}, "${tensor.dtype}")`;
-  return tensor.shape.length > 1 ? `${flat}.reshape(${tensor.shape.join(", ")})` : flat;
-}
-
-function port({ name, dtype, shape }: Port): string {
-  const dims = shape?.map((dim) => (typeof dim === "number" ? String(dim) : dim ? pythonString(dim) : "None"));
-  return `helper.make_tensor_value_info(${pythonString(name)}, ${protoType(dtype)}, ${dims ? list(dims) : "None"})`;
-}
-
-function attribute(value: Attribute, floats: boolean, indent: string): string {
-  if (typeof value === "string") return pythonString(value);
-  if (typeof value === "number")
-    return floats
-      ? number(scalarText("float32", value)).replace(/^-?\d+$/, "$&.0")
-      : String(value >= 2 ** 63 ? 2n ** 63n - 1n : BigInt(value));
-  if (isTensor(value)) return `numpy_helper.from_array(${array(value)})`;
-  return isGraph(value) ? graph(value, indent) : list(value.map((item) => attribute(item, floats, indent)));
-}
-
-function node(own: Node, opset: number, indent: string): string {
-  const filled = Object.entries(own.attrs).filter(([, value]) => !Array.isArray(value) || value.length > 0);
-  const attrs = filled.map(([name, value]) => {
-    const text = attribute(value, attributeType(own, name, opset).startsWith("float"), indent);
-    return domainOf(own.op) ? `**{${pythonString(name)}: ${text}}` : `${name}=${text}`;
-  });
-  const domain = domainOf(own.op) ? [`domain=${pythonString(domainOf(own.op))}`] : [];
-  const made = `helper.make_node(${[pythonString(typeNameOf(own.op)), list(own.inputs.map(pythonString)), list(own.outputs.map(pythonString)), ...domain, ...attrs].join(", ")})`;
-  // make_node can't tell the type of an empty list.
-  const empty = Object.keys(own.attrs).filter((name) => !filled.some(([other]) => other === name));
-  return empty.reduce((text, name) => `with_empty(${text}, ${pythonString(name)})`, made);
-}
-
-const WITH_EMPTY = `def with_empty(node, name):
-    node.attribute.append(onnx.AttributeProto(name=name, type=onnx.AttributeProto.INTS))
-    return node
-
-`;
-
-function graph(own: Graph, outer: string): string {
-  const [indent, inner] = [`${outer}    `, `${outer}        `];
-  const block = (items: readonly string[]): string =>
-    items.length < 2 ? list(items) : `[\n${items.map((item) => `${inner}${item},\n`).join("")}${indent}]`;
-  const constants = [...own.constants].map(
-    ([name, tensor]) => `numpy_helper.from_array(${array(tensor)}, ${pythonString(name)})`,
-  );
-  const parts = [
-    block(own.nodes.map((each) => node(each, own.opset, inner))),
-    '"graph"',
-    block(own.inputs.map(port)),
-    block(own.outputs.map(port)),
-  ];
-  return `helper.make_graph(\n${[...parts, ...(constants.length > 0 ? [block(constants)] : [])].map((part) => `${indent}${part},\n`).join("")}${outer})`;
-}
-
-function model(name: string, own: Graph): string {
-  const imports = [["", own.opset] as const, ...importsOf(own)];
-  const opsets = list(imports.map(([domain, version]) => `helper.make_opsetid(${pythonString(domain)}, ${version})`));
-  return `graph = ${graph(own, "")}\n${name} = helper.make_model(graph, opset_imports=${opsets}, ir_version=${irVersionOf(own.opset)})\n`;
-}
-
-function definitions({ subject }: Diagnosis): string {
-  const sides = (["model", "equivalent"] as const).filter((side) => subject[side]);
-  const names = inputPortsOf(subject).map(({ name }) => name);
-  const tensors = [
-    ...names.map((name) => subject.inputs.get(name)!),
-    ...sides.flatMap((side) => [...subject[side]!.constants.values()]),
-  ];
-  if (
-    tensors.reduce((sum, { data }) => sum + data.length, 0) > INLINE.elements ||
-    subject.model.nodes.length > INLINE.nodes
-  ) {
-    return `folder = pathlib.Path(__file__).parent
-${sides.map((side) => `${side} = onnx.load(folder / "${side}.onnx")\n`).join("")}stored = [onnx.load_tensor(folder / f"test_data_set_0/input_{n}.pb") for n in range(${names.length})]
-inputs = {tensor.name: numpy_helper.to_array(tensor).copy() for tensor in stored}
-`;
-  }
-  const models = sides.map((side) => model(side, subject[side]!)).join("");
-  const inputs = names.map((name) => `    ${pythonString(name)}: ${array(subject.inputs.get(name)!)},\n`).join("");
-  return `${models.includes("with_empty(helper") ? `${WITH_EMPTY}\n` : ""}${models}inputs = {${inputs && "\n"}${inputs}}\n`;
-}
+import { definitions, list, number, numpyName } from "./repro-model.js";
 
 function valueCheck({ subject, facts: { witness, values, judgedBy } }: Diagnosis, built: string): string {
   const { output, index, dtype } = witness!;
@@ -169,7 +72,7 @@ function check(diagnosis: Diagnosis, backend: Backend): string {
       const types = subject.model.outputs.map((own) => envelopes.get(own.name) ?? own);
       const expected = types.map(
         ({ dtype, shape }) =>
-          `("${dtype}", ${list((shape ?? []).map((dim) => (typeof dim === "number" ? String(dim) : "-1")))})`,
+          `("${numpyName(dtype)}", ${list((shape ?? []).map((dim) => (typeof dim === "number" ? String(dim) : "-1")))})`,
       );
       return `actual = [(y.dtype.name, list(y.shape)) for y in ${built}(inputs)]
 expected = ${list(expected)}
@@ -220,7 +123,7 @@ os.environ["MALLOC_PERTURB_"] = "${MEMORY_FILLS.confirming}"
 export function reproScript(diagnosis: Diagnosis, backend: Backend): string {
   const { facts } = diagnosis;
   const { source, requirements } = backend.greeting.repro;
-  const body = `${definitions(diagnosis)}\n${facts.blame.readsUninitialized ? FILL_MEMORY : ""}${check(diagnosis, backend)}print("ok")\n`;
+  const body = `${definitions(diagnosis.subject)}\n${facts.blame.readsUninitialized ? FILL_MEMORY : ""}${check(diagnosis, backend)}print("ok")\n`;
   const modules = ["ctypes", "multiprocessing", "os", "pathlib"].filter((module) =>
     new RegExp(`\\b${module}\\.`).test(body),
   );

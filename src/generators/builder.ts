@@ -6,11 +6,12 @@ import { type Drawn, isValue, node, type Value, valueOf } from "../ops/draft.js"
 import { NoResult } from "../ops/operator.js";
 import { OPERATORS } from "../ops/table.js";
 import { evaluateNode, type Lookup, storedEnvelope } from "../oracles/envelopes.js";
-import { COMMON_DTYPES, type DType, isFloat, TYPES } from "../tensor/dtype.js";
+import { type DType, isFloat, TYPES } from "../tensor/dtype.js";
 import { type Envelope, firstDisjoint } from "../tensor/envelope.js";
 import { InputError } from "../tensor/input-error.js";
 import { type Shape, sizeOf } from "../tensor/shape.js";
 import { type Scalar, type Tensor, tensorOf } from "../tensor/tensor.js";
+import { isNarrow, takesInside } from "./narrow-types.js";
 import { hasRefusedTrait, refusedTypes, type Support, traitKeys } from "./space.js";
 
 /** Thrown again and again, so made once: a stack trace costs more than drawing a node. */
@@ -107,11 +108,10 @@ export class Builder extends Composer {
     const added: Node = { op, inputs: Array.from(inputs, (input) => input?.name ?? ""), outputs, attrs };
     const results = evaluateNode(added, this.opset, this.lookup, { profile: this.support.profile });
     const takes = OPERATORS.get(op)!.takes;
-    need(
-      !refusedTypes(this.support, signature).includes(
-        ((takes?.result ? undefined : inputs[takes?.position ?? 0]) ?? results[0]).dtype,
-      ),
-    );
+    const refused = refusedTypes(this.support, signature);
+    need(!refused.includes(((takes?.result ? undefined : inputs[takes?.position ?? 0]) ?? results[0]).dtype));
+    // A backend that can't cast from a narrow type can't cast to it either.
+    need(!(isNarrow(results[0].dtype) && refused.includes(results[0].dtype)));
     const isConstant = (name: string): boolean => this.constants.has(name) || this.isOuterConstant(name);
     need(!hasRefusedTrait(this.support, () => traitKeys(signature, added, isConstant, inputs[0]?.shape.length ?? 0)));
     this.nodes.push(added);
@@ -226,7 +226,7 @@ export class Builder extends Composer {
   }
 
   #define(name: string, envelope: Envelope): Value {
-    need(COMMON_DTYPES.includes(envelope.dtype));
+    need(takesInside(this.support, envelope.dtype));
     const value = valueOf(name, envelope);
     this.#envelopes.set(name, envelope);
     this.values.push(value);

@@ -7,6 +7,7 @@ import { range } from "../tensor/shape.js";
 import type { Tensors } from "../tensor/tensor.js";
 import { need } from "./builder.js";
 import { drawNode, drawnOpsOf, type Growth, needUseful, subjectFor } from "./grow.js";
+import { asOutput, drawableTypes, isNarrow, portTypeOf } from "./narrow-types.js";
 import { mutated } from "./patterns/mutate.js";
 import { PATTERNS } from "./patterns/table.js";
 import { repeated } from "./replay.js";
@@ -37,6 +38,9 @@ const COMMON_TYPES: readonly DType[] = [
   "int64",
   "int64",
 ];
+/** The share of cases that may have bfloat16, float8 and 4-bit integers, and the first opset that has them all. */
+const NARROW_CHANCE = 0.08;
+const NARROW_OPSET = 21;
 /** Real graphs are mostly made of these, and so are the optimizers' rules. */
 const COMMON_OPS =
   "Add Sub Mul Div MatMul Gemm Conv Relu Reshape Transpose Concat Split Slice Gather Cast ReduceSum ReduceMean Softmax Pad MaxPool Where Attention Attention".split(
@@ -63,15 +67,23 @@ export class Drawing {
   ) {
     const { support } = space;
     const [oldest, newest] = support.opsets;
-    const dtypes = (space.dtypes ?? support.dtypes).filter((dtype) => support.dtypes.includes(dtype));
+    const hasNarrow = rng.chance(NARROW_CHANCE);
+    const dtypes = drawableTypes(support).filter(
+      (dtype) => space.dtypes?.includes(dtype) ?? (hasNarrow || !isNarrow(dtype)),
+    );
+    const narrow = dtypes.filter(isNarrow);
     const features = new Set(FEATURES.filter((feature) => rng.chance(FEATURE_CHANCES[feature] ?? 0.14)));
     if (!support.dynamicShapes) features.delete("runtimeOperands");
     // The newer of two draws, as later opsets have more operators.
-    opset ??= Math.max(rng.between(oldest, newest), rng.between(oldest - 4, newest));
+    const first =
+      narrow.length > 0 && newest >= NARROW_OPSET && rng.chance(0.8) ? Math.max(oldest, NARROW_OPSET) : oldest;
+    opset ??= Math.max(rng.between(first, newest), rng.between(oldest - 4, newest));
     this.sketch = new Sketch(rng, { opset, support, dtypes, features });
     const common = COMMON_TYPES.filter((dtype) => dtypes.includes(dtype));
     this.#growth = {
-      dtype: rng.pick(common.length > 0 && rng.chance(0.85) ? common : dtypes),
+      dtype: rng.pick(
+        narrow.length > 0 && rng.chance(0.5) ? narrow : common.length > 0 && rng.chance(0.85) ? common : dtypes,
+      ),
       loose: rng.chance(0.1),
       anyResult: space.ops !== undefined,
     };
@@ -95,7 +107,11 @@ export class Drawing {
       const result = twice ? repeated(sketch, sketch.nodes.slice(nodes), once) : once;
       const fresh = sketch.nodes.slice(nodes);
       need(pattern.isBlock || twice || sketch.nodes.length <= space.nodes);
-      need([...sketch.inputs.values()].every(({ dtype }) => space.dtypes?.includes(dtype) ?? true));
+      need(
+        [...sketch.inputs.values()].every(
+          ({ dtype }) => space.dtypes?.some((own) => portTypeOf(space.support, own) === dtype) ?? true,
+        ),
+      );
       need(fresh.every(({ op }) => space.ops?.includes(op) ?? true));
       needUseful(sketch, [result], this.#growth);
       needUseful(
@@ -143,7 +159,10 @@ export class Drawing {
       produced.has(value.name) &&
       !value.container &&
       (!read.has(value.name) || this.shared.includes(value) || rng.chance(0.03));
-    const outputs = sketch.values.filter((value) => isOutput(value) && sketch.support.dtypes.includes(value.dtype));
+    const outputs = sketch.values
+      .filter(isOutput)
+      .flatMap((value) => asOutput(sketch, value) ?? [])
+      .filter(({ dtype }) => sketch.support.dtypes.includes(dtype));
     const graph = pruned(sketch.graph(outputs));
     return outputs.length > 0 ? { graph, inputs: inputsOf(graph, sketch.inputs) } : undefined;
   }

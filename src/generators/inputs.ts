@@ -53,7 +53,9 @@ export function drawTensor(
   if (!span && dtype !== "bool") {
     // A 64-bit type is there for its large values, so it gets them in any case.
     if (has("extremeValues") ? rng.chance(0.7) : isWideInteger(dtype) && rng.chance(0.25)) {
-      const scale = rng.pick(dtype === "float16" ? [0.01, 12, 300] : [1e-6, 30, 89, 1e4, 1e10]);
+      const scale = rng.pick(
+        isFloat(dtype) && TYPES[dtype].precision!.max < 1e10 ? [0.01, 12, 300] : [1e-6, 30, 89, 1e4, 1e10],
+      );
       for (let i = 0; i < size; i++) if (rng.chance(0.4)) values[i] = extremeOf(rng, dtype, scale);
     }
     if (has("nonFinite") && isFloat(dtype)) {

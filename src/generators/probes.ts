@@ -1,6 +1,7 @@
 import { pruned } from "../graph/edit.js";
 import { inputsOf, portOf } from "../graph/graph.js";
 import { type Signature, versionsOf } from "../graph/signature.js";
+import type { Value } from "../ops/draft.js";
 import { subjectTypes } from "../ops/kin.js";
 import { OPERATORS } from "../ops/table.js";
 import type { DType } from "../tensor/dtype.js";
@@ -9,6 +10,7 @@ import { filledTensor } from "../tensor/tensor.js";
 import { need } from "./builder.js";
 import type { FedGraph } from "./graph.js";
 import { addDrawn, drawnOpsOf } from "./grow.js";
+import { asOutput, takesInside } from "./narrow-types.js";
 import { Sketch } from "./sketch.js";
 import { type Support, supportKey } from "./space.js";
 
@@ -20,6 +22,12 @@ export function plainProbe(opset: number, dtype: DType = "float32"): FedGraph {
     graph: { opset, inputs: [portOf("x", x)], outputs: [portOf("y", x)], constants: new Map(), nodes },
     inputs: new Map([["x", x]]),
   };
+}
+
+/** A call of a local function, which tells whether a backend takes those. */
+export function functionProbe(opset: number): FedGraph {
+  const { graph, inputs } = plainProbe(opset);
+  return { graph: { ...graph, nodes: graph.nodes.map((node) => ({ ...node, within: [{ name: "F" }] })) }, inputs };
 }
 
 export interface Probe {
@@ -53,8 +61,9 @@ function drawProbe(
       );
       need(drawn);
       const added = addDrawn(sketch, signature.op, drawn);
-      need(added.every((result) => support.dtypes.includes(result.dtype)));
-      return added;
+      const outputs = added.map((result) => asOutput(sketch, result));
+      need(outputs.every((output) => output && support.dtypes.includes(output.dtype)));
+      return outputs as Value[];
     });
     const graph = results && pruned(sketch.graph(results));
     if (graph) return { graph, inputs: inputsOf(graph, sketch.inputs) };
@@ -70,11 +79,13 @@ export function probesFor(support: Support): Probe[] {
       // The last opset of a version, as a backend may fall back on the spec's function body in the first alone.
       const opset = Math.min(newest, (versions[at + 1]?.since ?? Infinity) - 1);
       if (opset < Math.max(oldest, signature.since)) return [];
-      return subjectTypes(op, opset).map((dtype) => ({
-        key: supportKey(signature, dtype),
-        signature,
-        draw: (attempt: number) => drawProbe(signature, opset, dtype, support, attempt),
-      }));
+      return subjectTypes(op, opset)
+        .filter((dtype) => takesInside(support, dtype))
+        .map((dtype) => ({
+          key: supportKey(signature, dtype),
+          signature,
+          draw: (attempt: number) => drawProbe(signature, opset, dtype, support, attempt),
+        }));
     }),
   );
 }

@@ -3,12 +3,13 @@ import { subjectTypes } from "../ops/kin.js";
 import { DRAWN_OPS, OPERATORS } from "../ops/table.js";
 import type { Profile } from "../ops/profile.js";
 import type { Lookup } from "../oracles/envelopes.js";
-import { type DType, isFloat, isWideInteger } from "../tensor/dtype.js";
+import { type DType, isFloat, isFloat8, isWideInteger, TYPES } from "../tensor/dtype.js";
 import type { Rng } from "../tensor/rng.js";
 import { broadcastShape, range, sameShape, type Shape, sizeOf } from "../tensor/shape.js";
 import { elementsOf, filledTensor, sameType, type Scalar, type Tensor, tensorOf } from "../tensor/tensor.js";
 import { Builder, elementCount, need } from "./builder.js";
 import { drawTensor } from "./inputs.js";
+import { portTypeOf } from "./narrow-types.js";
 import type { Support } from "./space.js";
 
 export interface Setting {
@@ -97,6 +98,19 @@ export class Sketch extends Builder implements Draft {
     const narrow = this.profile?.narrowed?.[dtype];
     const tensor = drawTensor(this.rng, narrow ?? dtype, shape, this.has, span);
     return narrow ? tensorOf(dtype, shape, elementsOf(tensor)) : tensor;
+  }
+
+  /** Where an input can't have the type, it is cast from one that can, or else is a constant. */
+  override input(tensor: Tensor): Value {
+    const dtype = portTypeOf(this.support, tensor.dtype);
+    if (dtype === tensor.dtype) return super.input(tensor);
+    const cast = this.attempt(() => {
+      const wide = super.input(tensorOf(dtype, tensor.shape, elementsOf(tensor)));
+      this.#parameters.add(wide.name);
+      const saturate = isFloat8(tensor.dtype) ? 0 : undefined;
+      return this.op("Cast", [wide], { to: TYPES[tensor.dtype].code, saturate });
+    });
+    return cast ?? this.stored(tensor);
   }
 
   given(dtype: DType, shape: Shape, values: ArrayLike<Scalar>): Value {

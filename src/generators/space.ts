@@ -14,6 +14,8 @@ export interface Support {
   readonly dtypes: readonly DType[];
   /** The further types that it takes inside a model. */
   readonly innerDtypes?: readonly DType[];
+  /** Whether a model may have local functions. */
+  readonly functions?: boolean;
   /** The domains, besides ONNX's own, whose operators it takes. */
   readonly domains?: readonly string[];
   /** Whether shapes may be symbolic, or depend on inputs. */
@@ -93,6 +95,8 @@ export const OLDEST_OPSET = 11;
 export const EVERYTHING: Support = {
   opsets: [OLDEST_OPSET, NEWEST_OPSET],
   dtypes: COMMON_DTYPES,
+  innerDtypes: DTYPES,
+  functions: true,
   dynamicShapes: true,
   refused: [],
 };

@@ -28,8 +28,6 @@ export const ATTRIBUTE_TYPES = {
   strings: [8, 9],
 } as const satisfies Record<AttributeType, unknown>;
 
-export { attributeType };
-
 /** The first opset of each IR version from 5 on. */
 const IR_OPSETS = [10, 11, 12, 15, 19, 21, 23, 24, 25];
 

@@ -1,5 +1,5 @@
 import { type DType, DTYPES, isFloat, isFloat8, isPacked, TYPES } from "../tensor/dtype.js";
-import { copyOf, type Envelope, envelopeOf, isExactAt, middleOf, setAnything } from "../tensor/envelope.js";
+import { copyOf, either, type Envelope, envelopeOf, isExactAt, middleOf, setAnything } from "../tensor/envelope.js";
 import { bytesOf, elementsOf, type Tensor, tensorFromBytes, tensorOf } from "../tensor/tensor.js";
 import { type Draft, node, type Params } from "./draft.js";
 import { converted } from "./interval/convert.js";
@@ -9,8 +9,11 @@ import { type Call, defined, demand, NoResult, type Operator } from "./operator.
 
 function cast(call: Call, dtype: DType): Envelope {
   const { x } = call;
-  if (x.dtype === dtype) return x;
-  if (isFloat8(dtype)) return toFloat8(x, dtype, call.flag("saturate"));
+  if (isFloat8(dtype)) {
+    const result = toFloat8(x, dtype, call.flag("saturate"));
+    // By the table an infinity saturates even here, while backends drop a cast to the same type.
+    return x.dtype === dtype ? either(x, result) : result;
+  }
   if (!isFloat(x.dtype) || !isPacked(dtype)) return converted(x, dtype);
   // ONNX's page on 4-bit integers says to round to nearest, while its reference truncates as for other integers.
   const nearest = (value: number): number => Math.sign(value) * Math.round(Math.abs(value));
@@ -63,5 +66,9 @@ export const BitCast: Operator = {
     for (let i = 0; i < out.lo.length; i++)
       if (!isExactAt(x, i) || (isFloat(x.dtype) && x.lo[i] === 0)) setAnything(out, i);
     return out;
+  },
+  draw(draft, x) {
+    const others = DTYPES.filter((dtype) => dtype !== x.dtype && widthOf(dtype) === widthOf(x.dtype));
+    return node([x], { to: TYPES[draft.dtype(others)].code });
   },
 };

@@ -1,5 +1,5 @@
 // Quantized operands as quantizers write them. A grid is a scale and a zero point.
-import { type DType, isUnsigned, TYPES } from "../tensor/dtype.js";
+import { type DType, isFloat, isUnsigned, TYPES } from "../tensor/dtype.js";
 import { range, type Shape, sizeOf, stridesOf } from "../tensor/shape.js";
 import type { Draft, Span, Value } from "./draft.js";
 
@@ -21,12 +21,15 @@ export const drawScale = (draft: Draft, dtype: DType = "float32", shape: Shape =
 const middleOf = (dtype: DType): number => (isUnsigned(dtype) ? 2 ** (TYPES[dtype].bits - 1) : 0);
 
 export function drawZeroPoint(draft: Draft, dtype: DType, shape: Shape = []): Value {
-  const [least, most] = dtype === "int32" ? [0, 0] : TYPES[dtype].range;
+  const [least, most] = dtype === "int32" || isFloat(dtype) ? [0, 0] : TYPES[dtype].range;
   const { rng } = draft;
   return drawn(draft, dtype, shape, () => rng.pick([0, middleOf(dtype), least, rng.between(least, most)]));
 }
 
-export const drawGrid = (draft: Draft, dtype: DType): Grid => [drawScale(draft), drawZeroPoint(draft, dtype)];
+export const drawGrid = (draft: Draft, dtype: DType, real?: DType): Grid => [
+  drawScale(draft, real),
+  drawZeroPoint(draft, dtype),
+];
 
 export const onSomeGrid = (draft: Draft, x: Value): Quantized => [x, ...drawGrid(draft, x.dtype)];
 

@@ -1,3 +1,4 @@
+import { signatureOf } from "../graph/signature.js";
 import { plane } from "../tensor/arrays.js";
 import { isFloat8, TYPES } from "../tensor/dtype.js";
 import {
@@ -13,6 +14,7 @@ import {
   setAnything,
 } from "../tensor/envelope.js";
 import { range, type Shape, sizeOf } from "../tensor/shape.js";
+import { drawSaturate } from "./casting.js";
 import { convolve, drawConvolution, withBias } from "./convolution.js";
 import { type Draft, node, type Params, type Value } from "./draft.js";
 import {
@@ -125,11 +127,14 @@ export const QuantizeLinear: Operator = {
   draw(draft, x) {
     if (x.dtype === "int32") return undefined;
     const { params, shape } = drawGranularity(draft, x, draft.axis(x.shape.length));
-    const dtype = draft.dtype(draft.opset >= 21 ? ["int8", "uint8", "int16", "uint16"] : ["int8", "uint8"]);
-    return node(
-      [x, drawScale(draft, x.dtype, shape), draft.rng.chance(0.8) ? drawZeroPoint(draft, dtype, shape) : undefined],
-      params,
-    );
+    const dtype = draft.dtype(signatureOf("QuantizeLinear", draft.opset)!.outputs[0].dtypes);
+    const zero = draft.rng.chance(0.8) ? drawZeroPoint(draft, dtype, shape) : undefined;
+    const output_dtype = draft.opset >= 21 && !zero ? TYPES[dtype].code : undefined;
+    return node([x, drawScale(draft, x.dtype, shape), zero], {
+      ...params,
+      output_dtype,
+      ...drawSaturate(draft, dtype),
+    });
   },
 };
 
@@ -146,7 +151,7 @@ export const DequantizeLinear: Operator = {
   },
   draw(draft, x) {
     const { params, shape } = drawGranularity(draft, x, draft.axis(x.shape.length));
-    const dtype = draft.opset >= 19 ? draft.dtype(["float32", "float16"]) : "float32";
+    const dtype = draft.opset >= 19 ? draft.dtype(["float32", "float16", "bfloat16"]) : "float32";
     return node(
       [x, drawScale(draft, dtype, shape), draft.rng.chance(0.6) ? drawZeroPoint(draft, x.dtype, shape) : undefined],
       params,

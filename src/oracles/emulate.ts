@@ -2,20 +2,21 @@ import { type Graph, hasSubgraphs, type Node, readsOf } from "../graph/graph.js"
 import { signatureOf } from "../graph/signature.js";
 import { Call, NoResult } from "../ops/operator.js";
 import { OPERATORS } from "../ops/table.js";
-import { type DType, isFloat, TYPES } from "../tensor/dtype.js";
+import { type DType, FLOATS, TYPES } from "../tensor/dtype.js";
 import { type Envelope, envelopeOf, exactly, middleAt, middleOf, retyped } from "../tensor/envelope.js";
 import { InputError } from "../tensor/input-error.js";
 import type { Tensors } from "../tensor/tensor.js";
 import { analyze, evaluateNode } from "./envelopes.js";
 
-const widened = (value: Envelope): Envelope => (isFloat(value.dtype) ? retyped(value, "float64") : value);
+const mayBeWider = (dtype: DType): boolean => FLOATS.includes(dtype);
+const widened = (value: Envelope): Envelope => (mayBeWider(value.dtype) ? retyped(value, "float64") : value);
 
 /** The operator's own rule, run in float64, where its allowances all but vanish. */
 function unrounded(node: Node, opset: number, values: ReadonlyMap<string, Envelope>, dtype: DType): Envelope[] {
   const lookup = (name: string): Envelope | undefined => values.get(name);
-  if (hasSubgraphs(node)) return evaluateNode(node, opset, lookup, { remember: false });
+  if (hasSubgraphs(node) || node.op === "BitCast") return evaluateNode(node, opset, lookup, { remember: false });
   const signature = signatureOf(node.op, opset)!;
-  const typeAttribute = ["to", "stash_type"].find((name) => signature.attrs.has(name) && isFloat(dtype));
+  const typeAttribute = ["to", "stash_type"].find((name) => signature.attrs.has(name) && mayBeWider(dtype));
   const attrs = typeAttribute ? { ...node.attrs, [typeAttribute]: TYPES.float64.code } : node.attrs;
   const inputs = node.inputs.map((name) => (name ? widened(values.get(name)!) : undefined));
   return [
@@ -42,7 +43,7 @@ export function emulate(
         .slice(0, node.outputs.length)
         .forEach((result, at) => {
           const typed = retyped(result, types.get(node.outputs[at])!);
-          const kept = isFloat(typed.dtype) && !rounds(node);
+          const kept = mayBeWider(typed.dtype) && !rounds(node);
           values.set(
             node.outputs[at],
             kept

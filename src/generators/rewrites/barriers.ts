@@ -2,7 +2,7 @@
 // register, and give its layout passes something to undo.
 import type { Value } from "../../ops/draft.js";
 import { partition, refactored } from "../../ops/shaping.js";
-import { type DType, TYPES } from "../../tensor/dtype.js";
+import { type DType, isFloat8, TYPES } from "../../tensor/dtype.js";
 import { inversePermutation, range } from "../../tensor/shape.js";
 import { elementCount, need } from "../builder.js";
 import type { Sketch } from "../sketch.js";
@@ -115,12 +115,18 @@ const WIDER: Partial<Record<DType, readonly DType[]>> = {
   uint32: ["int64", "uint64"],
   float16: ["float32", "float64"],
   float32: ["float64"],
+  bfloat16: ["float32", "float64"],
+  float8e4m3fn: ["float16", "float32"],
+  float8e5m2: ["float16", "float32"],
+  int4: ["int8", "int32", "float32"],
+  uint4: ["uint8", "int32", "float16"],
 };
 
 export const castUpAndBack = around("a type that a wider one holds", (b, x) => {
   const wider = WIDER[x.dtype]?.filter((dtype) => b.support.dtypes.includes(dtype));
   need(wider?.length);
-  return b.op("Cast", [b.op("Cast", [x], { to: TYPES[b.rng.pick(wider)].code })], { to: TYPES[x.dtype].code });
+  const wide = b.op("Cast", [x], { to: TYPES[b.rng.pick(wider)].code });
+  return b.op("Cast", [wide], { to: TYPES[x.dtype].code, saturate: isFloat8(x.dtype) ? 0 : undefined });
 });
 
 function condition(b: Sketch, holds: boolean): Value {

@@ -1,7 +1,6 @@
 // Reducers for attributes, and for the constant operands that stand for attributes in later opsets.
 import type { Attribute, Node } from "../../graph/graph.js";
-import { signatureOf } from "../../graph/signature.js";
-import { attributeType } from "../../onnx/encode.js";
+import { attributeType, signatureOf } from "../../graph/signature.js";
 import { parameterName } from "../../ops/kin.js";
 import { isFloat } from "../../tensor/dtype.js";
 import { numbersOf, type Tensor, tensorOf } from "../../tensor/tensor.js";

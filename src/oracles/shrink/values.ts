@@ -47,13 +47,18 @@ const PLAINEST_FIRST: readonly DType[] = [
   "uint64",
   "float16",
   "bool",
+  "bfloat16",
+  "int4",
+  "uint4",
+  "float8e4m3fn",
+  "float8e5m2",
 ];
 
 function retyped(specimen: Specimen, from: DType, to: DType): Recipe {
   const convert = (tensor: Tensor): Tensor => (tensor.dtype === from ? mapped(tensor, (value) => value, to) : tensor);
   const nodes = specimen.graph.nodes.map((node) => {
     const attrs = Object.entries(node.attrs).map(([name, value]) => {
-      const namesType = (name === "to" || name === "dtype") && value === TYPES[from].code;
+      const namesType = /^(to|(output_)?dtype)$/.test(name) && value === TYPES[from].code;
       return [name, namesType ? TYPES[to].code : isTensor(value) ? convert(value) : value] as const;
     });
     return withSubgraphs({ ...node, attrs: Object.fromEntries(attrs) }, (branch) => ({
