@@ -109,7 +109,8 @@ export function completed(definition: Operator | Composed, operators: ReadonlyMa
     evaluate(call) {
       const operands = call.inputs.map((input) => input && valueOf("", input));
       try {
-        return [definition.body(new Evaluator(operators, call), call, operands)].flat().map(({ envelope }) => envelope);
+        const results = [definition.body(new Evaluator(operators, call), call, operands)].flat();
+        return results.slice(0, call.node.outputs.length).map(({ envelope }) => envelope);
       } catch (error) {
         // No spec says what a vendor's operator must refuse, and another release may take this node.
         throw call.signature.vendor && error instanceof InvalidNode

@@ -146,56 +146,78 @@ export const Loop: Composed = {
   },
 };
 
+function scan(b: Composer, call: Call, operands: readonly Value[]): Value[] {
+  const [body, states] = [bodyOf(call, operands.length), operands.length - call.number("num_scan_inputs")];
+  const scans = call.node.outputs.length - states;
+  demand(states >= 0 && states < operands.length && scans >= 0 && operands.every(Boolean), "num_scan_inputs is wrong");
+  const [inputAxes, backwards, outputAxes, prepends] = ["input", "output"].flatMap((side) =>
+    ["axes", "directions"].map((what) => {
+      const length = side === "input" ? operands.length - states : scans;
+      const list =
+        call.numbers(`scan_${side}_${what}`) ??
+        (side === "input" ? call.numbers(what) : undefined) ??
+        Array<number>(length).fill(0);
+      demand(
+        list.length === length && (what === "axes" || list.every((way) => way === 0 || way === 1)),
+        "an attribute is wrong",
+      );
+      return list;
+    }),
+  );
+  const sources = operands.slice(states);
+  const axes = sources.map(({ shape }, at) => normalizedAxis(inputAxes[at], shape.length));
+  const length = sources[0].shape[axes[0]];
+  demand(
+    sources.every(({ shape }, at) => shape[axes[at]] === length),
+    "the scan inputs differ in length",
+  );
+  defined(length > 0, "it scans nothing");
+  let state = operands.slice(0, states);
+  const rounds = range(length).map((round) => {
+    const elements = sources.map((source, at) =>
+      sliceAt(b, source, axes[at], backwards[at] ? length - 1 - round : round),
+    );
+    const results = b.inlined(body, [...state, ...elements]);
+    demand(
+      state.every((old, at) => sameType(old, results[at])),
+      "the body changes a state's type or shape",
+    );
+    state = results.splice(0, states);
+    return results;
+  });
+  const outputs = range(scans).map((at) =>
+    scanned(
+      b,
+      (prepends[at] ? rounds.toReversed() : rounds).map((results) => results[at]),
+      outputAxes[at],
+    ),
+  );
+  return [...state, ...outputs];
+}
+
 export const Scan: Composed = {
   takes: { ranks: [1, 4] },
   body(b, call, operands) {
-    if (call.signature.since < 9) throw new NoResult("no-envelope", "the batched form of opset 8");
-    const [body, states] = [bodyOf(call, operands.length), operands.length - call.number("num_scan_inputs")];
-    const scans = call.node.outputs.length - states;
-    demand(
-      states >= 0 && states < operands.length && scans >= 0 && !call.node.inputs.includes(""),
-      "num_scan_inputs is wrong",
-    );
-    const [inputAxes, backwards, outputAxes, prepends] = ["input", "output"].flatMap((side) =>
-      ["axes", "directions"].map((what) => {
-        const length = side === "input" ? operands.length - states : scans;
-        const list = call.numbers(`scan_${side}_${what}`) ?? Array<number>(length).fill(0);
-        demand(
-          list.length === length && (what === "axes" || list.every((way) => way === 0 || way === 1)),
-          "an attribute is wrong",
-        );
-        return list;
-      }),
-    );
-    const sources = operands.slice(states);
-    const axes = sources.map(({ shape }, at) => normalizedAxis(inputAxes[at], shape.length));
-    const length = sources[0].shape[axes[0]];
-    demand(
-      sources.every(({ shape }, at) => shape[axes[at]] === length),
-      "the scan inputs differ in length",
-    );
-    defined(length > 0, "it scans nothing");
-    let state = operands.slice(0, states);
-    const rounds = range(length).map((round) => {
-      const elements = sources.map((source, at) =>
-        sliceAt(b, source, axes[at], backwards[at] ? length - 1 - round : round),
-      );
-      const results = b.inlined(body, [...state, ...elements]);
-      demand(
-        state.every((old, at) => sameType(old, results[at])),
-        "the body changes a state's type or shape",
-      );
-      state = results.splice(0, states);
-      return results;
-    });
-    const outputs = range(scans).map((at) =>
-      scanned(
+    if (call.signature.since >= 9) return scan(b, call, operands);
+    // In opset 8, every operand has a batch axis in front.
+    const [lengths, ...batches] = operands;
+    if (lengths) throw new NoResult("no-envelope", "with sequence_lens");
+    const size = batches[0]?.shape[0];
+    demand(size > 0 && batches.every((batch) => batch?.shape[0] === size), "the operands differ in their batch size");
+    const results = range(size).map((at) =>
+      scan(
         b,
-        (prepends[at] ? rounds.toReversed() : rounds).map((results) => results[at]),
-        outputAxes[at],
+        call,
+        batches.map((batch) => sliceAt(b, batch, 0, at)),
       ),
     );
-    return [...state, ...outputs];
+    return results[0].map((_, at) =>
+      stacked(
+        b,
+        results.map((own) => own[at]),
+        0,
+      ),
+    );
   },
   draw(draft, x) {
     const { rng } = draft;

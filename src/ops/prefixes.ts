@@ -15,7 +15,8 @@ export const LogCumSumExp: Composed = {
     const later = b.op("Less", [counting(b, [length, 1, 1]), counting(b, [length, 1])]);
     const prefixes = b.op("Where", [later, -Infinity, rows]);
     // The spec demands a stable sum, which ReduceLogSumExp needn't be.
-    const top = b.op("ReduceMax", [prefixes], { axes: [2] });
+    const greatest = b.op("ReduceMax", [prefixes], { axes: [2] });
+    const top = b.op("Where", [b.op("Less", [b.op("Abs", [greatest]), Infinity]), greatest, 0]);
     const logarithms = b.op("Add", [b.op("ReduceLogSumExp", [b.op("Sub", [prefixes, top])], { axes: [2] }), top]);
     // Added up one element at a time, each step has a logarithm of its own.
     const error = length * allowance.log.relative * innerUnit(rows.dtype);

@@ -1,12 +1,10 @@
 // Operators whose results' shapes depend on their operands' values.
 import { type Envelope, exactly, isBounded, isExact, isExactAt, picked, reshaped } from "../tensor/envelope.js";
 import { range, sameShape } from "../tensor/shape.js";
-import { node } from "./draft.js";
-import { divide, multiply, subtract, times } from "./interval/arithmetic.js";
+import { precisionOf } from "./allowance.js";
+import { node, type Span } from "./draft.js";
 import { rowsOf, selectedAlong } from "./interval/layout.js";
-import { maximum, minimum, surelyAtMost, surelyBelow } from "./interval/order.js";
-import { scalar } from "./interval/rounding.js";
-import { add } from "./interval/sum.js";
+import { surelyAtMost, surelyBelow } from "./interval/order.js";
 import { defined, demand, normalizedAxis, NoResult, type Operator } from "./operator.js";
 
 function decided(condition: boolean, what: string): void {
@@ -60,40 +58,45 @@ export const Unique: Operator = {
   },
 };
 
-/** Whether one box overlaps each of some others by more than the threshold. */
-function overlapTest(
-  boxes: Envelope,
-  centered: boolean,
-  threshold: number,
-): (box: number, others: number[]) => boolean[] {
-  const flat = reshaped(boxes, [boxes.lo.length / 4, 4]);
-  const [first, second] = [selectedAlong(flat, 1, [0, 1]), selectedAlong(flat, 1, [2, 3])];
-  defined(!centered || second.lo.every((size) => size >= 0), "a box has a negative size");
-  const starts = centered ? subtract(first, times(second, 0.5)) : minimum(first, second);
-  const ends = centered ? add(first, times(second, 0.5)) : maximum(first, second);
-  const areasOf = (from: Envelope, to: Envelope): Envelope => {
-    const sides = maximum(subtract(to, from), scalar(boxes.dtype, 0));
-    return multiply(selectedAlong(sides, 1, [0]), selectedAlong(sides, 1, [1]));
-  };
-  const areas = areasOf(starts, ends);
-  return (box, others) => {
-    const pairs = (of: Envelope): [Envelope, Envelope] => {
-      const rows = (which: number[]): Envelope => selectedAlong(of, 0, which);
-      return [rows([box]), rows(others)];
-    };
-    const shared = areasOf(maximum(...pairs(starts)), minimum(...pairs(ends)));
-    const union = subtract(add(...pairs(areas)), shared);
-    const ratios = divide(shared, union);
-    return others.map((_, at) => {
-      if (shared.hi[at] === 0) return false;
-      // The spec keeps a box at the threshold itself, so an exact quotient gets no allowance.
-      const quotient = shared.lo[at] / union.lo[at];
-      const exact = isExactAt(shared, at) && isExactAt(union, at);
-      const [one, other] = exact ? [quotient, Math.fround(quotient)] : [ratios.lo[at], ratios.hi[at]];
-      decided(one > threshold === other > threshold, "an overlap");
-      return one > threshold;
-    });
-  };
+interface Box {
+  /** The least and greatest coordinate along each axis. */
+  readonly sides: readonly Span[];
+  /** How far each of those may be off, in a kernel's arithmetic too. */
+  readonly doubt: number;
+}
+
+function boxAt(boxes: Envelope, index: number, centered: boolean): Box {
+  const places = range(4).map((at) => 4 * index + at);
+  const numbers = places.map((at) => boxes.lo[at]);
+  defined(!centered || Math.min(numbers[2], numbers[3]) >= 0, "a box has a negative size");
+  const sides = [0, 1].map((axis): Span => {
+    const [a, b] = [numbers[axis], numbers[axis + 2]];
+    return centered ? [a - b / 2, a + b / 2] : [Math.min(a, b), Math.max(a, b)];
+  });
+  const reach = Math.max(...numbers.map(Math.abs));
+  // The areas of such boxes, and their sums, fit float32.
+  const exact = reach <= 128 && places.every((at) => isExactAt(boxes, at) && Number.isInteger(4 * boxes.lo[at]));
+  const width = Math.max(...places.map((at) => boxes.hi[at] - boxes.lo[at]));
+  return { sides, doubt: exact ? 0 : 2 * width + 8 * reach * precisionOf(boxes.dtype).unit };
+}
+
+const areaOf = (sides: readonly Span[], margin: number): number =>
+  sides.reduce((area, [from, to]) => area * Math.max(0, to - from + margin), 1);
+
+/** Whether their intersection over their union is above the threshold. The spec keeps a box that is exactly at it. */
+function overlaps(a: Box, b: Box, threshold: number): boolean {
+  const common = a.sides.map(([from, to], axis): Span => [
+    Math.max(from, b.sides[axis][0]),
+    Math.min(to, b.sides[axis][1]),
+  ]);
+  const [least, most] = [-2, 2].map((times) => {
+    const margin = times * Math.max(a.doubt, b.doubt);
+    const shared = areaOf(common, margin);
+    return shared && shared / Math.max(0, areaOf(a.sides, -margin) + areaOf(b.sides, -margin) - shared);
+  });
+  const answers = [least, most, Math.fround(most)].map((ratio) => ratio > threshold);
+  decided(new Set(answers).size === 1, "an overlap");
+  return answers[0];
 }
 
 export const NonMaxSuppression: Operator = {
@@ -113,7 +116,7 @@ export const NonMaxSuppression: Operator = {
       scores.lo.every((lo, i) => lo > least || scores.hi[i] < least),
       "whether a score passes",
     );
-    const overlaps = overlapTest(boxes, call.flag("center_point_box"), overlap);
+    const all = range(batch * count).map((at) => boxAt(boxes, at, call.flag("center_point_box")));
     const chosen: number[] = [];
     for (let row = 0; row < batch * classes; row++) {
       const [image, own] = [
@@ -135,11 +138,7 @@ export const NonMaxSuppression: Operator = {
           "the scores' order",
         );
         chosen.push(image, row % classes, best);
-        const hidden = overlaps(
-          image * count + best,
-          others.map((box) => image * count + box),
-        );
-        left = others.filter((_, at) => !hidden[at]);
+        left = others.filter((box) => !overlaps(all[image * count + best], all[image * count + box], overlap));
       }
     }
     return exactly("int64", [chosen.length / 3, 3], chosen);
