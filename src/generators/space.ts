@@ -1,5 +1,5 @@
 import { MICROSOFT } from "../graph/domain.js";
-import type { Node } from "../graph/graph.js";
+import type { Attribute, Node } from "../graph/graph.js";
 import { NEWEST_OPSET, type Signature } from "../graph/signature.js";
 import type { Profile } from "../ops/profile.js";
 import { COMMON_DTYPES, DTYPES, type DType } from "../tensor/dtype.js";
@@ -64,6 +64,10 @@ export function refusedTypes(support: Support, signature: Signature): readonly D
   return dtypes.get(signature)!;
 }
 
+/** Whether the attribute picks one of a few kernels, so that each of its values is a trait. */
+const isChoice = ({ vendor }: Signature, name: string, value: Attribute): value is string | number =>
+  typeof value === "string" ? name !== "equation" : vendor && (name === "bits" || name === "block_size");
+
 /** What sets a node apart from its operator's plainest use. A backend may refuse any one of these on its own. */
 export function traitKeys(
   signature: Signature,
@@ -73,7 +77,7 @@ export function traitKeys(
 ): string[] {
   const attributes = Object.entries(node.attrs)
     .filter(([name, value]) => value !== signature.defaults[name])
-    .map(([name, value]) => (typeof value === "string" && name !== "equation" ? `${name}=${value}` : name));
+    .map(([name, value]) => (isChoice(signature, name, value) ? `${name}=${value}` : name));
   const operands = signature.inputs.flatMap(({ name, optional }, at) => {
     if (!node.inputs[at]) return [`no ${name}`];
     return [

@@ -3,6 +3,7 @@ import { Drawing, type FedGraph } from "../../src/generators/graph.js";
 import { drawNode } from "../../src/generators/grow.js";
 import { Sketch } from "../../src/generators/sketch.js";
 import { EVERYTHING, type Support, traitKeys } from "../../src/generators/space.js";
+import { MICROSOFT } from "../../src/graph/domain.js";
 import { inputsOf } from "../../src/graph/graph.js";
 import { signatureOf } from "../../src/graph/signature.js";
 import { Rng } from "../../src/tensor/rng.js";
@@ -43,8 +44,13 @@ export function plainNodes(op: string): FedGraph[] {
     const [oldest, newest] = EVERYTHING.opsets;
     const sketch = new Sketch(rng, {
       opset: seed % 2 ? rng.between(oldest, newest) : newest,
-      support: EVERYTHING,
-      dtypes: ["float32", "int32", "bool", ...(/Quant|QLinear|Integer|BitShift/.test(op) ? (["uint8"] as const) : [])],
+      support: { ...EVERYTHING, domains: [MICROSOFT] },
+      dtypes: [
+        "float32",
+        "int32",
+        "bool",
+        ...(/Quant|QLinear|QGemm|Integer|BitShift/.test(op) ? (["uint8"] as const) : []),
+      ],
       features: new Set(),
     });
     const results = drawNode(sketch, op, { dtype: "float32", loose: true, anyResult: true });

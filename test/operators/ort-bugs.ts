@@ -34,7 +34,11 @@ export const BUGS = [
   bug("Reduce(Sum|SumSquare|L1|Prod|Mean)|Einsum|Mod|Pow", "int64 has the precision of float64", pastBits(24)),
   bug("Shrink", "float64 has the precision of float32", ({ operands }) => operands[0]?.dtype === "float64"),
   bug("OneHot", "float indices aren't truncated", ({ operands }) => holding(operands[0], (value) => value % 1 !== 0)),
-  bug("Gemm|MatMul|MatMulInteger|QLinearMatMul|Einsum", "an empty operand is mishandled", empty),
+  bug(
+    "Gemm|MatMul|MatMulInteger|QLinearMatMul|Einsum|.*(Fused(Gemm|MatMul)|QGemm|QuantizeMatMul|ToFloat|QLinearSoftmax)",
+    "an empty operand is mishandled",
+    empty,
+  ),
   bug("Reduce.*", "an empty tensor's negative axes are ignored, and its bools refused", empty),
   bug(
     "Col2Im|MaxUnpool|Pad|GroupNormalization|Split",
@@ -71,6 +75,23 @@ export const BUGS = [
     ({ attrs }) => attrs.keep_aspect_ratio_policy && (attrs.axes as number[]).some((axis) => axis < 0),
   ),
   bug("ConvTranspose", "an output_padding from the stride up to the dilation is refused", says("inconsistent")),
+  bug("com.microsoft.Attention", "it crashes without its optional bias", ({ operands }) => !operands[2]),
+  bug(
+    "com.microsoft.FusedMatMul",
+    "transA is mishandled beside a vector",
+    ({ attrs, operands }) => attrs.transA && operands[1]!.shape.length === 1,
+  ),
+  bug(
+    "com.microsoft.QLinearAveragePool",
+    "a window that ceil_mode lets overhang is divided by its whole size",
+    ({ attrs }) => attrs.ceil_mode && attrs.count_include_pad,
+  ),
+  bug("com.microsoft.QLinearSoftmax", "the reciprocal of the result's scale is rounded down", ({ operands }) =>
+    holding(operands[3], (scale) => !Number.isInteger(1 / scale)),
+  ),
+  bug("com.microsoft.QLinearSoftmax", "a row of one element overflows", ({ attrs, operands: [x] }) =>
+    x!.shape.slice(attrs.axis as number).every((dim, at) => dim === 1 || (at > 0 && attrs.opset === 13)),
+  ),
   bug("Pad", "reflecting by more than the axis holds is refused", says("Pad reflect")),
 ];
 

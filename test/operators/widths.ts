@@ -32,6 +32,47 @@ const bytes = (...shape: number[]) =>
 const scale = tensorOf("float32", [], [0.37]);
 const along = of(matrix, tensorOf("int64", [], [1]));
 
+const row = [4];
+const tokens = [1, 2, 4];
+const oneHead = [1, 2, 8];
+const ids = (dtype: "int32" | "int64") => tensorOf(dtype, [1, 2], [0, 1]);
+const zero = tensorOf("uint8", [], [0]);
+
+const MICROSOFT_WIDTHS: readonly Row[] = [
+  ["Gelu", 43],
+  ["BiasGelu", 44, of(matrix, row)],
+  ["FastGelu", 42],
+  ["QuickGelu", 38],
+  ["SkipLayerNormalization", 5130, of(matrix, matrix, row)],
+  ["SkipSimplifiedLayerNormalization", 49, of(matrix, matrix, row)],
+  [
+    "EmbedLayerNormalization",
+    3462,
+    { ...of(ids("int32"), undefined, matrix, matrix, undefined, row, row), attrs: { mask_index_type: 0 } },
+  ],
+  ["FusedConv", 19, { ...of(image, [2, 2, 2, 2]), attrs: { activation: "Relu" } }],
+  ["FusedGemm", 11, { ...of(matrix, [4, 2]), attrs: { activation: "Relu" } }],
+  ["FusedMatMul", 20, { ...of(matrix, matrix), attrs: { transB: 1, alpha: 0.3 } }],
+  ["Attention", 763, { ...of(tokens, [4, 6], [6]), attrs: { num_heads: 1 } }],
+  ["MultiHeadAttention", 94, { ...of(tokens, tokens, tokens), attrs: { num_heads: 2 } }],
+  [
+    "GroupQueryAttention",
+    140,
+    {
+      ...of(oneHead, oneHead, oneHead, undefined, undefined, vector("int32", 1), vector("int32", 2)),
+      attrs: { num_heads: 1, kv_num_heads: 1 },
+      outputs: 3,
+    },
+  ],
+  ["RotaryEmbedding", 6.3, of(tokens, ids("int64"), [2, 2], [2, 2])],
+  ["MatMulNBits", 27, { ...of(matrix, bytes(1, 1, 8), [1, 1]), attrs: { K: 4, N: 1, block_size: 16 } }],
+  ["GatherBlockQuantized", 15, { ...of(bytes(2, 8), ids("int64"), [2, 1]), attrs: { block_size: 16 } }],
+  ["DynamicQuantizeMatMul", 21, of(matrix, bytes(4, 2), scale)],
+  ["MatMulIntegerToFloat", 8.4, of(bytes(2, 4), bytes(4, 2), scale, scale)],
+  ["QGemm", 13, of(bytes(2, 4), scale, zero, bytes(4, 2), scale, zero)],
+  ["DequantizeLinear", 4.2, of(bytes(2, 4), scale)],
+];
+
 export const WIDTHS: readonly Row[] = [
   ["Add", 2.2, pair],
   ["Sub", 2.2, of(vector("float32", 3.3), vector("float32", 1e-3))],
@@ -120,4 +161,6 @@ export const WIDTHS: readonly Row[] = [
   ["GridSample", 1100, of(image, [1, 2, 2, 2])],
   ["DequantizeLinear", 4.3, of(bytes(2, 4), scale)],
   ["DynamicQuantizeLinear", 13, { outputs: 3 }],
+  ["SimplifiedLayerNormalization", 31, of(matrix, row)],
+  ...MICROSOFT_WIDTHS.map(([op, ...rest]): Row => [`com.microsoft.${op}`, ...rest]),
 ];

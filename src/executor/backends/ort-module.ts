@@ -50,7 +50,8 @@ const REFUSALS = [
   /Unsupported model IR version|Current official support for domain|ONNX Runtime only \*guarantees\* support/,
   /is not a registered function\/op/,
   // Its own operators gain attributes, operands and values from release to release.
-  /Unrecognized attribute: \w+ for operator (\w*Attention|MatMulNBits|GatherBlockQuantized|RotaryEmbedding)|\(com\.microsoft::.* has \w+ size \d+ not in range/,
+  /Unrecognized attribute: \w+ for operator (\w*Attention|MatMulNBits|GatherBlockQuantized|RotaryEmbedding)/,
+  /"com\.microsoft".* has \w+ size \d+ not in range|Type '[^']*' of .* operator \((FastGelu|GatherBlockQuantized)\) .* is invalid/,
   /Only (block sizes|\db)\b.* supported/,
   /\b(?:not|n't) (?:yet |currently )?(?:supported|implemented)|\bunsupported\b|does(?: not|n't) support|\bonly supports?\b|supports? only|only supported|is supported only|no support for|reflect requires|can be set to \w+ (?:only )?when/i,
 ];

@@ -151,7 +151,10 @@ export const blockedWeights: Pattern = {
     const { rng } = b;
     const block_size = rng.pick([16, 16, 32]);
     const [depth, width] = [block_size * rng.between(1, 2) + rng.pick([0, 0, 0, -1, 4]), b.dim()];
-    const [stored, blocks] = [rng.pick<DType>(["int8", "uint8"]), [Math.ceil(depth / block_size), width]];
+    const [stored, blocks] = [
+      rng.pick<DType>(["int4", "uint4", "int8", "uint8"]),
+      [Math.ceil(depth / block_size), width],
+    ];
     const grid = [drawScale(b, dtype, blocks), rng.chance(0.5) ? drawZeroPoint(b, stored, blocks) : undefined];
     const weights = b.op("DequantizeLinear", [drawWeights(b, stored, [depth, width]), ...grid], {
       axis: 0,

@@ -147,7 +147,7 @@ export const GatherBlockQuantized: Composed = {
   },
   draw(draft, { dtype }) {
     const { rng } = draft;
-    const stored = rng.pick<DType>(["uint8"]);
+    const stored = rng.pick<DType>(["uint8", "uint8", "int4", "uint4"]);
     const isPacked = stored === "uint8";
     const [bits, block_size] = [isPacked ? rng.pick([4, 4, 8, 2]) : 4, rng.pick([16, 16, 32])];
     const rank = rng.pick([2, 2, 3]);

@@ -1,6 +1,6 @@
 // Operators on quantized tensors. Each dequantizes its operands, does what its name says, and quantizes the result.
 import { signatureOf } from "../../graph/signature.js";
-import { TYPES } from "../../tensor/dtype.js";
+import { isFloat, TYPES } from "../../tensor/dtype.js";
 import { range } from "../../tensor/shape.js";
 import { allowance, precisionOf } from "../allowance.js";
 import type { Composed, Composer } from "../composition.js";
@@ -152,7 +152,8 @@ export const QLinearConcat: Composed = {
   rigid: ["Y_scale", "Y_zero_point", "inputs"],
   body(b, call, [scale, zero, ...operands]) {
     demand(
-      operands.length % 3 === 0 && operands.every((x, at) => x?.dtype === (at % 3 === 1 ? "float32" : zero.dtype)),
+      operands.length % 3 === 0 &&
+        operands.every((x, at) => x && (at % 3 === 1 ? isFloat(x.dtype) : x.dtype === zero.dtype)),
       "each tensor needs a scale and a zero point",
     );
     const parts = range(operands.length / 3).map((at) => dequantized(b, operands.slice(3 * at)));
