@@ -163,7 +163,8 @@ export const DynamicQuantizeLinear: Operator = {
   evaluate({ x }) {
     const row = reshaped(retyped(x, x.dtype), [1, x.lo.length]);
     const [below, above] = [negate(row), row].map((side) => reshaped(maximum(maxRows(side), scalar(x.dtype, 0)), []));
-    const scale = retyped(over(add(above, below), 255), x.dtype);
+    const extent = add(above, below);
+    const scale = extent.hi[0] === 0 ? scalar(x.dtype, 1) : retyped(over(extent, 255), x.dtype);
     if (!isBounded(x) || scale.lo[0] <= 0)
       return [anything("uint8", x.shape), anything(x.dtype, []), anything("uint8", [])];
     const zero = saturated(divide(below, scale), exactly("uint8", [], [0]));
