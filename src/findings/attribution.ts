@@ -32,7 +32,7 @@ function blameText(
     location &&
     (location.hiddenByExposure
       ? `Exposing the intermediate values as outputs prevents the fault, so it lies in how the nodes up to ${nodeLabel(location.node)} are fused.`
-      : `The first wrong value comes from ${nodeLabel(location.node)}.`);
+      : `The first wrong value comes from ${[location.node, ...location.unseen].map(nodeLabel).join(" or ")}.`);
   return [byDesign, cause, needs, place, location?.kernel].filter(Boolean).join(" ");
 }
 
@@ -79,7 +79,10 @@ export async function attributed(reduction: Reduction, bucket?: string): Promise
     return { ...unshrunkIdentity(reduction, label, repeats ? bucket : ""), blame };
   }
   const isKernel =
-    passes.length === 0 && location?.hiddenByExposure === false && (!optimizedOnly || backend.switches.length > 0);
+    passes.length === 0 &&
+    location?.hiddenByExposure === false &&
+    location.unseen.length === 0 &&
+    (!optimizedOnly || backend.switches.length > 0);
   // An option that only makes the backend exact clears the view, and is no part of the cause.
   const needed = Object.entries(options).filter(([key]) => !Object.hasOwn(exactOptions(backend), key));
   const evidence = {

@@ -9,7 +9,7 @@ import { OPERATORS } from "../ops/table.js";
 import { analyze } from "../oracles/envelopes.js";
 import { type BackendOptions } from "../oracles/runner.js";
 import type { Symptom } from "../oracles/symptom.js";
-import { isFloat, isWideInteger } from "../tensor/dtype.js";
+import { isFloat, isPacked, isWideInteger } from "../tensor/dtype.js";
 import { type Envelope, isBounded } from "../tensor/envelope.js";
 import { type Cause } from "./finding.js";
 
@@ -37,7 +37,7 @@ function attributesOf(node: Node, opset: number): string[] {
 
 function kindOf({ dtype }: Envelope): string[] {
   if (dtype === "float32" || dtype === "bool") return [];
-  return [isFloat(dtype) ? dtype : "integers"];
+  return [isFloat(dtype) ? dtype : isPacked(dtype) ? "4-bit integers" : "integers"];
 }
 
 /** All that the shrinker couldn't take away from these nodes. An edge in the data outweighs their attributes. */

@@ -30,8 +30,9 @@ export const drawableTypes = (support: Support): DType[] =>
 export function asOutput(b: Sketch, value: Value): Value | undefined {
   const dtype = portTypeOf(b.support, value.dtype);
   if (dtype === value.dtype) return value;
-  return (
-    b.attempt(() => b.op("Cast", [value], { to: TYPES[dtype].code })) ??
-    b.attempt(() => b.op("DequantizeLinear", [value, b.constant("float32", [], [1])]))
-  );
+  const [first, second] = b.rng.shuffled([
+    () => b.op("Cast", [value], { to: TYPES[dtype].code }),
+    () => b.op("DequantizeLinear", [value, b.constant("float32", [], [1])]),
+  ]);
+  return b.attempt(first) ?? b.attempt(second);
 }

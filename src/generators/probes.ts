@@ -10,7 +10,7 @@ import { filledTensor } from "../tensor/tensor.js";
 import { need } from "./builder.js";
 import type { FedGraph } from "./graph.js";
 import { addDrawn, drawnOpsOf } from "./grow.js";
-import { asOutput, takesInside } from "./narrow-types.js";
+import { asOutput, isNarrow, takesInside } from "./narrow-types.js";
 import { Sketch } from "./sketch.js";
 import { type Support, supportKey } from "./space.js";
 
@@ -45,7 +45,10 @@ function drawProbe(
   attempt: number,
 ): FedGraph | undefined {
   const { draw, takes } = OPERATORS.get(signature.op)!;
-  const dtypes = [dtype, "float32", "bool", "int64"].filter((own) => support.dtypes.includes(own as DType)) as DType[];
+  const subjects = subjectTypes(signature.op, opset);
+  const subject = subjects.includes(dtype) ? dtype : subjects.includes("float32") ? "float32" : subjects[0];
+  const ports = ([subject, "float32", "bool", "int64"] as const).filter((own) => support.dtypes.includes(own));
+  const dtypes = subject === dtype ? ports : [dtype, ...ports];
   const sketch = new Sketch(new Rng(`${supportKey(signature, dtype)}:${attempt}`), {
     opset,
     support,
@@ -57,10 +60,11 @@ function drawProbe(
       const rank = Math.min(Math.max(takes?.ranks?.[0] === 3 ? 4 : 2, takes?.ranks?.[0] ?? 0), takes?.ranks?.[1] ?? 5);
       const drawn = draw!(
         sketch,
-        sketch.fed(dtype, sketch.shape(attempt < 3 ? [rank, rank] : takes?.ranks), takes?.span),
+        sketch.fed(subject, sketch.shape(attempt < 3 ? [rank, rank] : takes?.ranks), takes?.span),
       );
       need(drawn);
       const added = addDrawn(sketch, signature.op, drawn);
+      need(subject === dtype || added[0].dtype === dtype);
       const outputs = added.map((result) => asOutput(sketch, result));
       need(outputs.every((output) => output && support.dtypes.includes(output.dtype)));
       return outputs as Value[];
@@ -71,7 +75,7 @@ function drawProbe(
   return undefined;
 }
 
-/** One probe for each version of each operator within the opsets of `support`, and each type that it takes. */
+/** One probe for each version of each operator within the opsets of `support`, each type that it takes, and each narrow one that it gives. */
 export function probesFor(support: Support): Probe[] {
   const [oldest, newest] = support.opsets;
   return drawnOpsOf(support).flatMap((op) =>
@@ -79,7 +83,9 @@ export function probesFor(support: Support): Probe[] {
       // The last opset of a version, as a backend may fall back on the spec's function body in the first alone.
       const opset = Math.min(newest, (versions[at + 1]?.since ?? Infinity) - 1);
       if (opset < Math.max(oldest, signature.since)) return [];
-      return subjectTypes(op, opset)
+      const subjects = subjectTypes(op, opset);
+      const results = subjects.length > 0 ? signature.outputs[0].dtypes.filter(isNarrow) : [];
+      return [...new Set([...subjects, ...results])]
         .filter((dtype) => takesInside(support, dtype))
         .map((dtype) => ({
           key: supportKey(signature, dtype),

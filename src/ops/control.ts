@@ -1,5 +1,5 @@
 // Operators that run a subgraph. The body of a loop is its unrolling.
-import type { Graph } from "../graph/graph.js";
+import { type Graph, subgraphsOf } from "../graph/graph.js";
 import { type DType, TYPES } from "../tensor/dtype.js";
 import { either, type Envelope, isExact } from "../tensor/envelope.js";
 import { InputError } from "../tensor/input-error.js";
@@ -15,6 +15,13 @@ export const If: Operator = {
   takes: { result: true },
   evaluate(call) {
     demand(call.x.lo.length === 1, "the condition must have one element");
+    const declared = subgraphsOf(call.node).map(({ outputs }) =>
+      outputs.map((port) => (port.verbatimType ? undefined : port.dtype)),
+    );
+    demand(
+      declared[0].every((dtype, at) => !dtype || dtype === (declared[1][at] ?? dtype)),
+      "the branches differ in type",
+    );
     const branch = (name: string): Envelope[] => call.run(call.attribute(name) as Graph);
     if (isExact(call.x)) return branch(call.x.lo[0] ? "then_branch" : "else_branch");
     const [then, otherwise] = [branch("then_branch"), branch("else_branch")];

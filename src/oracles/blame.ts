@@ -33,6 +33,8 @@ export async function curingSwitches(
 export interface Location {
   /** The first node whose result is wrong. */
   readonly node: Node;
+  /** The nodes just before it whose results have a type that no output can have. The fault may as well be theirs. */
+  readonly unseen: readonly Node[];
   /** Exposing the intermediate values made the fault go away, so `node` only ends the pattern at fault. */
   readonly hiddenByExposure: boolean;
   /** The first compiled kernel that differs from an unoptimized build of itself. */
@@ -75,8 +77,14 @@ export async function localize(
     );
   };
   const first = model.nodes.find((node) => node.outputs.some(isWrong));
+  const unseenBefore = (node: Node): Node[] =>
+    node.inputs.flatMap((name) => {
+      const producer = envelopes.has(name) && !ports.some((port) => port.name === name) && producerOf(model, name);
+      return producer ? [producer] : [];
+    });
   return {
     node: first ?? last,
+    unseen: first ? unseenBefore(first) : [],
     hiddenByExposure: !first && envelopes.has(fault.output!),
     kernel: instrumented?.kind === "ran" ? instrumented.kernel : undefined,
   };
