@@ -17,7 +17,7 @@ const WHOLE_NODES = 60;
 export function casesFrom({ model, inputs }: Case, seed: string, space: CaseSpace): (index: number) => Pair {
   const values: ReadonlyMap<string, Envelope> = emulate(model, inputs);
   const known = model.nodes.filter(
-    ({ op, outputs }) => op !== "Constant" && outputs.every((name) => !name || values.has(name)),
+    (node) => node.op !== "Constant" && [...readsOf(node), ...node.outputs].every((name) => !name || values.has(name)),
   );
   if (known.length === 0)
     throw new InputError("none of the model's nodes has an envelope, so there is nothing to rewrite");

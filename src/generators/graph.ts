@@ -90,7 +90,12 @@ export class Drawing {
   }
 
   addNode(op: string): boolean {
-    return drawNode(this.sketch, op, this.#growth) !== undefined;
+    const { sketch, space } = this;
+    // A sequence takes several nodes, which must fit unless the user asked for its operators and nothing else is there.
+    const most = space.ops && sketch.nodes.length === 0 ? Infinity : Math.max(space.nodes, sketch.nodes.length + 1);
+    return (
+      sketch.attempt(() => (drawNode(sketch, op, this.#growth) && sketch.nodes.length <= most) || undefined) ?? false
+    );
   }
 
   /** Adds a pattern as it matches, or with one thing changed. One that is added `twice` counts as a block. */

@@ -1,6 +1,6 @@
 import { signatureOf, versionsOf } from "../graph/signature.js";
 import type { Drawn, Span, Value } from "../ops/draft.js";
-import { subjectTypes } from "../ops/kin.js";
+import { handlesContainers, subjectTypes } from "../ops/kin.js";
 import { unpacked } from "../ops/sequences.js";
 import { DRAWN_OPS, OPERATORS } from "../ops/table.js";
 import { type DType, isFloat } from "../tensor/dtype.js";
@@ -70,7 +70,9 @@ export function drawNode(sketch: Sketch, op: string, growth: Growth): Value[] | 
   const signature = signatureOf(op, sketch.opset);
   const refused = signature ? refusedTypes(sketch.support, signature) : [];
   const dtypes = subjectTypes(op, sketch.opset).filter((dtype) => !refused.includes(dtype));
-  if (dtypes.length === 0) return undefined;
+  // A dozen operators that always draw would otherwise put a sequence into every third case.
+  const isWanted = growth.anyResult || sketch.has("containers") || !handlesContainers(op);
+  if (dtypes.length === 0 || !isWanted) return undefined;
   return sketch.attempt(() => {
     const drawn = operator.draw!(
       sketch,

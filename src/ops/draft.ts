@@ -63,6 +63,7 @@ export const FEATURES = [
   "constantData",
   "sparseWeights",
   "richSubgraphs",
+  "containers",
 ] as const;
 
 export type Feature = (typeof FEATURES)[number];

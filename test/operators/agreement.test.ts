@@ -4,6 +4,7 @@ import { Backend } from "../../src/executor/backend.js";
 import { supportOf } from "../../src/executor/support.js";
 import type { FedGraph } from "../../src/generators/graph.js";
 import { type Support } from "../../src/generators/space.js";
+import { allNodes } from "../../src/graph/graph.js";
 import { graphText } from "../../src/graph/text.js";
 import { encodeModel } from "../../src/onnx/encode.js";
 import { DRAWN_OPS } from "../../src/ops/table.js";
@@ -33,10 +34,12 @@ function faultOf({ graph, inputs }: FedGraph, outcome: Outcome): string | undefi
   return undefined;
 }
 
-function isListed(drawn: FedGraph, fault: string): boolean {
-  const { op, attrs } = drawn.graph.nodes.at(-1)!;
-  return BUGS.some((bug) => bug.ops.test(op) && bug.when({ attrs, operands: operandsOf(drawn), fault }));
-}
+const isListed = (drawn: FedGraph, fault: string): boolean =>
+  allNodes(drawn.graph).some((node) =>
+    BUGS.some(
+      (bug) => bug.ops.test(node.op) && bug.when({ attrs: node.attrs, operands: operandsOf(drawn, node), fault }),
+    ),
+  );
 
 test("at least 130 operators are generated", () => expect(DRAWN_OPS.length).toBeGreaterThanOrEqual(130));
 

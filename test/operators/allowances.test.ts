@@ -1,6 +1,7 @@
 // An envelope that is too wide passes wrong results, and no other test would notice.
 import { expect, test } from "vitest";
 import { NEWEST_OPSET, signatureOf } from "../../src/graph/signature.js";
+import { runsSubgraph } from "../../src/ops/kin.js";
 import { DRAWN_OPS } from "../../src/ops/table.js";
 import { analyze, evaluateNode, storedEnvelope } from "../../src/oracles/envelopes.js";
 import type { DType } from "../../src/tensor/dtype.js";
@@ -64,7 +65,7 @@ test.each(DRAWN_OPS)("%s is tight on ordinary data, and exact unless its width i
   });
   expect(results.length).toBeGreaterThan(2);
   expect(results.reduce((sum, result) => sum + tightShare(result), 0) / results.length).toBeGreaterThan(0.7);
-  if (op === "If" || WIDTHS.some(([listed]) => listed === op)) return;
+  if (runsSubgraph(op) || WIDTHS.some(([listed]) => listed === op)) return;
   // An integer is open where it overflows, or where it is a rounded float that lies next to a tie.
   const exactShare = (result: Envelope) => result.lo.filter((_, i) => isExactAt(result, i)).length / result.lo.length;
   for (const result of results.filter(({ dtype, lo }) => dtype === "float32" && lo.length > 0))

@@ -4,15 +4,18 @@ import { drawNode } from "../../src/generators/grow.js";
 import { Sketch } from "../../src/generators/sketch.js";
 import { EVERYTHING, type Support, traitKeys } from "../../src/generators/space.js";
 import { MICROSOFT } from "../../src/graph/domain.js";
-import { inputsOf } from "../../src/graph/graph.js";
+import { inputsOf, type Node } from "../../src/graph/graph.js";
 import { signatureOf } from "../../src/graph/signature.js";
 import { Rng } from "../../src/tensor/rng.js";
 
 /** `OPERATOR_DEPTH=30` tries thirty times as many nodes, which is worth doing after a change to a rule. */
 const DEPTH = Number(process.env.OPERATOR_DEPTH ?? 1);
 
-export const operandsOf = ({ graph, inputs }: FedGraph) =>
-  graph.nodes.at(-1)!.inputs.map((name) => inputs.get(name) ?? graph.constants.get(name));
+/** A sequence comes with the nodes that make it and take it apart. */
+export const nodeOf = ({ graph }: FedGraph, op: string) => graph.nodes.findLast((node) => node.op === op);
+
+export const operandsOf = ({ graph, inputs }: FedGraph, node: Node) =>
+  node.inputs.map((name) => inputs.get(name) ?? graph.constants.get(name));
 
 /** Nodes with the generator's edge cases. Each trait, such as a value of an attribute, shows in a few of them. */
 export function variedNodes(op: string, support: Support): FedGraph[] {
@@ -21,9 +24,9 @@ export function variedNodes(op: string, support: Support): FedGraph[] {
   for (let seed = 0; seed < 60 * DEPTH; seed++) {
     const drawing = new Drawing(new Rng(`${op}:${seed}`), { nodes: 1, ops: [op], support });
     const drawn = drawing.addNode(op) && drawing.finish();
-    const node = drawn ? drawn.graph.nodes.at(-1) : undefined;
-    if (!drawn || node?.op !== op) continue;
-    const first = operandsOf(drawn)[0];
+    const node = drawn ? nodeOf(drawn, op) : undefined;
+    if (!drawn || !node) continue;
+    const first = operandsOf(drawn, node)[0];
     const signature = { ...signatureOf(op, drawn.graph.opset)!, since: 0 };
     const traits = [...traitKeys(signature, node, () => true, 0), `${first?.dtype}`];
     if (

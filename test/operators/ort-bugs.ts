@@ -92,8 +92,52 @@ export const BUGS = [
   bug("com.microsoft.QLinearSoftmax", "a row of one element overflows", ({ attrs, operands: [x] }) =>
     x!.shape.slice(attrs.axis as number).every((dim, at) => dim === 1 || (at > 0 && attrs.opset === 13)),
   ),
+  bug("Attention", "the windows of opset 25 are unknown to it", says("_window_size for operator Attention")),
+  bug("Attention", "a mask that broadcasts over the queries, or is short, is refused", says("(between attn_mask and")),
+  bug(
+    "Attention",
+    "one causal query after a past sees all the new keys",
+    ({ attrs, operands: [query, key, , , past] }) =>
+      attrs.is_causal && past && query?.shape.at(-2) === 1 && key?.shape.at(-2) !== 1,
+  ),
+  bug("Attention", "a hidden key's score is the least finite number", says("but must be -Infinity")),
+  bug(
+    "Attention",
+    "in float64, a query that sees no key gives NaN",
+    (it) => it.operands[0]?.dtype === "float64" && says("NaN, but must be 0")(it),
+  ),
+  bug("Attention", "in float64, nonpad_kv_seqlen is refused", says("(tensor(double) and tensor(float)")),
+  bug(
+    "DFT",
+    "a float64 inverse is scaled by a float32",
+    ({ operands, attrs }) => attrs.inverse && operands[0]?.dtype === "float64",
+  ),
+  bug(
+    "DFT",
+    "a one-sided inverse reads bins past dft_length",
+    ({ operands, attrs }) => attrs.inverse && attrs.onesided && operands[1],
+  ),
+  bug(
+    "SplitToSequence",
+    "keepdims isn't ignored beside a scalar split",
+    ({ operands, attrs }) => attrs.keepdims === 0 && operands[1]?.shape.length === 0,
+  ),
+  bug(
+    "Scan",
+    "moving the axis of an empty output divides by zero",
+    ({ attrs, fault }) => attrs.scan_output_axes && fault.includes("SIGFPE"),
+  ),
   bug("Pad", "reflecting by more than the axis holds is refused", says("Pad reflect")),
 ];
 
 /** The generated operators that ONNX Runtime runs in no type at all. */
-export const NO_KERNEL: readonly string[] = [];
+export const NO_KERNEL: readonly string[] = [
+  "CausalConvWithState",
+  "Expm1",
+  "GeGLU",
+  "GroupedMatMul",
+  "LinearAttention",
+  "Log1p",
+  "LogCumSumExp",
+  "SwiGLU",
+];

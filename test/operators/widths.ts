@@ -73,6 +73,12 @@ const MICROSOFT_WIDTHS: readonly Row[] = [
   ["DequantizeLinear", 4.2, of(bytes(2, 4), scale)],
 ];
 
+const int = (value: number) => tensorOf("int64", [], [value]);
+const heads = [1, 2, 3, 4];
+const packed = [1, 3, 4];
+const recurrent = (gates: number) => ({ ...of([3, 1, 2], [1, 2 * gates, 2], [1, 2 * gates, 2]), outputs: 2 });
+const labelled = of(matrix, vector("int64", 1, 3));
+
 export const WIDTHS: readonly Row[] = [
   ["Add", 2.2, pair],
   ["Sub", 2.2, of(vector("float32", 3.3), vector("float32", 1e-3))],
@@ -108,7 +114,7 @@ export const WIDTHS: readonly Row[] = [
   ["Softplus", 34],
   ["Softsign", 8.1],
   ["Mish", 51],
-  ["HardSwish", 7.4],
+  ["HardSwish", 13],
   ["HardSigmoid", 3.3],
   ["Swish", 39],
   ["Gelu", 43],
@@ -163,4 +169,36 @@ export const WIDTHS: readonly Row[] = [
   ["DynamicQuantizeLinear", 13, { outputs: 3 }],
   ["SimplifiedLayerNormalization", 31, of(matrix, row)],
   ...MICROSOFT_WIDTHS.map(([op, ...rest]): Row => [`com.microsoft.${op}`, ...rest]),
+  ["Expm1", 24],
+  ["Log1p", 17],
+  ["LogCumSumExp", 83],
+  ["SwiGLU", 44, pair],
+  ["GeGLU", 47, pair],
+  ["GroupedMatMul", 10.5, of(matrix, [2, 4, 3], tensorOf("int64", [2, 1], [1, 0]))],
+  ["Attention", 129, of(heads, heads, heads)],
+  ["RotaryEmbedding", 6.3, of(heads, [1, 3, 2], [1, 3, 2])],
+  [
+    "LinearAttention",
+    27,
+    { ...of(packed, packed, packed), attrs: { q_num_heads: 2, kv_num_heads: 2, update_rule: "linear" }, outputs: 2 },
+  ],
+  ["CausalConvWithState", 8.4, { ...of(packed, [3, 1, 3]), outputs: 2 }],
+  ["RNN", 37, recurrent(1)],
+  ["GRU", 424, recurrent(3)],
+  ["LSTM", 123, recurrent(4)],
+  ["NegativeLogLikelihoodLoss", 12.6, labelled],
+  ["SoftmaxCrossEntropyLoss", 90, labelled],
+  ["DFT", 103, of([1, 8, 1])],
+  ["STFT", 82, of([1, 8, 1], int(2), [4])],
+  ["HannWindow", 49, of(int(8))],
+  ["HammingWindow", 48, of(int(8))],
+  ["BlackmanWindow", 59, of(int(8))],
+  [
+    "MelWeightMatrix",
+    5.3,
+    of(int(3), int(50), int(8000), tensorOf("float32", [], [20]), tensorOf("float32", [], [3600])),
+  ],
+  ["AffineGrid", 28, of([1, 2, 3], vector("int64", 1, 1, 3, 3))],
+  ["RoiAlign", 572, of(image, tensorOf("float32", [1, 4], [0.3, 0.6, 2.9, 3.2]), vector("int64", 0))],
+  ["DeformConv", 264, of(image, [1, 2, 2, 2], [1, 8, 3, 3])],
 ];

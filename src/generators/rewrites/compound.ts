@@ -1,9 +1,8 @@
 // An operator to the parts that its body names, and back.
 import { isDeepStrictEqual } from "node:util";
 import type { Node } from "../../graph/graph.js";
-import { versionsOf } from "../../graph/signature.js";
 import { node, type Value } from "../../ops/draft.js";
-import { operandInRole } from "../../ops/kin.js";
+import { operandInRole, runsSubgraph } from "../../ops/kin.js";
 import { DRAWN_OPS, OPERATORS } from "../../ops/table.js";
 import { isBounded } from "../../tensor/envelope.js";
 import { sameBits, sameType } from "../../tensor/tensor.js";
@@ -31,9 +30,6 @@ function partsOf(b: Sketch, site: Site, whole = site.producer!): Value[] {
   const unclaimed = new Set(b.nodes.slice(before).flatMap(({ outputs }) => outputs));
   return results.map((result) => (unclaimed.delete(result.name) ? result : b.op("Identity", [result])));
 }
-
-const runsSubgraph = (op: string): boolean =>
-  [...versionsOf(op)[0].attrs.values()].some(({ type }) => type === "graph");
 
 const spellingOut = (when: string, chosen: (op: string) => boolean): Rewrite => ({
   preserves: "reals",

@@ -1,5 +1,5 @@
 import { pruned } from "../../graph/edit.js";
-import type { Case, Graph } from "../../graph/graph.js";
+import { type Case, type Graph, readsOf } from "../../graph/graph.js";
 import { analyze } from "../../oracles/envelopes.js";
 import type { Recipe, Step } from "../../oracles/recipe.js";
 import type { Rng } from "../../tensor/rng.js";
@@ -35,7 +35,7 @@ export function drawUndoing(
   if (!rewrite || !fused) return undefined;
   const [spelling, at] = [new Rewriting(graph, inputs, support), fused.outputs.find(Boolean)!];
   if (!spelling.apply({ rewrite: forth, at, seed: 0 })) return undefined;
-  const recipe = { graph: pruned(spelling.graph), inputs, steps: [{ rewrite, at, seed: 0, fused }] };
+  const recipe = { graph: pruned(spelling.graph, readsOf(fused)), inputs, steps: [{ rewrite, at, seed: 0, fused }] };
   const fusing = new Rewriting(recipe.graph, inputs, support);
   return fusing.apply(recipe.steps[0]) && analyze(recipe.graph, inputs).gaps.length === 0
     ? { recipe, subject: fusing.case }
