@@ -68,7 +68,9 @@ export const BitCast: Operator = {
     return out;
   },
   draw(draft, x) {
-    const others = DTYPES.filter((dtype) => dtype !== x.dtype && widthOf(dtype) === widthOf(x.dtype));
+    const others = DTYPES.filter(
+      (dtype) => dtype !== x.dtype && dtype !== "bool" && widthOf(dtype) === widthOf(x.dtype),
+    );
     return node([x], { to: TYPES[draft.dtype(others)].code });
   },
 };
