@@ -14,7 +14,8 @@ import { fitsPort } from "./graph/validate.js";
 import { decodeModel } from "./onnx/decode.js";
 import { encodeModel } from "./onnx/encode.js";
 import { DRAWN_OPS } from "./ops/table.js";
-import { type Report, reportOf } from "./oracles/report.js";
+import { type Report, reportOf } from "./findings/check.js";
+import { BUDGET, type Budget } from "./oracles/budget.js";
 import { isFinding, type Verdict } from "./oracles/verdict.js";
 import { type DType, DTYPES } from "./tensor/dtype.js";
 import { InputError } from "./tensor/input-error.js";
@@ -56,6 +57,11 @@ export interface GraphOptions {
   readonly nodes?: number;
   readonly ops?: readonly string[];
   readonly dtypes?: readonly DType[];
+}
+
+export interface BudgetOptions {
+  /** What the envelopes of one graph may cost, by an estimate. */
+  readonly budget?: Partial<Budget>;
 }
 
 /** All that `equifuzz check --json` prints of a case. */
@@ -102,8 +108,8 @@ function published({ model, equivalent, inputs }: GraphCase): Case {
   return Object.defineProperty(subject, "toString", { value: text });
 }
 
-function loaded(subject: Case | string): LoadedCase[] {
-  if (typeof subject === "string") return loadCases(subject);
+function loaded(subject: Case | string, budget: Budget): LoadedCase[] {
+  if (typeof subject === "string") return loadCases(subject, { budget });
   const [model, equivalent] = [decodeModel(subject.model), subject.equivalent && decodeModel(subject.equivalent)];
   const inputs = new Map(Object.entries(subject.inputs));
   for (const port of [...model.inputs, ...(equivalent?.inputs ?? [])]) {
@@ -147,9 +153,14 @@ export const equivalentPairs = (options: GraphOptions = {}): Arbitrary<Pair> =>
   new CaseArbitrary(spaceOf(options), true).map(published) as Arbitrary<Pair>;
 
 /** Judges a case, or the case folder or .onnx file at a path. */
-export async function check(subject: Case | string, backend: Backend): Promise<CheckResult> {
+export async function check(
+  subject: Case | string,
+  backend: Backend,
+  options: BudgetOptions = {},
+): Promise<CheckResult> {
+  const budget = { ...BUDGET, ...options.budget };
   const { compiler } = behind(backend);
-  const report = await reportOf(loaded(subject), compiler);
+  const report = await reportOf(loaded(subject, budget), compiler, { budget });
   return {
     ...(typeof subject === "string" && { case: subject }),
     ...report,
@@ -163,14 +174,11 @@ export async function check(subject: Case | string, backend: Backend): Promise<C
 export async function minimize(
   subject: Case | string,
   backend: Backend,
-  { strict = false, out }: { strict?: boolean; out?: string } = {},
+  { strict = false, out, ...options }: BudgetOptions & { strict?: boolean; out?: string } = {},
 ): Promise<Minimized | undefined> {
+  const budget = { ...BUDGET, ...options.budget };
   const { compiler } = behind(backend);
-  const diagnosis = await minimizeFirst(
-    loaded(subject).map((each) => each.subject),
-    compiler,
-    strict,
-  );
+  const diagnosis = await minimizeFirst(loaded(subject, budget), compiler, strict, { budget });
   if (typeof diagnosis === "string") return undefined;
   const { id, verdict, nodes, ops, message, blame } = diagnosis.facts;
   const path =

@@ -20,6 +20,7 @@ const GRACE_MILLISECONDS = 3000;
 const MOST_AHEAD = 500;
 const MOST_HISTORY = 240;
 const MOST_MISHAPS = 20;
+const MOST_SUSPICIONS = 20;
 
 /** Whoever runs ranges of cases: this machine's threads, or the workers behind a queue. */
 export interface Workforce {
@@ -152,11 +153,12 @@ export class Campaign {
     }
   }
 
-  #count(range: Range, { tally, hits, mishaps, novel }: Batch): void {
+  #count(range: Range, { tally, hits, mishaps, suspicions, novel }: Batch): void {
     const { state } = this;
     addTo(state.tally, tally);
     state.position = range.position + range.length;
     state.mishaps.push(...mishaps.slice(0, Math.max(0, MOST_MISHAPS - state.mishaps.length)));
+    state.suspicions.push(...suspicions.slice(0, Math.max(0, MOST_SUSPICIONS - state.suspicions.length)));
     this.#corpus?.consider(novel, range.corpusSize);
     for (const hit of hits) {
       const pending = this.ledger.admit(hit);

@@ -48,6 +48,7 @@ export const newState = (plan: Plan, settings: Settings, backend: State["backend
   earlier: [],
   findings: [],
   mishaps: [],
+  suspicions: [],
   history: [],
   corpus: { size: 0, features: [], sizes: [] },
 });

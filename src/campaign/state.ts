@@ -10,7 +10,7 @@ import { DRAWN_OPS } from "../ops/table.js";
 import { VERDICTS } from "../oracles/verdict.js";
 import { DTYPES } from "../tensor/dtype.js";
 import { InputError } from "../tensor/input-error.js";
-import { hitSchema, tallySchema } from "./tally.js";
+import { hitSchema, remarksSchema, tallySchema } from "./tally.js";
 
 export const CAMPAIGN_FORMAT = 1;
 export const MOST_NODES = 2000;
@@ -97,6 +97,8 @@ const stateSchema = z.object({
   earlier: z.array(z.object({ generator: z.int(), until: z.int(), unshrunk: z.array(hitSchema) })).default([]),
   findings: z.array(entrySchema),
   mishaps: z.array(z.object({ index: z.int(), message: z.string() })),
+  /** The first of the cases that the tally counts as suspected. */
+  suspicions: remarksSchema.default([]),
   history: z.array(
     z.object({
       seconds: z.number(),

@@ -12,6 +12,8 @@ export const tallySchema = z.object({
   tightMillionths: z.int().min(0),
   /** The cases on which a plain comparison at rtol 1e-2, atol 1e-3 would have raised an alarm. */
   toleranceAlarms: z.int().min(0),
+  /** The cases on which two runs differ far beyond the noise of rounding, with no proof of a fault. */
+  suspected: z.int().min(0).default(0),
   internalErrors: z.int().min(0),
   /** The workers' time: on cases, the part of that inside the backend, and on shrinking. */
   caseSeconds: z.number().min(0),
@@ -32,6 +34,7 @@ const SUMS = [
   "models",
   "tightMillionths",
   "toleranceAlarms",
+  "suspected",
   "internalErrors",
   "caseSeconds",
   "backendSeconds",
@@ -60,6 +63,8 @@ export const hitSchema = z.object({
   index: z.int().min(0),
   bucket: z.string().max(2000),
   judgedBy: z.enum(["envelope", "tolerance"]),
+  /** The fault is that of a few nodes, which must be cut out of the case again. */
+  isCutOut: z.literal(true).optional(),
   fault: runSchema
     .extend({
       verdict: z.enum(VERDICTS),
@@ -74,16 +79,20 @@ export const hitSchema = z.object({
       runs: z.tuple([runSchema, runSchema]).readonly(),
       values: z.tuple([z.string(), z.string()]).readonly(),
       distance: z.number().catch(Infinity),
+      againstExact: z.literal(true).optional(),
     })
     .optional(),
 });
 export type Hit = z.infer<typeof hitSchema>;
 
+export const remarksSchema = z.array(z.object({ index: z.int(), message: z.string().max(2000) }));
+
 export const batchSchema = z.object({
   tally: tallySchema,
   hits: z.array(hitSchema),
   /** Our own faults, each with its case. */
-  mishaps: z.array(z.object({ index: z.int(), message: z.string().max(2000) })),
+  mishaps: remarksSchema,
+  suspicions: remarksSchema.default([]),
   /** In a guided campaign: the cases that reached something new to their worker. */
   novel: z.array(z.object({ index: z.int().min(0), features: z.array(z.string()) })),
 });

@@ -4,13 +4,16 @@ import type { BackendRequest } from "../executor/backends/definition.js";
 import { drawnOptions } from "../executor/options.js";
 import { type Answer, answer } from "../executor/pool.js";
 import { bucketOf } from "../findings/bucket.js";
+import type { Failure } from "../findings/diagnosis.js";
 import { type Draft, draftOf } from "../findings/folder.js";
 import { diagnose } from "../findings/triage.js";
 import type { Pair } from "../generators/rewrites/draw.js";
-import { allNodes } from "../graph/graph.js";
+import { allNodes, type Case } from "../graph/graph.js";
 import { InvalidNode } from "../ops/operator.js";
+import { examine } from "../oracles/examine.js";
 import { judge, NotEquivalent } from "../oracles/judge.js";
-import { type BackendOptions } from "../oracles/runner.js";
+import { type BackendOptions, withSettings } from "../oracles/runner.js";
+import { shrinkable } from "../oracles/shrinkable.js";
 import { isFinding, type Judgement } from "../oracles/verdict.js";
 import { InputError, messageOf } from "../tensor/input-error.js";
 import { type CaseSource, caseSource } from "./cases.js";
@@ -95,8 +98,27 @@ async function judged(
   corpusSize: number,
 ): Promise<[Pair, Judgement]> {
   const pair = source(index, corpusSize);
-  const logPasses = corpus !== undefined || index % PASS_SAMPLING === 0;
+  // Whole blocks are few, and reach passes that nothing else does.
+  const isBlock = pair.subject.model.nodes.length > 2 * plan.nodes;
+  const logPasses = corpus !== undefined || isBlock || index % PASS_SAMPLING === 0;
   return [pair, await judge(pair.subject, backend, { logPasses, options: optionsAt(backend, plan, index) })];
+}
+
+interface Pursuit {
+  readonly models: number;
+  /** The nodes that are proved to be at fault, as a case of their own. */
+  readonly proved?: Pick<Failure, "subject" | "judgement">;
+  /** What is suspected otherwise. */
+  readonly doubt?: string;
+}
+
+/** Two runs differ where the envelopes are too wide to tell, so the case is examined as a real model is. */
+async function pursued(subject: Case, backend: Backend, options: BackendOptions): Promise<Pursuit> {
+  const runner = withSettings(backend, { options });
+  const examination = await examine(subject, runner, { isDerived: true });
+  const { faults, excerpts, models } = examination;
+  const cutOut = excerpts && (await shrinkable(subject, examination, runner));
+  return cutOut?.judgement.judgedBy === "envelope" ? { models, proved: cutOut } : { models, doubt: faults[0]?.message };
 }
 
 async function enter(
@@ -107,19 +129,28 @@ async function enter(
   batch: Batch,
 ): Promise<void> {
   const { tally } = batch;
-  tally.models += judgement.models;
+  const options = optionsAt(backend, plan, index);
+  const isOpen = judgement.verdict === "precision" && !judgement.difference!.againstExact;
+  const { models, doubt, proved }: Pursuit = isOpen ? await pursued(pair.subject, backend, options) : { models: 0 };
+  const failure = proved ?? { subject: pair.subject, judgement };
+  if (doubt !== undefined) {
+    tally.suspected++;
+    batch.suspicions.push({ index, message: doubt.slice(0, 500) });
+  }
+  tally.models += judgement.models + models;
   tally.tightMillionths += Math.round(judgement.tight * 1e6);
-  if (judgement.difference) tally.toleranceAlarms++;
-  count(tally.verdicts, judgement.verdict);
+  if (judgement.difference && !judgement.difference.againstExact) tally.toleranceAlarms++;
+  count(tally.verdicts, failure.judgement.verdict);
   for (const { op } of allNodes(pair.subject.equivalent!)) count(tally.ops, op);
   for (const { op } of pair.subject.model.nodes) count(tally.ops, op);
   for (const { rewrite } of pair.recipe.steps) count(tally.rewrites, rewrite);
   for (const pass of judgement.passes ?? []) count(tally.passes, pass);
-  if (isFinding(judgement.verdict, plan.strict)) {
-    const { judgedBy, faults, difference } = judgement;
+  if (isFinding(failure.judgement.verdict, plan.strict)) {
+    const { judgedBy, faults, difference } = failure.judgement;
     batch.hits.push({
       index,
-      bucket: await bucketOf(pair.subject, judgement, backend, optionsAt(backend, plan, index)),
+      bucket: await bucketOf(failure.subject, failure.judgement, backend, options),
+      isCutOut: proved && true,
       judgedBy,
       fault: faults[0],
       difference: faults[0] ? undefined : difference,
@@ -135,7 +166,7 @@ async function enter(
 export const runRange = ({ assignment, range }: { assignment: Assignment; range: Range }): Promise<Answer<Batch>> =>
   answer(async () => {
     const own = await deskFor(assignment);
-    const batch: Batch = { tally: emptyTally(), hits: [], mishaps: [], novel: [] };
+    const batch: Batch = { tally: emptyTally(), hits: [], mishaps: [], suspicions: [], novel: [] };
     const [start, backendStart] = [performance.now(), own.backend.host.milliseconds];
     const indices = Array.from({ length: range.length }, (_, at) => indexAt(assignment.plan, range.position + at));
     // Generating all cases before running any keeps each side's code and data in the processor's caches.
@@ -182,10 +213,12 @@ export const triage = ({ assignment, task }: { assignment: Assignment; task: Tri
       tight: 0,
       models: 0,
     };
+    const drawn = optionsAt(backend, plan, task.index);
     const failure = {
       subject,
       judgement,
-      options: optionsAt(backend, plan, task.index),
+      ...(task.isCutOut && (await pursued(subject, backend, drawn)).proved),
+      options: drawn,
       recipe: assignment.from && fault ? undefined : recipe,
       support: plan.support,
       bucket: task.bucket,
@@ -208,7 +241,7 @@ export const triage = ({ assignment, task }: { assignment: Assignment; task: Tri
       guided: assignment.corpus !== undefined,
     };
     return {
-      draft: draftOf(diagnosis, backend, { seed: plan.seed, index: task.index, options }),
+      draft: draftOf({ ...diagnosis, original: subject }, backend, { seed: plan.seed, index: task.index, options }),
       isEarlierFault: diagnosis.isEarlierFault,
       seconds: (performance.now() - start) / 1000,
       mishap,

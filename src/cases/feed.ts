@@ -1,11 +1,12 @@
 // Gives a user's model its inputs: from its data sets, from NumPy files, or drawn from a seed.
-import type { Case, Graph, Port } from "../graph/graph.js";
+import type { Case, Dim, Graph, Port } from "../graph/graph.js";
 import { nameText, portText } from "../graph/text.js";
 import { fitsPort } from "../graph/validate.js";
 import { type DataSet, inputPortsOf, ofEquivalent, readStoredCase, type StoredTensor } from "../onnx/case-folder.js";
 import type { Note } from "../onnx/decode.js";
 import { blaming } from "../onnx/files.js";
 import { origins } from "../onnx/origin.js";
+import { BUDGET, type Budget, requireAffordableInputs } from "../oracles/budget.js";
 import { InputError } from "../tensor/input-error.js";
 import { type Tensors, typeText } from "../tensor/tensor.js";
 import { withTrueDeclarations } from "./declarations.js";
@@ -20,6 +21,8 @@ export interface FeedOptions {
   /** The sizes of symbolic dimensions. */
   readonly dims?: Readonly<Record<string, number>>;
   readonly seed?: string;
+  /** Inputs that would pass it are not drawn. */
+  readonly budget?: Budget;
   readonly note?: Note;
 }
 
@@ -101,7 +104,7 @@ export function casesOf(
 }
 
 export function loadCases(path: string, options: FeedOptions = {}): LoadedCase[] {
-  const { dims = {}, seed = "0", note } = options;
+  const { dims = {}, seed = "0", budget = BUDGET, note } = options;
   const { model, equivalent, dataSets } = readStoredCase(path, options.equivalent, note);
   const [ports, defaults] = [inputPortsOf({ model, equivalent }), defaultsOf(model)];
   const symbols = new Set(ports.flatMap(({ shape }) => shape ?? []));
@@ -124,6 +127,12 @@ export function loadCases(path: string, options: FeedOptions = {}): LoadedCase[]
       new Map([...matched(outputs, model.outputs, () => false)].map(([name, { tensor }]) => [name, tensor])),
   );
   return blaming(path, () => {
+    const leastOf = (dim: Dim): number => (typeof dim === "number" ? dim : Object.hasOwn(dims, dim) ? dims[dim] : 1);
+    if (sets.length === 0)
+      requireAffordableInputs(
+        ports.map(({ shape = [] }) => shape.map(leastOf)),
+        budget,
+      );
     const graphs = equivalent ? [model, equivalent] : [model];
     const inputs = sets.length > 0 ? stored : drawnInputs(graphs, ports, new Map(Object.entries(dims)), seed, note);
     return casesOf({ model, equivalent }, inputs, note).map((subject, at) => ({

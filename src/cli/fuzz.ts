@@ -22,7 +22,7 @@ import {
   wishesOf,
   workersOf,
 } from "./options.js";
-import { complain, counted, duration, note, percent, print, printJson, stopSignal } from "./output.js";
+import { complain, counted, duration, note, oneLine, percent, print, printJson, stopSignal } from "./output.js";
 import { coverageText, findingText, Screen, verdictsText } from "./screen.js";
 
 async function started(options: Options): Promise<State> {
@@ -82,6 +82,8 @@ function summarize(ledger: Ledger, json?: boolean): number {
   const fresh = findings.filter(({ known }) => !known).length;
   const { cases, models, verdicts, toleranceAlarms, internalErrors, caseSeconds, backendSeconds, shrinkSeconds } =
     tally;
+  const nameOf = (index: number): string => caseName({ seed: plan.seed, index, generator: generatorAt(state, index) });
+  const suspicions = state.suspicions.map(({ index, message }) => ({ case: nameOf(index), message }));
   if (json) {
     const time = { cases: caseSeconds, backend: backendSeconds, shrinking: shrinkSeconds };
     printJson({
@@ -96,6 +98,8 @@ function summarize(ledger: Ledger, json?: boolean): number {
       findings,
       finished: state.finished,
       toleranceAlarms,
+      suspected: tally.suspected,
+      suspicions,
       internalErrors,
       workerSeconds: time,
       coverage,
@@ -111,11 +115,15 @@ function summarize(ledger: Ledger, json?: boolean): number {
         ...findings.map(findingText),
       ].join("\n"),
     );
+    if (tally.suspected > 0)
+      print(
+        [
+          `${counted(tally.suspected, "case")} suspected but not proved, and a finding only with --strict`,
+          ...suspicions.map((each) => `  ${each.case}  ${oneLine(each.message)}`),
+        ].join("\n"),
+      );
   }
-  for (const { index, message } of state.mishaps)
-    complain(
-      `internal error in case ${caseName({ seed: plan.seed, index, generator: generatorAt(state, index) })}: ${message}`,
-    );
+  for (const { index, message } of state.mishaps) complain(`internal error in case ${nameOf(index)}: ${message}`);
   return internalErrors > 0 ? 3 : settings.failOnFindings && fresh > 0 ? 1 : 0;
 }
 

@@ -4,6 +4,7 @@ import { MOST_NODES } from "../campaign/state.js";
 import type { Wishes } from "../campaign/setup.js";
 import type { FeedOptions } from "../cases/feed.js";
 import type { BackendRequest } from "../executor/backends/definition.js";
+import { BUDGET, type Budget } from "../oracles/budget.js";
 import { InputError } from "../tensor/input-error.js";
 import * as values from "./values.js";
 
@@ -42,6 +43,16 @@ export const OPTIONS = {
   set: { takes: "KEY=VALUE", help: "an option of the backend's", read: values.setting, repeats: true },
   timeout: { takes: "TIME", help: "the deadline of one compilation and its runs", read: values.seconds },
   memory: { takes: "MB", help: "the most memory that the backend may use (default: 4096)", read: values.whole(16) },
+  budget: {
+    takes: "TIME",
+    help: `the most work on one graph's envelopes (default: ${BUDGET.seconds}s)`,
+    read: values.seconds,
+  },
+  budgetMemory: {
+    takes: "MB",
+    help: `the most memory for them (default: ${BUDGET.megabytes})`,
+    read: values.whole(16),
+  },
   time: { takes: "TIME", help: "stop after this long, such as 10m", read: values.seconds },
   cases: { takes: "N", help: "how many cases", read: values.whole(1) },
   seed: { takes: "S", help: "the seed", read: values.seed },
@@ -87,6 +98,7 @@ export function readOption(name: OptionName, given: string): unknown {
 export const BACKEND_OPTIONS = ["backend", "python", "configs", "set", "timeout", "memory"] as const;
 export const SHAPING_OPTIONS = ["nodes", "ops", "dtypes"] as const;
 export const FEED_OPTIONS = ["equivalent", "inputs", "dim", "seed"] as const;
+export const BUDGET_OPTIONS = ["budget", "budgetMemory"] as const;
 export const DEFAULT_OUT = "findings";
 
 export function requestOf({ backend = ["ort"], python, configs, set, timeout, memory }: Options): BackendRequest {
@@ -110,7 +122,13 @@ export const wishesOf = ({
   shard,
 }: Options): Wishes => ({ seed, nodes, ops, dtypes, strict, shard });
 
-export const feedOf = ({ equivalent, inputs, dim, seed }: Options): FeedOptions => ({
+export const budgetOf = ({ budget = BUDGET.seconds, budgetMemory = BUDGET.megabytes }: Options): Budget => ({
+  seconds: budget,
+  megabytes: budgetMemory,
+});
+
+export const feedOf = ({ equivalent, inputs, dim, seed, ...options }: Options): FeedOptions => ({
+  budget: budgetOf(options),
   equivalent,
   inputs,
   dims: dim && Object.fromEntries(dim.flat()),

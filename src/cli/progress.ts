@@ -1,9 +1,9 @@
-import { duration, note } from "./output.js";
+import { duration } from "./output.js";
 
 const MILLISECONDS_APART = 3000;
 
 /** Says what is being done, but nothing of a case that is quickly judged. */
-export function progressNotes(): (activity: string) => void {
+export function progressNotes(note: (line: string) => void): (activity: string) => void {
   const start = performance.now();
   let last = start;
   return (activity) => {

@@ -17,6 +17,8 @@ import { InputError } from "../tensor/input-error.js";
 import { about } from "./check.js";
 import {
   BACKEND_OPTIONS,
+  BUDGET_OPTIONS,
+  budgetOf,
   DEFAULT_OUT,
   type Options,
   requestOf,
@@ -112,7 +114,7 @@ async function requestFor(options: Options, backend: string, recorded: BackendOp
 export const replay: Verb = {
   usage: "replay <SEED:INDEX[@GENERATOR]|FINDING>",
   help: "run one case of a campaign, or a saved finding, on one backend or several",
-  options: [...BACKEND_OPTIONS, ...SHAPING_OPTIONS, "out", "strict", "json"],
+  options: [...BACKEND_OPTIONS, ...SHAPING_OPTIONS, ...BUDGET_OPTIONS, "out", "strict", "json"],
   async run([target], given) {
     const named = existsSync(target) ? undefined : parseCaseName(target);
     const { loaded, recorded, set } = named ? await generated(named, given) : stored(target, given.out ?? DEFAULT_OUT);
@@ -123,7 +125,7 @@ export const replay: Verb = {
       try {
         await withBackend(await requestFor(options, name, set), async (backend) => {
           const label = options.json ? target : names.length > 1 ? backend.pinned : `${target} on ${backend.pinned}`;
-          if (showResult(label, await resultOf(loaded, backend), backend, options)) code ||= 1;
+          if (showResult(label, await resultOf(loaded, backend, budgetOf(options)), backend, options)) code ||= 1;
         });
       } catch (error) {
         if (!(error instanceof InputError)) throw error;

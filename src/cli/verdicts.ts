@@ -2,17 +2,18 @@
 import type { LoadedCase } from "../cases/feed.js";
 import type { Backend } from "../executor/backend.js";
 import { nameText } from "../graph/text.js";
+import type { Budget } from "../oracles/budget.js";
 import { agreementText } from "../oracles/deep/pair.js";
-import { type FaultyNode, type NodeName, type Report, reportOf } from "../oracles/report.js";
+import { type FaultyNode, type NodeName, type Report, reportOf } from "../findings/check.js";
 import { type Fault, isFinding } from "../oracles/verdict.js";
-import { counted, oneLine, percent, print, printJson } from "./output.js";
+import { counted, note, oneLine, percent, print, printJson } from "./output.js";
 import { progressNotes } from "./progress.js";
 
 /** Past this many, faulty nodes are only counted. The JSON has them all. */
 const LISTED_NODES = 10;
 
-export const resultOf = (loaded: readonly LoadedCase[], backend: Backend): Promise<Report> =>
-  reportOf(loaded, backend, { onProgress: progressNotes() });
+export const resultOf = (loaded: readonly LoadedCase[], backend: Backend, budget: Budget): Promise<Report> =>
+  reportOf(loaded, backend, { budget, onActivity: progressNotes(note) });
 
 const faultText = ({ side, config, message }: Fault): string => `${side}, ${config}: ${oneLine(message).slice(0, 400)}`;
 const labelOf = ({ op, output }: NodeName): string => `${nameText(op)} (${nameText(output)})`;
@@ -31,6 +32,7 @@ function detailsOf(report: Report): string[] {
     ...faults.filter((fault) => !isListed(fault)).map(faultText),
     ...faultyNodes.slice(0, LISTED_NODES).map(faultyNodeText),
     faultyNodes.length > LISTED_NODES && `...and ${counted(faultyNodes.length - LISTED_NODES, "more faulty node")}.`,
+    report.byDesign?.text,
     faults.length === 0 && message && oneLine(message),
     agreement && agreementText(agreement),
     withoutEnvelope &&

@@ -1,6 +1,7 @@
 import type { Backend } from "../executor/backend.js";
 import type { Case } from "../graph/graph.js";
-import { examine } from "../oracles/check.js";
+import { examine, type ExamineOptions } from "../oracles/examine.js";
+import { shrinkable } from "../oracles/shrinkable.js";
 import { isFinding, type Verdict } from "../oracles/verdict.js";
 import type { Diagnosis, TriageOptions } from "./diagnosis.js";
 import { diagnose } from "./triage.js";
@@ -10,17 +11,17 @@ const PATIENCE = 6;
 
 /** The diagnosis of the first case that fails, or else the verdict that there is nothing to minimize. */
 export async function minimizeFirst(
-  subjects: readonly Case[],
+  sets: readonly { readonly subject: Case }[],
   backend: Backend,
   strict: boolean,
-  options: Omit<TriageOptions, "calls"> = {},
+  { budget, onActivity, ...options }: Omit<TriageOptions, "calls"> & Pick<ExamineOptions, "budget" | "onActivity"> = {},
 ): Promise<Diagnosis | Verdict> {
   let verdict: Verdict = "ok";
-  for (const original of subjects) {
-    const judgement = await examine(original, backend);
-    verdict = judgement.verdict;
+  for (const { subject: original } of sets) {
+    const examination = await examine(original, backend, { budget, onActivity });
+    verdict = examination.verdict;
     if (!isFinding(verdict, strict)) continue;
-    const diagnosis = await diagnose({ subject: judgement.subject, judgement }, backend, {
+    const diagnosis = await diagnose(await shrinkable(original, examination, backend), backend, {
       ...options,
       calls: PATIENCE * backend.shrinkCalls,
     });

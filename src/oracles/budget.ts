@@ -80,8 +80,17 @@ export function nodesPast(budget: Budget, nodes: readonly Node[], shapes: Shapes
   return past;
 }
 
-const costText = ({ seconds, megabytes }: Budget): string =>
-  `${Math.ceil(seconds).toLocaleString("en")} s and ${Math.ceil(megabytes).toLocaleString("en")} MB`;
+const wholeText = (amount: number): string => Math.ceil(amount).toLocaleString("en");
+const costText = ({ seconds, megabytes }: Budget): string => `${wholeText(seconds)} s and ${wholeText(megabytes)} MB`;
+
+/** Refuses inputs that couldn't even be held within the budget, before they are drawn. */
+export function requireAffordableInputs(shapes: readonly Shape[], budget: Budget): void {
+  const megabytes = (shapes.reduce((sum, shape) => sum + sizeOf(shape), 0) * BYTES.kept) / 2 ** 20;
+  if (megabytes <= budget.megabytes) return;
+  throw new PastBudget(
+    `its inputs would take about ${wholeText(megabytes)} MB, which is past the budget of ${wholeText(budget.megabytes)} MB (see --budget-memory)`,
+  );
+}
 
 /** Refuses a graph of which half or more would go unjudged. */
 export function requireAffordable(graph: Graph, shapes: Shapes, budget: Budget): void {

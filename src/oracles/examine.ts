@@ -52,10 +52,10 @@ function isWorthBounding(probe: Probe): boolean {
 }
 
 /** One job at a time, as each may hold a large model. */
-async function outcomesOf({ steps }: Plan, runner: Runner, { onProgress }: ExamineOptions): Promise<Outcome[]> {
+async function outcomesOf({ steps }: Plan, runner: Runner, { onActivity }: ExamineOptions): Promise<Outcome[]> {
   const outcomes: Outcome[] = [];
   for (const { bounded, job } of steps) {
-    onProgress?.(`running the ${bounded.side} with ${job.config}`);
+    onActivity?.(`running the ${bounded.side} with ${job.config}`);
     outcomes.push(...(await runner.run([job])));
     if (outcomes.at(-1)!.kind === "hang") break;
   }
@@ -212,10 +212,10 @@ async function inquired(
 }
 
 export async function examine(subject: Case, runner: Runner, options: ExamineOptions = {}): Promise<Examination> {
-  const { budget = BUDGET, onProgress } = options;
+  const { budget = BUDGET, onActivity } = options;
   const probes = SIDES.flatMap((side) => {
     const graph = subject[side];
-    return graph ? [new Probe(side, graph, subject.inputs, runner, { budget, onProgress })] : [];
+    return graph ? [new Probe(side, graph, subject.inputs, runner, { budget, onActivity })] : [];
   });
   for (const probe of probes) {
     requireAffordable(probe.graph, probe.shapes, budget);
@@ -225,7 +225,7 @@ export async function examine(subject: Case, runner: Runner, options: ExamineOpt
   const bound = (graph: Graph): Bounds => {
     if (!isBoundedWhole)
       return { envelopes: new Map(), gaps: probes.find((probe) => probe.graph === graph)!.outline.gaps };
-    onProgress?.("computing the envelopes");
+    onActivity?.("computing the envelopes");
     return boundsOf(graph, subject.inputs, runner.profile);
   };
   let plan: Plan;

@@ -5,7 +5,7 @@ import { decide } from "./decide.js";
 import { Inquiry } from "./deep/inquiry.js";
 import { Probe } from "./deep/probe.js";
 import { type JudgeOptions, type Plan, planOf } from "./plan.js";
-import type { Outcome, Runner } from "./runner.js";
+import { type Outcome, type Runner, withSettings } from "./runner.js";
 import type { Fault, Judgement } from "./verdict.js";
 
 export { boundsOf, type JudgeOptions, NotEquivalent } from "./plan.js";
@@ -30,11 +30,7 @@ async function suspected(
           (byTolerance || !envelopes.has(name)) && !sameBytes(first.outputs.get(name) ?? tensor, tensor),
       );
       if (open.length === 0) continue;
-      const alike: Runner = {
-        configs: [first.job.config],
-        profile: runner.profile,
-        run: (jobs) => runner.run(jobs.map((each) => ({ ...first.job, ...each }))),
-      };
+      const alike = withSettings(runner, first.job, [first.job.config]);
       inquiry ??= await Inquiry.open(new Probe(side, graph, inputs, alike, { budget: BUDGET }));
       const fault = await inquiry?.suspected(job.config, new Map(open));
       if (fault) return fault;

@@ -68,3 +68,11 @@ export interface Runner {
   /** One outcome a job, in order. The jobs after a hang are left out. */
   run(jobs: readonly Job[]): Promise<Outcome[]>;
 }
+
+/** The same backend, with these settings under those of every job. */
+export const withSettings = (runner: Runner, settings: Partial<Job>, configs = runner.configs): Runner => ({
+  configs,
+  profile: runner.profile,
+  dtypes: runner.dtypes,
+  run: (jobs) => runner.run(jobs.map((job) => ({ ...settings, ...job }))),
+});

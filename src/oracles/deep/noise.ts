@@ -65,19 +65,16 @@ function* stirrings(): Generator<() => number> {
 
 async function noiseUnder(probe: Probe, { values, arbitrary }: Vouched, moves: Moves): Promise<Noise> {
   const { graph, inputs, options } = probe;
-  const [unmoved, move] = [probe.namer("unmoved"), probe.namer("move")];
-  const nodes = graph.nodes.flatMap((node): Node[] => [
-    { ...node, outputs: node.outputs.map((name) => (moves.has(name) ? unmoved(name) : name)) },
-    ...node.outputs
-      .filter((name) => moves.has(name))
-      .map((name) => ({ op: "Add", inputs: [unmoved(name), move(name)], outputs: [name], attrs: {} })),
+  const move = probe.namer("move");
+  const { nodes } = probe.interposed(moves, (before, name) => [
+    { op: "Add", inputs: [before, move(name)], outputs: [name], attrs: {} },
   ]);
   const ports = [...moves.keys()].map((name) => portOf(move(name), values.get(name)!));
   const stirred = { ...graph, nodes, inputs: [...graph.inputs, ...ports] };
   const watched = [...values.keys()].filter((name) => !arbitrary.has(name));
   const noise = new Map<string, number>();
   for (const next of stirrings()) {
-    options.onProgress?.("measuring the noise");
+    options.onActivity?.("measuring the noise");
     const fed = new Map(inputs);
     for (const [name, reach] of moves) {
       const { dtype, shape } = values.get(name)!;

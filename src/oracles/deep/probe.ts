@@ -18,7 +18,7 @@ import { Levels } from "./levels.js";
 export interface ProbeOptions {
   readonly budget: Budget;
   /** Is told what is being done, often. */
-  readonly onProgress?: (activity: string) => void;
+  readonly onActivity?: (activity: string) => void;
 }
 
 /** The share of the memory budget that the values of one run may take. They are copied on their way here. */
@@ -79,7 +79,7 @@ export class Probe {
   canShow(name: string): boolean {
     const [producer, dtype] = [this.levels.producerOf(name), this.#dtypes.get(name)];
     if (!producer || producer.op === "Constant" || this.#containers.has(name)) return false;
-    return !dtype || COMMON_DTYPES.includes(dtype);
+    return !dtype || (this.runner.dtypes ?? COMMON_DTYPES).includes(dtype);
   }
 
   #typedPort(name: string): Port[] {
@@ -99,18 +99,28 @@ export class Probe {
     )
       return false;
     const shapeName = this.namer("shape");
-    const nodes = unknown.map((name) => ({ op: "Shape", inputs: [name], outputs: [shapeName(name)], attrs: {} }));
+    // Its readers wait for a value's shape, or the backend might keep every value until the end.
+    const measuring = this.interposed(new Set(unknown), (before, name) => [
+      { op: "Shape", inputs: [before], outputs: [shapeName(name)], attrs: {} },
+      { op: "Reshape", inputs: [before, shapeName(name)], outputs: [name], attrs: {} },
+    ]);
     const ports = unknown.map((name): Port => ({ name: shapeName(name), dtype: "int64", shape: [""] }));
-    const shown = await this.run({
-      ...this.graph,
-      nodes: [...this.graph.nodes, ...nodes],
-      outputs: [...this.graph.outputs, ...ports],
-    });
+    const shown = await this.run(exposing(measuring, ports));
     for (const name of unknown) {
       const dims = shown?.get(shapeName(name));
       if (dims) this.shapes.set(name, [...numbersOf(dims)]);
     }
     return shown !== undefined;
+  }
+
+  /** The graph with more nodes between these values and their readers. They compute `name` from `before`. */
+  interposed(names: Pick<ReadonlySet<string>, "has">, nodesFor: (before: string, name: string) => Node[]): Graph {
+    const before = this.namer("before");
+    const nodes = this.graph.nodes.flatMap((node) => [
+      { ...node, outputs: node.outputs.map((name) => (names.has(name) ? before(name) : name)) },
+      ...node.outputs.filter((name) => names.has(name)).flatMap((name) => nodesFor(before(name), name)),
+    ]);
+    return { ...this.graph, nodes };
   }
 
   /** Derives from a value's name one that the graph doesn't have. */

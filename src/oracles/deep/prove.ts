@@ -28,6 +28,8 @@ const SWEEPS = {
   locating: [...staggered(16, 2), ...staggered(32, 4)],
 };
 
+/** Inside a stretch the operands are intervals, which cost this many times what exact ones do. */
+const INTERVAL_COST = 3;
 /** A model whose envelopes take less than this is swept thoroughly. */
 const CHEAP_SECONDS = 0.15;
 /** An envelope that is too wide over more levels than this went blind, and allows nothing on purpose. */
@@ -61,7 +63,7 @@ export class Prover {
   ) {
     const { graph, shapes, options } = probe;
     this.isCheap = costOfWhole(graph, shapes).seconds < CHEAP_SECONDS;
-    const share = { ...options.budget, seconds: options.budget.seconds / SWEEPS.plain.length };
+    const share = { ...options.budget, seconds: options.budget.seconds / (SWEEPS.plain.length * INTERVAL_COST) };
     this.#barriers = new Set([...vouched.gaps.map(({ node }) => node), ...nodesPast(share, graph.nodes, shapes)]);
   }
 
@@ -111,7 +113,7 @@ export class Prover {
       const isCut = (level: number): boolean => level % width === offset;
       const key = this.probe.levels.crossing(isCut).join("\n");
       if (this.#swept.size === this.#swept.add(key).size) continue;
-      this.probe.options.onProgress?.(`judging ${this.config} between cuts, pass ${at + 1}`);
+      this.probe.options.onActivity?.(`judging ${this.config} between cuts, pass ${at + 1}`);
       for (const span of this.#partsFor(isCut)) {
         const shown = await this.#shown(span, isCut);
         for (const proof of shown ? this.#judged(shown, span) : []) {
@@ -216,7 +218,7 @@ export class Prover {
   }
 
   async #tried<T>(span: Span, test: (shown: Tensors, span: Span) => T | undefined): Promise<T | undefined> {
-    this.probe.options.onProgress?.(`narrowing a fault of ${this.config} down to ${span[1] - span[0]} levels`);
+    this.probe.options.onActivity?.(`narrowing a fault of ${this.config} down to ${span[1] - span[0]} levels`);
     const shown = await this.#shown(span);
     return shown && test(shown, span);
   }

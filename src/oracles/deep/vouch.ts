@@ -99,7 +99,7 @@ export async function vouch(probe: Probe): Promise<Vouched | undefined> {
   for await (const [shown, targets] of showings(probe, nodes)) {
     for (const [name, tensor] of shown) if (kept.has(name)) values.set(name, tensor);
     for (const step of walk(probe, shown, targets, unrounded)) {
-      options.onProgress?.(`judging node ${bounded.size + gaps.length + 1} of ${nodes.length}`);
+      options.onActivity?.(`judging node ${bounded.size + gaps.length + 1} of ${nodes.length}`);
       if (!isBound(step)) {
         gaps.push(step);
         continue;

@@ -1,15 +1,18 @@
 // What `check` says of a case, to a terminal, as JSON and in the library.
+import type { Backend } from "../executor/backend.js";
 import type { Case, Node } from "../graph/graph.js";
 import type { Tensors } from "../tensor/tensor.js";
-import { fitsEnvelope } from "./answers.js";
-import { BUDGET, fits } from "./budget.js";
-import { type Examination, examine, type ExamineOptions } from "./examine.js";
-import type { Agreement } from "./deep/pair.js";
-import type { Proof } from "./deep/proof.js";
-import { differenceText, explain } from "./explain.js";
-import { boundsOf } from "./plan.js";
-import type { Runner } from "./runner.js";
-import { type Difference, type Fault, outranks, type Verdict } from "./verdict.js";
+import { fitsEnvelope } from "../oracles/answers.js";
+import { BUDGET, fits } from "../oracles/budget.js";
+import { type Examination, examine, type ExamineOptions } from "../oracles/examine.js";
+import type { Agreement } from "../oracles/deep/pair.js";
+import type { Proof } from "../oracles/deep/proof.js";
+import { differenceText, explain } from "../oracles/explain.js";
+import { boundsOf } from "../oracles/plan.js";
+import { shrinkable } from "../oracles/shrinkable.js";
+import { type Difference, type Fault, outranks, type Verdict } from "../oracles/verdict.js";
+import { failingGraph } from "./bucket.js";
+import { type Lossiness, lossinessOf, lossinessText } from "./lossy.js";
 
 export interface NodeName {
   readonly op: string;
@@ -36,6 +39,8 @@ export interface Report {
   readonly faults: readonly Fault[];
   /** The worst first. */
   readonly faultyNodes?: readonly FaultyNode[];
+  /** The first fault is inexact on purpose, and these options of the backend cure it. */
+  readonly byDesign?: Lossiness;
   readonly difference?: Difference & { readonly source?: NodeName; readonly magnifier?: NodeName };
   /** How the two graphs of a pair compare. */
   readonly agreement?: Agreement;
@@ -92,15 +97,33 @@ function reportOn(set: DataSet, examination: Examination, { budget = BUDGET }: E
   };
 }
 
+async function designBehind(given: Case, examination: Examination, backend: Backend): Promise<Lossiness | undefined> {
+  if (examination.verdict !== "wrong-result" || backend.greeting.lossy.length === 0) return undefined;
+  const { subject, judgement } = await shrinkable(given, examination, backend);
+  if (subject === given && !examination.isBoundedWhole) return undefined;
+  const [fault] = judgement.faults;
+  const byTolerance = judgement.judgedBy === "tolerance";
+  const found = await lossinessOf(
+    { subject: failingGraph(subject, fault), fault, options: backend.set, byTolerance },
+    backend,
+  );
+  return found && { ...found, text: lossinessText(found) };
+}
+
 /** The worst of a case's data sets. */
 export async function reportOf(
   sets: readonly DataSet[],
-  runner: Runner,
+  backend: Backend,
   options: ExamineOptions = {},
 ): Promise<Report> {
   const reports: Report[] = [];
-  for (const set of sets)
-    reports.push(reportOn(set, await examine(set.subject, runner, { ...options, answers: set.answers }), options));
+  for (const set of sets) {
+    const examination = await examine(set.subject, backend, { ...options, answers: set.answers });
+    const byDesign = await designBehind(set.subject, examination, backend);
+    reports.push({ ...reportOn(set, examination, options), byDesign });
+    // The other data sets could only show another fault, and a large model takes long.
+    if (examination.proofs.length > 0 && !examination.isBoundedWhole) break;
+  }
   const worst = reports.reduce((a, b) => (outranks(b.verdict, a.verdict) ? b : a));
   const answered = reports.map(({ expected }) => expected);
   return {
