@@ -7,6 +7,7 @@ import { range } from "../tensor/shape.js";
 import type { Tensors } from "../tensor/tensor.js";
 import { need } from "./builder.js";
 import { drawNode, drawnOpsOf, type Growth, needUseful, subjectFor } from "./grow.js";
+import { LargeSketch } from "./large/sketch.js";
 import { asOutput, drawableTypes, isNarrow, portTypeOf } from "./narrow-types.js";
 import { mutated } from "./patterns/mutate.js";
 import { PATTERNS } from "./patterns/table.js";
@@ -64,6 +65,8 @@ export class Drawing {
     readonly rng: Rng,
     readonly space: CaseSpace,
     opset?: number,
+    /** For a large case: about how many elements a new input has at most. */
+    elements?: number,
   ) {
     const { support } = space;
     const [oldest, newest] = support.opsets;
@@ -78,13 +81,14 @@ export class Drawing {
     const first =
       narrow.length > 0 && newest >= NARROW_OPSET && rng.chance(0.8) ? Math.max(oldest, NARROW_OPSET) : oldest;
     opset ??= Math.max(rng.between(first, newest), rng.between(oldest - 4, newest));
-    this.sketch = new Sketch(rng, { opset, support, dtypes, features });
+    const setting = { opset, support, dtypes, features };
+    this.sketch = elements ? new LargeSketch(rng, setting, elements) : new Sketch(rng, setting);
     const common = COMMON_TYPES.filter((dtype) => dtypes.includes(dtype));
     this.#growth = {
       dtype: rng.pick(
         narrow.length > 0 && rng.chance(0.5) ? narrow : common.length > 0 && rng.chance(0.85) ? common : dtypes,
       ),
-      loose: rng.chance(0.1),
+      loose: !elements && rng.chance(0.1),
       anyResult: space.ops !== undefined,
     };
   }

@@ -29,7 +29,7 @@ const isUniform = ({ envelope: { lo } }: Value): boolean => lo.length > 3 && lo.
 /** Gives up on results that are too large, or that would hide a wrong value. */
 export function needUseful(sketch: Sketch, results: readonly Value[], { loose, anyResult }: Growth): void {
   for (const result of results) {
-    need(result.shape.length <= 5 && elementCount(result) <= MOST_ELEMENTS);
+    need(result.shape.length <= 5 && (elementCount(result) <= MOST_ELEMENTS || sketch.has("large")));
     need(sketch.setting.dtypes.includes(result.dtype) || (anyResult && sketch.support.dtypes.includes(result.dtype)));
     need(elementCount(result) > 0 || sketch.has("empty"));
     need(loose || tightShare(result.envelope) >= (sketch.has("nonFinite") ? 0.6 : TIGHT_ENOUGH));

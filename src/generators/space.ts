@@ -27,9 +27,14 @@ export interface Support {
   readonly profile?: Profile;
 }
 
+export const SIZES = ["small", "large", "mixed"] as const;
+export type Size = (typeof SIZES)[number];
+
 /** All that shapes a case, besides its seed and index. */
 export interface CaseSpace {
   readonly nodes: number;
+  /** Small, when absent. */
+  readonly size?: Size;
   readonly ops?: readonly string[];
   readonly dtypes?: readonly DType[];
   readonly support: Support;

@@ -77,7 +77,8 @@ export function drawConvolution(draft: Draft, x: Value): { params: Params; shape
   const channels = x.shape[1];
   const group = rng.chance(0.7) ? 1 : rng.pick(range(channels + 1).filter((count) => channels % count === 0)) || 1;
   const window = drawWindow(draft, x.shape.slice(2));
-  const filters = group === 1 && draft.has("vectorSizes") ? rng.pick([4, 8, 16]) : group * rng.between(1, 3);
+  const wide = (): number => (draft.has("large") ? draft.dim() : rng.pick([4, 8, 16]));
+  const filters = group === 1 && (draft.has("vectorSizes") || draft.has("large")) ? wide() : group * rng.between(1, 3);
   const params = { ...window, kernel_shape: rng.maybe(window.kernel_shape), group: group === 1 ? undefined : group };
   return { params, shape: [filters, channels / group, ...window.kernel_shape] };
 }

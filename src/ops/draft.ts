@@ -66,7 +66,8 @@ export const FEATURES = [
   "containers",
 ] as const;
 
-export type Feature = (typeof FEATURES)[number];
+/** Every large case has "large", and no other case does. */
+export type Feature = (typeof FEATURES)[number] | "large";
 
 /** What an operator draws its operands and attributes from. */
 export interface Draft extends Composer {

@@ -213,7 +213,7 @@ const recurrent = (cell: Cell): Composed => ({
     const [count, size] = [direction === "bidirectional" ? 2 : 1, draft.dim()];
     const sometimes = (chance: number, shape: Shape): Value | undefined =>
       rng.chance(chance) ? draft.operand(x.dtype, shape, WEIGHTS) : undefined;
-    if (steps > 8) return undefined;
+    if (steps > (draft.has("large") ? 80 : 8)) return undefined;
     return node(
       [
         x,

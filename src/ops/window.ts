@@ -147,8 +147,10 @@ export const forward = ({ stride, dilation, before }: Sweep, step: number, tap: 
 export const backward = ({ stride, dilation, before }: Sweep, step: number, tap: number): number =>
   (step + before - tap * dilation) / stride;
 
-export function drawWindow({ rng }: Draft, sizes: Shape): Params & { kernel_shape: Shape } {
-  const kernel_shape = sizes.map((size) => rng.between(1, Math.min(3, size + 1)));
+export function drawWindow(draft: Draft, sizes: Shape): Params & { kernel_shape: Shape } {
+  const { rng } = draft;
+  const widest = draft.has("large") ? rng.pick([3, 3, 3, 7, 40]) : 3;
+  const kernel_shape = sizes.map((size) => rng.between(1, Math.min(widest, size + 1)));
   const each = (most: number): number[] | undefined =>
     rng.chance(0.4) ? sizes.map(() => rng.between(1, most)) : undefined;
   const auto_pad = rng.chance(0.25) ? rng.pick(AUTO_PADS) : undefined;

@@ -33,11 +33,18 @@ const evaluations = new WeakMap<
   { signature: unknown; profile?: Profile; reads: (Envelope | undefined)[]; results: Envelope[] }
 >();
 
+/** The larger tensors that are remembered all the same, and the envelopes that derive from them. */
+const kept = new WeakSet<Tensor | Envelope>();
+
+/** Has what is computed from `tensor` remembered at any size, for a graph that is bounded again and again. */
+export const remembered = (tensor: Tensor): Tensor => (kept.add(tensor), tensor);
+
 export function storedEnvelope(tensor: Tensor): Envelope {
   let envelope = storedEnvelopes.get(tensor);
   if (envelope) return envelope;
   envelope = asRead(tensor);
-  if (tensor.data.length <= REMEMBERED_ELEMENTS) storedEnvelopes.set(tensor, envelope);
+  if (kept.has(tensor)) kept.add(envelope);
+  if (tensor.data.length <= REMEMBERED_ELEMENTS || kept.has(tensor)) storedEnvelopes.set(tensor, envelope);
   return envelope;
 }
 
@@ -135,7 +142,9 @@ export function evaluateNode(
   if (resultComplaint) throw new InvalidNode(resultComplaint);
   const isSmall = (envelope?: Envelope): boolean =>
     !envelope || (!envelope.container && sizeOf(envelope.shape) <= REMEMBERED_ELEMENTS);
-  if (remember && results.every(isSmall) && reads.every(isSmall))
+  const isKept = reads.some((read) => read && kept.has(read));
+  if (isKept) for (const result of results) kept.add(result);
+  if (remember && (isKept || (results.every(isSmall) && reads.every(isSmall))))
     evaluations.set(node.attrs, { signature, profile, reads, results });
   return results;
 }

@@ -1,4 +1,5 @@
 // Zeroed typed arrays. Small ones share a buffer, because allocating one costs more than computing its elements.
+import { charge } from "./work.js";
 
 const SLAB_BYTES = 1 << 16;
 /** V8 keeps arrays up to this size on its own heap, where they are cheap. */
@@ -6,7 +7,11 @@ const HEAP_BYTES = 64;
 let slab = new ArrayBuffer(0);
 let used = SLAB_BYTES;
 
+/** What an array costs besides its elements. */
+const ARRAY_WORK = 64;
+
 function offsetFor(bytes: number): number | undefined {
+  charge(ARRAY_WORK + bytes / 8);
   if (bytes <= HEAP_BYTES || bytes > SLAB_BYTES / 4) return undefined;
   if (used + bytes > SLAB_BYTES) [slab, used] = [new ArrayBuffer(SLAB_BYTES), 0];
   const offset = used;

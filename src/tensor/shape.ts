@@ -1,6 +1,7 @@
 import { indexArray } from "./arrays.js";
 import { InputError } from "./input-error.js";
 import { LIMITS } from "./limits.js";
+import { charge } from "./work.js";
 
 export type Shape = readonly number[];
 
@@ -46,6 +47,8 @@ export function sameShape(a: Shape, b: Shape): boolean {
 
 /** 0, 1, ..., count - 1. */
 export function range(count: number): number[] {
+  // Whoever counts this far mostly calls a function for each number.
+  charge(8 * count);
   const numbers: number[] = [];
   for (let i = 0; i < count; i++) numbers.push(i);
   return numbers;

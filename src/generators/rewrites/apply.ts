@@ -6,6 +6,7 @@ import type { Recipe, Step } from "../../oracles/recipe.js";
 import { isFloat } from "../../tensor/dtype.js";
 import { type Envelope, firstDisjoint, isBounded, isExact } from "../../tensor/envelope.js";
 import { Rng } from "../../tensor/rng.js";
+import { sizeOf, withElementLimit } from "../../tensor/shape.js";
 import { sameType, type Tensor, type Tensors } from "../../tensor/tensor.js";
 import { tightShare } from "../../tensor/tightness.js";
 import { need } from "../builder.js";
@@ -15,6 +16,8 @@ import { type Edit, Site, type Surroundings } from "./rewrite.js";
 import { REWRITES } from "./table.js";
 
 const NO_FEATURES: ReadonlySet<Feature> = new Set();
+/** A step may make a tensor of twice the graph's largest, and this many elements more. */
+const SPARE_ELEMENTS = 2 ** 16;
 
 /** A graph on its way to becoming its equivalent. A rewritten value keeps its name, so steps compose. */
 export class Rewriting {
@@ -24,6 +27,7 @@ export class Rewriting {
   readonly #envelopes: Map<string, Envelope>;
   readonly #kept: string[];
   readonly #taken: readonly string[];
+  readonly #mostElements: number;
   #count = 0;
 
   constructor(
@@ -38,6 +42,8 @@ export class Rewriting {
       [...namesOf(base)],
     ];
     this.#envelopes = new Map(analyze(base, inputs, { profile: support.profile }).envelopes);
+    const largest = [...this.#envelopes.values()].reduce((most, { shape }) => Math.max(most, sizeOf(shape)), 0);
+    this.#mostElements = 2 * largest + SPARE_ELEMENTS;
   }
 
   get graph(): Graph {
@@ -69,7 +75,7 @@ export class Rewriting {
       inputOf: (value) => this.#inputs.get(value),
     };
     const result = sketch.attempt(() => {
-      const built = rewrite.apply(sketch, new Site(around, at), step);
+      const built = withElementLimit(this.#mostElements, () => rewrite.apply(sketch, new Site(around, at), step));
       if (!built || !(Array.isArray(built) || "envelope" in built)) return built;
       const replacements = new Map(
         Array.isArray(built)

@@ -11,7 +11,8 @@ import {
   setAnything,
   setNaN,
 } from "../../tensor/envelope.js";
-import type { Shape } from "../../tensor/shape.js";
+import { type Shape, sizeOf } from "../../tensor/shape.js";
+import { charge } from "../../tensor/work.js";
 import { endsAt, IntegerSum } from "./integer.js";
 import { FloatSum } from "./sum.js";
 
@@ -36,6 +37,7 @@ export const strided = (of: Envelope, batches: Int32Array, vectors: Int32Array, 
 /** Two panels should stay in a core's cache. */
 const PANEL_ELEMENTS = 2 ** 17;
 const PANEL_VECTORS = 258;
+const PRODUCTS_PER_UNIT = 4;
 
 /** Some vectors of a factor, one after another. */
 class Panel {
@@ -218,6 +220,7 @@ export function dot(shape: Shape, length: number, a: Factor, b: Factor): Envelop
   const { dtype } = a.of;
   // Deep in a model that is the rule, and there is no need to multiply it all out.
   if (isAllOpen(a.of) || isAllOpen(b.of)) return anything(dtype, shape);
+  charge((sizeOf(shape) * length) / PRODUCTS_PER_UNIT + (sizeOf(shape) / Math.min(a.count, b.count) || 0) * length);
   const out = blank(dtype, shape);
   const [rows, columns] = [new Panel(a, length), new Panel(b, length)];
   const settle = (isFloat(dtype) ? settleFloats : settleIntegers)(out, a.of, b.of, termsOf(a, b, length), length);
