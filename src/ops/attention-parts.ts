@@ -1,6 +1,6 @@
 // What every kind of attention is made of. Tensors are [batch, heads, tokens, head size] unless said otherwise.
 import type { DType } from "../tensor/dtype.js";
-import type { Envelope } from "../tensor/envelope.js";
+import { anything, type Envelope, isBounded } from "../tensor/envelope.js";
 import { broadcastsTo, range } from "../tensor/shape.js";
 import { allowance, innerUnit, precisionOf } from "./allowance.js";
 import type { Composer } from "./composition.js";
@@ -97,7 +97,16 @@ export function attend(b: Composer, query: Value, key: Value, value: Value, how:
     weights = b.op("Where", [b.op("Equal", [best, -Infinity]), 0, weights]);
   }
   const output = b.op("MatMul", [weights, cast(b, repeatHeads(b, value, heads), dtype)]);
-  return { scores, capped, biased, weights, output };
+  // A kernel may skip a hidden key, or let its NaN or infinity through.
+  const open = (x: Value, ...sources: Value[]): Value =>
+    !bias || sources.every(({ envelope }) => isBounded(envelope)) ? x : b.allowing(x, () => anything(x.dtype, x.shape));
+  return {
+    scores,
+    capped,
+    biased: open(biased, scores),
+    weights: open(weights, scores),
+    output: open(output, scores, value),
+  };
 }
 
 /**

@@ -35,10 +35,10 @@ function positionalLimits(
 /** From opset 24, a mask that is too short hides the last keys. */
 function paddedMask(b: Composer, call: Call, mask: Value, keys: number): Value {
   const missing = keys - (mask.shape.at(-1) ?? keys);
-  if (missing <= 0 || call.signature.since < 24) return mask;
+  if (missing <= 0 || (call.signature.since < 24 && mask.shape.at(-1) !== 1)) return mask;
   const padding = filled(b, mask.dtype, mask.shape.with(-1, missing), mask.dtype === "bool" ? 0 : -Infinity);
   const padded = (): Value => concatenated(b, [mask, padding], -1);
-  // A single column is too short, and broadcasts as well.
+  // A single column broadcasts by the text, and is padded by the reference.
   return mask.shape.at(-1) === 1 ? b.either(padded, () => b.op("Expand", [mask], { shape: [keys] })) : padded();
 }
 

@@ -93,7 +93,7 @@ function unrolled(b: Composer, call: Call, [count, condition, ...initial]: reado
     );
     [going, carried] = [next, results.splice(0, initial.length)];
     rounds.push(results);
-    // With no cond operand the spec ignores the body's condition, which its own reference and runtimes obey.
+    // With no cond operand the spec ignores the body's condition, which runtimes obey.
     if (!condition && rounds.length < most)
       defined(b.known(going, "cond") !== 0, "a loop with no condition is told to stop");
   }

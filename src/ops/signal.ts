@@ -1,5 +1,5 @@
 import { isFloat, TYPES } from "../tensor/dtype.js";
-import { copyOf, type Envelope, exactly, magnitudeAt, reshaped, setAnything } from "../tensor/envelope.js";
+import { copyOf, type Envelope, exactly, magnitudeAt, mayBeNaN, reshaped, setAnything } from "../tensor/envelope.js";
 import { checkedSize, inversePermutation, range, sizeOf } from "../tensor/shape.js";
 import { allowance, innerUnit } from "./allowance.js";
 import type { Composed, Composer } from "./composition.js";
@@ -9,14 +9,14 @@ import { converted } from "./interval/convert.js";
 import { type Call, defined, demand, type Family, normalizedAxis, type Operator } from "./operator.js";
 import { affordable, cast, demandShape, permuted, reshapedTo, sliced, within } from "./parts.js";
 
-/** A fast transform mixes the whole signal into every result, so its error scales with all of it. */
-function fastError(signals: Envelope, length: number, gain: number): (index: number) => number {
+/** A fast transform mixes the whole signal into every result, so its error scales with all of it: one for each row. */
+function fastErrors(signals: Envelope, length: number, gain: number): Float64Array {
   const [count, size] = signals.shape;
-  const roundings = allowance.fourier.relative * (2 + Math.log2(length));
+  const share = allowance.fourier.relative * (2 + Math.log2(length)) * innerUnit(signals.dtype) * gain;
   const errors = new Float64Array(count);
   for (let i = 0; i < count * size; i++)
-    errors[Math.floor(i / size)] += roundings * innerUnit(signals.dtype) * gain * magnitudeAt(signals, i);
-  return (row) => errors[row];
+    errors[Math.floor(i / size)] += mayBeNaN(signals, i) ? Infinity : share * magnitudeAt(signals, i);
+  return errors;
 }
 
 /** Transforms `x`, which is [..., samples, 1 or 2], as a product with a table of sines and cosines. */
@@ -42,10 +42,10 @@ function fourier(b: Composer, x: Value, length: number, inverse: boolean, onesid
   });
   const signals = reshapedTo(b, sliced(b, x, lead.length, 0, samples), [sizeOf(lead), rows]);
   const product = b.op("MatMul", [signals, b.constant(x.dtype, [rows, columns], table)]);
-  const errorOf = fastError(signals.envelope, length, inverse ? 2 / length : 1);
+  const errors = fastErrors(signals.envelope, length, inverse ? 2 / length : 1);
   return reshapedTo(
     b,
-    within(b, product, (i) => errorOf(Math.floor(i / columns))),
+    within(b, product, (i) => errors[Math.floor(i / columns)]),
     [...lead, ...result],
   );
 }

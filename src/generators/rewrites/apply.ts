@@ -70,6 +70,7 @@ export class Rewriting {
     sketch.isOuterConstant = (value) => graph.constants.has(value);
     const around: Surroundings = {
       sketch,
+      nodes: graph.nodes,
       producerOf: (value) => producerOf(graph, value) ?? sketch.nodes.find(({ outputs }) => outputs.includes(value)),
       constantOf: (value) => graph.constants.get(value) ?? sketch.constants.get(value),
       inputOf: (value) => this.#inputs.get(value),

@@ -28,9 +28,12 @@ export const constantAsNode = declaration("a constant", (b, { around: graph, val
   return tensor && b.op("Constant", [], { value: tensor });
 });
 
-export const symbolicDimension = declaration("an input of rank 1 or more", (b, { around: graph, value }) =>
-  graph.inputOf(value.name) && b.support.dynamicShapes ? { symbolicAxis: anyAxis(b, value) } : undefined,
-);
+export const symbolicDimension = declaration("an input of rank 1 or more", (b, { around: graph, value }) => {
+  need(graph.inputOf(value.name) && b.support.dynamicShapes);
+  // ONNX's shape inference takes a symbolic hidden size for 0 there, and its checker then rejects the model.
+  need(!graph.nodes.some(({ op, attrs }) => op === "Attention" && attrs.kv_num_heads));
+  return { symbolicAxis: anyAxis(b, value) };
+});
 
 export const exposeIntermediate = declaration("a node's result", (b, { producer, value }) =>
   producer && b.support.dtypes.includes(value.dtype) ? { expose: value } : undefined,

@@ -12,6 +12,7 @@ import type { Sketch } from "../sketch.js";
 /** What a rewrite can see of the graph. */
 export interface Surroundings {
   readonly sketch: Sketch;
+  readonly nodes: readonly Node[];
   producerOf(name: string): Node | undefined;
   constantOf(name: string): Tensor | undefined;
   inputOf(name: string): Tensor | undefined;
