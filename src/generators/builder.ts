@@ -32,6 +32,7 @@ export class Builder extends Composer {
   /** Sees each node before it is added, and may change it. */
   intercept?: (op: string, drawn: Drawn) => readonly [string, Drawn];
   isOuterConstant: (name: string) => boolean = () => false;
+  readonly #symbols = new Map<string, readonly string[]>();
   readonly #envelopes = new Map<string, Envelope>();
   readonly lookup: Lookup = (name) => this.#envelopes.get(name) ?? this.outer?.(name);
   #names = 0;
@@ -46,9 +47,12 @@ export class Builder extends Composer {
     super();
   }
 
-  input(tensor: Tensor): Value {
+  /** `symbols` name its first dimensions, for a backend that takes symbolic ones. */
+  input(tensor: Tensor, symbols: readonly string[] = []): Value {
     need(this.support.dtypes.includes(tensor.dtype));
-    return this.#leaf("x", this.inputs, tensor);
+    const value = this.#leaf("x", this.inputs, tensor);
+    if (symbols.length > 0 && this.support.dynamicShapes) this.#symbols.set(value.name, symbols);
+    return value;
   }
 
   stored(tensor: Tensor): Value {
@@ -178,13 +182,20 @@ export class Builder extends Composer {
   }
 
   graph(outputs: readonly Value[]): Graph {
-    const inputs = [...this.inputs].map(([name, tensor]) => portOf(name, tensor));
+    const inputs = [...this.inputs].map(([name, { dtype, shape }]) => ({
+      name,
+      dtype,
+      shape: shape.map((dim, axis) => this.#symbols.get(name)?.[axis] ?? dim),
+    }));
+    // A compiler would infer the symbols' sizes back from outputs that state theirs.
+    const isSymbolic = inputs.some(({ name }) => this.#symbols.has(name));
+    const declared = (port: Port): Port => (isSymbolic ? { ...port, shape: port.shape?.map(() => "") } : port);
     return {
       opset: this.opset,
       inputs,
       constants: this.constants,
       nodes: this.nodes,
-      outputs: outputs.map((value) => portOf(value.name, value)),
+      outputs: outputs.map((value) => declared(portOf(value.name, value))),
     };
   }
 

@@ -25,7 +25,10 @@ const BLOCK_CHANCE = 0.07;
 const BACKWARDS_CHANCE = 0.05;
 
 /** Exported models lag behind the spec, and spell out what later opsets have an operator for. */
-const exportersOpset = (rng: Rng, { support: { opsets } }: CaseSpace): number => rng.between(...opsets);
+function exportersOpset(rng: Rng, { support: { opsets } }: CaseSpace): number {
+  const usual = [11, 11, 12, 12, 13, 14, 17, 18].filter((opset) => opset >= opsets[0] && opset <= opsets[1]);
+  return usual.length > 0 && rng.chance(0.7) ? rng.pick(usual) : rng.between(...opsets);
+}
 
 /** A pure function of its arguments. */
 export function generateCase(seed: string, index: number, space: CaseSpace): Pair {

@@ -101,11 +101,11 @@ export class Sketch extends Builder implements Draft {
   }
 
   /** Where an input can't have the type, it is cast from one that can, or else is a constant. */
-  override input(tensor: Tensor): Value {
+  override input(tensor: Tensor, symbols?: readonly string[]): Value {
     const dtype = portTypeOf(this.support, tensor.dtype);
-    if (dtype === tensor.dtype) return super.input(tensor);
+    if (dtype === tensor.dtype) return super.input(tensor, symbols);
     const cast = this.attempt(() => {
-      const wide = super.input(tensorOf(dtype, tensor.shape, elementsOf(tensor)));
+      const wide = super.input(tensorOf(dtype, tensor.shape, elementsOf(tensor)), symbols);
       this.#parameters.add(wide.name);
       const saturate = isFloat8(tensor.dtype) ? 0 : undefined;
       return this.op("Cast", [wide], { to: TYPES[tensor.dtype].code, saturate });

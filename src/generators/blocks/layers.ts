@@ -14,8 +14,8 @@ export const block = (
   dtypes: readonly DType[] = ["float32", "float16"],
 ): Pattern => ({ ranks: [0, 5], dtypes, isBlock: true, build: (b, { dtype }) => build(b, dtype) });
 
-export const activations = (b: Sketch, dtype: DType, shape: Shape): Value =>
-  b.input(drawTensor(b.rng, dtype, shape, undefined, b.has("allNegative") ? [-2, 0] : [-2, 2]));
+export const activations = (b: Sketch, dtype: DType, shape: Shape, symbols?: readonly string[]): Value =>
+  b.input(drawTensor(b.rng, dtype, shape, undefined, b.has("allNegative") ? [-2, 0] : [-2, 2]), symbols);
 
 export const learned = (b: Sketch, dtype: DType, shape: Shape, span: Span = [-1, 1]): Value =>
   b.stored(drawTensor(b.rng, dtype, shape, undefined, span));
@@ -34,7 +34,8 @@ export const projected = (b: Sketch, x: Value, width: number): Value =>
 export const linear = (b: Sketch, x: Value, width: number): Value =>
   b.op("Add", [projected(b, x, width), learned(b, x.dtype, [width])]);
 
-const epsilonFor = (b: Sketch, x: Value): number => (x.dtype === "float16" ? 1e-4 : b.rng.pick([1e-5, 1e-6, 1e-12]));
+const epsilonFor = (b: Sketch, x: Value): number =>
+  x.dtype === "float16" ? 1e-4 : b.rng.pick([1e-5, 1e-5, 1e-6, 1e-12]);
 
 export function layerNorm(b: Sketch, x: Value): Value {
   const [scale, bias, epsilon] = [gain(b, x), learned(b, x.dtype, [widthOf(x)]), epsilonFor(b, x)];
@@ -57,16 +58,44 @@ export function gelu(b: Sketch, x: Value): Value {
   return b.rng.pick([spelledOut.gelu, spelledOut.tanhGelu])(b, x);
 }
 
+/** The names of the first two dimensions, which most exports leave open. */
+export const drawSymbols = (b: Sketch): string[] => (b.rng.chance(0.75) ? ["batch", "tokens"] : []);
+
 /** [batch, tokens, width] */
-export const hiddenStates = (b: Sketch, dtype: DType, width = b.rng.pick([4, 4, 6, 8])): Value =>
-  activations(b, dtype, [b.rng.pick([1, 1, 2]), b.rng.between(1, 4), width]);
+export const hiddenStates = (
+  b: Sketch,
+  dtype: DType,
+  width = b.rng.pick([4, 4, 6, 8]),
+  symbols?: readonly string[],
+): Value => activations(b, dtype, [b.rng.pick([1, 1, 2]), b.rng.between(1, 4), width], symbols);
 
 /** Ones for tokens and zeros for padding, which is on the right or on the left. */
-export function paddingMask(b: Sketch, batch: number, length: number): Value {
+export function paddingMask(b: Sketch, batch: number, length: number, symbols?: readonly string[]): Value {
   const onLeft = b.rng.chance(0.3);
   const rows = range(batch).flatMap(() => {
     const tokens = b.rng.between(1, length);
     return range(length).map((at) => Number(onLeft ? at >= length - tokens : at < tokens));
   });
-  return b.input(tensorOf(b.rng.pick(["int64", "int64", "int32"]), [batch, length], rows));
+  return b.input(tensorOf(b.rng.pick(["int64", "int64", "int32"]), [batch, length], rows), symbols);
+}
+
+/** The sum of the embeddings of words, positions and mostly segments, normalized. */
+export function embedded(b: Sketch, dtype: DType): Value {
+  const { rng } = b;
+  const [batch, tokens, width] = [rng.pick([1, 1, 2]), rng.between(1, 4), rng.pick([4, 6, 8])];
+  const idType = rng.pick(["int64", "int64", "int32"] as const);
+  const lookedUp = (rows: number): Value => {
+    const first = b.has("negativeAxes") && rng.chance(0.1) ? -rows : 0;
+    const ids = range(batch * tokens).map(() => rng.between(first, rows - 1));
+    return b.op("Gather", [learned(b, dtype, [rows, width]), b.input(tensorOf(idType, [batch, tokens], ids))]);
+  };
+  const rows = rng.pick([1, batch, batch]);
+  const positions = b.constant(
+    "int64",
+    [rows, tokens],
+    range(rows).flatMap(() => range(tokens)),
+  );
+  const words = lookedUp(7);
+  const placed = b.op("Add", [words, b.op("Gather", [learned(b, dtype, [tokens + rng.below(3), width]), positions])]);
+  return layerNorm(b, rng.chance(0.8) ? b.op("Add", [placed, lookedUp(2)]) : placed);
 }

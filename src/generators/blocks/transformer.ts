@@ -2,11 +2,12 @@
 import { node, type Value } from "../../ops/draft.js";
 import { cast } from "../../ops/parts.js";
 import { range } from "../../tensor/shape.js";
-import { tensorOf } from "../../tensor/tensor.js";
 import type { Sketch } from "../sketch.js";
 import {
   activations,
   block,
+  drawSymbols,
+  embedded,
   gelu,
   hiddenStates,
   layerNorm,
@@ -24,14 +25,10 @@ const BY_HEAD = [0, 2, 1, 3];
 const BY_HEAD_TRANSPOSED = [0, 2, 3, 1];
 const LAST_TWO_SWAPPED = [0, 1, 3, 2];
 
-/** A shape that starts with `x`'s batch and tokens, which exporters spell in several ways. */
-const keepingTokens = (b: Sketch, x: Value, ...rest: number[]): number[] => [
-  ...b.rng.pick([[0, 0], [0, 0], [0, -1], x.shape.slice(0, 2)]),
-  ...rest,
-];
-
 const splitHeads = (b: Sketch, x: Value, size: number, perm = BY_HEAD): Value =>
-  b.op("Transpose", [b.op("Reshape", [x], { shape: keepingTokens(b, x, widthOf(x) / size, size) })], { perm });
+  b.op("Transpose", [b.op("Reshape", [x], { shape: [0, b.rng.chance(0.9) ? 0 : -1, widthOf(x) / size, size] })], {
+    perm,
+  });
 
 function mergeHeads(b: Sketch, x: Value): Value {
   const byToken = b.op("Transpose", [x], { perm: BY_HEAD });
@@ -44,14 +41,14 @@ const scaledScores = (b: Sketch, queries: Value, transposedKeys: Value): Value =
   b.op("Div", [b.op("MatMul", [queries, transposedKeys]), Math.sqrt(widthOf(queries))]);
 
 const attended = (b: Sketch, scores: Value, values: Value): Value =>
-  mergeHeads(b, b.op("MatMul", [b.op("Softmax", [scores], { axis: b.rng.pick([3, 3, 3, -1]) }), values]));
+  mergeHeads(b, b.op("MatMul", [b.op("Softmax", [scores], { axis: b.rng.pick([3, 3, 3, 3, -1]) }), values]));
 
 /**
  * Adds a negative number to the scores of padding. It may be distributed over 1 - mask and round every score at its own
  * size, so the usual -10000 is seldom tight.
  */
-function withoutPadding(b: Sketch, scores: Value): Value {
-  const mask = paddingMask(b, scores.shape[0], widthOf(scores));
+function withoutPadding(b: Sketch, scores: Value, symbols?: readonly string[]): Value {
+  const mask = paddingMask(b, scores.shape[0], widthOf(scores), symbols);
   const spread = b.op("Unsqueeze", [b.op("Unsqueeze", [mask], { axes: [1] })], { axes: [2] });
   const padding = b.op("Sub", [1, cast(b, spread, scores.dtype)]);
   return b.op("Add", [scores, b.op("Mul", [padding, b.rng.pick([-20, -20, -50, -10000])])]);
@@ -69,12 +66,13 @@ function causal(b: Sketch, scores: Value): Value {
 
 export const bertAttention = block(
   (b, dtype) => {
-    const x = layerNorm(b, hiddenStates(b, dtype));
+    const symbols = drawSymbols(b);
+    const x = layerNorm(b, hiddenStates(b, dtype, undefined, symbols));
     const [width, size] = [widthOf(x), headSizeFor(b, x)];
     const [queries, keys, values] = [BY_HEAD, BY_HEAD_TRANSPOSED, BY_HEAD].map((perm) =>
       splitHeads(b, linear(b, x, width), size, perm),
     );
-    const context = attended(b, withoutPadding(b, scaledScores(b, queries, keys)), values);
+    const context = attended(b, withoutPadding(b, scaledScores(b, queries, keys), symbols), values);
     return b.op("Add", [linear(b, context, width), x]);
   },
   ["float32"],
@@ -159,28 +157,11 @@ export const llamaAttention = block(
   ["float32"],
 );
 
-export const embeddings = block((b, dtype) => {
-  const { rng } = b;
-  const [batch, tokens, width] = [rng.pick([1, 1, 2]), rng.between(1, 4), rng.pick([4, 6, 8])];
-  const idType = rng.pick(["int64", "int64", "int32"] as const);
-  const lookedUp = (rows: number): Value => {
-    const ids = range(batch * tokens).map(() => b.spelled(rng.below(rows), rng.chance(0.1) ? rows : 0));
-    return b.op("Gather", [learned(b, dtype, [rows, width]), b.input(tensorOf(idType, [batch, tokens], ids))]);
-  };
-  const rows = rng.pick([1, batch]);
-  const positions = b.constant(
-    "int64",
-    [rows, tokens],
-    range(rows).flatMap(() => range(tokens)),
-  );
-  const words = lookedUp(7);
-  const placed = b.op("Add", [words, b.op("Gather", [learned(b, dtype, [tokens + rng.below(3), width]), positions])]);
-  return layerNorm(b, rng.chance(0.8) ? b.op("Add", [placed, lookedUp(2)]) : placed);
-});
+export const embeddings = block(embedded);
 
 export const feedForward = block(
   (b, dtype) => {
-    const x = hiddenStates(b, dtype);
+    const x = hiddenStates(b, dtype, undefined, drawSymbols(b));
     const inner = gelu(b, linear(b, x, b.rng.pick([4, 8, 9])));
     return layerNorm(b, b.op("Add", [linear(b, inner, widthOf(x)), x]));
   },
@@ -188,7 +169,7 @@ export const feedForward = block(
 );
 
 export const gatedMlp = block((b, dtype) => {
-  const x = hiddenStates(b, dtype, 4);
+  const x = hiddenStates(b, dtype, 4, drawSymbols(b));
   const [normalized, width] = [dtype === "float16" ? x : rmsNorm(b, x), b.rng.pick([2, 4, 6])];
   const [gate, up] = b.rng.chance(0.5)
     ? b.add("Split", node([projected(b, normalized, 2 * width)], { axis: -1, split: [width, width] }, 2))

@@ -1,5 +1,6 @@
 // What fuses into a matrix product, a convolution or a pool.
-import type { Value } from "../../ops/draft.js";
+import { drawConvolution } from "../../ops/convolution.js";
+import { node, type Value } from "../../ops/draft.js";
 import { range } from "../../tensor/shape.js";
 import type { Sketch } from "../sketch.js";
 import {
@@ -96,8 +97,9 @@ export const convPerChannel = onFloats([3, 5], (b, x) => {
 
 export const scaledConv = onFloats([4, 4], (b, x) => convOf(b, b.op("Mul", [x, channelConstant(b, x)])));
 
-export const convResidual = onFloats([4, 4], (b, x) => {
-  const result = any(b, "Conv", x);
+export const convResidual = onFloats([3, 5], (b, x) => {
+  const { params, shape } = drawConvolution(b, x);
+  const result = b.add("Conv", node([x, b.weights(x.dtype, shape), b.weights(x.dtype, [shape[0]])], params), true)[0];
   const sum = b.op("Add", b.rng.shuffled([result, b.fed(x.dtype, result.shape)]));
   return b.rng.chance(0.7) ? any(b, ACTIVATIONS, sum) : sum;
 });

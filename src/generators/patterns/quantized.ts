@@ -20,7 +20,7 @@ import { cast } from "../../ops/parts.js";
 import type { DType } from "../../tensor/dtype.js";
 import { range, type Shape } from "../../tensor/shape.js";
 import type { Sketch } from "../sketch.js";
-import { any, lastAxisConstant, type Pattern } from "./pattern.js";
+import { any, lastAxisConstant, onFloats, type Pattern } from "./pattern.js";
 
 /** Its operand is the graph's, or bytes of that shape from the whole range. */
 const onBytes = (ranks: Pattern["ranks"], build: Pattern["build"]): Pattern => ({
@@ -101,11 +101,11 @@ export const quantizedWhere = onBytes([1, 4], (b, x) => {
 /** An int32 bias has the product of the other two scales, unless it is shared with another layer or was left a float. */
 function biasFor(b: Sketch, [, inputScale]: Quantized, [, weightScales]: Quantized, length: number): Value | undefined {
   const { rng } = b;
-  if (rng.chance(0.25)) return undefined;
+  if (rng.chance(0.15)) return undefined;
   const steps = range(length).map(() => rng.between(-5000, 5000));
   const factor = rng.pick([1, 1, 1, 2, 0.37]);
   const scales = Array.from(weightScales.envelope.lo, (scale) => factor * scale * inputScale.envelope.lo[0]);
-  if (factor === 1 && rng.chance(0.4)) {
+  if (factor === 1 && rng.chance(0.5)) {
     const reals = steps.map((step, at) => step * scales[at % scales.length]);
     return b.constant("float32", [length], reals);
   }
@@ -164,6 +164,11 @@ export const blockedWeights: Pattern = {
     return rng.chance(0.6) ? b.op("Add", [result, lastAxisConstant(b, result)]) : result;
   },
 };
+
+export const packedWeightsBias = onFloats([1, 4], (b, x) => {
+  const result = any(b, "com.microsoft.MatMulNBits", x);
+  return b.op("Add", b.rng.shuffled([result, lastAxisConstant(b, result)]));
+});
 
 export const quantizeAndBack = onFloat32([0, 4], (b, x) => {
   const on = calibratedGrid(b, byteType(b), spanOf(x));

@@ -1,3 +1,4 @@
+import * as optimized from "../blocks/optimized.js";
 import * as transformer from "../blocks/transformer.js";
 import * as vision from "../blocks/vision.js";
 import * as arithmetic from "./arithmetic.js";
@@ -16,6 +17,7 @@ export const PATTERNS: ReadonlyMap<string, Pattern> = new Map(
     ...movement,
     ...narrow,
     ...quantized,
+    ...optimized,
     ...transformer,
     ...vision,
   }).sort(([a], [b]) => (a < b ? -1 : 1)),
