@@ -204,7 +204,7 @@ async function inquired(
     withoutEnvelope: withoutEnvelope.length > 0 ? withoutEnvelope : undefined,
     reason: open && `${nodeLabel(open.node)}: ${open.reason}`,
     proofs: proofs.map(([, proof]) => proof),
-    excerpts: site && (() => excerptsAround(...site)),
+    excerpts: site && (() => excerptsAround(site[0].probe, site[0].vouched, site[1])),
     tightNodes: judged,
     nodes: { judged: count(({ vouched }) => vouched.bounded), pastBudget: count(({ vouched }) => vouched.pastBudget) },
     agreement: pair?.agreement,

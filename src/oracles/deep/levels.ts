@@ -1,6 +1,9 @@
 // Where a model can be cut. A compiler must store a value that is an output, so exposing one ends every fusion there.
 import { type Graph, type Node, readsOf } from "../../graph/graph.js";
 
+/** From the first level up to, but not including, the second. */
+export type Span = readonly [number, number];
+
 /** A graph's nodes in levels, each as late as its readers allow. The nodes of a fusion then lie on neighbouring levels. */
 export class Levels {
   /** The values that follow from constants and shapes alone. Compilers fold them, so they are never cut. */
@@ -54,7 +57,18 @@ export class Levels {
 
   /** The level of the node that computes a value. Inputs and fixed values come before all levels. */
   of(name: string): number {
-    return this.#levels.get(this.#producers.get(name)!) ?? -1;
+    return this.ofNode(this.#producers.get(name)!);
+  }
+
+  ofNode(node: Node): number {
+    return this.#levels.get(node) ?? -1;
+  }
+
+  /** The levels that these nodes lie on, with `margin` more at each end. */
+  spanOf(nodes: readonly Node[], margin = 0): Span {
+    const own = nodes.map((node) => this.ofNode(node)).filter((level) => level >= 0);
+    if (own.length === 0) return [0, 0];
+    return [Math.max(0, Math.min(...own) - margin), Math.min(this.count, Math.max(...own) + 1 + margin)];
   }
 
   /** The values that are computed before a level that `isCut` picks, and read at or after it. */

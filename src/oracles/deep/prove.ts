@@ -1,6 +1,6 @@
 // Proves a fault of an optimizing configuration. Exposing every value would prevent the fusion that is at fault, so
 // only those at a few cuts are exposed, and the stretches between the cuts are judged by envelopes.
-import { type Node, readsOf } from "../../graph/graph.js";
+import { type Node, portOf, readsOf } from "../../graph/graph.js";
 import { sameShape } from "../../tensor/shape.js";
 import type { Tensors } from "../../tensor/tensor.js";
 import { tightShare } from "../../tensor/tightness.js";
@@ -8,6 +8,8 @@ import { costOfWhole, nodesPast } from "../budget.js";
 import { sameBytes } from "../compare.js";
 import { MOSTLY } from "../verdict.js";
 import { distanceOf } from "./distance.js";
+import { excerptFrom, valuesBefore } from "./isolate.js";
+import type { Span } from "./levels.js";
 import { isFarBeyond, type Noise } from "./noise.js";
 import type { Probe } from "./probe.js";
 import { type Proof, proofOf, type Site, siteOf } from "./proof.js";
@@ -35,8 +37,7 @@ const CHEAP_SECONDS = 0.15;
 /** An envelope that is too wide over more levels than this went blind, and allows nothing on purpose. */
 const SIGHTED_LEVELS = 12;
 
-/** From the first level up to, but not including, the second. */
-type Span = readonly [number, number];
+type Test<T> = (shown: Tensors, span: Span) => T | undefined;
 
 /** Where a difference first leaves the noise. */
 export interface Departure extends Site {
@@ -126,17 +127,10 @@ export class Prover {
     }
   }
 
-  #levelOf({ outputs }: Node): number {
-    return this.probe.levels.of(outputs.find(Boolean) ?? "");
-  }
-
   #overlap(a: Proof, b: Proof): boolean {
-    return a.name === b.name || a.stretch.some((node) => this.#levelOf(node) >= 0 && b.stretch.includes(node));
-  }
-
-  #spanOf({ stretch }: Proof, margin: number): Span {
-    const own = stretch.map((node) => this.#levelOf(node)).filter((level) => level >= 0);
-    return [Math.max(0, Math.min(...own) - margin), Math.min(this.probe.levels.count, Math.max(...own) + 1 + margin)];
+    return (
+      a.name === b.name || a.stretch.some((node) => this.probe.levels.ofNode(node) >= 0 && b.stretch.includes(node))
+    );
   }
 
   /** Spans that end at cuts, and whose cut values fit in memory together. */
@@ -157,7 +151,7 @@ export class Prover {
   #namesAt([start, end]: Span, isCut: (level: number) => boolean): Set<string> {
     const { levels } = this.probe;
     const barriers = [...this.#barriers].filter((node) => {
-      const level = this.#levelOf(node);
+      const level = this.probe.levels.ofNode(node);
       return level < 0 || (level >= start && level < end);
     });
     return new Set([
@@ -209,36 +203,69 @@ export class Prover {
   async #confirmed(proof: Proof, shown: Tensors): Promise<Proof | undefined> {
     const again = (each: Tensors, span: Span): Proof | undefined =>
       this.#judged(each, span).find((other) => this.#overlap(proof, other));
-    if (proof.stretch.every((node) => this.#levelOf(node) < 0)) return proof;
-    const narrowest = (await this.#narrowed(this.#spanOf(proof, 0), again)) ?? proof;
+    if (proof.stretch.every((node) => this.probe.levels.ofNode(node) < 0)) return proof;
+    const narrowest = (await this.#narrowed(this.probe.levels.spanOf(proof.stretch), again)) ?? proof;
     const endsAlike = [...this.outputs].every(
       ([name, tensor]) => shown.has(name) && sameBytes(tensor, shown.get(name)!),
     );
-    return endsAlike || (await this.#tried(this.#spanOf(narrowest, 1), again)) ? narrowest : undefined;
+    return endsAlike || (await this.#tried(this.probe.levels.spanOf(narrowest.stretch, 1), again))
+      ? narrowest
+      : undefined;
   }
 
-  async #tried<T>(span: Span, test: (shown: Tensors, span: Span) => T | undefined): Promise<T | undefined> {
+  async #tried<T>(span: Span, test: Test<T>, shownIn = (each: Span) => this.#shown(each)): Promise<T | undefined> {
     this.probe.options.onActivity?.(`narrowing a fault of ${this.config} down to ${span[1] - span[0]} levels`);
-    const shown = await this.#shown(span);
+    const shown = await shownIn(span);
     return shown && test(shown, span);
   }
 
+  /** Runs only the nodes of `whole`, fed from the vouched run. */
+  #rehearsal(whole: Span): (span: Span) => Promise<Tensors | undefined> {
+    const { probe, vouched } = this;
+    const given = valuesBefore(probe, vouched, whole[0]);
+    const isOwn = (name: string): boolean => !given.has(name) && probe.levels.of(name) >= whole[0];
+    const ends = probe.levels
+      .crossing((level) => level === whole[1])
+      .filter((name) => isOwn(name) && vouched.values.has(name));
+    const { model, inputs } = excerptFrom(
+      probe,
+      given,
+      ends.map((name) => portOf(name, vouched.values.get(name)!)),
+    );
+    const computed = new Set(model.nodes.flatMap(({ outputs }) => outputs));
+    return async (span) => {
+      const names = [...this.#namesAt(span, () => false)].filter((name) => computed.has(name));
+      const shown = await probe.show(names, this.config, model, inputs);
+      return shown && new Map([...given, ...shown]);
+    };
+  }
+
   /** Bisects for the earliest end, then for the latest start, at which `test` still finds something. */
-  async #narrowed<T>(span: Span, test: (shown: Tensors, span: Span) => T | undefined): Promise<T | undefined> {
-    let [start, end] = span;
+  async #bisected<T>([start, end]: Span, test: (span: Span) => Promise<T | undefined>): Promise<[Span, T | undefined]> {
     let best: T | undefined;
     for (let least = start + 1; least < end;) {
       const middle = (least + end) >> 1;
-      const found = await this.#tried([start, middle], test);
+      const found = await test([start, middle]);
       if (found) [best, end] = [found, middle];
       else least = middle + 1;
     }
     for (let most = end - 1; start < most;) {
       const middle = (start + most + 1) >> 1;
-      const found = await this.#tried([middle, end], test);
+      const found = await test([middle, end]);
       if (found) [best, start] = [found, middle];
       else most = middle - 1;
     }
-    return best ?? this.#tried(span, test);
+    return [[start, end], best ?? (await test([start, end]))];
+  }
+
+  /** A large model takes long to compile, so an excerpt guesses the span. What counts is the run of the whole. */
+  async #narrowed<T>(whole: Span, test: Test<T>): Promise<T | undefined> {
+    if (!this.isCheap) {
+      const rehearsal = this.#rehearsal(whole);
+      const [guess, seen] = await this.#bisected(whole, (span) => this.#tried(span, test, rehearsal));
+      const found = seen && (await this.#tried(guess, test));
+      if (found) return found;
+    }
+    return (await this.#bisected(whole, (span) => this.#tried(span, test)))[1];
   }
 }

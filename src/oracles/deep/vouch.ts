@@ -1,15 +1,15 @@
 // Vouches for one run: the least optimized configuration shows every value, and each node is judged from the
 // backend's own operands.
-import { type Node, readsOf } from "../../graph/graph.js";
+import { type Node, portOf, readsOf } from "../../graph/graph.js";
 import { OPERATORS } from "../../ops/table.js";
 import { isExact } from "../../tensor/envelope.js";
 import type { Tensor, Tensors } from "../../tensor/tensor.js";
 import { tightShare } from "../../tensor/tightness.js";
 import { nodesPast } from "../budget.js";
 import { needlessNaN } from "../cancellation.js";
-import { excerpt } from "../excerpt.js";
 import { downstreamOf } from "../random.js";
 import { type Difference, MOSTLY } from "../verdict.js";
+import { excerptFrom } from "./isolate.js";
 import type { Probe } from "./probe.js";
 import { type Proof, proofOf } from "./proof.js";
 import { type Bound, isBound, type Unbound, walk } from "./walk.js";
@@ -74,16 +74,9 @@ function keptOf(probe: Probe): Set<string> {
   ]);
 }
 
-function needlessNaNAt(probe: Probe, shown: Tensors, { node, name, actual, envelope }: Bound): Difference | undefined {
-  const given = (read: string): Tensor | undefined => shown.get(read) ?? probe.inputs.get(read);
-  return needlessNaN({ side: probe.side, config: probe.runner.configs[0] }, name, actual, envelope, () =>
-    excerpt(
-      probe.graph,
-      probe.levels.stretchOf(node.outputs, (read) => shown.has(read)),
-      [],
-      (read) => given(read)!,
-    ),
-  );
+function needlessNaNAt(probe: Probe, shown: Tensors, { name, actual, envelope }: Bound): Difference | undefined {
+  const run = { side: probe.side, config: probe.runner.configs[0] };
+  return needlessNaN(run, name, actual, envelope, () => excerptFrom(probe, shown, [portOf(name, actual)]));
 }
 
 /** Gives nothing when the backend can't run the model with its values exposed. */
