@@ -121,7 +121,10 @@ describe.each([...PATTERNS.keys()])("the pattern %s", (name) => {
   test.each([false, true])("can be built (near miss: %s)", (nearMiss) => {
     let drawn;
     for (let seed = 0; seed < 400 && !drawn; seed++) {
-      const drawing = new Drawing(new Rng(`${seed}`), space);
+      const drawing = new Drawing(new Rng(`${seed}`), {
+        ...space,
+        support: { ...EVERYTHING, domains: ["com.microsoft"] },
+      });
       if (drawing.addPattern(name, nearMiss)) drawn = drawing.finish();
     }
     expect(boundsOf(decodeModel(encodeModel(drawn!.graph)), drawn!.inputs).gaps).toEqual([]);

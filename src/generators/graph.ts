@@ -167,7 +167,7 @@ export class Drawing {
     const isOutput = (value: Value): boolean =>
       produced.has(value.name) &&
       !value.container &&
-      (!read.has(value.name) || this.shared.includes(value) || rng.chance(0.03));
+      (!read.has(value.name) || this.shared.includes(value) || rng.chance(0.3 / Math.max(10, sketch.nodes.length)));
     const outputs = sketch.values
       .filter(isOutput)
       .flatMap((value) => asOutput(sketch, value) ?? [])
