@@ -12,6 +12,8 @@ export const AREAS = {
   ],
   profiles: ["test/profiles.test.ts"],
   generators: ["test/generator-guards.test.ts"],
+  ids: ["test/ids.test.ts", "test/known.test.ts"],
+  causes: ["test/causes.test.ts"],
   verdicts: ["test/decide.test.ts", "test/tightness.test.ts"],
 };
 
@@ -52,5 +54,16 @@ export const MUTANTS = [
     ["a difference between runs goes unsaid", "oracles/compare.ts", "relative: 1e-2, absolute: 1e-3", "relative: 1, absolute: 1e-3"],
     ["a NaN is inside any envelope", "tensor/envelope.ts", "? mayBeNaN(envelope, index)", "? true"],
     ["an element that may be NaN is tight", "tensor/tightness.ts", "if (nan && nan[i] !== 0) continue;", ""],
+  ]),
+  ...inArea("ids", [
+    ["an id takes other digits of its hash", "findings/id.ts", ".slice(0, 6)", ".slice(1, 7)"],
+    ["a former id matches any message", "findings/former-id.ts", "return found >= wanted.length;", "return true;"],
+  ]),
+  ...inArea("causes", [
+    ["buckets shrink only their first hit", "campaign/ledger.ts", "Math.log2(ordinal) % 2 === 0", "ordinal === 1"],
+    ["an id ignores the stack's frames", "findings/id.ts", "frames && { frames }, ", ""],
+    ["an earlier fault needn't be in the original", "findings/earlier-fault.ts", "const { model, inputs } = original.subject;", "return earlier;\nconst { model, inputs } = original.subject;"],
+    ["shrinking may bring in a new edge", "findings/same-bug.ts", "if (edges && edgesOf(candidate)", "if (false && edgesOf(candidate)"],
+    ["needless options are kept", "findings/reduction.ts", ") options = fewer;", ");"],
   ]),
 ];

@@ -56,6 +56,7 @@ export const BUGS = [
   bug("ReduceMax|ReduceMin", "beside a NaN it gives neither NaN nor the extreme", ({ operands }) =>
     holding(operands[0], Number.isNaN),
   ),
+  bug("LogSoftmax", "a float64 row with a NaN gives 46.05, from a sum that is clamped to 1e-20", says("is 46.05")),
   bug("ReduceLogSumExp", "integers are rounded before the sum", ({ operands }) => !isFloat(operands[0]!.dtype)),
   bug("ReduceLogSum", "unsigned integers are refused", says("This is an invalid model")),
   bug(
