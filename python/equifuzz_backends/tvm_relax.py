@@ -40,7 +40,11 @@ def build(model: Any, options: dict[str, Any]) -> Any:
     main = relax.VirtualMachine(executable, tvm.cpu(), memory_cfg=allocator)["main"]
 
     def run(inputs: dict[str, Any]) -> list[Any]:
-        result = main(*map(tvm.runtime.tensor, inputs.values()))
+        arguments = [tvm.runtime.tensor(array) for array in inputs.values()]
+        result = main(*arguments)
+        # It works on copies. The caller sees what it did to them.
+        for array, argument in zip(inputs.values(), arguments):
+            array[...] = argument.numpy()
         return [to_array(output) for output in (result if len(model.graph.output) > 1 else [result])]
 
     return run
@@ -58,6 +62,7 @@ EQUIFUZZ = {
         "exec_mode": {"default": "bytecode", "values": ["bytecode", "compiled"], "help": "how the VM runs"},
         "allocator": {"default": "pooled", "values": ["pooled", "naive"], "help": "the VM's allocator", "drawn": 0.1},
     },
+    "keeps_inputs": True,
     "passes": PASSES,
     "switches": SWITCHES,
     "narrow_switches": ["RewriteDataflowReshape", "StaticPlanBlockMemory", "KillAfterLastUse"],

@@ -66,6 +66,51 @@ def wire_arrays(arrays: Arrays, payload: bytearray) -> list[Any]:
     return wired
 
 
+def differ(first: Arrays, second: Arrays) -> bool:
+    return any(np.asarray(second[name]).tobytes() != array.tobytes() for name, array in first.items())
+
+
+class BrokenPromiseError(Exception):
+    """Its message begins as BROKEN_PROMISE does in src/executor/host/frames.ts."""
+
+
+class Runs:
+    """The runs of one compiled model."""
+
+    def __init__(self, plugin: Plugin, compiled: Any, names: list[str], payload: bytes) -> None:
+        self.plugin, self.compiled, self.names, self.payload = plugin, compiled, names, payload
+        # A data set that runs again has the same buffers, as their alignment may decide the order of a sum.
+        self.buffers: dict[str, Arrays] = {}
+        self.previous: tuple[Arrays, Arrays] = ({}, {})
+
+    def run(self, wired: list[Any]) -> Arrays:
+        pristine = read_arrays(wired, self.payload)
+        inputs = self.buffers.setdefault(repr(wired), read_arrays(wired, self.payload))
+        # A backend that may write to its inputs must not be blamed on the next run's results.
+        for name, array in inputs.items():
+            array[...] = pristine[name]
+        own = dict(zip(self.names, self.compiled(inputs)))
+        previous, self.previous = self.previous, ({name: np.array(result) for name, result in own.items()}, own)
+        if self.plugin.declared.get("keeps_inputs") and differ(pristine, inputs):
+            raise BrokenPromiseError("a run changed its inputs")
+        if self.plugin.declared.get("keeps_outputs") and differ(*previous):
+            raise BrokenPromiseError("a run changed the outputs of the run before")
+        return self.previous[0]
+
+    def result(self, wired: list[Any], runs: int, reply_payload: bytearray) -> dict[str, Any]:
+        try:
+            outputs = self.run(wired)
+            result = {"kind": "ran", "outputs": wire_arrays(outputs, reply_payload)}
+            for _ in range(runs - 1):
+                if differ(outputs, again := self.run(wired)):
+                    return {**result, "rerun": wire_arrays(again, reply_payload)}
+            return result
+        except BrokenPromiseError as error:
+            return {"kind": "error", "message": str(error)}
+        except (Exception, SystemExit) as error:
+            return {**self.plugin.failure(error)}
+
+
 def perform(plugin: Plugin, request: dict[str, Any], payload: bytes, reply_payload: bytearray) -> dict[str, Any]:
     start, length = request["model"]
     model = onnx.load_model_from_string(payload[start : start + length])
@@ -76,23 +121,18 @@ def perform(plugin: Plugin, request: dict[str, Any], payload: bytes, reply_paylo
         call(plugin.declared["probe"], model, **offered)
         return {"kind": "ran", "outputs": []}
     compiled = plugin.compile(model, log=log, **offered)
-    inputs, pristine = read_arrays(request["inputs"], payload), read_arrays(request["inputs"], payload)
-
-    def run() -> Arrays:
-        # The same buffers serve every run, but a backend may have written to them.
-        for name, array in inputs.items():
-            array[...] = pristine[name]
-        return {name: np.array(result) for name, result in zip(names, compiled(inputs))}
-
-    outputs = run()
-    reply: dict[str, Any] = {"kind": "ran", "outputs": wire_arrays(outputs, reply_payload), "passes": log or []}
-    for _ in range(request["runs"] - 1):
-        again = run()
-        if any(again[name].tobytes() != output.tobytes() for name, output in outputs.items()):
-            reply["rerun"] = wire_arrays(again, reply_payload)
-            break
-    if request.get("compareKernels"):
-        reply["kernel"] = call(plugin.declared["compare_kernels"], model, pristine, **offered)
+    runs = Runs(plugin, compiled, names, payload)
+    results = [
+        runs.result(wired, request["runs"], reply_payload) for wired in [*request.get("earlier", []), request["inputs"]]
+    ]
+    reply = results.pop()
+    if results:
+        reply["earlier"] = results
+    if reply["kind"] == "ran":
+        reply["passes"] = log or []
+        if request.get("compareKernels"):
+            inputs = read_arrays(request["inputs"], payload)
+            reply["kernel"] = call(plugin.declared["compare_kernels"], model, inputs, **offered)
     return reply
 
 

@@ -5,6 +5,7 @@ import { supportOf } from "../executor/support.js";
 import { drawableTypes } from "../generators/narrow-types.js";
 import { GENERATOR_VERSION } from "../generators/space.js";
 import { InputError } from "../tensor/input-error.js";
+import { configDrawsOf } from "./conditions.js";
 import { caseName } from "./seeds.js";
 import { CAMPAIGN_FORMAT, type Plan, type Settings, type State } from "./state.js";
 import { emptyTally } from "./tally.js";
@@ -25,9 +26,10 @@ export function planned(
     if (wishes.dtypes?.every((dtype) => !drawableTypes(support).includes(dtype)))
       throw new InputError(`--dtypes: ${request.backend} takes no ${wishes.dtypes.join(" or ")}`);
     const { seed, nodes, ops, dtypes, strict = false, shard = { number: 1, of: 1 } } = wishes;
+    const configs = request.configs ? undefined : configDrawsOf(backend.greeting);
     const draws = request.configs ? [] : drawsOf(backend.greeting, backend.set);
     return {
-      plan: { generator: GENERATOR_VERSION, seed, nodes, ops, dtypes, support, draws, strict, shard },
+      plan: { generator: GENERATOR_VERSION, seed, nodes, ops, dtypes, support, draws, configs, strict, shard },
       backend: { name, version, configs: backend.configs, passes },
       request: { ...request, backend: backend.pinned },
     };

@@ -26,6 +26,8 @@ export const planSchema = z.object({
   support: supportSchema,
   /** The backend's options that are drawn for each case. */
   draws: drawsSchema.default([]),
+  /** The configurations that are drawn for each case. Without them, every case runs in all. */
+  configs: z.object({ plainest: z.string(), weights: z.array(z.tuple([z.string(), z.number()])).min(1) }).optional(),
   strict: z.boolean(),
   /** The campaign takes every `of`th index, from `number` - 1 on. */
   shard: z.object({ number: z.int().min(1), of: z.int().min(1) }),

@@ -70,6 +70,7 @@ export const hitSchema = z.object({
       verdict: z.enum(VERDICTS),
       message: z.string(),
       frames: z.array(z.string()).readonly().optional(),
+      dataSet: z.int().min(0).optional(),
       output: z.string().optional(),
       witness: witnessSchema.optional(),
     })

@@ -1,7 +1,6 @@
 // What a pool thread does. It owns one backend process for as long as it lives.
 import { Backend } from "../executor/backend.js";
 import type { BackendRequest } from "../executor/backends/definition.js";
-import { drawnOptions } from "../executor/options.js";
 import { type Answer, answer } from "../executor/pool.js";
 import { bucketOf } from "../findings/bucket.js";
 import type { Failure } from "../findings/diagnosis.js";
@@ -17,6 +16,7 @@ import { shrinkable } from "../oracles/shrinkable.js";
 import { isFinding, type Judgement } from "../oracles/verdict.js";
 import { InputError, messageOf } from "../tensor/input-error.js";
 import { type CaseSource, caseSource } from "./cases.js";
+import { optionsAt, runsAt } from "./conditions.js";
 import { indexAt, type Plan, type Settings } from "./state.js";
 import { type Batch, count, emptyTally, type Hit } from "./tally.js";
 
@@ -86,11 +86,6 @@ function featuresOf({ subject: { model } }: Pair, passes: readonly string[], log
   ]);
 }
 
-const optionsAt = ({ set }: Backend, { draws, seed }: Plan, index: number): BackendOptions => ({
-  ...set,
-  ...drawnOptions(draws, seed, index),
-});
-
 async function judged(
   { backend, source }: Desk,
   { plan, corpus }: Assignment,
@@ -101,7 +96,15 @@ async function judged(
   // Whole blocks are few, and reach passes that nothing else does.
   const isBlock = pair.subject.model.nodes.length > 2 * plan.nodes;
   const logPasses = corpus !== undefined || isBlock || index % PASS_SAMPLING === 0;
-  return [pair, await judge(pair.subject, backend, { logPasses, options: optionsAt(backend, plan, index) })];
+  return [
+    pair,
+    await judge(pair.subject, backend, {
+      logPasses,
+      first: runsAt(plan, index),
+      runs: pair.subject.earlier ? 1 : 2,
+      options: optionsAt(plan, index, backend.set),
+    }),
+  ];
 }
 
 interface Pursuit {
@@ -129,7 +132,7 @@ async function enter(
   batch: Batch,
 ): Promise<void> {
   const { tally } = batch;
-  const options = optionsAt(backend, plan, index);
+  const options = optionsAt(plan, index, backend.set);
   const isOpen = judgement.verdict === "precision" && !judgement.difference!.againstExact;
   const { models, doubt, proved }: Pursuit = isOpen ? await pursued(pair.subject, backend, options) : { models: 0 };
   const failure = proved ?? { subject: pair.subject, judgement };
@@ -213,7 +216,7 @@ export const triage = ({ assignment, task }: { assignment: Assignment; task: Tri
       tight: 0,
       models: 0,
     };
-    const drawn = optionsAt(backend, plan, task.index);
+    const drawn = optionsAt(plan, task.index, backend.set);
     const failure = {
       subject,
       judgement,

@@ -12,6 +12,7 @@ interface Row {
   readonly state: "ready" | "not installed" | "broken";
   readonly version: string | null;
   readonly configs: readonly string[];
+  readonly extraConfigs?: readonly string[];
   readonly options?: Greeting["options"];
   readonly configOptions?: Greeting["configOptions"];
   readonly arithmetic?: Greeting["arithmetic"];
@@ -22,11 +23,12 @@ async function rowOf(backend: string, python?: string): Promise<Row> {
   try {
     return await withBackend(
       { backend, python },
-      async ({ greeting: { version, configs, options, configOptions, arithmetic } }) => ({
+      async ({ greeting: { version, configs, extraConfigs, options, configOptions, arithmetic } }) => ({
         backend,
         state: "ready",
         version,
         configs,
+        extraConfigs: Object.keys(extraConfigs),
         options,
         configOptions,
         arithmetic,
@@ -74,7 +76,7 @@ export const backends: Verb = {
       if (json) printJson(row);
       else
         print(
-          `${row.backend.padEnd(width)}  ${row.state.padEnd(13)}  ${row.message?.replace(/.* Run: /, "") ?? `${row.version!.padEnd(12)}  ${row.configs.join(", ")}`}${action ? "" : optionLines(row).join("")}`,
+          `${row.backend.padEnd(width)}  ${row.state.padEnd(13)}  ${row.message?.replace(/.* Run: /, "") ?? `${row.version!.padEnd(12)}  ${row.configs.join(", ")}${row.extraConfigs?.length ? ` (also ${row.extraConfigs.join(", ")})` : ""}`}${action ? "" : optionLines(row).join("")}`,
         );
     }
     return action && rows.some(({ state }) => state !== "ready") ? 2 : 0;

@@ -1,16 +1,18 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { caseSource, corpusFolder, corpusSizeAt } from "../campaign/cases.js";
+import { optionsAt, runsAt } from "../campaign/conditions.js";
 import { caseName, type CaseName, parseCaseName, requireOwnGenerator } from "../campaign/seeds.js";
 import { planned } from "../campaign/setup.js";
-import { generatorAt, readStates, type State } from "../campaign/state.js";
+import { generatorAt, type Plan, readStates, type State } from "../campaign/state.js";
 import { type LoadedCase, loadCases } from "../cases/feed.js";
-import { withBackend } from "../executor/backend.js";
+import { type Backend, withBackend } from "../executor/backend.js";
 import { type BackendRequest } from "../executor/backends/definition.js";
-import { drawnOptions, isArithmetic } from "../executor/options.js";
+import { isArithmetic } from "../executor/options.js";
 import { readFinding } from "../findings/finding.js";
 import { FINDING_FILE, findingFolders, readIfSound, type SavedFinding } from "../findings/store.js";
 import { GENERATOR_VERSION } from "../generators/space.js";
+import { dataSetsOf } from "../graph/graph.js";
 import { graphText } from "../graph/text.js";
 import { type BackendOptions } from "../oracles/runner.js";
 import { InputError } from "../tensor/input-error.js";
@@ -35,6 +37,8 @@ interface Replay {
   readonly recorded: Options;
   /** The backend's options. Another backend gets those that it has. */
   readonly set?: BackendOptions;
+  /** The configurations that it ran in, which may be more than the usual ones. */
+  readonly configs?: readonly string[];
 }
 
 function stored(target: string, out: string): Replay {
@@ -46,14 +50,20 @@ function stored(target: string, out: string): Replay {
     loaded: loadCases(folder, { note }),
     recorded: finding ? { backend: [finding.backend], strict: finding.verdict === "precision" } : {},
     set: finding?.set,
+    configs: finding && [finding.config],
   };
 }
+
+const drawnFor = (plan: Plan, index: number, set?: BackendOptions): Pick<Replay, "set" | "configs"> => ({
+  set: optionsAt(plan, index, set),
+  configs: runsAt(plan, index)?.map(({ config }) => config),
+});
 
 /** How a campaign ran one of its cases. */
 function asRunBy({ plan, settings }: State, index: number, options: Options): Omit<Replay, "loaded"> {
   const { backend, python, configs, set } = settings.request;
   const own = { backend: [backend], python, configs: configs && [...configs], strict: plan.strict };
-  return { recorded: options.backend ? {} : own, set: { ...set, ...drawnOptions(plan.draws, plan.seed, index) } };
+  return { recorded: options.backend ? {} : own, ...drawnFor(plan, index, set) };
 }
 
 /** The finding in `out` that began as this case, of the newest generator if the name has none. */
@@ -77,8 +87,11 @@ async function rebuilt({ seed, index }: CaseName, options: Options, out: string,
   const steps = recipe.steps.map(({ rewrite, at }) => `${rewrite} at ${at}`);
   if (!options.json) print(`${graphText(subject.model, subject.inputs)}\nrewrites: ${steps.join(", ")}\n`);
   return {
-    loaded: [{ subject, answers: new Map() }],
-    ...(state ? asRunBy(state, index, options) : { recorded: {}, set: drawnOptions(plan.draws, seed, index) }),
+    loaded: dataSetsOf(subject).map((inputs) => ({
+      subject: { ...subject, inputs, earlier: undefined },
+      answers: new Map(),
+    })),
+    ...(state ? asRunBy(state, index, options) : { recorded: {}, ...drawnFor(plan, index) }),
   };
 }
 
@@ -102,13 +115,24 @@ async function generated(name: CaseName, options: Options): Promise<Replay> {
   return rebuilt(name, options, out, followsFolder ? found : undefined);
 }
 
-/** With the recorded options that this backend has, under those of the command line. */
-async function requestFor(options: Options, backend: string, recorded: BackendOptions = {}): Promise<BackendRequest> {
-  const request = requestOf({ ...options, backend: [backend] });
-  if (Object.keys(recorded).length === 0) return request;
-  const specs = await withBackend(request, async ({ greeting }) => greeting.options);
-  const kept = Object.entries(recorded).filter(([key]) => isArithmetic(key) || Object.hasOwn(specs, key));
-  return { ...request, set: { ...Object.fromEntries(kept), ...request.set } };
+/** Opens a backend with those of the recorded options and configurations that it has, under the command line's. */
+async function withReplaying(
+  request: BackendRequest,
+  { set = {}, configs = [] }: Replay,
+  use: (backend: Backend) => Promise<void>,
+): Promise<void> {
+  const fuller = await withBackend(request, async (backend) => {
+    const { options, extraConfigs } = backend.greeting;
+    const kept = Object.entries(set).filter(([key]) => isArithmetic(key) || Object.hasOwn(options, key));
+    const extra = request.configs ? [] : configs.filter((config) => Object.hasOwn(extraConfigs, config));
+    if (kept.length + extra.length === 0) return use(backend);
+    return {
+      ...request,
+      set: { ...Object.fromEntries(kept), ...request.set },
+      configs: [...backend.configs, ...extra],
+    };
+  });
+  if (fuller) await withBackend(fuller, use);
 }
 
 export const replay: Verb = {
@@ -117,13 +141,14 @@ export const replay: Verb = {
   options: [...BACKEND_OPTIONS, ...SHAPING_OPTIONS, ...BUDGET_OPTIONS, "out", "strict", "json"],
   async run([target], given) {
     const named = existsSync(target) ? undefined : parseCaseName(target);
-    const { loaded, recorded, set } = named ? await generated(named, given) : stored(target, given.out ?? DEFAULT_OUT);
+    const replayed = named ? await generated(named, given) : stored(target, given.out ?? DEFAULT_OUT);
+    const { loaded, recorded } = replayed;
     const options = { ...recorded, ...given };
     const names = options.backend ?? ["ort"];
     let code = 0;
     for (const name of names) {
       try {
-        await withBackend(await requestFor(options, name, set), async (backend) => {
+        await withReplaying(requestOf({ ...options, backend: [name] }), replayed, async (backend) => {
           const label = options.json ? target : names.length > 1 ? backend.pinned : `${target} on ${backend.pinned}`;
           if (showResult(label, await resultOf(loaded, backend, budgetOf(options)), backend, options)) code ||= 1;
         });

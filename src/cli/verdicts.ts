@@ -32,6 +32,7 @@ function detailsOf(report: Report): string[] {
     ...faults.filter((fault) => !isListed(fault)).map(faultText),
     ...faultyNodes.slice(0, LISTED_NODES).map(faultyNodeText),
     faultyNodes.length > LISTED_NODES && `...and ${counted(faultyNodes.length - LISTED_NODES, "more faulty node")}.`,
+    faults.length > 0 && report.dataSet !== undefined && `That is in data set ${report.dataSet}.`,
     report.byDesign?.text,
     faults.length === 0 && message && oneLine(message),
     agreement && agreementText(agreement),

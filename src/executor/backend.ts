@@ -1,5 +1,5 @@
 import type { Profile } from "../ops/profile.js";
-import type { BackendOptions, Job, Outcome, Runner } from "../oracles/runner.js";
+import type { BackendOptions, Job, Outcome, Runner, RunResult } from "../oracles/runner.js";
 import { COMMON_DTYPES, type DType } from "../tensor/dtype.js";
 import { InputError } from "../tensor/input-error.js";
 import type { BackendDefinition, BackendRequest } from "./backends/definition.js";
@@ -14,13 +14,23 @@ const DEFAULT_MEGABYTES = 4096;
 const BYTES_PER_DEADLINE = 20_000;
 const LONGEST_DEFAULT_SECONDS = 900;
 
+/** A race shows only now and then. */
+const RACING_RUNS = 8;
+
+export const allConfigsOf = ({ configs, extraConfigs }: Greeting): string[] => [
+  ...configs,
+  ...Object.keys(extraConfigs),
+];
+
+const varying = (result: RunResult): RunResult => (result.kind === "ran" ? { ...result, mayVary: true } : result);
+
 function requireFit({ backend, configs }: BackendRequest, { install }: BackendDefinition, greeting: Greeting): void {
   const release = install && releaseOf(backend);
   if (release && !`${greeting.version}.`.startsWith(`${release}.`))
     throw new InputError(`${backend} can't be loaded: this is ${greeting.name} ${greeting.version}, not ${release}`);
-  const unknown = configs?.find((config) => !greeting.configs.includes(config));
+  const unknown = configs?.find((config) => !allConfigsOf(greeting).includes(config));
   if (unknown !== undefined)
-    throw new InputError(`--configs: ${backend} has no "${unknown}". It has ${greeting.configs.join(", ")}`);
+    throw new InputError(`--configs: ${backend} has no "${unknown}". It has ${allConfigsOf(greeting).join(", ")}`);
 }
 
 /** A compiler in a child process. */
@@ -37,6 +47,7 @@ export class Backend implements Runner {
   readonly timeoutSeconds: number;
   readonly shrinkCalls: number;
   readonly #defaults: BackendOptions;
+  readonly #racing: readonly string[];
 
   private constructor(
     readonly request: BackendRequest,
@@ -45,7 +56,9 @@ export class Backend implements Runner {
     readonly host: Host,
   ) {
     requireFit(request, definition, greeting);
-    this.configs = greeting.configs.filter((config) => request.configs?.includes(config) ?? true);
+    this.configs = request.configs
+      ? allConfigsOf(greeting).filter((config) => request.configs!.includes(config))
+      : greeting.configs;
     [this.switches, this.noise] = [greeting.switches, greeting.noise];
     this.dtypes = [...new Set([...COMMON_DTYPES, ...greeting.dtypes])];
     this.set = checkedOptions(request.set ?? {}, greeting);
@@ -53,6 +66,7 @@ export class Backend implements Runner {
     this.pinned = definition.pinned(request.backend, greeting);
     this.timeoutSeconds = request.timeoutSeconds ?? greeting.timeoutSeconds ?? definition.timeoutSeconds;
     this.shrinkCalls = greeting.shrinkCalls ?? definition.shrinkCalls;
+    this.#racing = Object.keys(greeting.options).filter((key) => greeting.options[key].races);
     this.#defaults = Object.fromEntries(Object.entries(greeting.options).map(([key, spec]) => [key, spec.default]));
   }
 
@@ -75,6 +89,12 @@ export class Backend implements Runner {
     return { ...this.#defaults, ...own, ...over, ...(config === this.greeting.configs[0] && own) };
   }
 
+  /** Whether threads may change the order of a sum from run to run. */
+  mayVary(config: string, over = this.set): boolean {
+    const options = this.#racing.length > 0 ? this.optionsOf(config, over) : {};
+    return this.#racing.some((key) => options[key] !== this.#defaults[key]);
+  }
+
   async run(jobs: readonly Job[]): Promise<Outcome[]> {
     const refusals = jobs.map((job) => this.#refusalOf(job));
     const sent = jobs
@@ -82,10 +102,15 @@ export class Backend implements Runner {
       .map((job) => ({
         ...job,
         outputTypes: undefined,
+        runs: this.mayVary(job.config, job.options) ? Math.max(job.runs, RACING_RUNS) : job.runs,
         options: this.optionsOf(job.config, job.options),
         timeoutSeconds: job.timeoutSeconds ?? this.request.timeoutSeconds ?? this.#deadlineFor(job),
       }));
-    const answers = sent.length > 0 ? await this.host.run(sent) : [];
+    const answers = (sent.length > 0 ? await this.host.run(sent) : []).map((outcome, at) =>
+      this.mayVary(sent[at].config, sent[at].options)
+        ? { ...varying(outcome), earlier: outcome.earlier?.map(varying) }
+        : outcome,
+    );
     const outcomes = refusals.map((refusal) => refusal ?? answers.shift());
     // The jobs after a hang have no outcome.
     return outcomes.slice(0, outcomes.includes(undefined) ? outcomes.indexOf(undefined) : undefined) as Outcome[];
@@ -99,9 +124,9 @@ export class Backend implements Runner {
     );
   }
 
-  #deadlineFor({ model, inputs }: Job): number {
+  #deadlineFor({ model, inputs, earlier = [] }: Job): number {
     let bytes = model.length;
-    for (const { data } of inputs.values()) bytes += data.byteLength;
+    for (const set of [...earlier, inputs]) for (const { data } of set.values()) bytes += data.byteLength;
     return Math.min(LONGEST_DEFAULT_SECONDS, this.timeoutSeconds * (1 + Math.floor(bytes / BYTES_PER_DEADLINE)));
   }
 

@@ -2,7 +2,7 @@
 import { optionsText } from "../executor/options.js";
 import { nodeLabel } from "../graph/text.js";
 import { type Location, localize } from "../oracles/blame.js";
-import { causeOf } from "./cause.js";
+import { causeOf, historyOf } from "./cause.js";
 import type { Facts } from "./diagnosis.js";
 import { formerGistOf, formerIdOf } from "./former-id.js";
 import { hashedId, idOf } from "./id.js";
@@ -27,13 +27,16 @@ function blameText(
   const byDesign = lossiness
     ? lossinessText(lossiness)
     : lossyPass && `${lossyPass} is lossy by design. ${lossyPasses[lossyPass]}`;
+  const history = historyOf(investigation.suspect.subject);
   const needs = Object.keys(options).length > 0 && `It ${shrunk ? "needs" : "ran with"} ${optionsText(options)}.`;
   const place =
     location &&
     (location.hiddenByExposure
       ? `Exposing the intermediate values as outputs prevents the fault, so it lies in how the nodes up to ${nodeLabel(location.node)} are fused.`
       : `The first wrong value comes from ${[location.node, ...location.unseen].map(nodeLabel).join(" or ")}.`);
-  return [byDesign, cause, needs, place, location?.kernel].filter(Boolean).join(" ");
+  return [byDesign, cause, needs, history && `It needs ${history} of the same compiled model.`, place, location?.kernel]
+    .filter(Boolean)
+    .join(" ");
 }
 
 /** All that is known of the cause of a case that wasn't shrunk is its bucket. */
@@ -84,7 +87,7 @@ export async function attributed(reduction: Reduction, bucket?: string): Promise
     location.unseen.length === 0 &&
     (!optimizedOnly || backend.switches.length > 0);
   // An option that only makes the backend exact clears the view, and is no part of the cause.
-  const needed = Object.entries(options).filter(([key]) => !Object.hasOwn(exactOptions(backend), key));
+  const needed = Object.entries(options).filter(([key, value]) => exactOptions(backend)[key] !== value);
   const evidence = {
     subject,
     symptom,
@@ -93,6 +96,6 @@ export async function attributed(reduction: Reduction, bucket?: string): Promise
     options: Object.fromEntries(needed),
   };
   const cause = lossiness ? lossyCause(lossiness) : causeOf(evidence, greeting);
-  const formerId = needed.length > 0 ? undefined : formerIdOf(evidence, fault);
+  const formerId = needed.length > 0 || cause.history ? undefined : formerIdOf(evidence, fault);
   return { id: idOf(fault.verdict, cause), cause, formerId, blame };
 }

@@ -1,6 +1,6 @@
 import type { Backend } from "../executor/backend.js";
 import { optionsText } from "../executor/options.js";
-import type { Case } from "../graph/graph.js";
+import { type Case, upTo } from "../graph/graph.js";
 import { curingSwitches, localize } from "../oracles/blame.js";
 import { explain } from "../oracles/explain.js";
 import type { BackendOptions } from "../oracles/runner.js";
@@ -11,10 +11,17 @@ import { Investigation } from "./investigation.js";
 import { lossinessOf } from "./lossy.js";
 
 /** The graph of a pair that has the fault, alone. */
-export const failingGraph = (subject: Case, { side }: Fault): Case => ({
-  model: subject[side]!,
-  inputs: subject.inputs,
-});
+export const failingGraph = (subject: Case, { side, dataSet }: Fault): Case =>
+  upTo({ model: subject[side]!, inputs: subject.inputs, earlier: subject.earlier }, dataSet);
+
+/** Most failures need no earlier run, and all that follows is cheaper without. */
+export async function withoutHistory(suspect: Suspect, backend: Backend): Promise<Suspect> {
+  if (!suspect.subject.earlier?.length) return suspect;
+  const subject = { ...suspect.subject, earlier: undefined };
+  const investigation = new Investigation(backend, suspect);
+  const fault = await investigation.shown(subject, { timeoutSeconds: investigation.brief });
+  return fault ? { ...suspect, subject, fault } : suspect;
+}
 
 /** The passes that cure a wrong value, and its first wrong node. */
 async function placeOf(suspect: Suspect, investigation: Investigation, backend: Backend): Promise<string[]> {
@@ -42,12 +49,16 @@ export async function bucketOf(
   options: BackendOptions = backend.set,
 ): Promise<string> {
   if (!fault) return `${verdict} ${explain(subject, difference!)?.magnifier.op}`;
-  const suspect = { subject: failingGraph(subject, fault), fault, options, byTolerance: false };
+  const suspect = await withoutHistory(
+    { subject: failingGraph(subject, fault), fault, options, byTolerance: false },
+    backend,
+  );
   const lossiness = await lossinessOf(suspect, backend);
   if (lossiness) return `${verdict} lossy ${optionsText(lossiness.cure)}`;
   const investigation = new Investigation(backend, suspect);
   const { gist, frames = [] } = investigation.symptom;
   const words = [verdict, fault.config, gist, ...frames];
+  if (suspect.subject.earlier?.length) words.push("after other runs");
   if (fault.output !== undefined) words.push(...(await placeOf(suspect, investigation, backend)));
   const last = await investigation.fatalNode(suspect.subject);
   if (last) words.push(`at ${last.op}`);

@@ -11,6 +11,7 @@ import { type BackendOptions } from "../oracles/runner.js";
 import type { Symptom } from "../oracles/symptom.js";
 import { isFloat, isPacked, isWideInteger } from "../tensor/dtype.js";
 import { type Envelope, isBounded } from "../tensor/envelope.js";
+import { sameType } from "../tensor/tensor.js";
 import { type Cause } from "./finding.js";
 
 /** These only say where the data lies, and differ between two shrinks of one fault. */
@@ -82,6 +83,12 @@ function sharedCodeOf(op: string, traits: readonly string[]): string {
 const FILLER =
   /Error$|^(Check|failed|false|importing|the|Node|Type|Status|Compute|virtual|const|void|common|std|with|was)$/;
 
+/** What must have run on the compiled model before. */
+export function historyOf({ inputs, earlier = [] }: Case): Cause["history"] {
+  const hasOtherSizes = earlier.some((set) => [...set].some(([name, tensor]) => !sameType(tensor, inputs.get(name)!)));
+  return earlier.length === 0 ? undefined : hasOtherSizes ? "an earlier run at other sizes" : "an earlier run";
+}
+
 /** What triage has learned of a shrunk case. */
 export interface Evidence {
   readonly subject: Case;
@@ -100,7 +107,7 @@ export function causeOf(
 ): Cause {
   const pass = own !== undefined && Object.hasOwn(aliases, own) ? aliases[own] : own;
   const needed = Object.entries(options).map(([key, value]) => `${key}=${value}`);
-  const seen = { message, frames, options: needed.length > 0 ? needed.sort() : undefined };
+  const seen = { message, frames, history: historyOf(subject), options: needed.length > 0 ? needed.sort() : undefined };
   const words = (message.replaceAll(`${name}::`, "").match(/[A-Za-z]{3,}/g) ?? [])
     .filter((word) => !FILLER.test(word))
     .slice(0, 4);

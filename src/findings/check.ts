@@ -1,6 +1,7 @@
 // What `check` says of a case, to a terminal, as JSON and in the library.
 import type { Backend } from "../executor/backend.js";
 import type { Case, Node } from "../graph/graph.js";
+import { runnersFor } from "../oracles/sequence.js";
 import type { Tensors } from "../tensor/tensor.js";
 import { fitsEnvelope } from "../oracles/answers.js";
 import { BUDGET, fits } from "../oracles/budget.js";
@@ -34,6 +35,8 @@ export interface Report {
   readonly tight: number;
   /** Where the stored outputs lie, whatever the backend did. */
   readonly expected: "inside" | "outside" | null;
+  /** Which of the data sets this speaks of, from 0, where there are several. */
+  readonly dataSet?: number;
   readonly message?: string;
   /** One for each run that has any. */
   readonly faults: readonly Fault[];
@@ -117,10 +120,14 @@ export async function reportOf(
   options: ExamineOptions = {},
 ): Promise<Report> {
   const reports: Report[] = [];
-  for (const set of sets) {
-    const examination = await examine(set.subject, backend, { ...options, answers: set.answers });
+  const runners = runnersFor(
+    sets.map(({ subject }) => subject),
+    backend,
+  );
+  for (const [dataSet, set] of sets.entries()) {
+    const examination = await examine(set.subject, runners[dataSet], { ...options, answers: set.answers });
     const byDesign = await designBehind(set.subject, examination, backend);
-    reports.push({ ...reportOn(set, examination, options), byDesign });
+    reports.push({ ...reportOn(set, examination, options), byDesign, dataSet: sets.length > 1 ? dataSet : undefined });
     // The other data sets could only show another fault, and a large model takes long.
     if (examination.proofs.length > 0 && !examination.isBoundedWhole) break;
   }

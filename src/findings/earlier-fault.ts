@@ -1,7 +1,7 @@
 // A wrong shape or index makes the next node throw or compute nonsense. Such a failure only follows from an earlier fault.
 import type { Backend } from "../executor/backend.js";
+import { innerPortOf } from "../graph/declared.js";
 import { pruned } from "../graph/edit.js";
-import { portOf } from "../graph/graph.js";
 import { analyze } from "../oracles/envelopes.js";
 import { caseOf, type Recipe } from "../oracles/recipe.js";
 import { candidatesOf, specimenOf } from "../oracles/shrink/shrink.js";
@@ -31,8 +31,10 @@ export async function inOriginal(earlier: Suspect, original: Suspect, backend: B
   const { model, inputs } = original.subject;
   const { envelopes } = analyze(model, inputs);
   const names = earlier.fault.output ?? earlier.subject.model.outputs.map(({ name }) => name);
-  const outputs = [names].flat().flatMap((name) => (envelopes.has(name) ? portOf(name, envelopes.get(name)!) : []));
-  const subject = { model: pruned({ ...model, outputs }), inputs };
+  const outputs = [names]
+    .flat()
+    .flatMap((name) => (envelopes.has(name) ? innerPortOf(original.subject, name, envelopes.get(name)!) : []));
+  const subject = { ...original.subject, model: pruned({ ...model, outputs }) };
   if (outputs.length === 0 || subject.model.nodes.length === model.nodes.length) return undefined;
   const fault = await shows(subject, symptomOf(earlier.fault, backend), backend, { options: original.options });
   return fault && { ...original, subject, fault };

@@ -30,6 +30,7 @@ const causeSchema = z.object({
   traits: names.optional(),
   frames: names.optional(),
   options: names.optional(),
+  history: z.enum(["an earlier run", "an earlier run at other sizes"]).optional(),
 });
 
 export type Cause = z.infer<typeof causeSchema>;

@@ -1,9 +1,8 @@
 import type { Backend } from "../executor/backend.js";
-import { type Case, inputsOf, type Node } from "../graph/graph.js";
-import { encodeModel } from "../onnx/encode.js";
+import type { Case, Node } from "../graph/graph.js";
 import { curingSwitches } from "../oracles/blame.js";
-import { caseOf } from "../oracles/recipe.js";
-import type { Job } from "../oracles/runner.js";
+import { caseOf, recipeOf } from "../oracles/recipe.js";
+import { type Job, jobOf } from "../oracles/runner.js";
 import { settled } from "../oracles/shrink/reducer.js";
 import { specimenOf } from "../oracles/shrink/shrink.js";
 import { prefixOf } from "../oracles/shrink/structure.js";
@@ -86,8 +85,8 @@ export class Investigation {
   }
 
   /** A dead process says little of why. The node without which, and all after it, the backend lives tells more. */
-  async fatalNode({ model, inputs }: Case): Promise<Node | undefined> {
-    const specimen = this.isDeadly ? specimenOf({ graph: model, inputs, steps: [] }) : undefined;
+  async fatalNode(subject: Case): Promise<Node | undefined> {
+    const specimen = this.isDeadly ? specimenOf(recipeOf(subject)) : undefined;
     if (!specimen) return undefined;
     let [least, most] = [1, specimen.graph.nodes.length];
     while (least < most) {
@@ -100,9 +99,9 @@ export class Investigation {
   }
 
   /** The fused kernels that the optimizer makes of it. */
-  async kernelsOf({ model, inputs }: Case): Promise<readonly string[] | undefined> {
+  async kernelsOf(subject: Case): Promise<readonly string[] | undefined> {
     const { fault, options } = this.suspect;
-    const job = { model: encodeModel(model), inputs: inputsOf(model, inputs), config: fault.config, options };
+    const job = { ...jobOf(subject), config: fault.config, options };
     const [outcome] = await this.backend.run([{ ...job, runs: 1, listKernels: true }]);
     return outcome.kind === "ran" ? outcome.kernels : undefined;
   }

@@ -28,7 +28,9 @@ export async function lossinessOf(suspect: Suspect, backend: Backend): Promise<L
       options: { ...options, ...cure },
       byTolerance,
     });
-  const unused = lossy.filter(({ cure }) => Object.keys(cure).some((key) => options[key] !== cure[key]));
+  const unused = lossy.filter(({ cure }) =>
+    Object.keys(cure).some((key) => backend.optionsOf(config, options)[key] !== cure[key]),
+  );
   if (unused.length === 0 || (await fails(exactOptions(backend))) || !(await fails())) return undefined;
   for (const { cure, text } of unused) if (!(await fails(cure))) return { cure, config, text };
   return { cure: exactOptions(backend), config, text: unused.map(({ text }) => text).join(" ") };

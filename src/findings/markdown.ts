@@ -1,7 +1,8 @@
 import { optionsText } from "../executor/options.js";
 import type { Case } from "../graph/graph.js";
-import { graphText, nameText } from "../graph/text.js";
+import { graphText, nameText, valuesText } from "../graph/text.js";
 import { analyze } from "../oracles/envelopes.js";
+import { typeText } from "../tensor/tensor.js";
 import type { Finding } from "./finding.js";
 
 /** A fence that nothing inside can close, so that text from a model or a backend stays text. */
@@ -37,6 +38,13 @@ function graphBlock(subject: Case, side: "model" | "equivalent"): string {
   );
 }
 
+const earlierText = ({ earlier = [] }: Case): string =>
+  earlier
+    .map((set) =>
+      [...set].map(([name, tensor]) => `${nameText(name)}: ${typeText(tensor)} = ${valuesText(tensor)}`).join("\n"),
+    )
+    .join("\n\n");
+
 /** report.md, ready to paste into an upstream issue. */
 export function issueText(finding: Finding, subject: Case, script: string): string {
   const { environment, flaky } = finding;
@@ -49,6 +57,7 @@ export function issueText(finding: Finding, subject: Case, script: string): stri
       : []),
     "## Model",
     graphBlock(subject, "model"),
+    ...(subject.earlier?.length ? ["## Run before it, on the same compiled model", fenced(earlierText(subject))] : []),
     ...(subject.equivalent ? ["## Equivalent model", graphBlock(subject, "equivalent")] : []),
     ...valuesTable(finding),
     "## Blame",

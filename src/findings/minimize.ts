@@ -1,6 +1,7 @@
 import type { Backend } from "../executor/backend.js";
 import type { Case } from "../graph/graph.js";
 import { examine, type ExamineOptions } from "../oracles/examine.js";
+import { runnersFor, sequenceOf } from "../oracles/sequence.js";
 import { shrinkable } from "../oracles/shrinkable.js";
 import { isFinding, type Verdict } from "../oracles/verdict.js";
 import type { Diagnosis, TriageOptions } from "./diagnosis.js";
@@ -17,11 +18,15 @@ export async function minimizeFirst(
   { budget, onActivity, ...options }: Omit<TriageOptions, "calls"> & Pick<ExamineOptions, "budget" | "onActivity"> = {},
 ): Promise<Diagnosis | Verdict> {
   let verdict: Verdict = "ok";
-  for (const { subject: original } of sets) {
-    const examination = await examine(original, backend, { budget, onActivity });
+  const subjects = sets.map(({ subject }) => subject);
+  for (const [at, runner] of runnersFor(subjects, backend).entries()) {
+    const examination = await examine(subjects[at], runner, { budget, onActivity });
     verdict = examination.verdict;
     if (!isFinding(verdict, strict)) continue;
-    const diagnosis = await diagnose(await shrinkable(original, examination, backend), backend, {
+    const before = sequenceOf(subjects.slice(0, at), subjects[at]);
+    const original = { ...subjects[at], earlier: before.map(({ inputs }) => inputs) };
+    const failure = await shrinkable(original, examination, backend);
+    const diagnosis = await diagnose(failure, backend, {
       ...options,
       calls: PATIENCE * backend.shrinkCalls,
     });

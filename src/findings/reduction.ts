@@ -1,6 +1,6 @@
 // The stage of triage that makes a failure small: its graph, and the options that it needs.
 import type { Backend } from "../executor/backend.js";
-import { caseOf, type Recipe } from "../oracles/recipe.js";
+import { caseOf, type Recipe, recipeOf } from "../oracles/recipe.js";
 import { shrink } from "../oracles/shrink/shrink.js";
 import { tidyNames } from "../oracles/shrink/structure.js";
 import type { Suspect, TriageOptions } from "./diagnosis.js";
@@ -36,18 +36,14 @@ async function smallest(
   lossiness?: Lossiness,
   isTainted?: (candidate: Recipe) => Promise<unknown>,
 ): Promise<Recipe> {
-  const { model, inputs } = investigation.suspect.subject;
   const { holds, checks } = await sameBugAs(investigation, lossiness);
   const budget = calls * investigation.attempts * (1 + checks / 2) * (investigation.isDeadly ? 1.5 : 1);
   investigation.spent = 0;
-  return shrink(
-    { graph: model, inputs, steps: [] },
-    {
-      fails: async (candidate) => !(await isTainted?.(candidate)) && holds(caseOf(candidate)),
-      goesOn: () => investigation.spent < budget && !interrupted?.(),
-      onProgress,
-    },
-  );
+  return shrink(recipeOf(investigation.suspect.subject), {
+    fails: async (candidate) => !(await isTainted?.(candidate)) && holds(caseOf(candidate)),
+    goesOn: () => investigation.spent < budget && !interrupted?.(),
+    onProgress,
+  });
 }
 
 /** Without each option in whose absence it fails in just the same way. */
@@ -57,7 +53,7 @@ async function withFewestOptions(investigation: Investigation, suspect: Suspect)
     const fewer = Object.fromEntries(Object.entries(options).filter(([other]) => other !== key));
     const fault = await investigation.shown(suspect.subject, { options: fewer, timeoutSeconds: investigation.brief });
     // Without an option that makes the backend exact, a wrong value may be another one.
-    const isExact = Object.hasOwn(exactOptions(investigation.backend), key) && investigation.attempts === 1;
+    const isExact = exactOptions(investigation.backend)[key] === options[key] && investigation.attempts === 1;
     if (fault && (!isExact || fault.witness?.actual === suspect.fault.witness?.actual)) options = fewer;
   }
   return Object.assign(new Investigation(investigation.backend, { ...suspect, options }), {

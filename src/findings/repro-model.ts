@@ -6,6 +6,7 @@ import {
   allNodes,
   type Attribute,
   type Case,
+  dataSetsOf,
   type Graph,
   isGraph,
   isTensor,
@@ -17,7 +18,7 @@ import { scalarText } from "../graph/text.js";
 import { inputPortsOf } from "../onnx/case-folder.js";
 import { irVersionOf } from "../onnx/encode.js";
 import { COMMON_DTYPES, type DType } from "../tensor/dtype.js";
-import { elementsOf, type Tensor } from "../tensor/tensor.js";
+import { elementsOf, type Tensor, type Tensors } from "../tensor/tensor.js";
 
 /** A larger case is loaded from the files beside the script. */
 const INLINE = { elements: 600, nodes: 40 };
@@ -144,8 +145,9 @@ const hasVerbatimParts = (own: Graph): boolean =>
 export function definitions(subject: Case): string {
   const sides = (["model", "equivalent"] as const).filter((side) => subject[side]);
   const names = inputPortsOf(subject).map(({ name }) => name);
+  const { earlier = [] } = subject;
   const tensors = [
-    ...names.map((name) => subject.inputs.get(name)!),
+    ...dataSetsOf(subject).flatMap((set) => names.map((name) => set.get(name)!)),
     ...sides.flatMap((side) => [...subject[side]!.constants.values()]),
   ];
   if (
@@ -154,11 +156,19 @@ export function definitions(subject: Case): string {
     sides.some((side) => hasVerbatimParts(subject[side]!))
   ) {
     return `folder = pathlib.Path(__file__).parent
-${sides.map((side) => `${side} = onnx.load(folder / "${side}.onnx")\n`).join("")}stored = [onnx.load_tensor(folder / f"test_data_set_0/input_{n}.pb") for n in range(${names.length})]
-inputs = {tensor.name: numpy_helper.to_array(tensor).copy() for tensor in stored}
+${sides.map((side) => `${side} = onnx.load(folder / "${side}.onnx")\n`).join("")}
+
+def data_set(number):
+    stored = [onnx.load_tensor(folder / f"test_data_set_{number}/input_{n}.pb") for n in range(${names.length})]
+    return {tensor.name: numpy_helper.to_array(tensor).copy() for tensor in stored}
+
+
+${earlier.length > 0 ? `earlier = ${list(earlier.map((_, at) => `data_set(${at})`))}\n` : ""}inputs = data_set(${earlier.length})
 `;
   }
   const models = sides.map((side) => model(side, subject[side]!)).join("");
-  const inputs = names.map((name) => `    ${pythonString(name)}: ${array(subject.inputs.get(name)!)},\n`).join("");
-  return `${models.includes("with_attribute(helper") ? `${WITH_ATTRIBUTE}\n` : ""}${models}inputs = {${inputs && "\n"}${inputs}}\n`;
+  const dict = (set: Tensors): string =>
+    `{${names.map((name) => `\n    ${pythonString(name)}: ${array(set.get(name)!)},`).join("")}${names.length > 0 ? "\n" : ""}}`;
+  const before = earlier.length > 0 ? `earlier = ${list(earlier.map(dict))}\n` : "";
+  return `${models.includes("with_attribute(helper") ? `${WITH_ATTRIBUTE}\n` : ""}${models}${before}inputs = ${dict(subject.inputs)}\n`;
 }

@@ -1,6 +1,8 @@
 // repro.py. Whatever comes from a model is written as a string literal, never as code or as a comment.
 import type { Backend } from "../executor/backend.js";
 import { pythonString } from "../executor/backends/python-text.js";
+import { BROKEN_PROMISE } from "../executor/host/frames.js";
+import { type Case } from "../graph/graph.js";
 import { TOLERANCE } from "../oracles/compare.js";
 import { analyze } from "../oracles/envelopes.js";
 import { type OptionValue } from "../oracles/runner.js";
@@ -11,7 +13,11 @@ import { MEMORY_FILLS } from "./confirmation.js";
 import type { Diagnosis } from "./diagnosis.js";
 import { definitions, list, number, numpyName } from "./repro-model.js";
 
-function valueCheck({ subject, facts: { witness, values, judgedBy } }: Diagnosis, built: string): string {
+function valueCheck(
+  { subject, facts: { witness, values, judgedBy } }: Diagnosis,
+  built: string,
+  repeats?: number,
+): string {
   const { output, index, dtype } = witness!;
   const position = subject.model.outputs.findIndex(({ name }) => name === output);
   const shape = analyze(subject.model, subject.inputs).envelopes.get(output)?.shape;
@@ -25,7 +31,7 @@ function valueCheck({ subject, facts: { witness, values, judgedBy } }: Diagnosis
     const bounds = slack ? [Number(lo) - slack, Number(hi) + slack].map(String) : [lo, hi];
     return `(${flat ?? `np.ravel_multi_index((${index.map((each) => `${each},`).join(" ")}), actual.shape)`}, ${bounds.map(number).join(", ")})`;
   });
-  return `actual = ${built}(inputs)[${position}]
+  const once = `actual = ${built}(inputs)[${position}]
 print("actual:", actual)
 # Elements, each with the least and the greatest value that any legal rounding gives.
 for index, least, most in ${list(rows)}:
@@ -33,6 +39,9 @@ for index, least, most in ${list(rows)}:
     if not (least <= value <= most or (least != least and value != value)):
         sys.exit(f"wrong result: element {index} is {value}, but must be from {least} to {most}")
 `;
+  return repeats
+    ? `# It doesn't fail every time.\nfor _ in range(${repeats}):\n${once.replace(/^(?=.)/gm, "    ").replace(/ *print.*\n/, "")}`
+    : once;
 }
 
 const literal = (value: OptionValue): string =>
@@ -61,12 +70,37 @@ function buildCall({ side, config }: RunName, { facts }: Diagnosis, backend: Bac
   return `build(${[side, ...given.map(([name, value]) => `${name}=${value}`)].join(", ")})`;
 }
 
+const AFTER_EARLIER_RUNS = `
+def after_earlier_runs(run):
+    for each in earlier:
+        run(each)
+    return run
+
+
+`;
+
+const promiseCheck = (call: string, { earlier }: Case): string => `run, watched = ${call}, []
+for each in ${earlier?.length ? "[*earlier, inputs]" : "[inputs, inputs]"}:
+    watched += [(x, x.tobytes()) for x in each.values()]
+    watched += [(y, y.tobytes()) for y in run(each)]
+if any(array.tobytes() != before for array, before in watched):
+    sys.exit("error: a run changed its inputs, or an earlier run's outputs")
+`;
+
 function check(diagnosis: Diagnosis, backend: Backend): string {
   const { subject, facts, between } = diagnosis;
-  const built = buildCall({ side: "model", config: facts.config }, diagnosis, backend);
+  const call = buildCall({ side: "model", config: facts.config }, diagnosis, backend);
+  const built = subject.earlier?.length ? `after_earlier_runs(${call})` : call;
+  if (facts.message.startsWith(BROKEN_PROMISE)) return promiseCheck(call, subject);
   switch (facts.verdict) {
     case "wrong-result":
-      return valueCheck(diagnosis, built);
+      return valueCheck(
+        diagnosis,
+        built,
+        !facts.blame.readsUninitialized && (facts.flaky ?? backend.mayVary(facts.config, facts.blame.options ?? {}))
+          ? 200
+          : undefined,
+      );
     case "wrong-type": {
       const { envelopes } = analyze(subject.model, subject.inputs);
       const types = subject.model.outputs.map((own) => envelopes.get(own.name) ?? own);
@@ -81,8 +115,8 @@ if actual != expected:
 `;
     }
     case "nondeterministic":
-      return `run = ${built}
-if len({b"".join(np.nan_to_num(y).tobytes() for y in run(inputs)) for _ in range(50)}) > 1:
+      return `run = ${call}
+if len({b"".join(np.nan_to_num(y).tobytes() for y in ${subject.earlier?.length ? "(after_earlier_runs(run) if n else run)" : "run"}(inputs)) for n in range(50)}) > 1:
     sys.exit("nondeterministic: runs of one compiled model differ")
 `;
     case "precision":
@@ -122,14 +156,18 @@ os.environ["MALLOC_PERTURB_"] = "${MEMORY_FILLS.confirming}"
 
 export function reproScript(diagnosis: Diagnosis, backend: Backend): string {
   const { facts } = diagnosis;
-  const { source, requirements } = backend.greeting.repro;
-  const body = `${definitions(diagnosis.subject)}\n${facts.blame.readsUninitialized ? FILL_MEMORY : ""}${check(diagnosis, backend)}print("ok")\n`;
+  const { repro, options: specs } = backend.greeting;
+  const options = backend.optionsOf(facts.config, facts.blame.options ?? {});
+  const extras = Object.entries(repro.extras).filter(([key]) => options[key] !== specs[key]?.default);
+  const source = [repro.source, ...extras.map(([, text]) => text)].join("\n\n");
+  const checks = check(diagnosis, backend);
+  const body = `${definitions(diagnosis.subject)}\n${facts.blame.readsUninitialized ? FILL_MEMORY : ""}${checks.includes("after_earlier_runs(") ? AFTER_EARLIER_RUNS : ""}${checks}print("ok")\n`;
   const modules = ["ctypes", "multiprocessing", "os", "pathlib"].filter((module) =>
     new RegExp(`\\b${module}\\.`).test(body),
   );
   const imports = [...[...modules, "sys"].map((module) => `import ${module}`), "", "import numpy as np", "import onnx"];
   const own = source.split("\n").filter((line) => line === "" || !imports.includes(line));
-  const packages = ["numpy", "onnx", ...requirements].join(" ").replace(/[^\w =.+-]/g, "");
+  const packages = ["numpy", "onnx", ...repro.requirements].join(" ").replace(/[^\w =.+-]/g, "");
   return `# ${facts.id}: exits 1 while the bug is there, and 0 once it is fixed.
 # pip install ${packages}
 ${/^def .* -> /m.test(source) ? "from __future__ import annotations\n\n" : ""}${imports.join("\n")}

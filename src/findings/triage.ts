@@ -1,16 +1,16 @@
 // From a failing case to a finding, in stages: isolate, reduce, attribute, confirm.
 import { type Backend, withBackend } from "../executor/backend.js";
 import { pruned } from "../graph/edit.js";
-import { inputsOf, opsOf } from "../graph/graph.js";
-import { encodeModel } from "../onnx/encode.js";
+import { opsOf } from "../graph/graph.js";
 import { boundsText, elementText } from "../oracles/compare.js";
 import { analyze } from "../oracles/envelopes.js";
+import { jobOf } from "../oracles/runner.js";
 import { shows, symptomOf } from "../oracles/symptom.js";
 import { holds } from "../tensor/envelope.js";
 import { range } from "../tensor/shape.js";
 import { elementOf, sameType } from "../tensor/tensor.js";
 import { attributed } from "./attribution.js";
-import { failingGraph } from "./bucket.js";
+import { failingGraph, withoutHistory } from "./bucket.js";
 import { confirmation, MEMORY_FILLS } from "./confirmation.js";
 import type { Diagnosis, Facts, Failure, Suspect, TriageOptions } from "./diagnosis.js";
 import type { Finding } from "./finding.js";
@@ -21,16 +21,14 @@ const SHOWN_VALUES = 64;
 
 /** The wrong output beside its envelope. */
 async function valuesOf(
-  { subject: { model, inputs }, fault: { config, witness }, options }: Suspect,
+  { subject, fault: { config, witness }, options }: Suspect,
   backend: Backend,
 ): Promise<Finding["values"]> {
   if (!witness || witness.size > SHOWN_VALUES) return undefined;
-  const [outcome] = await backend.run([
-    { model: encodeModel(model), inputs: inputsOf(model, inputs), config, options, runs: 1 },
-  ]);
+  const [outcome] = await backend.run([{ ...jobOf(subject), config, options, runs: 1 }]);
   const [actual, envelope] = [
     outcome.kind === "ran" && outcome.outputs.get(witness.output),
-    analyze(model, inputs, { profile: backend.profile }).envelopes.get(witness.output),
+    analyze(subject.model, subject.inputs, { profile: backend.profile }).envelopes.get(witness.output),
   ];
   if (!actual || !envelope || !sameType(actual, envelope)) return undefined;
   return range(witness.size).map((at) => ({
@@ -47,10 +45,12 @@ async function valuesOf(
 async function leastOptimized(suspect: Suspect, backend: Backend): Promise<Suspect> {
   const [{ fault, options }, [config]] = [suspect, backend.greeting.configs];
   if (fault.config === config) return suspect;
-  const { model, inputs } = suspect.subject;
+  const { model } = suspect.subject;
   const outputs = model.outputs.filter(({ name }) => name === fault.output);
   const parts =
-    outputs.length === 1 && model.outputs.length > 1 ? [{ model: pruned({ ...model, outputs }), inputs }] : [];
+    outputs.length === 1 && model.outputs.length > 1
+      ? [{ ...suspect.subject, model: pruned({ ...model, outputs }) }]
+      : [];
   for (const subject of [suspect.subject, ...parts]) {
     const unoptimized = await shows(subject, { ...symptomOf(fault, backend), config }, backend, { options });
     if (unoptimized) return { ...suspect, subject, fault: unoptimized };
@@ -103,12 +103,13 @@ async function concluded(reduction: Reduction, failure: Failure, { isReported }:
 async function diagnoseFault(failure: Failure, backend: Backend, options: TriageOptions): Promise<Diagnosis> {
   const { subject: original, judgement, recipe } = failure;
   const [fault] = judgement.faults;
-  const suspect: Suspect = {
+  const given: Suspect = {
     subject: failingGraph(original, fault),
     fault,
     options: failure.options ?? backend.set,
     byTolerance: judgement.judgedBy === "tolerance",
   };
+  const suspect = await withoutHistory(given, backend);
   async function on(runner: Backend): Promise<Diagnosis | undefined> {
     const mayGiveUp = !runner.request.memoryFill && options.calls > 0;
     const root = await rootOf(suspect, runner, { ...options, isGenerated: recipe !== undefined, mayGiveUp });

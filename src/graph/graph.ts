@@ -68,7 +68,20 @@ export interface Case {
   readonly equivalent?: Graph;
   /** The union of both graphs' inputs. */
   readonly inputs: Tensors;
+  /** Data sets that the same compiled model runs first, in this order. */
+  readonly earlier?: readonly Tensors[];
 }
+
+export const dataSetsOf = ({ inputs, earlier = [] }: Pick<Case, "inputs" | "earlier">): Tensors[] => [
+  ...earlier,
+  inputs,
+];
+
+/** The case as it stands when the data set at `position` runs. */
+export const upTo = (subject: Case, position?: number): Case =>
+  position === undefined || position === subject.earlier?.length
+    ? subject
+    : { ...subject, inputs: dataSetsOf(subject)[position], earlier: subject.earlier?.slice(0, position) };
 
 export const isGraph = (attribute: Attribute): attribute is Graph =>
   typeof attribute === "object" && "nodes" in attribute;

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { namesOf, renamed } from "../graph/edit.js";
-import type { Case, Graph, Port } from "../graph/graph.js";
+import { type Case, dataSetsOf, type Graph, type Port } from "../graph/graph.js";
 import { InputError } from "../tensor/input-error.js";
 import type { Tensor } from "../tensor/tensor.js";
 import { decodeTensor } from "./decode-tensor.js";
@@ -102,9 +102,12 @@ export function inputPortsOf({ model, equivalent }: Pick<Case, "model" | "equiva
 export function caseFiles(subject: Case, prefix = ""): Files {
   const files = new Map([[`${prefix}model.onnx`, encodeModel(subject.model)]]);
   if (subject.equivalent) files.set(`${prefix}equivalent.onnx`, encodeModel(subject.equivalent));
-  inputPortsOf(subject).forEach(({ name }, at) =>
-    files.set(`${prefix}test_data_set_0/input_${at}.pb`, encodeTensor(name, subject.inputs.get(name)!)),
-  );
-  if (subject.inputs.size === 0) files.set(`${prefix}test_data_set_0/`, new Uint8Array());
+  for (const [number, inputs] of dataSetsOf(subject).entries()) {
+    const folder = `${prefix}test_data_set_${number}/`;
+    inputPortsOf(subject).forEach(({ name }, at) =>
+      files.set(`${folder}input_${at}.pb`, encodeTensor(name, inputs.get(name)!)),
+    );
+    if (inputs.size === 0) files.set(folder, new Uint8Array());
+  }
   return files;
 }

@@ -1,10 +1,10 @@
-import { type Case, inputsOf, type Node, portOf, producerOf } from "../graph/graph.js";
-import { encodeModel } from "../onnx/encode.js";
+import { innerPortOf } from "../graph/declared.js";
+import { type Case, type Node, producerOf } from "../graph/graph.js";
 import { sameBits, sameType } from "../tensor/tensor.js";
 import { witnessOf } from "./compare.js";
 import { analyze } from "./envelopes.js";
 import { exposing } from "./excerpt.js";
-import type { Job, Runner } from "./runner.js";
+import { type Job, jobOf, type Runner } from "./runner.js";
 import type { Fault } from "./verdict.js";
 
 /**
@@ -43,27 +43,27 @@ export interface Location {
 
 /** Finds the first wrong value by making every one an output, each in its own element type. */
 export async function localize(
-  { model, inputs }: Case,
+  subject: Case,
   fault: Fault,
   runner: Runner,
   { options, compareKernels }: Pick<Job, "options" | "compareKernels"> = {},
 ): Promise<Location | undefined> {
+  const { model, inputs } = subject;
   const last = fault.output === undefined ? undefined : producerOf(model, fault.output);
   if (!last) return undefined;
   const { envelopes } = analyze(model, inputs, { profile: runner.profile });
   const ports = model.nodes
     .flatMap((node) => node.outputs.filter((name) => envelopes.has(name)))
-    .map((name) => portOf(name, envelopes.get(name)!))
+    .map((name) => innerPortOf(subject, name, envelopes.get(name)!))
     .filter(({ dtype }) => runner.dtypes?.includes(dtype) ?? true);
   const job = {
-    inputs: inputsOf(model, inputs),
     config: fault.config,
     options,
     runs: fault.verdict === "nondeterministic" ? 12 : 1,
   };
-  const kernelJobs = compareKernels ? [{ ...job, model: encodeModel(model), compareKernels }] : [];
+  const kernelJobs = compareKernels ? [{ ...job, ...jobOf(subject), compareKernels }] : [];
   const [exposed, instrumented] = await runner.run([
-    { ...job, model: encodeModel(exposing(model, ports)) },
+    { ...job, ...jobOf({ ...subject, model: exposing(model, ports) }) },
     ...kernelJobs,
   ]);
   const isWrong = (name: string): boolean => {

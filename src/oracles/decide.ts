@@ -52,7 +52,7 @@ function faultOf({ side, config, bounded, outcome }: Run, cleared?: Tensors): Fa
       if (witness) return fault("wrong-result", witnessText(witness), { output: name, witness });
     }
   }
-  const random = outcome.rerun && downstreamOf(bounded.graph, bounded.random);
+  const random = outcome.rerun && !outcome.mayVary ? downstreamOf(bounded.graph, bounded.random) : undefined;
   const varying =
     random &&
     bounded.graph.outputs.find(

@@ -6,7 +6,7 @@ import { Inquiry } from "./deep/inquiry.js";
 import { Probe } from "./deep/probe.js";
 import { type JudgeOptions, type Plan, planOf } from "./plan.js";
 import { type Outcome, type Runner, withSettings } from "./runner.js";
-import type { Fault, Judgement } from "./verdict.js";
+import { type Fault, gravestFirst, isFinding, type Judgement, type Side } from "./verdict.js";
 
 export { boundsOf, type JudgeOptions, NotEquivalent } from "./plan.js";
 
@@ -30,7 +30,7 @@ async function suspected(
           (byTolerance || !envelopes.has(name)) && !sameBytes(first.outputs.get(name) ?? tensor, tensor),
       );
       if (open.length === 0) continue;
-      const alike = withSettings(runner, first.job, [first.job.config]);
+      const alike = withSettings(runner, { ...first.job, earlier: undefined }, [first.job.config]);
       inquiry ??= await Inquiry.open(new Probe(side, graph, inputs, alike, { budget: BUDGET }));
       const fault = await inquiry?.suspected(job.config, new Map(open));
       if (fault) return fault;
@@ -39,15 +39,78 @@ async function suspected(
   return undefined;
 }
 
+type Step = Plan["steps"][number];
+
+interface Trial {
+  readonly plan: Plan;
+  readonly outcomes: readonly Outcome[];
+}
+
+/** A data set that ran before must give the same bits again, so its first result counts as a rerun. */
+function withFirstRun(outcome: Outcome, position: number): Outcome {
+  const first = outcome.earlier?.[position];
+  if (outcome.kind !== "ran" || outcome.rerun || first?.kind !== "ran") return outcome;
+  const differs = [...outcome.outputs].some(([name, tensor]) => !sameBytes(first.outputs.get(name) ?? tensor, tensor));
+  return differs ? { ...outcome, rerun: first.outputs } : outcome;
+}
+
+/** The last data set's judgement, with the faults of them all. Of two that are as grave, the earlier set's comes first. */
+function decideAll(subject: Case, { plan, outcomes }: Trial, earlierPlans: readonly Plan[]): Judgement {
+  const again = subject.earlier?.indexOf(subject.inputs) ?? -1;
+  const last = decide(
+    plan,
+    outcomes.map((outcome) => withFirstRun(outcome, again)),
+  );
+  if (earlierPlans.length === 0) return last;
+  const earlier = earlierPlans.flatMap((own, dataSet) => {
+    const reached = outcomes.flatMap((outcome, at) => (outcome.earlier && own.steps.length > 0 ? [at] : []));
+    const steps = reached.map((at) => ({
+      ...plan.steps[at],
+      bounded: own.sides[plan.sides.indexOf(plan.steps[at].bounded)],
+    }));
+    const { faults } = decide(
+      { ...own, steps },
+      reached.map((at) => outcomes[at].earlier![dataSet]),
+    );
+    return faults.filter(({ verdict }) => isFinding(verdict)).map((fault) => ({ ...fault, dataSet }));
+  });
+  const faults = gravestFirst([...earlier, ...last.faults]).filter(
+    (fault, at, all) => all.findIndex(({ side, config }) => side === fault.side && config === fault.config) === at,
+  );
+  return earlier.length === 0 ? last : { ...last, verdict: faults[0].verdict, judgedBy: "envelope", faults };
+}
+
 /** Runs each graph of a case in each configuration, and holds every result against its graph's own envelope. */
 export async function judge(
   subject: Case,
   runner: Runner,
-  { byTolerance, ...options }: JudgeOptions = {},
+  { byTolerance, lastOnly, first, ...options }: JudgeOptions = {},
 ): Promise<Judgement> {
-  const plan = planOf(subject, runner, options);
-  const outcomes = plan.steps.length > 0 ? await runner.run(plan.steps.map(({ job }) => job)) : [];
-  const judgement = decide(plan, outcomes);
-  const fault = judgement.faults.length === 0 && (await suspected(plan, outcomes, runner, byTolerance));
+  const configs = options.configs ?? [...new Set([...runner.configs, ...(first ?? []).map(({ config }) => config)])];
+  const whole = planOf(subject, runner, { ...options, configs });
+  const earlierPlans = (lastOnly ? [] : (subject.earlier ?? [])).map((inputs) =>
+    inputs === subject.inputs
+      ? whole
+      : planOf({ ...subject, inputs, earlier: undefined }, runner, { configs: configs.slice(0, 1) }),
+  );
+  const known = new Map<Step, Outcome>();
+  async function trialWith(isWanted: (side: Side, config: string) => boolean): Promise<Trial> {
+    const wanted = whole.steps.filter((step) => !known.has(step) && isWanted(step.bounded.side, step.job.config));
+    if (wanted.length > 0)
+      (await runner.run(wanted.map(({ job }) => job))).forEach((outcome, at) => known.set(wanted[at], outcome));
+    const steps = whole.steps.filter((step) => known.has(step));
+    return { plan: { ...whole, steps }, outcomes: steps.map((step) => known.get(step)!) };
+  }
+  let trial = await trialWith(
+    (side, config) => first?.some((run) => run.side === side && run.config === config) ?? true,
+  );
+  let judgement = decideAll(subject, trial, earlierPlans);
+  const { verdict, faults, difference, withoutEnvelope } = judgement;
+  if (first && verdict !== "hang" && (faults.length > 0 || difference || withoutEnvelope)) {
+    const isOpen = (side: Side): boolean => faults.length === 0 || faults.some((fault) => fault.side === side);
+    trial = await trialWith((side, config) => isOpen(side) && runner.configs.includes(config));
+    judgement = decideAll(subject, trial, earlierPlans);
+  }
+  const fault = judgement.faults.length === 0 && (await suspected(trial.plan, trial.outcomes, runner, byTolerance));
   return fault ? { ...judgement, verdict: fault.verdict, judgedBy: "tolerance", faults: [fault] } : judgement;
 }

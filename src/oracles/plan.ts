@@ -1,7 +1,6 @@
 // What judging a case takes: each graph's envelopes, and a job for each graph in each configuration.
-import { type Case, type Graph, inputsOf, type Node } from "../graph/graph.js";
+import type { Case, Graph, Node } from "../graph/graph.js";
 import { nameText } from "../graph/text.js";
-import { encodeModel } from "../onnx/encode.js";
 import { origins } from "../onnx/origin.js";
 import type { Profile } from "../ops/profile.js";
 import { firstDisjoint } from "../tensor/envelope.js";
@@ -9,8 +8,8 @@ import { InputError } from "../tensor/input-error.js";
 import { sameType, type Tensors, typeText } from "../tensor/tensor.js";
 import { type Analysis, analyze, requireDeclared } from "./envelopes.js";
 import { randomNodesOf } from "./random.js";
-import type { Job, Runner } from "./runner.js";
-import { type Side, SIDES } from "./verdict.js";
+import { type Job, jobOf, type Runner } from "./runner.js";
+import { type RunName, type Side, SIDES } from "./verdict.js";
 
 /** No result is legal for both graphs. Of a pair that we derived, that is our own fault. */
 export class NotEquivalent extends InputError {}
@@ -21,6 +20,10 @@ export interface JudgeOptions extends Partial<
   readonly configs?: readonly string[];
   /** Hold the configurations against each other under the noise, also where there are envelopes. */
   readonly byTolerance?: boolean;
+  /** The earlier data sets are run, but not judged. */
+  readonly lastOnly?: boolean;
+  /** The runs to make. The backend's usual configurations follow only where one of these shows something. */
+  readonly first?: readonly RunName[];
 }
 
 export type Bounds = Pick<Analysis, "envelopes" | "gaps">;
@@ -40,15 +43,37 @@ export interface Plan {
   readonly plainest: string;
 }
 
+/** The generator bounds each data set to see that it is valid, and judging needn't do so again. Large ones aren't kept. */
+const analyses = new WeakMap<Tensors, { graph: Graph; profile?: Profile; analysis: Analysis }[]>();
+const REMEMBERED_ELEMENTS = 50_000;
+
+/** Whatever ports the graph declares. */
+export function rememberedAnalysis(graph: Graph, inputs: Tensors, profile?: Profile): Analysis {
+  const known = analyses.get(inputs) ?? [];
+  const found = known.find(
+    (each) => each.graph.nodes === graph.nodes && each.graph.constants === graph.constants && each.profile === profile,
+  );
+  if (found) return found.analysis;
+  const analysis = analyze(graph, inputs, { profile });
+  let elements = 0;
+  for (const { lo } of analysis.envelopes.values()) elements += lo.length;
+  if (elements <= REMEMBERED_ELEMENTS) analyses.set(inputs, [...known.slice(-1), { graph, profile, analysis }]);
+  return analysis;
+}
+
 /** Bounds a graph's outputs, and checks the types that it declares. */
 export function boundsOf(graph: Graph, inputs: Tensors, profile?: Profile): Analysis {
   const annotations = origins.get(graph)?.annotations;
   const declared = annotations && new Map(annotations.map((port) => [port.name, port]));
-  const analysis = analyze(graph, inputs, {
-    profile,
-    outputsOnly: declared !== undefined || graph.nodes.length > 200,
-    onResult: declared && ((name, envelope) => declared.has(name) && requireDeclared(declared.get(name)!, envelope)),
-  });
+  const analysis =
+    !declared && graph.nodes.length <= 200
+      ? rememberedAnalysis(graph, inputs, profile)
+      : analyze(graph, inputs, {
+          profile,
+          outputsOnly: true,
+          onResult:
+            declared && ((name, envelope) => declared.has(name) && requireDeclared(declared.get(name)!, envelope)),
+        });
   for (const port of graph.outputs) requireDeclared(port, analysis.envelopes.get(port.name));
   return analysis;
 }
@@ -85,7 +110,7 @@ function requireOverlap(subject: Case, sides: readonly Bounded[], profile?: Prof
 export function planOf(
   subject: Case,
   runner: Omit<Runner, "run">,
-  { configs = runner.configs, runs = 2, ...options }: Omit<JudgeOptions, "byTolerance"> = {},
+  { configs = runner.configs, runs = 2, ...options }: Omit<JudgeOptions, "byTolerance" | "lastOnly" | "first"> = {},
   bound = (graph: Graph): Bounds => boundsOf(graph, subject.inputs, runner.profile),
 ): Plan {
   const sides = sidesOf(subject, bound);
@@ -93,13 +118,7 @@ export function planOf(
   if (sides.some(({ gaps }) => gaps.some(({ kind }) => kind === "undefined"))) return { ...plan, steps: [] };
   if (sides.length === 2) requireOverlap(subject, sides, runner.profile);
   const steps = sides.flatMap((bounded) => {
-    const job = {
-      ...options,
-      model: encodeModel(bounded.graph),
-      inputs: inputsOf(bounded.graph, subject.inputs),
-      outputTypes: bounded.graph.outputs.map(({ dtype }) => dtype),
-      runs,
-    };
+    const job = { ...options, ...jobOf({ ...subject, model: bounded.graph }), runs };
     return configs.map((config) => ({ bounded, job: { ...job, config } }));
   });
   return { ...plan, steps };

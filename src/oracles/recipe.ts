@@ -14,8 +14,11 @@ export interface Step {
 export interface Recipe {
   readonly graph: Graph;
   readonly inputs: Tensors;
+  readonly earlier?: Case["earlier"];
   readonly steps: readonly Step[];
 }
 
 /** The base graph alone. */
-export const caseOf = ({ graph, inputs }: Recipe): Case => ({ model: graph, inputs });
+export const caseOf = ({ graph, inputs, earlier }: Recipe): Case => ({ model: graph, inputs, earlier });
+
+export const recipeOf = ({ model, inputs, earlier }: Case): Recipe => ({ graph: model, inputs, earlier, steps: [] });

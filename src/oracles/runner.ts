@@ -1,3 +1,5 @@
+import { type Case, inputsOf } from "../graph/graph.js";
+import { encodeModel } from "../onnx/encode.js";
 import type { Profile } from "../ops/profile.js";
 import { type DType } from "../tensor/dtype.js";
 import type { Tensors } from "../tensor/tensor.js";
@@ -11,12 +13,14 @@ export interface Job {
   readonly model: Uint8Array;
   /** Exactly the model's inputs, in its order. */
   readonly inputs: Tensors;
+  /** Data sets to run first, in this order. */
+  readonly earlier?: readonly Tensors[];
   /** A backend is never asked for, or handed, a tensor of a type that it can't know. */
   readonly outputTypes?: readonly DType[];
   readonly config: string;
   /** The options that go over the configuration's, in place of those that the user has set. */
   readonly options?: BackendOptions;
-  /** How often to run the compiled model. */
+  /** How often to run each data set. */
   readonly runs: number;
   /** Only whether the backend takes the model matters, so a slow compiler may stop early and return no outputs. */
   readonly probe?: boolean;
@@ -34,12 +38,15 @@ export interface Job {
 
 export type FailureKind = "unsupported" | "error" | "crash" | "hang";
 
-export type Outcome =
+/** What became of one data set. */
+export type RunResult =
   | {
       readonly kind: "ran";
       readonly outputs: Tensors;
       /** The first rerun whose bytes differed from `outputs`. */
       readonly rerun?: Tensors;
+      /** Threads may add in another order each time. */
+      readonly mayVary?: boolean;
       readonly passes?: readonly string[];
       readonly kernels?: readonly string[];
       /** What `compareKernels` found, as a sentence that names the kernel. */
@@ -51,6 +58,17 @@ export type Outcome =
       /** The top of the stack at the failure, where one can be had. */
       readonly frames?: readonly string[];
     };
+
+/** The result of a job's last data set. Those of the earlier ones come with it, if the backend got that far. */
+export type Outcome = RunResult & { readonly earlier?: readonly RunResult[] };
+
+/** All that a job needs of a case's model. */
+export const jobOf = ({ model, inputs, earlier }: Case): Pick<Job, "model" | "inputs" | "earlier" | "outputTypes"> => ({
+  model: encodeModel(model),
+  inputs: inputsOf(model, inputs),
+  earlier: earlier?.length ? earlier.map((set) => inputsOf(model, set)) : undefined,
+  outputTypes: model.outputs.map(({ dtype }) => dtype),
+});
 
 /** All that the oracle knows of a backend. */
 export interface Runner {

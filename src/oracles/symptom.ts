@@ -59,7 +59,7 @@ export async function judgeIfValid(
   options?: JudgeOptions,
 ): Promise<Judgement | undefined> {
   try {
-    return await judge(subject, runner, options);
+    return await judge(subject, runner, { ...options, lastOnly: true });
   } catch (error) {
     if (error instanceof InputError) return undefined;
     throw error;

@@ -59,6 +59,8 @@ export interface Fault extends RunName {
   readonly verdict: Verdict;
   /** The backend's own words for an error, a crash or a refusal. Ours otherwise. */
   readonly message: string;
+  /** Which of the data sets, from 0, where there are several. */
+  readonly dataSet?: number;
   /** The output that is wrong or varies. */
   readonly output?: string;
   readonly witness?: Witness;

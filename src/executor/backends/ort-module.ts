@@ -1,14 +1,23 @@
 // ONNX Runtime as a JavaScript backend. It is loaded in the host process only.
-import { randomUUID } from "node:crypto";
-import { fstatSync, readFileSync, readSync, rmSync } from "node:fs";
+import { fstatSync, mkdtempSync, readFileSync, readSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type * as Ort from "onnxruntime-common";
-import type { BackendOptions } from "../../oracles/runner.js";
 import { COMMON_DTYPES, type DType, type TensorData } from "../../tensor/dtype.js";
 import { messageOf } from "../../tensor/input-error.js";
 import type { BackendModule, NamedTensors } from "../host/module.js";
+import { fusedKernelsIn, withInitializers } from "./ort-models.js";
+import {
+  CONFIG_OPTIONS,
+  ENTRIES,
+  EVERY_INITIALIZER_OUTSIDE,
+  LOSSY,
+  OPTIONS,
+  REPRO,
+  REPRO_EXTRAS,
+  sessionOptions,
+} from "./ort-options.js";
 import { BUNDLED_ORT } from "./ort.js";
 import { ORT_ALIASES, ORT_NARROW_SWITCHES, ORT_SWITCHES, ORT_TRANSFORMERS } from "./ort-passes.js";
 import { isOlderThan } from "./release.js";
@@ -24,6 +33,7 @@ interface Session {
     length: number,
     options: Ort.InferenceSession.SessionOptions,
   ): Promise<void> | void;
+  loadModel(path: string, options: Ort.InferenceSession.SessionOptions): Promise<void> | void;
   run(feeds: Record<string, Value>, fetches: Record<string, null>, options: object): Record<string, Value>;
   dispose?(): void;
   readonly outputNames?: readonly string[];
@@ -70,99 +80,17 @@ function passesLoggedSince(start: number): string[] {
   return [...log.toString("latin1").matchAll(/GraphTransformer (\w+) modified: 1/g)].map(([, name]) => name);
 }
 
-/** The operators of the optimized model that ONNX has only in quantized form, or not at all. */
-async function fusedKernelsIn(path: string): Promise<string[]> {
-  const [{ fromBinary }, { ModelProtoSchema }] = await Promise.all([import("@bufbuild/protobuf"), import("onnx-buf")]);
-  const nodes = fromBinary(ModelProtoSchema, readFileSync(path)).graph?.node ?? [];
-  return nodes
-    .filter(({ domain, opType }) => domain !== "" || /^QLinear|Integer$/.test(opType))
-    .map(({ opType }) => opType);
-}
-
 /** Before this, its Node binding drops the entries of a session's configuration. */
 const takesEntries = !isOlderThan(version, 1, 21);
-
-/** By their names in its Python API. */
-const OPTIONS = {
-  graph_optimization_level: {
-    default: "all",
-    values: ["disabled", "basic", "extended", "all"],
-    help: "which optimizers run",
-  },
-  enable_mem_pattern: { default: true, help: "plan a run's memory from the run before", drawn: 0.1 },
-  enable_cpu_mem_arena: { default: true, help: "take memory from a pool", drawn: 0.1 },
-} as const;
-
-const ENTRIES = {
-  "session.disable_prepacking": { default: 0, values: [0, 1], help: "leave constant weights unpacked", drawn: 0.1 },
-  "session.x64quantprecision": {
-    default: 0,
-    values: [0, 1],
-    help: "keep products of uint8 and constant int8 exact",
-    drawn: 0.5,
-  },
-  "session.qdq_matmulnbits_accuracy_level": {
-    default: 4,
-    values: [1, 4],
-    help: "a MatMul by quantized weights keeps its other operand (1), or quantizes it too (4)",
-    drawn: 0.5,
-  },
-} as const;
-
-const LOSSY: BackendModule["lossy"] = [
-  {
-    cure: { "session.x64quantprecision": 1 },
-    text: "On x86 without VNNI, pairs of uint8 times int8 products saturate at 16 bits.",
-  },
-  {
-    cure: { "session.qdq_matmulnbits_accuracy_level": 1 },
-    text: "A MatMul by quantized weights is fused into MatMulNBits, which quantizes the other operand too.",
-  },
-];
-
-const CONFIG_OPTIONS: Record<string, BackendOptions> = { disabled: { graph_optimization_level: "disabled" }, all: {} };
-
-function sessionOptions(options: BackendOptions, disable: readonly string[] = []): Ort.InferenceSession.SessionOptions {
-  const extra: Record<string, string> = {};
-  for (const key in options) if (key.includes(".")) extra[key] = String(options[key]);
-  if (disable.length > 0) extra["optimization.disable_specified_optimizers"] = disable.join(";");
-  return {
-    graphOptimizationLevel: (options.graph_optimization_level ?? "all") as "all",
-    enableMemPattern: options.enable_mem_pattern !== false,
-    enableCpuMemArena: options.enable_cpu_mem_arena !== false,
-    intraOpNumThreads: 1,
-    interOpNumThreads: 1,
-    extra,
-  };
-}
-
-/** The same in Python, which is what its maintainers run. */
-const REPRO = `import os
-
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-import onnxruntime as ort
-
-Level = ort.GraphOptimizationLevel
-LEVELS = {"disabled": Level.ORT_DISABLE_ALL, "basic": Level.ORT_ENABLE_BASIC, "extended": Level.ORT_ENABLE_EXTENDED}
-
-
-def build(model, changed):
-    options = ort.SessionOptions()
-    options.intra_op_num_threads = 1
-    for key, value in changed.items():
-        if "." in key:
-            options.add_session_config_entry(key, str(value))
-        else:
-            setattr(options, key, LEVELS.get(value, value))
-    session = ort.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
-    return lambda inputs: session.run(None, inputs)
-`;
 
 const backend: BackendModule = {
   name: "onnxruntime",
   version,
-  configs: Object.keys(CONFIG_OPTIONS),
-  configOptions: CONFIG_OPTIONS,
+  configs: ["disabled", "all"],
+  extraConfigs: { basic: 0.02, extended: 0.02, threads: 0.1, ...(takesEntries && { saved: 0.02 }) },
+  keepsInputs: true,
+  keepsOutputs: true,
+  configOptions: { ...CONFIG_OPTIONS, ...(!takesEntries && { saved: {} }) },
   options: { ...OPTIONS, ...(takesEntries && ENTRIES) },
   lossy: takesEntries ? LOSSY : [],
   lossyPasses: {
@@ -184,23 +112,31 @@ const backend: BackendModule = {
     /\bInsertedPrecisionFreeCast_[^\s']*|\bMLFloat16\b|\b(left|right)(?= operand)|\b(pre|post)(?=-pad)/,
   ].map(({ source }) => source),
   listsKernels: true,
-  repro: { source: REPRO, takes: ["changed"], requirements: [`onnxruntime==${version}`] },
-  async compile(model, config, { options = CONFIG_OPTIONS[config], disable, logPasses, listKernels }) {
+  repro: { source: REPRO, takes: ["changed"], extras: REPRO_EXTRAS, requirements: [`onnxruntime==${version}`] },
+  async compile(bytes, config, { options = CONFIG_OPTIONS[config] ?? {}, disable, logPasses, listKernels }) {
     const logStart = logPasses ? fstatSync(2).size : 0;
-    const saved = listKernels ? join(tmpdir(), `equifuzz-${randomUUID()}.onnx`) : undefined;
-    const session = new binding.InferenceSession();
+    const scratch = listKernels || options.save_and_load ? mkdtempSync(join(tmpdir(), "equifuzz-")) : undefined;
+    let session = new binding.InferenceSession();
     let kernels: string[] | undefined;
     try {
+      const model = await withInitializers(bytes, options.initializers);
+      const settings = { ...sessionOptions(options, disable), logSeverityLevel: logPasses ? 1 : 4 } as const;
+      const optimizedModelFilePath = scratch && join(scratch, "model.onnx");
       await session.loadModel(model.buffer, model.byteOffset, model.length, {
-        ...sessionOptions(options, disable),
-        logSeverityLevel: logPasses ? 1 : 4,
-        ...(saved && { optimizedModelFilePath: saved }),
+        ...settings,
+        ...(scratch && { optimizedModelFilePath }),
+        ...(options.save_and_load && { extra: { ...settings.extra, ...EVERY_INITIALIZER_OUTSIDE } }),
       });
-      if (saved) kernels = await fusedKernelsIn(saved);
+      if (listKernels) kernels = await fusedKernelsIn(optimizedModelFilePath!);
+      if (options.save_and_load) {
+        session.dispose?.();
+        session = new binding.InferenceSession();
+        await session.loadModel(optimizedModelFilePath!, { ...settings, graphOptimizationLevel: "disabled" });
+      }
     } catch (error) {
       throw classified(error);
     } finally {
-      if (saved) rmSync(saved, { force: true });
+      if (scratch) rmSync(scratch, { recursive: true, force: true });
     }
     const fetches = Object.fromEntries(
       (session.outputNames ?? session.outputMetadata.map(({ name }) => name)).map((name) => [name, null]),

@@ -12,12 +12,13 @@ import { bytesOf, type Tensor, tensorFromBytes, type Tensors } from "../../tenso
 export type Span = readonly [number, number];
 export type WireTensor = readonly [name: string, dtype: DType, shape: Shape, data: Span];
 
-export interface WireJob extends Omit<Job, "model" | "inputs"> {
+export interface WireJob extends Omit<Job, "model" | "inputs" | "earlier"> {
   readonly model: Span;
   readonly inputs: readonly WireTensor[];
+  readonly earlier?: readonly (readonly WireTensor[])[];
 }
 
-export type Reply =
+export type WireResult =
   | {
       readonly kind: "ran";
       readonly outputs: readonly WireTensor[];
@@ -27,6 +28,11 @@ export type Reply =
       readonly kernel?: string;
     }
   | { readonly kind: FailureKind; readonly message: string; readonly stack?: string };
+
+export type Reply = WireResult & { readonly earlier?: readonly WireResult[] };
+
+/** How a host begins the error for a backend that breaks what it declares with `keepsInputs` or `keepsOutputs`. */
+export const BROKEN_PROMISE = "a run changed";
 
 export interface Frame {
   readonly header: unknown;

@@ -27,6 +27,8 @@ const optionSchema = z.object({
   values: z.array(value).min(1).readonly().optional(),
   /** The share of a campaign's cases that get another value than the default. */
   drawn: z.number().min(0).max(1).default(0),
+  /** With another value than the default, threads may add in any order. */
+  races: z.boolean().optional(),
 });
 
 const greetingSchema = z.object({
@@ -34,6 +36,8 @@ const greetingSchema = z.object({
   version: z.coerce.string(),
   /** Least optimized first. */
   configs: names.refine(({ length }) => length > 0, "there must be at least one"),
+  /** Further ones, which run when they are named. A campaign draws each by its weight, where those of `configs` have 1. */
+  extraConfigs: z.record(z.string(), z.number().min(0)).default({}),
   /** By configuration: the options in which it departs from their defaults. */
   configOptions: z.record(z.string(), optionsSchema).default({}),
   options: z.record(z.string(), optionSchema).default({}),
@@ -42,6 +46,10 @@ const greetingSchema = z.object({
   /** Switches whose passes are inexact by design, each with what it does. */
   lossyPasses: z.record(z.string(), z.string()).default({}),
   arithmetic: profileSchema.optional(),
+
+  /** Its API promises that a run leaves its inputs alone, and the outputs of earlier runs. */
+  keepsInputs: z.boolean().optional(),
+  keepsOutputs: z.boolean().optional(),
 
   opsets: z.tuple([z.number(), z.number().nullable()]).readonly().optional(),
   /** The default is all that a plug-in of release 1 can know. */
@@ -70,7 +78,13 @@ const greetingSchema = z.object({
   /** Tells apart builds that report the same version, such as an edited module, in the support cache. */
   fingerprint: z.string().optional(),
   /** Python for `repro.py`. It defines `build(model, ...)`, whose further parameters `takes` names. */
-  repro: z.object({ source: z.string(), takes: names.default([]), requirements: names.default([]) }),
+  repro: z.object({
+    source: z.string(),
+    takes: names.default([]),
+    requirements: names.default([]),
+    /** By option: more source, for when it isn't at its default. */
+    extras: z.record(z.string(), z.string()).default({}),
+  }),
 });
 
 export type Greeting = z.output<typeof greetingSchema>;

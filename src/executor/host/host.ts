@@ -1,7 +1,7 @@
-import type { Job, Outcome } from "../../oracles/runner.js";
+import type { Job, Outcome, RunResult } from "../../oracles/runner.js";
 import { InputError, messageOf } from "../../tensor/input-error.js";
 import type { Launch } from "../backends/definition.js";
-import { type Frame, FrameWriter, readTensors, type Reply } from "./frames.js";
+import { type Frame, FrameWriter, readTensors, type Reply, type WireResult } from "./frames.js";
 import { type Greeting, readGreeting } from "./greeting.js";
 import { HostProcess } from "./process.js";
 import { framesIn } from "./stack.js";
@@ -12,6 +12,8 @@ const WATCH_MILLISECONDS = 100;
 const LEAK_MEGABYTES = 200;
 /** Far less is enough once it has run for so many times its start-up that a new one costs next to nothing. */
 const CHEAP_RESTART = { megabytes: 20, lifetimes: 150 };
+/** Memory that a large model took is no leak. */
+const COPIES_OF_A_REQUEST = 5;
 const JOBS_PER_NAP = 16;
 const LONGEST_NAP_MILLISECONDS = 20;
 
@@ -33,12 +35,16 @@ const nap = (milliseconds: number): unknown => Atomics.wait(NEVER_SET, 0, 0, mil
 function requestOf(jobs: readonly TimedJob[]): Uint8Array {
   const writer = new FrameWriter();
   return writer.finish({
-    jobs: jobs.map((job) => ({ ...job, model: writer.bytes(job.model), inputs: writer.tensors(job.inputs) })),
+    jobs: jobs.map((job) => ({
+      ...job,
+      model: writer.bytes(job.model),
+      inputs: writer.tensors(job.inputs),
+      earlier: job.earlier?.map((set) => writer.tensors(set)),
+    })),
   });
 }
 
-function outcomeOf({ header, payload }: Frame): Outcome {
-  const reply = header as Reply;
+function resultOf(reply: WireResult, payload: Uint8Array): RunResult {
   if (reply.kind !== "ran") {
     const { kind, message, stack } = reply;
     return { kind, message, frames: stack && kind !== "unsupported" ? framesIn(stack) : undefined };
@@ -50,6 +56,11 @@ function outcomeOf({ header, payload }: Frame): Outcome {
   };
 }
 
+function outcomeOf({ header, payload }: Frame): Outcome {
+  const reply = header as Reply;
+  return { ...resultOf(reply, payload), earlier: reply.earlier?.map((each) => resultOf(each, payload)) };
+}
+
 /** Keeps a backend's process alive, and turns its crashes, hangs and runaway memory into outcomes. */
 export class Host {
   #process?: HostProcess;
@@ -57,6 +68,8 @@ export class Host {
   #deadline = Infinity;
   #verdict?: "hang" | "memory";
   #startMegabytes = 0;
+  /** The largest so far. */
+  #requestMegabytes = 0;
   #restartIsCheapAt = 0;
   #leakCheckedAt = 0;
   readonly #calls: Call[] = [];
@@ -112,7 +125,9 @@ export class Host {
     const host = this.#process && !this.#process.ending ? this.#process : await this.#started();
     const rest = calls.flatMap(({ jobs, outcomes }) => jobs.slice(outcomes.length).map((job) => ({ job, outcomes })));
     const start = performance.now();
-    host.send(requestOf(rest.map(({ job }) => job)));
+    const request = requestOf(rest.map(({ job }) => job));
+    this.#requestMegabytes = Math.max(this.#requestMegabytes, request.length / 2 ** 20);
+    host.send(request);
     for (const [at, { job, outcomes }] of rest.entries()) {
       // Waking for each reply of a quick backend would push its code out of the processor's caches.
       if (at > 0 && rest.length - at > JOBS_PER_NAP && host.isWorking)
@@ -153,7 +168,7 @@ export class Host {
     if (!this.#process || performance.now() < this.#leakCheckedAt + 1000) return false;
     this.#leakCheckedAt = performance.now();
     const allowed = this.#leakCheckedAt > this.#restartIsCheapAt ? CHEAP_RESTART.megabytes : LEAK_MEGABYTES;
-    return this.#process.megabytes > this.#startMegabytes + allowed;
+    return this.#process.megabytes > this.#startMegabytes + allowed + COPIES_OF_A_REQUEST * this.#requestMegabytes;
   }
 
   async #started(): Promise<HostProcess> {

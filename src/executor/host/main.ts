@@ -2,48 +2,18 @@
 import { createHash } from "node:crypto";
 import { fstatSync, ftruncateSync, readFileSync, readSync, writeSync } from "node:fs";
 import { pathToFileURL } from "node:url";
-import { DTYPES, TYPES } from "../../tensor/dtype.js";
 import { messageOf } from "../../tensor/input-error.js";
-import { sizeOf } from "../../tensor/shape.js";
-import { bytesOf, type Tensor, tensorFromBytes, type Tensors } from "../../tensor/tensor.js";
-import { FrameReader, FrameWriter, readSpan, readTensors, type Reply, type WireJob } from "./frames.js";
-import { type BackendModule, DECLARED, type NamedTensors } from "./module.js";
+import { FrameReader, FrameWriter, readSpan, type Reply, type WireJob, type WireResult } from "./frames.js";
+import { type BackendModule, DECLARED } from "./module.js";
 import { nodeDriver } from "./node-driver.js";
+import { failureOf, Runs } from "./runs.js";
 
 function send(frame: Uint8Array): void {
   for (let sent = 0; sent < frame.length;) sent += writeSync(4, frame, sent);
 }
 
-function isTensor(value: unknown): value is Tensor {
-  const { dtype, shape, data } = (value ?? {}) as Tensor;
-  return (
-    DTYPES.includes(dtype) &&
-    Array.isArray(shape) &&
-    data?.BYTES_PER_ELEMENT === TYPES[dtype].array.BYTES_PER_ELEMENT &&
-    data.length === sizeOf(shape)
-  );
-}
-
-/** Copied, as a backend may reuse its buffers in the next run. */
-function copied(outputs: NamedTensors): Tensors {
-  return new Map(
-    Object.entries(outputs).map(([name, tensor]) => {
-      if (!isTensor(tensor))
-        throw new Error(`the output ${name} is not a {dtype, shape, data} whose data fits its type and shape`);
-      return [name, tensorFromBytes(tensor.dtype, [...tensor.shape], bytesOf(tensor))];
-    }),
-  );
-}
-
-function differ(first: Tensors, second: Tensors): boolean {
-  for (const [name, tensor] of first)
-    if (!second.has(name) || Buffer.compare(bytesOf(tensor), bytesOf(second.get(name)!)) !== 0) return true;
-  return false;
-}
-
 async function perform(backend: BackendModule, job: WireJob, payload: Uint8Array, writer: FrameWriter): Promise<Reply> {
   try {
-    const inputs = Object.fromEntries(readTensors(payload, job.inputs));
     const [model, { config, options, disable, logPasses, listKernels }] = [
       new Uint8Array(readSpan(payload, job.model)),
       job,
@@ -54,30 +24,17 @@ async function perform(backend: BackendModule, job: WireJob, payload: Uint8Array
     }
     const compiled = await backend.compile(model, config, { options, disable, logPasses, listKernels });
     try {
-      const outputs = copied(await compiled.run(inputs));
-      let rerun: Tensors | undefined;
-      for (let run = 1; run < job.runs && !rerun; run++) {
-        // A backend that writes to its inputs must not be blamed on the next run's results.
-        for (const [name, , , span] of job.inputs) bytesOf(inputs[name]).set(readSpan(payload, span));
-        const again = copied(await compiled.run(inputs));
-        if (differ(outputs, again)) rerun = again;
-      }
-      return {
-        kind: "ran",
-        outputs: writer.tensors(outputs),
-        rerun: rerun && writer.tensors(rerun),
-        passes: compiled.passes,
-        kernels: compiled.kernels,
-      };
+      const [runs, results] = [new Runs(backend, compiled, payload), [] as WireResult[]];
+      for (const set of [...(job.earlier ?? []), job.inputs]) results.push(await runs.resultOf(set, job.runs, writer));
+      const [last, earlier] = [results.pop()!, job.earlier && results];
+      return last.kind === "ran"
+        ? { ...last, earlier, passes: compiled.passes, kernels: compiled.kernels }
+        : { ...last, earlier };
     } finally {
       await compiled.dispose?.();
     }
   } catch (error) {
-    return {
-      kind: (error as { code?: unknown })?.code === "UNSUPPORTED" ? "unsupported" : "error",
-      message: messageOf(error).slice(0, 2000),
-      stack: error instanceof Error ? error.stack : undefined,
-    };
+    return failureOf(error);
   }
 }
 

@@ -36,7 +36,19 @@ export interface BackendModule extends Readonly<Partial<Omit<Declarations, "name
 
 /** The keys of a module that its greeting carries. */
 export const DECLARED = [
-  ...(["name", "version", "configs", "configOptions", "options", "lossy", "lossyPasses", "arithmetic"] as const),
+  ...([
+    "name",
+    "version",
+    "configs",
+    "extraConfigs",
+    "configOptions",
+    "keepsInputs",
+    "keepsOutputs",
+    "options",
+    "lossy",
+    "lossyPasses",
+    "arithmetic",
+  ] as const),
   ...(["opsets", "dtypes", "innerDtypes", "domains", "dynamicShapes", "refusesTraits"] as const),
   ...(["passes", "switches", "narrowSwitches", "aliases", "noise", "listsKernels"] as const),
   ...(["timeoutSeconds", "shrinkCalls", "fingerprint", "repro"] as const),

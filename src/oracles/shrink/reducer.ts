@@ -1,10 +1,11 @@
+import { declaredFor } from "../../graph/declared.js";
 import { deadEndsOf, pruned } from "../../graph/edit.js";
-import { type Graph, inputsOf, type Port, portOf } from "../../graph/graph.js";
-import { fitsPort, validate } from "../../graph/validate.js";
+import { type Graph, hasSubgraphs, inputsOf } from "../../graph/graph.js";
+import { validate } from "../../graph/validate.js";
 import { NoResult } from "../../ops/operator.js";
 import type { Envelope } from "../../tensor/envelope.js";
 import { InputError } from "../../tensor/input-error.js";
-import type { Tensor } from "../../tensor/tensor.js";
+import { sameType, type Tensor, type TensorType } from "../../tensor/tensor.js";
 import { analyze, type Lookup } from "../envelopes.js";
 import type { Recipe } from "../recipe.js";
 import { withRetypedSubgraphs } from "./runs.js";
@@ -12,6 +13,7 @@ import { withRetypedSubgraphs } from "./runs.js";
 /** A valid recipe, with the envelopes of its values. */
 export interface Specimen extends Recipe {
   readonly envelopes: ReadonlyMap<string, Envelope>;
+  readonly earlierEnvelopes: readonly ReadonlyMap<string, Envelope>[];
   /** Finds containers too. */
   readonly lookup: Lookup;
   /** Results that nothing reads. They stay until a reducer removes them, as a fault may need them. */
@@ -23,7 +25,7 @@ export type Reducer = (specimen: Specimen) => Iterable<Recipe>;
 
 /** A proposal with what nothing needs removed and its ports retyped, if it is valid and defined. */
 export function settled(
-  { graph: proposed, inputs, steps }: Recipe,
+  { graph: proposed, inputs, earlier = [], steps }: Recipe,
   kept: readonly string[],
   isGiven = false,
 ): Specimen | undefined {
@@ -32,17 +34,41 @@ export function settled(
     validate(graph);
     const { envelopes, containers, gaps } = analyze(graph, inputs);
     const lookup: Lookup = (name) => envelopes.get(name) ?? containers.get(name);
-    if (graph.nodes.length === 0 || gaps.some(({ kind }) => kind !== "no-envelope")) return undefined;
+    const others = earlier.map((set) => analyze(graph, set));
+    if (
+      graph.nodes.length === 0 ||
+      [gaps, ...others.map((other) => other.gaps)].flat().some(({ kind }) => kind !== "no-envelope")
+    )
+      return undefined;
     if (!isGiven && graph.outputs.some(({ name, verbatimType }) => containers.has(name) && !verbatimType))
       return undefined;
-    const retyped = (port: Port): Port => {
-      const type = envelopes.get(port.name) ?? inputs.get(port.name);
-      return !type || (port.shape && fitsPort(port, type)) ? port : portOf(port.name, type);
+    const earlierEnvelopes = others.map((other) => other.envelopes);
+    const typesOf = (name: string): TensorType[] | undefined => {
+      const last = envelopes.get(name) ?? inputs.get(name);
+      return last && [last, ...earlier.map((set, at) => earlierEnvelopes[at].get(name) ?? set.get(name) ?? last)];
     };
-    const outputs = [...new Map(graph.outputs.map((port) => [port.name, retyped(port)])).values()];
+    const outputs = [...new Map(graph.outputs.map((port) => [port.name, port])).values()];
     const nodes = isGiven ? graph.nodes : graph.nodes.map((node) => withRetypedSubgraphs(node, graph.opset, lookup));
-    const typed = { ...graph, nodes, inputs: graph.inputs.map(retyped), outputs };
-    return { graph: typed, inputs: inputsOf(typed, inputs), steps, envelopes, lookup, deadEnds: deadEndsOf(typed) };
+    const typed = declaredFor({ ...graph, nodes, outputs }, typesOf);
+    // A subgraph's ports are declared for the last data set alone.
+    if (
+      !isGiven &&
+      nodes.some(hasSubgraphs) &&
+      typed.inputs.some(({ name }) => typesOf(name)?.some((type) => !sameType(type, inputs.get(name)!)))
+    )
+      return undefined;
+    const fed = inputsOf(typed, inputs);
+    const sets = earlier.map((set) => (set === inputs ? fed : inputsOf(typed, set)));
+    return {
+      graph: typed,
+      inputs: fed,
+      earlier: sets,
+      steps,
+      envelopes,
+      earlierEnvelopes,
+      lookup,
+      deadEnds: deadEndsOf(typed),
+    };
   } catch (error) {
     if (error instanceof InputError || error instanceof NoResult) return undefined;
     throw error;

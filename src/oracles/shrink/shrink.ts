@@ -1,8 +1,10 @@
 import { createHash } from "node:crypto";
 import { deadEndsOf } from "../../graph/edit.js";
+import { dataSetsOf } from "../../graph/graph.js";
 import { encodeModel } from "../../onnx/encode.js";
 import { bytesOf } from "../../tensor/tensor.js";
 import type { Recipe } from "../recipe.js";
+import { dropDataSets, followed, lowerEarlierSizes } from "./data-sets.js";
 import { inlineFunctions } from "./functions.js";
 import { plainOperators } from "./operators.js";
 import { dropAttributes, fixParameters, lowerParameters } from "./parameters.js";
@@ -25,10 +27,11 @@ import { plainTypes, plainValues } from "./values.js";
 
 /** A stage runs until it is stuck. When a later one gets anywhere, the earlier ones run again. */
 const STAGES: readonly Readonly<Record<string, Reducer>>[] = [
+  { dropDataSets },
   { dropSteps, dropDeadEnds, dropOutputs, dropLastNodes, dropFirstNodes, cutNodes, bypassNodes, inlineBranches },
   { inlineRounds, inlineFunctions, dropSubgraphPorts, bypassInnerNodes },
   { dropOperands, fixDimensions, fixParameters, dropAttributes, plainTypes, plainOperators },
-  { lowerSizes, lowerParameters, lowerRanks },
+  { lowerSizes, lowerEarlierSizes, lowerParameters, lowerRanks },
   { plainValues },
 ];
 
@@ -36,9 +39,13 @@ export const REDUCERS: Readonly<Record<string, Reducer>> = Object.assign({}, ...
 
 export const specimenOf = (recipe: Recipe): Specimen | undefined => settled(recipe, deadEndsOf(recipe.graph), true);
 
-function fingerprintOf({ graph, inputs, steps }: Recipe): string {
+function fingerprintOf(recipe: Recipe): string {
+  const { graph, steps } = recipe;
   const hash = createHash("sha1").update(encodeModel(graph)).update(JSON.stringify(steps));
-  for (const tensor of inputs.values()) hash.update(bytesOf(tensor));
+  for (const set of dataSetsOf(recipe)) {
+    hash.update("set");
+    for (const tensor of set.values()) hash.update(bytesOf(tensor));
+  }
   return hash.digest("base64");
 }
 
@@ -46,7 +53,7 @@ function fingerprintOf({ graph, inputs, steps }: Recipe): string {
 export function* candidatesOf(specimen: Specimen, reducer: Reducer, seen = new Set<string>()): Generator<Specimen> {
   seen.add(fingerprintOf(specimen));
   for (const proposal of reducer(specimen)) {
-    const candidate = settled(proposal, specimen.deadEnds);
+    const candidate = settled(followed(specimen, proposal), specimen.deadEnds);
     if (candidate && seen.size < seen.add(fingerprintOf(candidate)).size) yield candidate;
   }
 }

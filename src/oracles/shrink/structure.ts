@@ -1,8 +1,8 @@
 // Reducers that remove steps, outputs, nodes and operands.
 import { namesOf, redirected, renamed, renamedNode } from "../../graph/edit.js";
-import { type Graph, hasBranches, type Node, portOf, readsOf, subgraphsOf } from "../../graph/graph.js";
+import { type Graph, hasBranches, type Node, type Port, portOf, readsOf, subgraphsOf } from "../../graph/graph.js";
 import { middleOf } from "../../tensor/envelope.js";
-import { sameType } from "../../tensor/tensor.js";
+import { sameType, type Tensors } from "../../tensor/tensor.js";
 import { isStructural } from "../excerpt.js";
 import type { Recipe } from "../recipe.js";
 import { chunksOf, type Reducer, type Specimen, withGraph } from "./reducer.js";
@@ -82,10 +82,19 @@ export const dropFirstNodes: Reducer = function* (specimen) {
   for (const count of positionsIn(nodes.length).reverse()) yield fed(specimen, nodes.slice(0, count));
 };
 
+/** The new inputs of `cut` with symbolic sizes, as the values that they stand for may have had. */
+function opened({ inputs }: Recipe, cut: Recipe): Recipe {
+  const open = (port: Port): Port =>
+    inputs.has(port.name) ? port : { ...port, shape: port.shape?.map((_, axis) => `${port.name}_${axis}`) };
+  return withGraph(cut, { inputs: cut.graph.inputs.map(open) });
+}
+
 export const cutNodes: Reducer = function* (specimen) {
   for (const node of specimen.graph.nodes.slice(-FEW).reverse()) {
     yield fed(specimen, [node]);
     yield fed(specimen, [node], true);
+    if (specimen.graph.inputs.some(({ shape }) => shape?.some((dim) => typeof dim === "string")))
+      yield opened(specimen, fed(specimen, [node]));
   }
 };
 
@@ -142,6 +151,12 @@ export const fixDimensions: Reducer = function* (specimen) {
   const fixed = (ports: Graph["inputs"]): Graph["inputs"] =>
     ports.map((port) => ({ ...port, shape: (inputs.get(port.name) ?? envelopes.get(port.name) ?? port).shape }));
   yield withGraph(specimen, { inputs: fixed(graph.inputs), outputs: fixed(graph.outputs) });
+  for (const [at, port] of graph.inputs.entries()) {
+    for (const [axis, size] of inputs.get(port.name)?.shape.entries() ?? []) {
+      if (typeof port.shape?.[axis] === "string")
+        yield withGraph(specimen, { inputs: graph.inputs.with(at, { ...port, shape: port.shape.with(axis, size) }) });
+    }
+  }
 };
 
 /** x0, x1... for inputs, c for constants, y for outputs and t for the rest. */
@@ -155,9 +170,12 @@ export function tidyNames(recipe: Recipe): Recipe {
     names.set(name, `${letter}${counts[letter]++}`);
   }
   const rename = (name: string): string => names.get(name) ?? name;
+  const tidied = (set: Tensors): Tensors => new Map([...set].map(([name, tensor]) => [rename(name), tensor]));
+  const inputs = tidied(recipe.inputs);
   return {
     graph: renamed(graph, rename),
-    inputs: new Map([...recipe.inputs].map(([name, tensor]) => [rename(name), tensor])),
+    inputs,
+    earlier: recipe.earlier?.map((set) => (set === recipe.inputs ? inputs : tidied(set))),
     steps: recipe.steps.map((step) => ({
       ...step,
       at: rename(step.at),

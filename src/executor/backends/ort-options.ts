@@ -1,0 +1,161 @@
+// ONNX Runtime's options, for its Node binding and for the Python of `repro.py`.
+import type * as Ort from "onnxruntime-common";
+import type { BackendOptions } from "../../oracles/runner.js";
+import type { BackendModule } from "../host/module.js";
+
+/** By their names in its Python API. */
+export const OPTIONS = {
+  graph_optimization_level: {
+    default: "all",
+    values: ["disabled", "basic", "extended", "all"],
+    help: "which optimizers run",
+  },
+  enable_mem_pattern: { default: true, help: "plan a run's memory from the run before", drawn: 0.1 },
+  intra_op_num_threads: { default: 1, values: [1, 2, 3, 4, 8], help: "threads within an operator", races: true },
+  parallel: { default: false, help: "run independent nodes side by side, on two threads", drawn: 0.03, races: true },
+  initializers: {
+    default: "constant",
+    values: ["constant", "overridable", "overridden"],
+    help: "list the initializers as inputs too, or give each float input an initializer that the run overrides",
+    drawn: 0.06,
+  },
+  enable_cpu_mem_arena: { default: true, help: "take memory from a pool", drawn: 0.1 },
+} as const;
+
+/** These need the entries of a session's configuration. */
+export const ENTRIES = {
+  save_and_load: { default: false, help: "save the optimized model, with every initializer outside it, and run that" },
+  "optimization.enable_gelu_approximation": { default: 0, values: [0, 1], help: "take Gelu for FastGelu", drawn: 0.04 },
+  "optimization.enable_cast_chain_elimination": {
+    default: 0,
+    values: [0, 1],
+    help: "merge chains of Casts",
+    drawn: 0.04,
+  },
+  "session.enable_quant_qdq_cleanup": {
+    default: 0,
+    values: [0, 1],
+    help: "remove the pairs of quantizing and dequantizing that are left",
+    drawn: 0.04,
+  },
+  "session.qdqisint8allowed": {
+    default: 0,
+    values: [0, 1],
+    help: "keep int8 activations, rather than make them uint8",
+    drawn: 0.15,
+  },
+  "session.disable_prepacking": { default: 0, values: [0, 1], help: "leave constant weights unpacked", drawn: 0.1 },
+  "session.x64quantprecision": {
+    default: 0,
+    values: [0, 1],
+    help: "keep products of uint8 and constant int8 exact",
+    drawn: 0.5,
+  },
+  "session.qdq_matmulnbits_accuracy_level": {
+    default: 4,
+    values: [1, 4],
+    help: "a MatMul by quantized weights keeps its other operand (1), or quantizes it too (4)",
+    drawn: 0.5,
+  },
+} as const;
+
+export const LOSSY: BackendModule["lossy"] = [
+  {
+    cure: { "session.x64quantprecision": 1 },
+    text: "On x86 without VNNI, pairs of uint8 times int8 products saturate at 16 bits.",
+  },
+  {
+    cure: { "session.qdq_matmulnbits_accuracy_level": 1 },
+    text: "A MatMul by quantized weights is fused into MatMulNBits, which quantizes the other operand too.",
+  },
+  { cure: { "optimization.enable_gelu_approximation": 0 }, text: "Gelu is approximated by a formula with Tanh." },
+  { cure: { "optimization.enable_cast_chain_elimination": 0 }, text: "Casts that lose something are removed." },
+  {
+    cure: { "session.enable_quant_qdq_cleanup": 0 },
+    text: "A pair of quantizing and dequantizing is removed, and its rounding with it.",
+  },
+];
+
+export const CONFIG_OPTIONS: Record<string, BackendOptions> = {
+  disabled: { graph_optimization_level: "disabled" },
+  basic: { graph_optimization_level: "basic" },
+  extended: { graph_optimization_level: "extended" },
+  threads: { intra_op_num_threads: 4 },
+  saved: { save_and_load: true },
+};
+
+export const EVERY_INITIALIZER_OUTSIDE = {
+  "session.optimized_model_external_initializers_file_name": "model.data",
+  "session.optimized_model_external_initializers_min_size_in_bytes": "0",
+};
+
+export function sessionOptions(
+  options: BackendOptions,
+  disable: readonly string[] = [],
+): Ort.InferenceSession.SessionOptions {
+  // Idle threads would spin on the other workers' cores.
+  const extra: Record<string, string> = {
+    "session.intra_op.allow_spinning": "0",
+    "session.inter_op.allow_spinning": "0",
+  };
+  for (const key in options) if (key.includes(".")) extra[key] = String(options[key]);
+  if (disable.length > 0) extra["optimization.disable_specified_optimizers"] = disable.join(";");
+  return {
+    graphOptimizationLevel: (options.graph_optimization_level ?? "all") as "all",
+    enableMemPattern: options.enable_mem_pattern !== false,
+    enableCpuMemArena: options.enable_cpu_mem_arena !== false,
+    intraOpNumThreads: Number(options.intra_op_num_threads ?? 1),
+    interOpNumThreads: options.parallel ? 2 : 1,
+    executionMode: options.parallel ? "parallel" : "sequential",
+    extra,
+  };
+}
+
+/** The same in Python, which is what its maintainers run. */
+export const REPRO = `import os
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime as ort
+
+Level = ort.GraphOptimizationLevel
+LEVELS = {"disabled": Level.ORT_DISABLE_ALL, "basic": Level.ORT_ENABLE_BASIC, "extended": Level.ORT_ENABLE_EXTENDED}
+
+
+def build(model, changed):
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = 1
+    for key, value in changed.items():
+        if "." in key:
+            options.add_session_config_entry(key, str(value))
+        elif key == "parallel":
+            options.execution_mode, options.inter_op_num_threads = ort.ExecutionMode.ORT_PARALLEL, 2
+        elif hasattr(options, key):
+            setattr(options, key, LEVELS.get(value, value))
+    session = ort.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    return lambda inputs: session.run(None, inputs)
+`;
+
+/** Each wraps the `build` before it. */
+export const REPRO_EXTRAS = {
+  save_and_load: `import tempfile
+
+
+def build(model, changed, build=build):
+    path = f"{tempfile.mkdtemp()}/model.onnx"
+    build(model, {**changed, "optimized_model_filepath": path, **${JSON.stringify(EVERY_INITIALIZER_OUTSIDE, null, 8).replace(/}$/, "    }")}})
+    options = ort.SessionOptions()
+    options.graph_optimization_level = Level.ORT_DISABLE_ALL
+    session = ort.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return lambda inputs: session.run(None, inputs)
+`,
+  initializers: `def build(model, changed, build=build):
+    graph = model.graph
+    if changed["initializers"] == "overridable":
+        graph.input.extend(helper.make_tensor_value_info(each.name, each.data_type, each.dims) for each in graph.initializer)
+    for port in graph.input if changed["initializers"] == "overridden" else []:
+        dims = [dim.dim_value for dim in port.type.tensor_type.shape.dim]
+        if port.type.tensor_type.elem_type == TensorProto.FLOAT and all(dims):
+            graph.initializer.append(numpy_helper.from_array(np.ones(dims, "float32"), port.name))
+    return build(model, changed)
+`,
+};
