@@ -1,12 +1,14 @@
 import type { Value } from "../ops/draft.js";
 import { InputError } from "../tensor/input-error.js";
 import { Rng } from "../tensor/rng.js";
+import { isLong } from "../tensor/shape.js";
 import { Drawing, type FedGraph, takesBlocks } from "./graph.js";
+import { largeDrawing } from "./large/drawing.js";
 import { mutated } from "./patterns/mutate.js";
 import { replay } from "./replay.js";
 import { drawPair, drawUndoing, type Pair, PARTICULAR } from "./rewrites/draw.js";
 import { REWRITES } from "./rewrites/table.js";
-import type { CaseSpace } from "./space.js";
+import { type CaseSpace, isLargeAt } from "./space.js";
 
 export const rngOf = (seed: string, index: number): Rng => new Rng(`${seed}:${index}`);
 
@@ -30,10 +32,27 @@ function exportersOpset(rng: Rng, { support: { opsets } }: CaseSpace): number {
   return usual.length > 0 && rng.chance(0.7) ? rng.pick(usual) : rng.between(...opsets);
 }
 
+const TRIES = 60;
+
+/** Nothing if the operators that were asked for make no long side. */
+function largeCase(rng: Rng, space: CaseSpace): Pair | undefined {
+  for (let tries = 0; tries < TRIES; tries++) {
+    const favoured = rng.chance(0.12) ? rng.pick(PARTICULAR) : undefined;
+    const drawing = largeDrawing(rng, space, (begun) =>
+      favoured ? caterFor(begun, favoured) : rng.chance(0.25) && begun.addAnyPattern(),
+    );
+    const drawn = drawing.sketch.data.some(({ shape }) => shape.some(isLong)) && drawing.finish();
+    if (drawn) return drawPair(rng, drawn.graph, drawn.inputs, space.support, favoured);
+  }
+  return undefined;
+}
+
 /** A pure function of its arguments. */
 export function generateCase(seed: string, index: number, space: CaseSpace): Pair {
   const rng = rngOf(seed, index);
-  for (let tries = 0; tries < 60; tries++) {
+  const large = isLargeAt(index, space) && largeCase(rng, space);
+  if (large) return large;
+  for (let tries = 0; tries < TRIES; tries++) {
     const hasBlock = takesBlocks(space) && rng.chance(BLOCK_CHANCE);
     const drawing = new Drawing(rng, space, hasBlock ? exportersOpset(rng, space) : undefined);
     if (hasBlock) drawing.addAnyBlock();
@@ -63,6 +82,7 @@ function rebuild({ sketch }: Drawing, { graph, inputs }: FedGraph, count: number
 
 /** A corpus case with one node changed, and new nodes in place of its last few. */
 export function mutateCase(seed: string, index: number, space: CaseSpace, parent: FedGraph): Pair {
+  if (isLargeAt(index, space)) return generateCase(seed, index, space);
   const rng = rngOf(seed, index);
   const drawing = new Drawing(rng, space, parent.graph.opset);
   const count = Math.max(1, parent.graph.nodes.length - rng.below(4));

@@ -40,6 +40,12 @@ export interface CaseSpace {
   readonly support: Support;
 }
 
+/** In the mix, one index in this many is large, and takes about a third of the time. A prime, for the shards' sake. */
+const LARGE_EVERY = 13;
+
+export const isLargeAt = (index: number, { size }: Pick<CaseSpace, "size">): boolean =>
+  size === "large" || (size === "mixed" && index % LARGE_EVERY === LARGE_EVERY - 1);
+
 export const supportKey = ({ op, since }: Signature, dtype: DType): string => `${op}@${since}:${dtype}`;
 
 interface Refusals {

@@ -114,3 +114,8 @@ export function permutedIndices(shape: Shape, perm: readonly number[]): Int32Arr
 export function inversePermutation(perm: readonly number[]): number[] {
   return perm.map((_, axis) => perm.indexOf(axis));
 }
+
+/** A side up to this fits one vector or one block of most kernels. A fault that needs a longer one depends on size. */
+export const SHORT_SIDE = 16;
+
+export const isLong = (side: number): boolean => side > SHORT_SIDE;

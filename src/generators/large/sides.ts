@@ -1,14 +1,12 @@
 // The shapes of large cases.
 import type { Rng } from "../../tensor/rng.js";
-import { range, type Shape, sizeOf } from "../../tensor/shape.js";
-
-const SHORTEST = 16;
+import { range, type Shape, SHORT_SIDE, sizeOf } from "../../tensor/shape.js";
 
 export const shortSide = (rng: Rng): number => rng.pick([1, 1, 2, 2, 3, 3, 4, 5, 7, 8]);
 
 /** A side of up to about `most`, at an edge of the tiles, blocks and vectors that kernels work in. */
 export function longSide(rng: Rng, most: number): number {
-  const [least, top] = [Math.log2(SHORTEST), Math.floor(Math.log2(Math.max(most, SHORTEST)))];
+  const [least, top] = [Math.log2(SHORT_SIDE), Math.floor(Math.log2(Math.max(most, SHORT_SIDE)))];
   // A side that is past one threshold is past all the lower ones, so the longer of two draws is taken.
   const power = 2 ** Math.max(rng.between(least, top), rng.between(least, top));
   const within = power + rng.below(Math.max(1, Math.min(power, most - power)));
@@ -23,8 +21,8 @@ export function largeShape(rng: Rng, rank: number, elements: number): Shape {
   const likely = [...range(rank), ...range(rank).slice(1), rank - 1, ...(rank > 2 ? [1] : [])];
   const axes = [...new Set(rng.shuffled(likely))].slice(0, rng.pick([1, 1, 1, 1, 2, 2, 2, 3]));
   for (const axis of axes) dims[axis] = 1;
-  while (axes.length > 1 && SHORTEST ** axes.length > elements) axes.pop();
-  while (sizeOf(dims) * SHORTEST ** axes.length > elements) dims[dims.indexOf(Math.max(...dims))] >>= 1;
+  while (axes.length > 1 && SHORT_SIDE ** axes.length > elements) axes.pop();
+  while (sizeOf(dims) * SHORT_SIDE ** axes.length > elements) dims[dims.indexOf(Math.max(...dims))] >>= 1;
   const fillsUp = rng.chance(0.5);
   axes.forEach((axis, at) => {
     const [room, later] = [elements / sizeOf(dims), axes.length - at - 1];

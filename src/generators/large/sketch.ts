@@ -2,7 +2,7 @@ import type { Drawn, Feature, Span, Value } from "../../ops/draft.js";
 import { remembered } from "../../oracles/envelopes.js";
 import { type DType, isFloat } from "../../tensor/dtype.js";
 import type { Rng } from "../../tensor/rng.js";
-import { type Shape, sizeOf } from "../../tensor/shape.js";
+import { isLong, type Shape, sizeOf } from "../../tensor/shape.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import { withWorkLimit } from "../../tensor/work.js";
 import { elementCount, need } from "../builder.js";
@@ -41,7 +41,7 @@ export class LargeSketch extends Sketch {
   override dim(): number {
     const longest = Math.max(1, ...this.data.flatMap(({ shape }) => shape));
     const room = Math.min(this.#mostInTensor / longest, this.rng.pick([2 ** 12, Math.sqrt(this.elements)]));
-    return room >= 16 && this.rng.chance(0.6) ? longSide(this.rng, room) : shortSide(this.rng);
+    return isLong(room) && this.rng.chance(0.6) ? longSide(this.rng, room) : shortSide(this.rng);
   }
 
   override shape([least, most]: Span = [0, 5]): Shape {
