@@ -7,7 +7,7 @@ import type * as Ort from "onnxruntime-common";
 import { COMMON_DTYPES, type DType, type TensorData } from "../../tensor/dtype.js";
 import { messageOf } from "../../tensor/input-error.js";
 import type { BackendModule, NamedTensors } from "../host/module.js";
-import { fusedKernelsIn, withInitializers } from "./ort-models.js";
+import { fusedKernelsIn, withOverridableInitializers } from "./ort-models.js";
 import {
   CONFIG_OPTIONS,
   ENTRIES,
@@ -110,6 +110,7 @@ const backend: BackendModule = {
     // Which node met the error says less than the code that raised it.
     /Non-zero status code returned while running \w+ node\. Name:'[^']*' Status Message:|Exception during initialization:/,
     /\bInsertedPrecisionFreeCast_[^\s']*|\bMLFloat16\b|\b(left|right)(?= operand)|\b(pre|post)(?=-pad)/,
+    /(?<=into raw data for tensor:).*/,
   ].map(({ source }) => source),
   listsKernels: true,
   repro: { source: REPRO, takes: ["changed"], extras: REPRO_EXTRAS, requirements: [`onnxruntime==${version}`] },
@@ -119,7 +120,7 @@ const backend: BackendModule = {
     let session = new binding.InferenceSession();
     let kernels: string[] | undefined;
     try {
-      const model = await withInitializers(bytes, options.initializers);
+      const model = options.overridable_initializers ? await withOverridableInitializers(bytes) : bytes;
       const settings = { ...sessionOptions(options, disable), logSeverityLevel: logPasses ? 1 : 4 } as const;
       const optimizedModelFilePath = scratch && join(scratch, "model.onnx");
       await session.loadModel(model.buffer, model.byteOffset, model.length, {

@@ -13,11 +13,10 @@ export const OPTIONS = {
   enable_mem_pattern: { default: true, help: "plan a run's memory from the run before", drawn: 0.1 },
   intra_op_num_threads: { default: 1, values: [1, 2, 3, 4, 8], help: "threads within an operator", races: true },
   parallel: { default: false, help: "run independent nodes side by side, on two threads", drawn: 0.03, races: true },
-  initializers: {
-    default: "constant",
-    values: ["constant", "overridable", "overridden"],
-    help: "list the initializers as inputs too, or give each float input an initializer that the run overrides",
-    drawn: 0.06,
+  overridable_initializers: {
+    default: false,
+    help: "list the initializers as inputs too, so that none is a constant",
+    drawn: 0.05,
   },
   enable_cpu_mem_arena: { default: true, help: "take memory from a pool", drawn: 0.1 },
 } as const;
@@ -49,7 +48,7 @@ export const ENTRIES = {
     default: 0,
     values: [0, 1],
     help: "keep products of uint8 and constant int8 exact",
-    drawn: 0.5,
+    drawn: 0.15,
   },
   "session.qdq_matmulnbits_accuracy_level": {
     default: 4,
@@ -148,14 +147,10 @@ def build(model, changed, build=build):
     session = ort.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     return lambda inputs: session.run(None, inputs)
 `,
-  initializers: `def build(model, changed, build=build):
-    graph = model.graph
-    if changed["initializers"] == "overridable":
-        graph.input.extend(helper.make_tensor_value_info(each.name, each.data_type, each.dims) for each in graph.initializer)
-    for port in graph.input if changed["initializers"] == "overridden" else []:
-        dims = [dim.dim_value for dim in port.type.tensor_type.shape.dim]
-        if port.type.tensor_type.elem_type == TensorProto.FLOAT and all(dims):
-            graph.initializer.append(numpy_helper.from_array(np.ones(dims, "float32"), port.name))
+  overridable_initializers: `def build(model, changed, build=build):
+    for each in model.graph.initializer:
+        if each.name not in [port.name for port in model.graph.input]:
+            model.graph.input.append(helper.make_tensor_value_info(each.name, each.data_type, each.dims))
     return build(model, changed)
 `,
 };

@@ -14,6 +14,8 @@ import { withRetypedSubgraphs } from "./runs.js";
 export interface Specimen extends Recipe {
   readonly envelopes: ReadonlyMap<string, Envelope>;
   readonly earlierEnvelopes: readonly ReadonlyMap<string, Envelope>[];
+  /** The operators that have no envelope here. */
+  readonly unbounded: readonly string[];
   /** Finds containers too. */
   readonly lookup: Lookup;
   /** Results that nothing reads. They stay until a reducer removes them, as a fault may need them. */
@@ -66,6 +68,7 @@ export function settled(
       steps,
       envelopes,
       earlierEnvelopes,
+      unbounded: gaps.map(({ node }) => node.op),
       lookup,
       deadEnds: deadEndsOf(typed),
     };

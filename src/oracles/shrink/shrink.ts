@@ -54,6 +54,8 @@ export function* candidatesOf(specimen: Specimen, reducer: Reducer, seen = new S
   seen.add(fingerprintOf(specimen));
   for (const proposal of reducer(specimen)) {
     const candidate = settled(followed(specimen, proposal), specimen.deadEnds);
+    // A node that loses its envelope may just as well have become invalid.
+    if (candidate?.unbounded.some((op) => !specimen.unbounded.includes(op))) continue;
     if (candidate && seen.size < seen.add(fingerprintOf(candidate)).size) yield candidate;
   }
 }
