@@ -1,5 +1,6 @@
-// Runs a campaign from nothing on three releases of ONNX Runtime, and counts which of the known bugs it finds again.
-// Usage: rediscover.mjs [--time 5m] [--workers N] [--seed S] [--out DIR]. The releases must be installed.
+// Runs a campaign from nothing on several releases of ONNX Runtime, and counts which known bugs it finds again.
+// Usage: rediscover.mjs [--time 5m | --cases N] [--only RELEASE,...] [--workers N] [--seed S] [--out DIR]
+// The releases must be installed.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
@@ -76,26 +77,82 @@ const BUGS = {
   "sign-int64-above-int32": [has("Sign"), dtype("int64"), says(/^wrong-result/)],
 };
 
+const on = (release) => (finding) => finding.backend === `ort@${release}`;
+const producer = (model, name) => model.nodes.find(({ outputs }) => outputs.includes(name));
+const scalar = (model, name) => model.constants.get(name)?.data[0];
+const count = (model, op) => model.nodes.filter((each) => each.op === op).length;
+
+/** Bugs that users reported, in operators and patterns of today's models. Each counts on a release that has it. */
+const USER_BUGS = {
+  "attention-causal-single-query": [
+    on("1.26.0"),
+    says(/^wrong-result/),
+    node(({ op, attrs, inputs }, model) => {
+      const query = model.inputs.find(({ name }) => name === inputs[0]) ?? model.constants.get(inputs[0]);
+      return op === "Attention" && attrs.is_causal === 1 && query?.shape.at(-2) === 1 && !inputs[4] && !inputs[6];
+    }),
+  ],
+  "gqa-window-one-too-wide": [
+    on("1.23.2"),
+    says(/^wrong-result/),
+    node(({ op, attrs }) => op === "com.microsoft.GroupQueryAttention" && attrs.local_window_size > 0),
+  ],
+  "matmulnbits-block-512-zeros": [
+    on("1.26.0"),
+    says(/^wrong-result/),
+    has("com.microsoft.MatMulNBits"),
+    attribute("block_size", 512),
+  ],
+  "qdq-conv-bias-scale": [
+    on("1.26.0"),
+    optimized,
+    says(/^wrong-result/),
+    node(({ op, inputs }, model) => {
+      if (op !== "Conv" || producer(model, inputs[2])?.op !== "DequantizeLinear") return false;
+      const [x, weights, bias] = inputs.map((name) => scalar(model, producer(model, name)?.inputs[1]));
+      return Math.abs((x * weights) / bias - 1) > 1e-3;
+    }),
+  ],
+  "qdq-softmax-int8-wraps": [
+    on("1.26.0"),
+    (finding) => finding.ops.some((op) => op.endsWith("Softmax")),
+    dtype("int8"),
+    // A row of one element overflows in every release, which is another bug.
+    ({ witness }) => witness?.size > witness?.count && Number(witness.actual) < 0 && witness.lo === "127",
+  ],
+  "two-float16-layernorms-fail-to-load": [
+    on("1.26.0"),
+    optimized,
+    says(/^error .*GetIndexFromName/),
+    (_, model) => count(model, "Pow") > 1,
+  ],
+};
+
 const text = { type: "string" };
 const { values } = parseArgs({
-  options: { time: { ...text, default: "5m" }, workers: text, seed: { ...text, default: "rediscover" }, out: text },
+  options: {
+    time: { ...text, default: "5m" },
+    cases: text,
+    only: { ...text, default: "1.31.1,1.26.0,1.23.2,1.20.1" },
+    workers: text,
+    seed: { ...text, default: "rediscover" },
+    out: text,
+  },
 });
 const folder = values.out ?? scratch();
-const findings = ["ort", "ort@1.23.2", "ort@1.20.1"].flatMap((backend) => {
-  const workers = values.workers ? ["--workers", values.workers] : [];
-  const resume = existsSync(join(folder, backend)) ? ["--resume"] : [];
+const findings = values.only.split(",").flatMap((release) => {
+  const backend = `ort@${release}`;
   const summary = equifuzz([
     "fuzz",
     "--backend",
     backend,
-    "--time",
-    values.time,
-    ...workers,
+    ...(values.cases ? ["--cases", values.cases] : ["--time", values.time]),
+    ...(values.workers ? ["--workers", values.workers] : []),
     "--seed",
     values.seed,
     "--out",
     join(folder, backend),
-    ...resume,
+    ...(existsSync(join(folder, backend)) ? ["--resume"] : []),
   ]).at(-1);
   console.log(
     `${backend}: ${summary.cases} cases, ${summary.findings.length} findings, ${Object.keys(summary.coverage.passes.exercised).length} transformers fired`,
@@ -103,9 +160,11 @@ const findings = ["ort", "ort@1.23.2", "ort@1.20.1"].flatMap((backend) => {
   return summary.findings.map(({ path }) => [readFinding(join(path, "finding.json")), readStoredCase(path).model]);
 });
 
-const found = Object.entries(BUGS).filter(([name, tests]) => {
-  const [match] = findings.find(([finding, model]) => tests.every((test) => test(finding, model))) ?? [];
-  console.log(`${name.padEnd(40)} ${match ? `${match.backend} ${match.id}` : "MISSED"}`);
-  return match;
-});
-console.log(`${found.length} of ${Object.keys(BUGS).length} rediscovered`);
+for (const [title, bugs] of Object.entries({ "corpus/ort-bugs": BUGS, "users' reports": USER_BUGS })) {
+  const found = Object.entries(bugs).filter(([name, tests]) => {
+    const [match] = findings.find(([finding, model]) => tests.every((test) => test(finding, model))) ?? [];
+    console.log(`${name.padEnd(40)} ${match ? `${match.backend} ${match.id}, ${match.count} times` : "MISSED"}`);
+    return match;
+  });
+  console.log(`${title}: ${found.length} of ${Object.keys(bugs).length} rediscovered`);
+}

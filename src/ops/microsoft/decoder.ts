@@ -200,7 +200,7 @@ export const GroupQueryAttention: Composed = {
         past(),
         past(),
         draft.given("int32", [batch], lasts),
-        draft.given("int32", rng.pick([[], [1]]), [total]),
+        draft.constant("int32", rng.pick([[], [1]]), [total]),
         ...(rotates ? drawTables(draft, subject, total + offset, 8) : [undefined, undefined]),
         rotates && rng.chance(0.3) ? draft.given("int64", [batch, tokens], positions) : undefined,
         drawBias(draft, subject, [batch, heads, tokens, total]),

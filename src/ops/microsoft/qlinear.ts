@@ -68,6 +68,7 @@ export const QLinearSoftmax = unary("QLinearSoftmax", {
   ranks: [1, 5],
   apply(b, call, real) {
     const axis = call.axis();
+    demand(call.number("opset") > 0, "there is no such opset");
     // Before opset 13, Softmax takes the axes from `axis` on as one.
     const rows = call.number("opset") < 13 ? reshapedTo(b, real, [...real.shape.slice(0, axis), -1]) : real;
     demand(b.opset >= 13 || axis === rows.shape.length - 1, "the opset has no such Softmax");
