@@ -2,12 +2,22 @@
 import { PATTERNS } from "../dist/generators/patterns/table.js";
 import { MUTATIONS } from "../dist/generators/patterns/mutate.js";
 import { REWRITES } from "../dist/generators/rewrites/table.js";
+import { versionsOf } from "../dist/graph/signature.js";
+import signatures from "../dist/graph/signatures.json" with { type: "json" };
 import { allowance } from "../dist/ops/allowance.js";
 import { DRAWN_OPS, OPERATORS } from "../dist/ops/table.js";
 
 const table = (headings, rows) =>
   [headings, headings.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
 const siteOf = ({ ops }) => (!ops ? "any value" : ops.length > 9 ? "elementwise operators" : ops.join(", "));
+const SITES = { spellOut: "an operator with a body", fuse: "the parts of one", roll: "an unrolled If, Loop or Scan" };
+const withBodies = DRAWN_OPS.filter((op) => OPERATORS.get(op).body);
+const standard = new Set(
+  signatures
+    .map(([op]) => op)
+    .filter((op) => typeof op === "string")
+    .filter((op) => versionsOf(op).some(({ vendor }) => !vendor)),
+);
 
 console.log(`# Operators, rewrites, patterns and allowances
 
@@ -17,7 +27,11 @@ console.log(`# Operators, rewrites, patterns and allowances
 
 ${DRAWN_OPS.join(", ")}.
 
-These deprecated ones have envelopes too, but are not generated: ${[...OPERATORS.keys()].filter((op) => !DRAWN_OPS.includes(op)).join(", ")}.
+These have envelopes too, but are not generated: ${[...OPERATORS.keys()].filter((op) => !DRAWN_OPS.includes(op)).join(", ")}.
+
+These have a body, which spells them out in other operators: ${withBodies.join(", ")}.
+
+These operators of ONNX have no envelope: ${[...standard].filter((op) => !OPERATORS.has(op)).join(", ")}.
 
 ## ${REWRITES.size} rewrites
 
@@ -25,7 +39,7 @@ These deprecated ones have envelopes too, but are not generated: ${[...OPERATORS
 
 ${table(
   ["Rewrite", "Keeps", "At", "When"],
-  [...REWRITES].map(([name, rewrite]) => [name, rewrite.preserves, siteOf(rewrite), rewrite.when]),
+  [...REWRITES].map(([name, rewrite]) => [name, rewrite.preserves, SITES[name] ?? siteOf(rewrite), rewrite.when]),
 )}
 
 ## ${PATTERNS.size} patterns

@@ -26,13 +26,15 @@ export function formComplaint(node: Node, signature: Signature): string | undefi
 /** What is wrong with the element types of operands, if anything. */
 export function typeComplaint(
   operands: readonly Operand[],
-  types: readonly (Pick<TensorType, "dtype"> | undefined)[],
+  types: readonly (Pick<TensorType, "dtype" | "container"> | undefined)[],
 ): string | undefined {
   const bound: Record<string, DType> = {};
   for (let at = 0; at < types.length; at++) {
     const [dtype, operand] = [types[at]?.dtype, operandAt(operands, at)];
     if (!dtype || !operand) continue;
-    if (!operand.dtypes.includes(dtype)) return `${operand.name} can't be ${dtype}`;
+    const container = types[at]!.container;
+    if (!operand[container ? (`${container}s` as const) : "dtypes"].includes(dtype))
+      return `${operand.name} can't be ${container ? `${container === "optional" ? "an" : "a"} ${container} of ` : ""}${dtype}`;
     if (operand.variable && (bound[operand.variable] ??= dtype) !== dtype)
       return `it mixes ${bound[operand.variable]} and ${dtype}`;
   }

@@ -8,7 +8,7 @@ import {
   readsOf,
   subgraphsOf,
 } from "../graph/graph.js";
-import { NEWEST_OPSET, type Operand, operandAt, signatureOf } from "../graph/signature.js";
+import { NEWEST_OPSET, signatureOf } from "../graph/signature.js";
 import { nameText, nodeLabel, portText } from "../graph/text.js";
 import { fitsPort, formComplaint, typeComplaint } from "../graph/validate.js";
 import { asRead } from "../ops/interval/stored.js";
@@ -80,17 +80,6 @@ function runSubgraph(
   return results;
 }
 
-function valueComplaint(operands: readonly Operand[], values: readonly (Envelope | undefined)[]): string | undefined {
-  for (const [at, value] of values.entries()) {
-    const operand = value?.container && operandAt(operands, at);
-    if (operand && !operand[`${value.container}s`].includes(value.dtype)) return `${operand.name} can't be a container`;
-  }
-  return typeComplaint(
-    operands,
-    values.map((value) => (value?.container ? undefined : value)),
-  );
-}
-
 export interface EvaluationOptions {
   /** Whether small results are kept for the next evaluation of the same node. */
   readonly remember?: boolean;
@@ -128,7 +117,7 @@ export function evaluateNode(
     if (known.reads.every((old, at) => (old && reads[at] ? sameEnvelope(old, reads[at]) : old === reads[at])))
       return known.results;
   }
-  const complaint = formComplaint(node, signature) ?? valueComplaint(signature.inputs, inputs);
+  const complaint = formComplaint(node, signature) ?? typeComplaint(signature.inputs, inputs);
   if (complaint) throw signature.vendor ? new NoResult("no-envelope", complaint) : new InvalidNode(complaint);
   const run: Call["run"] = (subgraph, given = []) =>
     runSubgraph(subgraph, given, lookup, { remember: false, profile, onRun, work: (work ??= { left: SUBGRAPH_WORK }) });
@@ -138,7 +127,7 @@ export function evaluateNode(
   const evaluated = profile && computes ? evaluateProfiled(operator, call, profile) : operator.evaluate(call);
   const results = Array.isArray(evaluated) ? evaluated.slice(0, node.outputs.length) : [evaluated];
   const resultComplaint =
-    results.length < node.outputs.length ? "it has too many outputs" : valueComplaint(signature.outputs, results);
+    results.length < node.outputs.length ? "it has too many outputs" : typeComplaint(signature.outputs, results);
   if (resultComplaint) throw new InvalidNode(resultComplaint);
   const isSmall = (envelope?: Envelope): boolean =>
     !envelope || (!envelope.container && sizeOf(envelope.shape) <= REMEMBERED_ELEMENTS);

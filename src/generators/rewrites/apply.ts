@@ -100,7 +100,7 @@ export class Rewriting {
       need(
         rewrite.preserves === "bits" ||
           [...replacements.values()].some(({ dtype }) => isFloat(dtype)) ||
-          sketch.values.every(({ envelope }) => isExact(envelope)),
+          sketch.values.every(({ dtype, envelope }) => isFloat(dtype) || isExact(envelope)),
       );
       return replacements;
     });
