@@ -13,7 +13,7 @@ import { examine } from "../oracles/examine.js";
 import { judge, NotEquivalent } from "../oracles/judge.js";
 import { type BackendOptions, withSettings } from "../oracles/runner.js";
 import { shrinkable } from "../oracles/shrinkable.js";
-import { isFinding, type Judgement } from "../oracles/verdict.js";
+import { isFinding, type Judgement, type RunName } from "../oracles/verdict.js";
 import { InputError, messageOf } from "../tensor/input-error.js";
 import { type CaseSource, caseSource } from "./cases.js";
 import { optionsAt, runsAt } from "./conditions.js";
@@ -116,8 +116,15 @@ interface Pursuit {
 }
 
 /** Two runs differ where the envelopes are too wide to tell, so the case is examined as a real model is. */
-async function pursued(subject: Case, backend: Backend, options: BackendOptions): Promise<Pursuit> {
-  const runner = withSettings(backend, { options });
+async function pursued(
+  subject: Case,
+  backend: Backend,
+  options: BackendOptions,
+  runs: readonly RunName[],
+): Promise<Pursuit> {
+  const runner = withSettings(backend, { options }, [
+    ...new Set([backend.configs[0], ...runs.map(({ config }) => config)]),
+  ]);
   const examination = await examine(subject, runner, { isDerived: true });
   const { faults, excerpts, models } = examination;
   const cutOut = excerpts && (await shrinkable(subject, examination, runner));
@@ -134,7 +141,9 @@ async function enter(
   const { tally } = batch;
   const options = optionsAt(plan, index, backend.set);
   const isOpen = judgement.verdict === "precision" && !judgement.difference!.againstExact;
-  const { models, doubt, proved }: Pursuit = isOpen ? await pursued(pair.subject, backend, options) : { models: 0 };
+  const { models, doubt, proved }: Pursuit = isOpen
+    ? await pursued(pair.subject, backend, options, judgement.difference!.runs)
+    : { models: 0 };
   const failure = proved ?? { subject: pair.subject, judgement };
   if (doubt !== undefined) {
     tally.suspected++;
@@ -220,7 +229,7 @@ export const triage = ({ assignment, task }: { assignment: Assignment; task: Tri
     const failure = {
       subject,
       judgement,
-      ...(task.isCutOut && (await pursued(subject, backend, drawn)).proved),
+      ...(task.isCutOut && (await pursued(subject, backend, drawn, [fault!])).proved),
       options: drawn,
       recipe: assignment.from && fault ? undefined : recipe,
       support: plan.support,

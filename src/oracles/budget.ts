@@ -25,8 +25,11 @@ export type Shapes = ReadonlyMap<string, Shape>;
 const sizeIn = (shapes: Shapes, names: readonly string[]): number =>
   names.reduce((sum, name) => sum + sizeOf(shapes.get(name) ?? [0]), 0);
 
+export const isMatrixProduct = ({ op }: Node): boolean => /Conv|MatMul|Gemm|Einsum|Attention/.test(op);
+
 /** The work that the sizes of a node's operands and results don't show. */
-function innerNanoseconds({ op, inputs, outputs, attrs }: Node, shapes: Shapes): number {
+function innerNanoseconds(node: Node, shapes: Shapes): number {
+  const { op, inputs, outputs, attrs } = node;
   const [first = [], result = [0]] = [shapes.get(inputs[0]), shapes.get(outputs[0])];
   if (op.endsWith("Pool") && Array.isArray(attrs.kernel_shape))
     return sizeOf(result) * sizeOf(attrs.kernel_shape as Shape) * NANOSECONDS.tap;
@@ -37,7 +40,7 @@ function innerNanoseconds({ op, inputs, outputs, attrs }: Node, shapes: Shapes):
     return taps * (NANOSECONDS.product + NANOSECONDS.tap / channels);
   }
   const terms = op === "Gemm" && attrs.transA ? first[0] : first.at(-1);
-  return /MatMul|Gemm|Einsum|Attention/.test(op) ? sizeOf(result) * (terms ?? 1) * NANOSECONDS.product : 0;
+  return isMatrixProduct(node) ? sizeOf(result) * (terms ?? 1) * NANOSECONDS.product : 0;
 }
 
 export function costOf(node: Node, shapes: Shapes): Budget {

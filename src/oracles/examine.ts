@@ -15,8 +15,8 @@ import { type Bounded, type Bounds, boundsOf, NotEquivalent, type Plan, planOf }
 import type { Outcome, Runner } from "./runner.js";
 import { type Fault, gravestFirst, type Judgement, MOSTLY, outranks, SIDES } from "./verdict.js";
 
-/** Over more levels than this, envelopes are likely to be blind, and are worth no more than a moment. */
-const SHALLOW = { levels: 12, seconds: 0.5 };
+/** A deep model's own envelopes are likely to be blind, and are worth no more than this. */
+const DEEP_SECONDS = 0.5;
 /** Outputs that are this tight need no inquiry. */
 const SETTLED = 0.9;
 
@@ -44,11 +44,9 @@ export interface Examination extends Judgement {
   readonly wholeCost: Budget;
 }
 
-const isShallow = ({ levels }: Probe): boolean => levels.count <= SHALLOW.levels;
-
 function isWorthBounding(probe: Probe): boolean {
   const cost = costOfWhole(probe.graph, probe.shapes);
-  return fits(cost, probe.options.budget) && (isShallow(probe) || cost.seconds <= SHALLOW.seconds);
+  return fits(cost, probe.options.budget) && (probe.levels.isShallow() || cost.seconds <= DEEP_SECONDS);
 }
 
 /** One job at a time, as each may hold a large model. */
@@ -119,7 +117,11 @@ async function judgeRuns(
     const { bounded, job } = plan.steps[at];
     const inquiry = inquiries[plan.sides.indexOf(bounded)];
     // A wrong kernel is wrong in every configuration, and a shallow graph's own envelopes have said all.
-    if (outcome.kind !== "ran" || inquiry.vouched.proofs.length > 0 || (faults.length > 0 && isShallow(inquiry.probe)))
+    if (
+      outcome.kind !== "ran" ||
+      inquiry.vouched.proofs.length > 0 ||
+      (faults.length > 0 && inquiry.probe.levels.isShallow())
+    )
       continue;
     const outputs = new Map([...outcome.outputs].filter(([name]) => faults.length > 0 || !isSettled(bounded, name)));
     const { proofs, suspected, departure, judged } = await inquiry.judgeRun(job.config, outputs);
@@ -137,13 +139,14 @@ async function compared(
   { sides }: Plan,
   { isDerived }: ExamineOptions,
 ): Promise<{ agreement?: Agreement; suspected?: Fault }> {
-  // Regrouping may move an overflow or a NaN, which no noise shows. Envelopes do, as long as they see.
-  const seesAll = (output: string): boolean =>
-    sides.every(({ envelopes }) => envelopes.has(output)) && isShallow(model.probe) && isShallow(equivalent.probe);
-  const agreement = await agreementOf(
-    [model, equivalent],
-    (output, distance) => sides.every((side) => isSettled(side, output)) || (distance === Infinity && seesAll(output)),
-  );
+  // Regrouping may move an overflow or cancel otherwise, which noise can miss. Envelopes don't, as long as they see.
+  const isLegal = (output: string, distance: number): boolean =>
+    sides.every((side) => isSettled(side, output)) ||
+    [model, equivalent].every(
+      ({ probe: { levels } }, at) =>
+        sides[at].envelopes.has(output) && (distance === Infinity ? levels.isShallow() : levels.staysSighted()),
+    );
+  const agreement = await agreementOf([model, equivalent], isLegal);
   if (agreement?.within !== "no") return { agreement };
   const { output, noise = 0 } = agreement;
   if (isDerived) {

@@ -1,5 +1,9 @@
 // Where a model can be cut. A compiler must store a value that is an output, so exposing one ends every fusion there.
 import { type Graph, type Node, readsOf } from "../../graph/graph.js";
+import { isMatrixProduct } from "../budget.js";
+
+/** Over more levels than this, an envelope is likely to be blind. */
+const SHALLOW_LEVELS = 12;
 
 /** From the first level up to, but not including, the second. */
 export type Span = readonly [number, number];
@@ -68,7 +72,18 @@ export class Levels {
   spanOf(nodes: readonly Node[], margin = 0): Span {
     const own = nodes.map((node) => this.ofNode(node)).filter((level) => level >= 0);
     if (own.length === 0) return [0, 0];
-    return [Math.max(0, Math.min(...own) - margin), Math.min(this.count, Math.max(...own) + 1 + margin)];
+    const [least, most] = [own.reduce((a, b) => Math.min(a, b)), own.reduce((a, b) => Math.max(a, b))];
+    return [Math.max(0, least - margin), Math.min(this.count, most + 1 + margin)];
+  }
+
+  isShallow(nodes = this.flowing): boolean {
+    const [start, end] = this.spanOf(nodes);
+    return end - start <= SHALLOW_LEVELS;
+  }
+
+  /** Whether an envelope over these nodes is wide only where it allows something, and not from worst cases piling up. */
+  staysSighted(nodes = this.flowing): boolean {
+    return this.isShallow(nodes) && new Set(nodes.filter(isMatrixProduct).map((node) => this.ofNode(node))).size <= 1;
   }
 
   /** The values that are computed before a level that `isCut` picks, and read at or after it. */

@@ -1,10 +1,10 @@
 // Measures what rounding alone can do: the model is run a few times with every rounded result moved a little, and
 // the noise of a value is how far that moved it. It needs no envelope, and runs at the backend's speed.
 import { type Node, portOf, readsOf } from "../../graph/graph.js";
-import { isFloat, TYPES } from "../../tensor/dtype.js";
+import { FLOATS, isFloat, TYPES } from "../../tensor/dtype.js";
 import { mayBeNaN } from "../../tensor/envelope.js";
 import { Rng } from "../../tensor/rng.js";
-import { numbersOf, type Tensor, tensorOf } from "../../tensor/tensor.js";
+import { numbersOf, type Tensor, tensorOf, type Tensors } from "../../tensor/tensor.js";
 import { tightShare } from "../../tensor/tightness.js";
 import { downstreamOf } from "../random.js";
 import { distanceOf, typicalOf } from "./distance.js";
@@ -28,6 +28,8 @@ export const isFarBeyond = (distance: number, noise: number | undefined): boolea
 /** By value: how far each element is moved at most. */
 type Moves = Map<string, Float64Array>;
 
+const canAdd = ({ dtype }: Tensor): boolean => FLOATS.includes(dtype);
+
 const roundingOf = ({ dtype }: Tensor): number => ROUNDINGS * TYPES[dtype].precision!.unit;
 
 function roundingMoves(tensor: Tensor): Float64Array {
@@ -46,7 +48,7 @@ const isMultipleOf = (step: number, tensor: Tensor): boolean =>
 const roundedResults = ({ levels }: Probe, { values, exact, arbitrary }: Vouched): [string, Tensor][] =>
   [...values].filter(([name, tensor]) => {
     const producer = levels.producerOf(name);
-    if (!producer || !isFloat(tensor.dtype) || exact.has(producer) || arbitrary.has(name)) return false;
+    if (!producer || !canAdd(tensor) || exact.has(producer) || arbitrary.has(name)) return false;
     return !(levels.fixed.has(name) && isMultipleOf(2 ** -6, tensor));
   });
 
@@ -63,6 +65,14 @@ function* stirrings(): Generator<() => number> {
   }
 }
 
+/** Moved inputs show the cancellation inside the first nodes. Whole numbers may be counts or masks. */
+function stirredInput(tensor: Tensor, next: () => number): Tensor {
+  if (!canAdd(tensor) || isMultipleOf(1, tensor)) return tensor;
+  const reach = roundingMoves(tensor);
+  const moved = numbersOf(tensor).map((value, i) => value + reach[i] * next());
+  return tensorOf(tensor.dtype, tensor.shape, moved);
+}
+
 async function noiseUnder(probe: Probe, { values, arbitrary }: Vouched, moves: Moves): Promise<Noise> {
   const { graph, inputs, options } = probe;
   const move = probe.namer("move");
@@ -70,41 +80,27 @@ async function noiseUnder(probe: Probe, { values, arbitrary }: Vouched, moves: M
     { op: "Add", inputs: [before, move(name)], outputs: [name], attrs: {} },
   ]);
   const ports = [...moves.keys()].map((name) => portOf(move(name), values.get(name)!));
-  const stirred = { ...graph, nodes, inputs: [...graph.inputs, ...ports] };
+  const model = { ...graph, nodes, inputs: [...graph.inputs, ...ports] };
+  const dataSetFor = (next: () => number): Tensors =>
+    new Map([
+      ...[...inputs].map(([name, tensor]) => [name, stirredInput(tensor, next)] as const),
+      ...[...moves].map(([name, reach]) => {
+        const [{ dtype, shape }, moved] = [values.get(name)!, reach.map((most) => most * next())];
+        return [move(name), tensorOf(dtype, shape, moved)] as const;
+      }),
+    ]);
   const watched = [...values.keys()].filter((name) => !arbitrary.has(name));
+  const elements = watched.reduce((sum, name) => sum + values.get(name)!.data.length, 1);
   const noise = new Map<string, number>();
-  for (const next of stirrings()) {
+  for (const open = [...stirrings()]; open.length > 0;) {
     options.onActivity?.("measuring the noise");
-    const fed = new Map(inputs);
-    for (const [name, reach] of moves) {
-      const { dtype, shape } = values.get(name)!;
-      fed.set(
-        move(name),
-        tensorOf(
-          dtype,
-          shape,
-          reach.map((most) => most * next()),
-        ),
-      );
-    }
-    // Moved inputs show the cancellation inside the first nodes. Whole numbers may be counts or masks.
-    for (const [name, tensor] of inputs) {
-      if (!isFloat(tensor.dtype) || isMultipleOf(1, tensor)) continue;
-      const reach = roundingMoves(tensor);
-      fed.set(
-        name,
-        tensorOf(
-          tensor.dtype,
-          tensor.shape,
-          numbersOf(tensor).map((value, i) => value + reach[i] * next()),
-        ),
-      );
-    }
-    const shown = await probe.show(watched, undefined, stirred, fed);
+    const earlier = open.splice(0, Math.max(1, probe.capacity / elements)).map(dataSetFor);
+    const runs = await probe.showAll(watched, undefined, { model, inputs: earlier.pop()!, earlier });
     // A shape or an index may depend on a rounding, and then anything can follow.
-    if (!shown) return new Map();
-    for (const name of watched.filter((each) => shown.has(each)))
-      noise.set(name, Math.max(noise.get(name) ?? 0, distanceOf(values.get(name)!, shown.get(name)!)));
+    if (!runs) return new Map();
+    for (const shown of runs)
+      for (const name of watched.filter((each) => shown.has(each)))
+        noise.set(name, Math.max(noise.get(name) ?? 0, distanceOf(values.get(name)!, shown.get(name)!)));
   }
   return noise;
 }

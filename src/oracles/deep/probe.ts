@@ -1,9 +1,8 @@
 // Runs a user's own model with more of its values as outputs.
 import { namesOf } from "../../graph/edit.js";
 import { elementTypesOf } from "../../graph/element-types.js";
-import { type Graph, inputsOf, type Node, type Port, portOf } from "../../graph/graph.js";
+import { type Case, type Graph, type Node, type Port, portOf } from "../../graph/graph.js";
 import { operandAt, signatureOf } from "../../graph/signature.js";
-import { encodeModel } from "../../onnx/encode.js";
 import { COMMON_DTYPES, type DType } from "../../tensor/dtype.js";
 import { type Shape, sizeOf } from "../../tensor/shape.js";
 import { numbersOf, type Tensors } from "../../tensor/tensor.js";
@@ -11,7 +10,7 @@ import type { Budget } from "../budget.js";
 import { exposing } from "../excerpt.js";
 import { type Outline, outline } from "../outline.js";
 import { randomNodesOf } from "../random.js";
-import type { Runner } from "../runner.js";
+import { jobOf, type Runner } from "../runner.js";
 import type { Side } from "../verdict.js";
 import { Levels } from "./levels.js";
 
@@ -105,7 +104,7 @@ export class Probe {
       { op: "Reshape", inputs: [before, shapeName(name)], outputs: [name], attrs: {} },
     ]);
     const ports = unknown.map((name): Port => ({ name: shapeName(name), dtype: "int64", shape: [""] }));
-    const shown = await this.run(exposing(measuring, ports));
+    const [shown] = (await this.#run({ model: exposing(measuring, ports), inputs: this.inputs })) ?? [];
     for (const name of unknown) {
       const dims = shown?.get(shapeName(name));
       if (dims) this.shapes.set(name, [...numbersOf(dims)]);
@@ -132,17 +131,17 @@ export class Probe {
   }
 
   /** The outputs and as many of these values as can be shown, or nothing if the backend fails. */
-  async show(
-    names: readonly string[],
-    config = this.runner.configs[0],
-    graph = this.graph,
-    inputs = this.inputs,
-  ): Promise<Tensors | undefined> {
+  async show(names: readonly string[], config?: string, subject: Case = this.#own): Promise<Tensors | undefined> {
+    return (await this.showAll(names, config, subject))?.at(-1);
+  }
+
+  /** The same for each of the data sets of `subject`. */
+  async showAll(names: readonly string[], config: string | undefined, subject: Case): Promise<Tensors[] | undefined> {
     const wanted = [...new Set(names)].filter((name) => this.canShow(name));
     // A declared shape tells the optimizer more than the user's model does, so types are left open where they may be.
     for (const typed of this.#needsTypes === undefined ? [false, true] : [this.#needsTypes]) {
       const ports = wanted.flatMap((name) => (typed ? this.#typedPort(name) : untyped(name)));
-      const shown = await this.run(exposing(graph, ports), config, inputs);
+      const shown = await this.#run({ ...subject, model: exposing(subject.model, ports) }, config);
       if (!shown) continue;
       if (wanted.length > 0) this.#needsTypes = typed;
       return shown;
@@ -150,14 +149,17 @@ export class Probe {
     return undefined;
   }
 
+  get #own(): Case {
+    return { model: this.graph, inputs: this.inputs };
+  }
+
   /** A failure says nothing of the user's model, as this is another. */
-  async run(graph: Graph, config = this.runner.configs[0], inputs = this.inputs): Promise<Tensors | undefined> {
+  async #run(subject: Case, config = this.runner.configs[0]): Promise<Tensors[] | undefined> {
     if (this.#hasHung) return undefined;
     this.models++;
-    const [outcome] = await this.runner.run([
-      { model: encodeModel(graph), inputs: inputsOf(graph, inputs), config, runs: 1 },
-    ]);
+    const [outcome] = await this.runner.run([{ ...jobOf(subject), config, runs: 1 }]);
     this.#hasHung = outcome.kind === "hang";
-    return outcome.kind === "ran" ? outcome.outputs : undefined;
+    const results = [...(outcome.earlier ?? []), outcome];
+    return results.every((result) => result.kind === "ran") ? results.map(({ outputs }) => outputs) : undefined;
   }
 }

@@ -34,14 +34,12 @@ const SWEEPS = {
 const INTERVAL_COST = 3;
 /** A model whose envelopes take less than this is swept thoroughly. */
 const CHEAP_SECONDS = 0.15;
-/** An envelope that is too wide over more levels than this went blind, and allows nothing on purpose. */
-const SIGHTED_LEVELS = 12;
 
 type Test<T> = (shown: Tensors, span: Span) => T | undefined;
 
 /** Where a difference first leaves the noise. */
 export interface Departure extends Site {
-  /** The stretch is short, and its envelope holds the value. */
+  /** The envelope holds the value, and not just because it is blind. */
   readonly isAllowed: boolean;
 }
 
@@ -94,18 +92,18 @@ export class Prover {
     const found = await this.#narrowed(span, (shown, [start, end]) => {
       const name = departed(shown);
       if (name === undefined || levels.of(name) < start || levels.of(name) >= end) return undefined;
-      return { name, shown, depth: end - start };
+      return { name, shown };
     });
     if (!found) return undefined;
-    const { name, shown, depth } = found;
+    const { name, shown } = found;
     const given = this.#withFixed(shown);
-    const bound = [...walk(this.probe, given, [name], this.vouched.unrounded)].find(isBound);
+    const targets = this.#barriers.has(levels.producerOf(name)!) ? [] : [name];
+    const bound = [...walk(this.probe, given, targets, this.vouched.unrounded)].find(isBound);
     if (bound?.kind === "outside") this.proofs.push(proofOf(this.probe, this.config, given, bound));
-    const isWhole = !this.#barriers.has(levels.producerOf(name)!);
-    return {
-      ...siteOf(this.probe, given, name),
-      isAllowed: bound?.kind === "inside" && isWhole && depth <= SIGHTED_LEVELS,
-    };
+    const site = siteOf(this.probe, given, name);
+    const isAllowed =
+      bound?.kind === "inside" && (levels.staysSighted(site.stretch) || tightShare(bound.envelope) >= MOSTLY);
+    return { ...site, isAllowed };
   }
 
   /** Judges the whole model stretch by stretch, which needs no difference to go by. */
@@ -227,15 +225,15 @@ export class Prover {
     const ends = probe.levels
       .crossing((level) => level === whole[1])
       .filter((name) => isOwn(name) && vouched.values.has(name));
-    const { model, inputs } = excerptFrom(
+    const part = excerptFrom(
       probe,
       given,
       ends.map((name) => portOf(name, vouched.values.get(name)!)),
     );
-    const computed = new Set(model.nodes.flatMap(({ outputs }) => outputs));
+    const computed = new Set(part.model.nodes.flatMap(({ outputs }) => outputs));
     return async (span) => {
       const names = [...this.#namesAt(span, () => false)].filter((name) => computed.has(name));
-      const shown = await probe.show(names, this.config, model, inputs);
+      const shown = await probe.show(names, this.config, part);
       return shown && new Map([...given, ...shown]);
     };
   }
