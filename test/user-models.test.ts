@@ -13,7 +13,7 @@ import { decodeModel } from "../src/onnx/decode.js";
 import { encodeModel, withMoreOutputs } from "../src/onnx/encode.js";
 import { analyze } from "../src/oracles/envelopes.js";
 import { shapeRuleOf } from "../src/oracles/outline-rules.js";
-import { outline } from "../src/oracles/outline.js";
+import { hasInvalidBranch, outline } from "../src/oracles/outline.js";
 import { signatureOf } from "../src/graph/signature.js";
 import { Call } from "../src/ops/operator.js";
 import { middleOf } from "../src/tensor/envelope.js";
@@ -266,11 +266,13 @@ describe("without bounding a graph", () => {
   test("its element types and shape rules agree with its envelopes", () => {
     let ruled = 0;
     for (let index = 0; index < 80; index++) {
-      const { graph, inputs } = generateCase("outline", index, { nodes: 8, support: EVERYTHING }).recipe;
+      const ops = index % 8 === 0 ? ["LSTM", "GRU", "com.microsoft.MatMulNBits", "Conv", "MaxPool"] : undefined;
+      const support = { ...EVERYTHING, domains: ["com.microsoft"] };
+      const { graph, inputs } = generateCase("outline", index, { nodes: ops ? 3 : 8, ops, support }).recipe;
       const [{ envelopes }, dtypes] = [analyze(graph, inputs), elementTypesOf(graph)];
       for (const each of graph.nodes) {
         const [result, rule] = [envelopes.get(each.outputs[0]), shapeRuleOf(each)];
-        if (dtypes.get(each.outputs[0])) expect(dtypes.get(each.outputs[0])).toBe(result!.dtype);
+        if (result && dtypes.get(each.outputs[0])) expect(dtypes.get(each.outputs[0])).toBe(result.dtype);
         if (!rule) continue;
         const call = new Call(
           each,
@@ -278,11 +280,30 @@ describe("without bounding a graph", () => {
           each.inputs.map((name) => envelopes.get(name)!),
           () => [],
         );
-        expect([each.op, rule(call)]).toEqual([each.op, result!.shape]);
+        for (const [at, name] of each.outputs.entries())
+          if (name) expect([each.op, rule(call, at)]).toEqual([each.op, envelopes.get(name)!.shape]);
         ruled++;
       }
     }
     expect(ruled).toBeGreaterThan(250);
+  });
+
+  test("a large tensor keeps its shape through a sequence", () => {
+    const nodes = [node("SplitToSequence", ["x"], "s"), node("SequenceAt", ["s", "i"], "y")];
+    const constants = new Map([
+      ["x", filledTensor("float32", [2, 5000], 1)],
+      ["i", filledTensor("int64", [], 1)],
+    ]);
+    const { types } = outline({ opset: 17, inputs: [], outputs: [], nodes, constants }, new Map());
+    expect([types.get("s"), types.get("y")?.shape]).toEqual([undefined, [1, 5000]]);
+  });
+
+  test("a branch that isn't taken is seen not to fit its operands", () => {
+    const isInvalid = (attribute: object[]) => {
+      const { model: graph, inputs } = load(withElse([op("Concat", ["x"], "b", { attribute })]));
+      return hasInvalidBranch(graph, inputs);
+    };
+    expect([0n, 3n].map((i) => isInvalid([{ name: "axis", type: 2, i }]))).toEqual([false, true]);
   });
 
   test("the shapes of tensors at the limit are known", () => {

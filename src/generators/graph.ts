@@ -140,6 +140,8 @@ export class Drawing {
     const all = space.ops ?? drawnOpsOf(space.support);
     // A case that keeps to a few operators repeats them, and pairs them up, far more often.
     const favourites = space.ops ?? (rng.chance(0.5) ? COMMON_OPS : range(8).map(() => rng.pick(all)));
+    // Few operators take float8 or 4-bit integers, so chance alone seldom leads to them.
+    if (sketch.setting.dtypes.some(isNarrow) && rng.chance(0.6)) this.addPattern("narrowAndBack", rng.chance(0.3));
     for (let tries = 0; sketch.nodes.length < space.nodes && tries < 30 * space.nodes; tries++) {
       if (rng.chance(0.1)) this.addPattern(rng.pick(PATTERN_NAMES), rng.chance(0.6));
       else this.addNode(rng.pick(rng.chance(0.35) ? favourites : all));

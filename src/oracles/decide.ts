@@ -5,6 +5,7 @@ import { sameBits, sameType, type Tensors, typeText } from "../tensor/tensor.js"
 import { tightShare } from "../tensor/tightness.js";
 import { needlessNaN } from "./cancellation.js";
 import { elementNamed, elementText, sameBytes, widestDifference, witnessOf, witnessText } from "./compare.js";
+import { hasInvalidBranch } from "./outline.js";
 import type { Bounded, Plan } from "./plan.js";
 import { downstreamOf } from "./random.js";
 import type { Outcome } from "./runner.js";
@@ -110,16 +111,18 @@ function tightnessOf(sides: readonly Bounded[]): number {
 }
 
 /** The faults of one graph's runs, and why its errors were not counted if they weren't. */
-function faultsOfSide(runs: readonly Run[], plainest: string): { faults: Fault[]; doubt?: string } {
+function faultsOfSide(runs: readonly Run[], plainest: string, inputs: Tensors): { faults: Fault[]; doubt?: string } {
   const asWritten = runs[0]?.config === plainest ? runs[0].outcome.kind : undefined;
   const faults: Fault[] = [];
   let cleared: Tensors | undefined;
   let doubt: string | undefined;
+  // Behind a gap or in an untaken branch we can't vouch for the model, so a backend that rejects it may be right.
+  const isDoubted =
+    asWritten === "error" && (runs[0].bounded.gaps.length > 0 || hasInvalidBranch(runs[0].bounded.graph, inputs));
   for (const run of runs) {
     const fault = faultOf(run, cleared);
     if (!fault) cleared = run.outcome.kind === "ran" ? run.outcome.outputs : cleared;
-    // Behind a gap we can't vouch for the model, so a backend that rejects it outright may be right.
-    else if (fault.verdict === "error" && asWritten === "error" && run.bounded.gaps.length > 0)
+    else if (fault.verdict === "error" && isDoubted)
       doubt = `the backend rejects a model that equifuzz can't fully validate: ${fault.message}`;
     else if (fault.verdict === "error" && asWritten === "unsupported")
       faults.push({ ...fault, verdict: "unsupported" });
@@ -147,6 +150,7 @@ export function decide({ inputs, sides, steps, plainest }: Plan, outcomes: reado
     const own = faultsOfSide(
       runs.filter((run) => run.bounded === bounded),
       plainest,
+      inputs,
     );
     faults.push(...own.faults);
     reason = own.doubt ?? reason;

@@ -9,8 +9,8 @@ import { OPERATORS } from "../ops/table.js";
 import { sweepsOf } from "../ops/window.js";
 import { range, type Shape } from "../tensor/shape.js";
 
-/** The shape of each of a node's results. It reads the values of parameters, and only the shapes of the rest. */
-type ShapeRule = (call: Call) => Shape;
+/** The shape of a node's result. It reads the values of parameters, and only the shapes of the rest. */
+type ShapeRule = (call: Call, position: number) => Shape;
 
 const broadcast: ShapeRule = ({ inputs }) => commonShape(inputs.filter(Boolean).map(({ shape }) => shape));
 const same: ShapeRule = ({ x }) => x.shape;
@@ -58,9 +58,22 @@ function gemm(call: Call): Shape {
   return product(a, b);
 }
 
+/** The first result has every step's state, and the others the last step's. */
+function recurrent(call: Call, position: number): Shape {
+  const [batchFirst, [directions, , hidden]] = [call.flag("layout"), call.inputs[2].shape];
+  const [steps, batch, width] = batchFirst ? [1, 0, 2].map((axis) => call.x.shape[axis]) : call.x.shape;
+  demand(call.x.shape.length === 3 && width === call.inputs[1].shape[2], "the weights don't match the input");
+  const every = position === 0 ? [steps] : [];
+  return batchFirst ? [batch, ...every, directions, hidden] : [...every, directions, batch, hidden];
+}
+
 const RULES: readonly (readonly [ops: RegExp, rule: ShapeRule])[] = [
   [/^(Cast|CastLike|QuantizeLinear|DequantizeLinear|Softmax|LogSoftmax|CumSum|Trilu|LRN|\w+Normalization)$/, same],
-  [/^MatMul(Integer)?$/, ({ inputs: [a, b] }) => product(a.shape, b.shape)],
+  [
+    /^MatMul(Integer)?$|\.(DynamicQuantizeMatMul|MatMulIntegerToFloat)$/,
+    ({ inputs: [a, b] }) => product(a.shape, b.shape),
+  ],
+  [/\.MatMulNBits$/, (call) => product(call.x.shape, [call.number("K"), call.number("N")])],
   [/^Gemm$/, gemm],
   [/^Conv(Integer)?$/, (call) => convolved(call, call.inputs[1].shape)],
   [/^(Max|Average|Lp)Pool$/, (call) => windowed(call, call.x.shape[1], call.list("kernel_shape"))],
@@ -78,6 +91,7 @@ const RULES: readonly (readonly [ops: RegExp, rule: ShapeRule])[] = [
 const ELEMENTWISE = new Set<unknown>([activation, binary, elementary].flatMap((file) => Object.values(file)));
 
 export function shapeRuleOf({ op, outputs }: Node): ShapeRule | undefined {
+  if (/^(LSTM|GRU|RNN)$/.test(op)) return recurrent;
   if (outputs.length !== 1 || !OPERATORS.has(op)) return undefined;
   return ELEMENTWISE.has(OPERATORS.get(op)) ? broadcast : RULES.find(([ops]) => ops.test(op))?.[1];
 }

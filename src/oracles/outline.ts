@@ -1,7 +1,7 @@
 // The types and shapes of a graph's values, at a small part of the cost of bounding them. Small values are evaluated,
 // as shapes and indices are computed from them. A large one, and all that depends on it, is hollow: only its type is kept.
 import { resultTypes } from "../graph/element-types.js";
-import { type Graph, hasSubgraphs, type Node, readsOf } from "../graph/graph.js";
+import { allNodes, type Graph, hasBranches, hasSubgraphs, type Node, readsOf, subgraphsOf } from "../graph/graph.js";
 import { signatureOf } from "../graph/signature.js";
 import { nodeLabel } from "../graph/text.js";
 import { Call, InvalidNode, NoResult } from "../ops/operator.js";
@@ -31,8 +31,17 @@ const SHAPED_BY_DATA = /^(NonZero|Compress|Unique|NonMaxSuppression)$/;
 type Value = Envelope | TensorType;
 type Lookup = (name: string) => Value | undefined;
 
-const isHollow = (value?: Value): boolean => value !== undefined && !("lo" in value);
-const hollow = ({ dtype, shape }: TensorType): TensorType => ({ dtype, shape });
+/** These keep their items, whose shapes are all that counts. */
+const hollowContainers = new WeakSet<Value>();
+
+const isHollow = (value?: Value): boolean => value !== undefined && (!("lo" in value) || hollowContainers.has(value));
+
+function hollow(value: Value): Value {
+  if (!value.container) return { dtype: value.dtype, shape: value.shape };
+  hollowContainers.add(value);
+  return value;
+}
+
 const stored = (tensor: Tensor): Value =>
   tensor.data.length > ELEMENTS.small ? hollow(tensor) : storedEnvelope(tensor);
 
@@ -44,27 +53,24 @@ function standIn(value: Value, unbounded = ELEMENTS.unbounded): Envelope {
   return envelopeFrom(dtype, shape, zeros, zeros);
 }
 
-function byRule(node: Node, opset: number, lookup: Lookup): Value[] | undefined {
+function byRule(node: Node, opset: number, lookup: Lookup): (Value | undefined)[] | undefined {
   const [rule, signature] = [shapeRuleOf(node), signatureOf(node.op, opset)];
   // Before opset 7, broadcasting had other rules.
   if (!rule || !signature || opset < 7) return undefined;
   const operands = node.inputs.map((name) => (name ? lookup(name) : undefined));
-  const [dtype] = resultTypes(
+  const dtypes = resultTypes(
     node,
     signature,
     operands.map((operand) => operand?.dtype),
   );
-  if (!dtype) return undefined;
-  const shape = rule(
-    new Call(
-      node,
-      signature,
-      operands.map((operand) => operand && standIn(operand, ELEMENTS.small)) as Envelope[],
-      () => [],
-    ),
-  );
-  checkedSize(shape);
-  return [{ dtype, shape }];
+  if (node.outputs.some((name, at) => name && !dtypes[at])) return undefined;
+  const standIns = operands.map((operand) => operand && standIn(operand, ELEMENTS.small));
+  const call = new Call(node, signature, standIns as Envelope[], () => []);
+  return dtypes.map((dtype, position) => {
+    const shape = rule(call, position);
+    checkedSize(shape);
+    return dtype && { dtype, shape };
+  });
 }
 
 function evaluated(node: Node, opset: number, lookup: Lookup, limit: number): Envelope[] | undefined {
@@ -77,14 +83,24 @@ function evaluated(node: Node, opset: number, lookup: Lookup, limit: number): En
   }
 }
 
-function resultsOf(node: Node, opset: number, lookup: Lookup, gaps: Gap[]): readonly (Value | undefined)[] {
+interface Walk {
+  readonly gaps: Gap[];
+  /** Whether the branches that aren't taken are looked into as well. */
+  readonly allBranches?: boolean;
+}
+
+function resultsOf(node: Node, opset: number, lookup: Lookup, walk: Walk): readonly (Value | undefined)[] {
   const reads = readsOf(node).map(lookup);
   if (reads.includes(undefined)) return [];
   if (node.op === "If") {
     const condition = standIn(reads[0]!);
-    if (!isExact(condition)) return [];
-    const branch = node.attrs[condition.lo[0] ? "then_branch" : "else_branch"] as Graph;
-    const values = valuesOf(branch, new Map(), gaps, lookup);
+    const branch = isExact(condition)
+      ? (node.attrs[condition.lo[0] ? "then_branch" : "else_branch"] as Graph)
+      : undefined;
+    for (const other of walk.allBranches ? subgraphsOf(node) : [])
+      if (other !== branch) valuesOf(other, new Map(), walk, lookup);
+    if (!branch) return [];
+    const values = valuesOf(branch, new Map(), walk, lookup);
     return branch.outputs.map(({ name }) => values.get(name));
   }
   const readsHollow = reads.some(isHollow) && !READS_ONLY_SHAPES.test(node.op);
@@ -99,13 +115,13 @@ function resultsOf(node: Node, opset: number, lookup: Lookup, gaps: Gap[]): read
   );
 }
 
-function valuesOf(graph: Graph, inputs: Tensors, gaps: Gap[], outer?: Lookup): Map<string, Value> {
+function valuesOf(graph: Graph, inputs: Tensors, walk: Walk, outer?: Lookup): Map<string, Value> {
   const values = new Map([...graph.constants].map(([name, tensor]) => [name, stored(tensor)]));
   for (const { name } of graph.inputs) if (inputs.has(name)) values.set(name, stored(inputs.get(name)!));
   const lookup: Lookup = (name) => values.get(name) ?? outer?.(name);
   for (const node of graph.nodes) {
     try {
-      resultsOf(node, graph.opset, lookup, gaps).forEach(
+      resultsOf(node, graph.opset, lookup, walk).forEach(
         (result, at) => result && values.set(node.outputs[at], result),
       );
     } catch (error) {
@@ -115,7 +131,7 @@ function valuesOf(graph: Graph, inputs: Tensors, gaps: Gap[], outer?: Lookup): M
       const isGuess = readsOf(node)
         .map(lookup)
         .some((value) => isHollow(value) && !isFloat(value!.dtype));
-      gaps.push({
+      walk.gaps.push({
         node,
         kind: isGuess && error.kind === "undefined" ? "undecidable" : error.kind,
         reason: error.message,
@@ -139,8 +155,20 @@ export function outline(graph: Graph, inputs: Tensors): Outline {
   const known = outlines.get(inputs) ?? new WeakMap<Graph, Outline>();
   if (!known.has(graph)) {
     const gaps: Gap[] = [];
-    const types = new Map([...valuesOf(graph, inputs, gaps)].map(([name, value]) => [name, hollow(value)]));
+    const tensors = [...valuesOf(graph, inputs, { gaps })].filter(([, { container }]) => !container);
+    const types = new Map(tensors.map(([name, value]) => [name, hollow(value)]));
     outlines.set(inputs, known.set(graph, { types, gaps }));
   }
   return known.get(graph)!;
+}
+
+/** Whether a branch that isn't taken doesn't fit its operands' shapes. A backend that infers those may reject it. */
+export function hasInvalidBranch(graph: Graph, inputs: Tensors): boolean {
+  try {
+    if (allNodes(graph).some(hasBranches)) valuesOf(graph, inputs, { gaps: [], allBranches: true });
+    return false;
+  } catch (error) {
+    if (error instanceof InvalidNode) return true;
+    throw error;
+  }
 }
