@@ -1,4 +1,5 @@
 // Plants each fault in turn, and runs a default campaign on it. Usage: planted.mjs [--time 40s] [--workers N] [--python PATH] [FAULT | none]...
+// With --together, all the named faults are planted at once, in one campaign.
 // `none` is the control, and exits with 1 on a false alarm. It needs a Python with onnx.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -14,6 +15,7 @@ const { values, positionals } = parseArgs({
   options: {
     time: { type: "string", default: "40s" },
     workers: { type: "string" },
+    together: { type: "boolean" },
     python: { type: "string", default: "python3" },
   },
 });
@@ -33,11 +35,14 @@ function campaign(name, PLANTED) {
 const checked = (findings, flags, env) =>
   findings.length > 0 ? equifuzz(["check", ...findings.map(({ path }) => path), ...flags], env) : [];
 
-/** A finding is a planted fault's if it has that operator, and goes away with the fault, even in filled memory. */
+const shared = values.together ? campaign("together", names.join()) : undefined;
+
+/** A finding is a planted fault's if it has that operator, fails with that fault alone, and passes with none. */
 function findingsOf(name) {
-  const findings = campaign(name, name).filter(({ ops }) => ops.includes(FAULTS[name].at.at(-1)));
+  const findings = (shared ?? campaign(name, name)).filter(({ ops }) => ops.includes(FAULTS[name].at.at(-1)));
   const sound = checked(findings, backend, { PLANTED: "", MALLOC_PERTURB_: String(MEMORY_FILLS.confirming) });
-  return findings.filter((_, at) => sound[at].faults.length === 0);
+  const alone = shared && checked(findings, backend, { PLANTED: name });
+  return findings.filter((_, at) => sound[at].faults.length === 0 && (alone?.[at].faults.length ?? 1) > 0);
 }
 
 /**
@@ -71,4 +76,4 @@ if (rows.length > 0)
   console.log(
     `${found.length} of ${rows.length} found, ${rows.filter((row) => row.length === 1).length} as one finding, at a median of ${median(found.map(([first]) => first.nodes))} nodes`,
   );
-if (positionals.length === 0 || positionals.includes("none")) control();
+if ((positionals.length === 0 && !shared) || positionals.includes("none")) control();

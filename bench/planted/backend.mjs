@@ -79,12 +79,21 @@ function strike({ throws, dies, hangs, leaks }) {
   for (const kept = []; hangs || leaks;) if (leaks) kept.push(Buffer.alloc(2 ** 26, 1));
 }
 
-function sabotaged(graph, sites, inputs) {
+/** `firsts` holds each node's first operand as it was in this compiled model's first run. */
+function sabotaged(graph, sites, inputs, firsts) {
   const { envelopes } = analyze(graph, new Map(Object.entries(inputs)));
   const constants = new Map(graph.constants);
   const nodes = graph.nodes.flatMap((node) => {
     const [x, y] = [node.inputs[0], node.outputs[0]].map((name) => envelopes.get(name));
-    const fault = y && sites.find((site) => site.node === node && (site.fault.when?.(x, y) ?? true))?.fault;
+    const own = y ? sites.filter((site) => site.node === node) : [];
+    if (own.length === 0) return [node];
+    const run = {
+      first: firsts.get(node),
+      operands: node.inputs.map((name) => envelopes.get(name)),
+      ports: node.inputs.map((name) => graph.inputs.find((port) => port.name === name)),
+    };
+    if (!run.first) firsts.set(node, x);
+    const fault = own.find((site) => site.fault.when?.(x, y, run) ?? true)?.fault;
     if (fault) strike(fault);
     return fault ? broken(node, y, fault, constants) : [node];
   });
@@ -108,10 +117,11 @@ export default {
     const sound = await ort.compile(bytes, "disabled", {});
     if (sites.length === 0) return sound;
     await sound.dispose();
+    const firsts = new Map();
     return {
       async run(inputs) {
         runs++;
-        const compiled = await ort.compile(sabotaged(graph, sites, inputs), "disabled", {});
+        const compiled = await ort.compile(sabotaged(graph, sites, inputs, firsts), "disabled", {});
         try {
           return compiled.run(inputs);
         } finally {

@@ -1,9 +1,11 @@
 // Faults to plant in a backend. `at` lists the operators, each feeding the next, and the last one goes wrong.
-// `when` narrows that down, and sees the last node's first operand and result. The rest says what goes wrong.
+// `when` narrows that down. It sees the last node's first operand and result, and the circumstances of the run.
+// The rest says what goes wrong.
 const size = ({ lo }) => lo.length;
 const rotated = (count) => Array.from({ length: count }, (_, at) => (at + 1) % count);
 const tailRepeated = (width) => (count) =>
   Array.from({ length: count }, (_, at) => (at < count - (count % width) ? at : at - width));
+const isNumeric = ({ dtype }) => dtype !== "bool";
 const several = (_, y) => size(y) > 1;
 
 export const FAULTS = {
@@ -75,4 +77,35 @@ export const FAULTS = {
   segfault: { kind: "crash", at: ["Relu", "Clip"], verdict: "crash", dies: "SIGSEGV" },
   "endless-loop": { kind: "hang", at: ["Sigmoid", "Reshape"], verdict: "hang", hangs: true },
   "runaway-memory": { kind: "crash", at: ["Softplus", "Tanh"], verdict: "crash", leaks: true },
+
+  "scratch-not-cleared": {
+    kind: "second run",
+    at: ["ReduceSum"],
+    when: (_, y, { first }) => first && isNumeric(y),
+    factor: 2,
+  },
+  "operand-cached": {
+    kind: "second run",
+    at: ["Sigmoid"],
+    when: (x, y, { first }) =>
+      first && size(y) > 1 && size(first) === size(x) && x.lo.some((value, at) => value !== first.lo[at]),
+    indices: rotated,
+  },
+  "plan-of-the-first-shape": {
+    kind: "changed shape",
+    at: ["Concat"],
+    when: (x, y, { first }) => first && size(first) !== size(x) && size(y) > 1,
+    indices: rotated,
+  },
+  "symbolic-one-not-broadcast": {
+    kind: "symbolic 1",
+    at: ["Mul"],
+    when: (_, y, { ports, operands }) =>
+      operands.some(({ shape }, at) =>
+        ports[at]?.shape.some(
+          (dim, axis) => typeof dim === "string" && shape[axis] === 1 && y.shape.at(axis - shape.length) > 1,
+        ),
+      ),
+    factor: 0,
+  },
 };

@@ -9,6 +9,7 @@ import { encodeModel } from "../../src/onnx/encode.js";
 import type { Job } from "../../src/oracles/runner.js";
 import { equifuzz, foldersIn, launch, PYTHON, pythonOf, readJson, scratch, start, until } from "../support/cli.js";
 import { caseOf, node, saved, vector } from "../support/models.js";
+import { plugIn } from "../support/plug-in.js";
 
 const [TVM, IREE] = ["tvm@0.27.0.post1", "iree@3.14.0"];
 const FOUNDING = foldersIn("corpus/founding");
@@ -106,7 +107,7 @@ describe("bugs that look alike", () => {
     [
       "ort@1.26.0",
       "ort-error-simplifiedlayernormfusion-06fab2",
-      () => "corpus/look-alikes/two-float16-layernorms-fail-to-load",
+      () => "corpus/user-bugs/two-float16-layernorms-fail-to-load",
     ],
   ])("on %s, another bug than %s is new", async (backend, confirmed, other) => {
     const found = [await minimized(join("findings/confirmed", confirmed), backend), await minimized(other(), backend)];
@@ -115,7 +116,7 @@ describe("bugs that look alike", () => {
   });
 
   test("a bug that has been fixed shrinks to a case that has been fixed", async () => {
-    const { path } = await minimized("corpus/look-alikes/qdq-softmax-int8-wraps", "ort@1.26.0");
+    const { path } = await minimized("corpus/user-bugs/qdq-softmax-int8-wraps", "ort@1.26.0");
     expect((await equifuzz(["replay", path, "--backend", "ort", "--json"])).last.verdict).toBe("ok");
   });
 });
@@ -228,6 +229,26 @@ describe("repro.py against PyPI's onnxruntime", () => {
     ["relu-clip-fusion-float64", "Unexpected data type for Clip"],
   ])("%s fails for the stated reason", async (name, reason) => {
     expect(await reproOf(join("corpus/ort-bugs", name), PYTHON)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining(reason),
+    });
+  });
+
+  test("one that needs the saved configuration fails for that reason", async () => {
+    const { code, stderr } = await reproOf("corpus/user-bugs/saved-external-shape-unreadable", PYTHON, [
+      "--configs",
+      "disabled,saved",
+    ]);
+    expect([code, stderr]).toEqual([1, expect.stringContaining("Cannot parse data from external tensors")]);
+  });
+
+  test.each([
+    ["wrong result", { onCompile: "let first", onRun: "y.data.set((first ??= y.data.slice()))" }],
+    ["a run changed its inputs", { declares: "keepsInputs: true", onRun: "inputs.x.data[0] += 1" }],
+  ])("a JavaScript backend's fault over several runs: %s", async (reason, fault) => {
+    const subject = caseOf([node("Neg", ["x"], "y")], { x: vector("float32", 1, 2) });
+    const folder = saved({ ...subject, earlier: [new Map([["x", vector("float32", 3, 4)]])] });
+    expect(await reproOf(folder, PYTHON, ["--backend", plugIn(fault)])).toMatchObject({
       code: 1,
       stderr: expect.stringContaining(reason),
     });

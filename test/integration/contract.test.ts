@@ -47,6 +47,12 @@ describe.each(ROWS)("$backend", ({ backend: name, python, files }) => {
     expect((await judge(subject, backend, { configs, disable: backend.switches })).verdict).toBe("ok");
   });
 
+  test("it is right in its further configurations, and on several data sets", async () => {
+    const several = { ...subject, earlier: [subject.inputs, new Map([["x", vector("float32", 3, -4)]])] };
+    const configs = [backend.configs[0], ...Object.keys(backend.greeting.extraConfigs)];
+    expect(await judge(several, backend, { configs })).toMatchObject({ verdict: "ok", models: configs.length });
+  });
+
   test("it takes every value of every option", async () => {
     for (const [key, spec] of Object.entries(backend.greeting.options))
       for (const value of choicesOf(spec) ?? []) {

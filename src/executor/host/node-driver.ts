@@ -1,29 +1,46 @@
 import { pathToFileURL } from "node:url";
 import { pythonString } from "../backends/python-text.js";
 
-/** Python for `repro.py` that has Node run a JavaScript backend's module. */
+/** Python for `repro.py` that has Node compile a model with a JavaScript backend's module, and run it line by line. */
 export const nodeDriver = (path: string): string => `import json
 import subprocess
 
 DRIVER = """
-import { readFileSync, writeSync } from "node:fs";
+import { createInterface } from "node:readline";
 delete globalThis.Float16Array;
-const { url, config, options, model, inputs } = JSON.parse(readFileSync(0, "utf8"));
 const kind = (t) => ({ float16: "Uint16", bool: "Uint8", int64: "BigInt64", uint64: "BigUint64" })[t] ?? t[0].toUpperCase() + t.slice(1);
-for (const x of Object.values(inputs)) x.data = new globalThis[kind(x.dtype) + "Array"](Uint8Array.from(x.data).buffer);
-const outputs = await (await (await import(url)).default.compile(Uint8Array.from(model), config, { options })).run(inputs);
-const bytes = (_, v) => (ArrayBuffer.isView(v) ? [...new Uint8Array(v.buffer, v.byteOffset, v.byteLength)] : v);
-console.log("\\\\n" + JSON.stringify(outputs, bytes));
+const hex = (_, v) => (ArrayBuffer.isView(v) ? Buffer.from(v.buffer, v.byteOffset, v.byteLength).toString("hex") : v);
+let compiled, before = {};
+for await (const line of createInterface({ input: process.stdin })) {
+  const { url, config, options, model, inputs } = JSON.parse(line);
+  compiled ??= await (await import(url)).default.compile(Uint8Array.from(Buffer.from(model, "hex")), config, { options });
+  for (const x of Object.values(inputs)) x.data = new globalThis[kind(x.dtype) + "Array"](Uint8Array.from(Buffer.from(x.data, "hex")).buffer);
+  const outputs = await compiled.run(inputs);
+  console.log("\\\\nreply " + JSON.stringify({ inputs, before, outputs }, hex));
+  before = outputs;
+}
+process.exit();
 """
 
 
 def build(model, config, options):
+    node = subprocess.Popen(["node", "--input-type=module", "-e", DRIVER], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    request = {"url": ${pythonString(pathToFileURL(path).href)}, "config": config, "options": options, "model": model.SerializeToString().hex()}
+    array = lambda y: np.frombuffer(bytearray.fromhex(y["data"]), y["dtype"]).reshape(y["shape"])
+    before = {}
+
     def run(inputs):
-        fed = {k: {"dtype": v.dtype.name, "shape": v.shape, "data": list(v.tobytes())} for k, v in inputs.items()}
-        request = {"url": ${pythonString(pathToFileURL(path).href)}, "config": config, "options": options, "model": list(model.SerializeToString()), "inputs": fed}
-        reply = subprocess.check_output(["node", "--input-type=module", "-e", DRIVER], input=json.dumps(request), text=True)
-        outputs = [json.loads(reply.splitlines()[-1])[output.name] for output in model.graph.output]
-        return [np.frombuffer(bytes(y["data"]), y["dtype"]).reshape(y["shape"]) for y in outputs]
+        fed = {k: {"dtype": v.dtype.name, "shape": v.shape, "data": v.tobytes().hex()} for k, v in inputs.items()}
+        print(json.dumps({**request, "inputs": fed}), file=node.stdin, flush=True)
+        reply = json.loads(next((line[6:] for line in node.stdout if line.startswith("reply ")), "null"))
+        if reply is None:
+            raise RuntimeError(f"Node ended with {node.wait()}")
+        # What the run did to its inputs, and to the outputs of the run before, shows here too.
+        for arrays, now in [(inputs, reply["inputs"]), (before, reply["before"])]:
+            for name, own in arrays.items():
+                own[...] = array(now[name])
+        before.update({name: array(y) for name, y in reply["outputs"].items()})
+        return [before[output.name] for output in model.graph.output]
 
     return run
 `;
