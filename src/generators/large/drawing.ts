@@ -2,6 +2,7 @@ import type { Rng } from "../../tensor/rng.js";
 import { Drawing } from "../graph.js";
 import { drawnOpsOf } from "../grow.js";
 import type { CaseSpace } from "../space.js";
+import type { LargeSketch } from "./sketch.js";
 
 /** How many elements a case is drawn for, and how often. Each size takes a like share of the time. */
 const SCALES = [
@@ -42,6 +43,7 @@ export function largeDrawing(rng: Rng, space: CaseSpace, begin: (drawing: Drawin
   const nodes = Math.min(space.nodes, rng.between(2, MOST_NODES));
   for (let draws = 0; drawing.sketch.nodes.length < nodes && draws < 2 * MOST_NODES; draws++) {
     const op = rng.pick(space.ops ?? (rng.chance(0.6) ? BUSY_OPS : drawnOpsOf(space.support)));
+    (drawing.sketch as LargeSketch).aimAt(op);
     for (let tries = 0; tries < TRIES && !drawing.addNode(op); tries++);
   }
   return drawing;

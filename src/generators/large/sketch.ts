@@ -1,10 +1,11 @@
 import type { Drawn, Feature, Span, Value } from "../../ops/draft.js";
+import { OPERATORS } from "../../ops/table.js";
 import { remembered } from "../../oracles/envelopes.js";
 import { type DType, isFloat } from "../../tensor/dtype.js";
 import type { Rng } from "../../tensor/rng.js";
 import { isLong, type Shape, sizeOf } from "../../tensor/shape.js";
 import type { Tensor } from "../../tensor/tensor.js";
-import { withWorkLimit } from "../../tensor/work.js";
+import { type Meter, metered } from "../../tensor/work.js";
 import { elementCount, need } from "../builder.js";
 import { type Setting, Sketch } from "../sketch.js";
 import { largeShape, longSide, shortSide } from "./sides.js";
@@ -12,15 +13,21 @@ import { drawLargeTensor, exactSumsOf } from "./values.js";
 
 /** No tensor of a large case has more elements. */
 export const MOST_LARGE_ELEMENTS = 1_200_000;
-/** By the elements that a case is drawn for: the most that one tensor and all of them may have, and the work of one draw. */
-const ROOM = { tensor: 6, all: 24, work: 400 };
+/** By the elements that a case is drawn for: the most that one tensor and all of them may have, and its work. */
+const ROOM = { tensor: 6, all: 24, work: 200 };
 const MOST = { all: 3 * MOST_LARGE_ELEMENTS, work: 2 ** 25 };
+const SPARE_WORK = 2 ** 21;
+/** An operator that is bounded through its parts costs many times more for each element. */
+const COMPOSED_SHARE = 1 / 4;
 /** Small cases cover these edges at far less cost. */
 const SMALL_ONLY: readonly Feature[] = ["empty", "nonFinite", "extremeValues", "vectorSizes", "sizeOne"];
 
 /** Draws long sides and exact values, and gives up on a node that would cost too much. */
 export class LargeSketch extends Sketch {
   readonly #isFractional: boolean;
+  readonly #meter: Meter;
+  /** The elements that the operator at hand is drawn for. */
+  #scale: number;
 
   constructor(
     rng: Rng,
@@ -31,10 +38,17 @@ export class LargeSketch extends Sketch {
     const features = [...setting.features].filter((feature) => !SMALL_ONLY.includes(feature));
     super(rng, { ...setting, features: new Set([...features, "large"]) });
     this.#isFractional = rng.chance(0.15);
+    this.#meter = { left: Math.min(ROOM.work * elements + SPARE_WORK, MOST.work) };
+    this.#scale = elements;
+  }
+
+  /** Has the next draws suit what `op` costs. */
+  aimAt(op: string): void {
+    this.#scale = this.elements * (OPERATORS.get(op)!.composed ? COMPOSED_SHARE : 1);
   }
 
   get #mostInTensor(): number {
-    return Math.min(ROOM.tensor * this.elements, MOST_LARGE_ELEMENTS);
+    return Math.min(ROOM.tensor * this.#scale, MOST_LARGE_ELEMENTS);
   }
 
   /** A further side will mostly meet a long one in some tensor, and has the room that this leaves. */
@@ -46,7 +60,7 @@ export class LargeSketch extends Sketch {
 
   override shape([least, most]: Span = [0, 5]): Shape {
     const ranks = [1, 1, 2, 2, 2, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 5].filter((rank) => rank >= least && rank <= most);
-    return ranks.length > 0 ? largeShape(this.rng, this.rng.pick(ranks), this.elements) : [];
+    return ranks.length > 0 ? largeShape(this.rng, this.rng.pick(ranks), this.#scale) : [];
   }
 
   override tensor(dtype: DType, shape: Shape, span?: Span): Tensor {
@@ -72,10 +86,11 @@ export class LargeSketch extends Sketch {
   }
 
   override attempt<T>(build: () => T | undefined): T | undefined {
-    return super.attempt(() => withWorkLimit(Math.min(ROOM.work * this.elements, MOST.work), build));
+    return super.attempt(() => metered(this.#meter, build));
   }
 
   override add(op: string, drawn: Drawn, lenient?: boolean): Value[] {
+    need(drawn.inputs.every((operand) => !operand || elementCount(operand) <= this.#mostInTensor));
     const results = super.add(op, drawn, lenient);
     const all = this.values.reduce((sum, value) => sum + elementCount(value), 0);
     need(all <= Math.min(ROOM.all * this.elements, MOST.all));
