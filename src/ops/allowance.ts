@@ -45,7 +45,12 @@ export const allowance = {
     floor: 4,
     reason: "A quantized kernel may add the zero point, up to 256 steps, before it rounds.",
   },
-  fourier: { relative: 8, reason: "Each pass of a fast transform, relative to the sum of the signal's magnitudes." },
+  fourier: {
+    relative: 0,
+    floor: 4,
+    argument: 2,
+    reason: "A fast transform's factors, for each pass and by their angles.",
+  },
   window: { relative: 0, floor: 10, reason: "The spec's function bodies give a window's coefficients to six digits." },
   mel: { relative: 16, reason: "The edge of a mel band goes through a logarithm and a power, in float32." },
   interpolate: { relative: 8, argument: 16, reason: "Rounded weights, from coordinates computed in float32." },

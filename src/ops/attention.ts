@@ -51,8 +51,8 @@ function drawMask(draft: Draft, x: Value, scores: Shape, least: number): Value {
   const { rng } = draft;
   const [queries, keys] = scores.slice(2);
   const lead = scores.slice(rng.below(3), 2).map((dim) => rng.pick([1, dim]));
-  const length = draft.opset >= 24 && rng.chance(0.15) ? rng.between(Math.min(least, keys), keys) : keys;
-  const shape = [...lead, rng.chance(0.85) ? queries : 1, length];
+  const length = draft.opset >= 24 && rng.chance(0.08) ? rng.between(Math.min(least, keys), keys) : keys;
+  const shape = [...lead, rng.chance(0.92) ? queries : 1, length];
   const shown = range(sizeOf(shape)).map(() => rng.chance(0.75));
   if (rng.chance(0.45)) return draft.given("bool", shape, shown.map(Number));
   if (rng.chance(0.5)) return draft.operand(x.dtype, shape);
@@ -127,9 +127,9 @@ export const Attention: Composed = {
       cache === "past" ? draft.operand(x.dtype, [batch, shared, past, width], span) : undefined;
     const counts = cache === "outside" ? range(batch).map(() => rng.between(1, fresh)) : undefined;
     const scores = [batch, heads, queries, past + fresh];
-    const outputs = cache === "past" ? rng.pick([3, 3, 4]) : cache === "none" ? rng.pick([1, 1, 1, 1, 3, 4]) : 1;
+    const outputs = rng.chance(0.25) ? 4 : cache === "past" ? 3 : 1;
     const is_causal = rng.maybe(1, 1, 1, 0);
-    return node(
+    const drawn = node(
       [
         query,
         tokens(size, KEYS),
@@ -147,11 +147,13 @@ export const Attention: Composed = {
         softcap: rng.chance(0.2) ? rng.pick([1, 2, 30]) : undefined,
         softmax_precision: rng.chance(0.15) ? TYPES[rng.chance(0.5) ? "float32" : x.dtype].code : undefined,
         qk_matmul_output_mode: outputs === 4 ? rng.maybe(0, 1, 2, 3) : undefined,
-        left_window_size: rng.chance(0.25) ? rng.below(3) : undefined,
-        right_window_size: !is_causal && rng.chance(0.25) ? rng.below(3) : undefined,
+        left_window_size: rng.chance(0.12) ? rng.below(3) : undefined,
+        right_window_size: !is_causal && rng.chance(0.12) ? rng.below(3) : undefined,
       },
       outputs,
     );
+    // The spec has past and present only together.
+    return cache === "past" ? drawn : { ...drawn, omitted: [1, 2] };
   },
 };
 

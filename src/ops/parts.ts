@@ -1,5 +1,6 @@
 // The small steps that bodies and rewrites share.
 import { type DType, TYPES } from "../tensor/dtype.js";
+import { mayBeNaN } from "../tensor/envelope.js";
 import { checkedSize, range, sameShape, type Shape, sizeOf } from "../tensor/shape.js";
 import type { Composer } from "./composition.js";
 import type { Params, Value } from "./draft.js";
@@ -76,3 +77,7 @@ export const WINDOW_ATTRIBUTES = ["auto_pad", "kernel_shape", "pads", "strides"]
 /** These attributes of a node, to be handed on to a part. */
 export const attributesOf = (call: Call, ...names: string[]): Params =>
   Object.fromEntries(names.map((name) => [name, call.node.attrs[name]]));
+
+/** Where `x` may be NaN, a fused kernel may have any number instead. */
+export const swallowingNaN = (b: Composer, x: Value): Value =>
+  x.envelope.nan ? within(b, x, (i) => (mayBeNaN(x.envelope, i) ? Infinity : 0)) : x;

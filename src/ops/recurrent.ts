@@ -13,6 +13,7 @@ import {
   sliced,
   stacked,
   summed,
+  swallowingNaN,
   swapLastAxes,
 } from "./parts.js";
 
@@ -174,7 +175,9 @@ const recurrent = (cell: Cell): Composed => ({
           call,
           {
             activations: activations.slice(side * cell.activations.length),
-            clipped: (sum) => (limit < Infinity ? b.op("Clip", [sum], { min: -limit, max: limit }) : sum),
+            // Kernels clamp the gates even with no clip, and the spec doesn't rank NaN.
+            clipped: (sum) =>
+              swallowingNaN(b, limit < Infinity ? b.op("Clip", [sum], { min: -limit, max: limit }) : sum),
             fed: (gate) => sliceAt(b, fed[gate], 0, time),
             recalled: (gate, hidden) => product(hidden, columns[gate], cell.gates + gate),
             peephole: (gate, memory) => peeps[gate] && b.op("Mul", [memory, peeps[gate]]),
@@ -214,7 +217,7 @@ const recurrent = (cell: Cell): Composed => ({
     const sometimes = (chance: number, shape: Shape): Value | undefined =>
       rng.chance(chance) ? draft.operand(x.dtype, shape, WEIGHTS) : undefined;
     if (steps > (draft.has("large") ? 80 : 8)) return undefined;
-    return node(
+    const drawn = node(
       [
         x,
         draft.weights(x.dtype, [count, cell.gates * size, x.shape[2]], WEIGHTS),
@@ -240,6 +243,8 @@ const recurrent = (cell: Cell): Composed => ({
       },
       rng.between(1, 1 + cell.states),
     );
+    // A kernel that needn't keep every step's state takes another path.
+    return drawn.outputs > 1 && rng.chance(0.3) ? { ...drawn, omitted: [0] } : drawn;
   },
 });
 

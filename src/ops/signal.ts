@@ -1,5 +1,5 @@
 import { isFloat, TYPES } from "../tensor/dtype.js";
-import { copyOf, type Envelope, exactly, magnitudeAt, mayBeNaN, reshaped, setAnything } from "../tensor/envelope.js";
+import { copyOf, exactly, reshaped, setAnything } from "../tensor/envelope.js";
 import { checkedSize, inversePermutation, range, sizeOf } from "../tensor/shape.js";
 import { allowance, innerUnit } from "./allowance.js";
 import type { Composed, Composer } from "./composition.js";
@@ -7,16 +7,16 @@ import { type Draft, node, type Value } from "./draft.js";
 import { divide } from "./interval/arithmetic.js";
 import { converted } from "./interval/convert.js";
 import { type Call, defined, demand, type Family, normalizedAxis, type Operator } from "./operator.js";
-import { affordable, cast, demandShape, permuted, reshapedTo, sliced, within } from "./parts.js";
+import { affordable, cast, demandShape, permuted, reshapedTo, sliced, swallowingNaN, within } from "./parts.js";
 
-/** A fast transform mixes the whole signal into every result, so its error scales with all of it: one for each row. */
-function fastErrors(signals: Envelope, length: number, gain: number): Float64Array {
-  const [count, size] = signals.shape;
-  const share = allowance.fourier.relative * (2 + Math.log2(length)) * innerUnit(signals.dtype) * gain;
-  const errors = new Float64Array(count);
-  for (let i = 0; i < count * size; i++)
-    errors[Math.floor(i / size)] += mayBeNaN(signals, i) ? Infinity : share * magnitudeAt(signals, i);
-  return errors;
+/**
+ * How far a fast transform's factor between a sample and a bin may be off, in roundings of 1. Lengths other than powers
+ * of two go by Bluestein's algorithm, whose three angles grow with the square of an index.
+ */
+function factorError(sample: number, bin: number, length: number): number {
+  const { floor, argument } = allowance.fourier;
+  const angles = (Math.PI * (sample ** 2 + bin ** 2 + (sample - bin) ** 2)) / length;
+  return floor * (2 + Math.log2(length)) + (Number.isInteger(Math.log2(length)) ? 0 : argument * angles);
 }
 
 /** Transforms `x`, which is [..., samples, 1 or 2], as a product with a table of sines and cosines. */
@@ -31,23 +31,22 @@ function fourier(b: Composer, x: Value, length: number, inverse: boolean, onesid
   const samples = Math.min(x.shape.at(-2)!, toReal ? half : length);
   const result = toReal ? [length, 1] : [onesided ? half : length, 2];
   const [rows, columns] = [samples * parts, sizeOf(result)];
-  const table = new Float64Array(affordable([rows, columns])).map((_, at) => {
+  const [table, errors] = [0, 1].map(() => new Float64Array(affordable([rows, columns])));
+  for (let at = 0; at < table.length; at++) {
     const [row, column] = [Math.floor(at / columns), at % columns];
     const [sample, bin] = [Math.floor(row / parts), Math.floor(column / result[1])];
     // Each of the mirrored bins that a one-sided spectrum leaves out doubles its twin.
-    const weight = toReal && (2 * sample) % length !== 0 ? 2 : 1;
+    const mirrored = toReal && (2 * sample) % length !== 0;
+    const gain = (mirrored ? 2 : 1) / (inverse ? length : 1);
     const turns =
       ((inverse ? 1 : -1) * ((sample * bin) % length)) / length + ((row % parts) - (column % result[1])) / 4;
-    return (weight * Math.cos(2 * Math.PI * turns)) / (inverse ? length : 1);
-  });
+    const error = Math.max(factorError(sample, bin, length), mirrored ? factorError(length - sample, bin, length) : 0);
+    [table[at], errors[at]] = [gain * Math.cos(2 * Math.PI * turns), gain * error * innerUnit(x.dtype)];
+  }
   const signals = reshapedTo(b, sliced(b, x, lead.length, 0, samples), [sizeOf(lead), rows]);
-  const product = b.op("MatMul", [signals, b.constant(x.dtype, [rows, columns], table)]);
-  const errors = fastErrors(signals.envelope, length, inverse ? 2 / length : 1);
-  return reshapedTo(
-    b,
-    within(b, product, (i) => errors[Math.floor(i / columns)]),
-    [...lead, ...result],
-  );
+  const product = b.op("MatMul", [signals, within(b, b.constant(x.dtype, [rows, columns], table), (at) => errors[at])]);
+  // A fast transform leaves out products that are zero.
+  return reshapedTo(b, swallowingNaN(b, product), [...lead, ...result]);
 }
 
 /** `x` if its last axis can stand for real or complex numbers, and otherwise a new signal. */

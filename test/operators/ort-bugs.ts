@@ -41,7 +41,7 @@ export const BUGS = [
   ),
   bug("Reduce.*", "an empty tensor's negative axes are ignored, and its bools refused", empty),
   bug(
-    "Col2Im|MaxUnpool|Pad|GroupNormalization|Split",
+    "Attention|Col2Im|MaxUnpool|Pad|GroupNormalization|Split",
     "an empty tensor is refused",
     (it) => empty(it) && says("error: ")(it),
   ),
@@ -107,7 +107,11 @@ export const BUGS = [
     "in float64, a query that sees no key gives NaN",
     (it) => it.operands[0]?.dtype === "float64" && says("NaN, but must be 0")(it),
   ),
-  bug("Attention", "in float64, nonpad_kv_seqlen is refused", says("(tensor(double) and tensor(float)")),
+  bug(
+    "Attention",
+    "in float64, a causal mask beside another and nonpad_kv_seqlen are refused",
+    says("(tensor(double) and tensor(float)"),
+  ),
   bug(
     "DFT",
     "a float64 inverse is scaled by a float32",
@@ -128,6 +132,7 @@ export const BUGS = [
     "moving the axis of an empty output divides by zero",
     ({ attrs, fault }) => attrs.scan_output_axes && fault.includes("SIGFPE"),
   ),
+  bug("SequenceMap", "a body with an operator that is a function is refused", says("topologically sorted")),
   bug("Pad", "reflecting by more than the axis holds is refused", says("Pad reflect")),
 ];
 

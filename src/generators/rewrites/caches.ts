@@ -27,6 +27,12 @@ const tokensOf = (x: Value): number => x.shape.at(TOKENS)!;
 const isPositional = (call: Call): boolean =>
   call.flag("is_causal") || ["left_window_size", "right_window_size"].some((name) => call.number(name, -1) >= 0);
 
+/** The first keys and values, in the layout of a cache. */
+const cacheOf = (b: Sketch, call: Call, operands: readonly Value[], count: number): Value[] =>
+  operands.map((x) =>
+    sliced(b, x.shape.length === 3 ? splitHeads(b, x, call.number("kv_num_heads")) : x, TOKENS, 0, count),
+  );
+
 /** A prompt, and then the remaining tokens with the prompt's keys and values as their past. */
 export const attendInSteps = ofAttention("causal", (b, call, [query, key, value, mask, ...past]) => {
   const [queries, keys] = [tokensOf(query), tokensOf(key)];
@@ -38,10 +44,12 @@ export const attendInSteps = ofAttention("causal", (b, call, [query, key, value,
   const step = (from: number, to: number, cache: readonly Value[]): Value[] => {
     const tokens = [query, key, value].map((x) => sliced(b, x, TOKENS, from, to));
     const own = whole && sliced(b, sliced(b, whole, TOKENS, from, to), -1, 0, earlier + to);
-    return b.add("Attention", node([...tokens, own, ...cache], call.node.attrs, 3));
+    // The spec has past and present only together.
+    return b.add("Attention", node([...tokens, own, ...cache], call.node.attrs, cache[0] ? 3 : 1));
   };
   const [prompt, ...present] = step(0, cut, past);
-  return concatenated(b, [prompt, step(cut, Math.max(queries, keys), present)[0]], TOKENS);
+  const [rest] = step(cut, Math.max(queries, keys), past[0] ? present : cacheOf(b, call, [key, value], cut));
+  return concatenated(b, [prompt, rest], TOKENS);
 });
 
 export const keysAsPast = ofAttention(
@@ -50,10 +58,10 @@ export const keysAsPast = ofAttention(
     need(!past && !isPositional(call) && tokensOf(key) > 1);
     const cut = b.rng.between(1, tokensOf(key) - 1);
     const fresh = [key, value].map((x) => sliced(b, x, TOKENS, cut, tokensOf(key)));
-    const cache = [key, value].map((x) =>
-      sliced(b, x.shape.length === 3 ? splitHeads(b, x, call.number("kv_num_heads")) : x, TOKENS, 0, cut),
-    );
-    return b.add("Attention", node([query, ...fresh, mask, ...cache], call.node.attrs, 3))[0];
+    return b.add(
+      "Attention",
+      node([query, ...fresh, mask, ...cacheOf(b, call, [key, value], cut)], call.node.attrs, 3),
+    )[0];
   },
 );
 
