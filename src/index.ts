@@ -7,7 +7,7 @@ import { draftOf } from "./findings/folder.js";
 import { minimizeFirst } from "./findings/minimize.js";
 import { saveFinding } from "./findings/store.js";
 import { CaseArbitrary } from "./generators/arbitraries.js";
-import { type CaseSpace, EVERYTHING, type Support } from "./generators/space.js";
+import { type CaseSpace, EVERYTHING, type Size, SIZES, type Support } from "./generators/space.js";
 import type { Case as GraphCase } from "./graph/graph.js";
 import { graphText, portText } from "./graph/text.js";
 import { fitsPort } from "./graph/validate.js";
@@ -55,6 +55,8 @@ export interface GraphOptions {
   /** Draw only what it supports. */
   readonly backend?: Backend;
   readonly nodes?: number;
+  /** Small, by default. */
+  readonly size?: Size;
   readonly ops?: readonly string[];
   readonly dtypes?: readonly DType[];
 }
@@ -120,14 +122,15 @@ function loaded(subject: Case | string, budget: Budget): LoadedCase[] {
   return [{ subject: { model, equivalent, inputs }, answers: new Map() }];
 }
 
-function spaceOf({ backend, nodes = 10, ops, dtypes }: GraphOptions): CaseSpace {
+function spaceOf({ backend, nodes = 10, size = "small", ops, dtypes }: GraphOptions): CaseSpace {
   const unknown = ops?.find((op) => !DRAWN_OPS.includes(op)) ?? dtypes?.find((dtype) => !DTYPES.includes(dtype));
   if (unknown !== undefined) throw new InputError(`equifuzz doesn't generate ${unknown}`);
   if (!(Number.isInteger(nodes) && nodes > 0) || ops?.length === 0 || dtypes?.length === 0)
     throw new InputError("a graph needs at least one node, operator and type");
+  if (!SIZES.includes(size)) throw new InputError("size must be small, large or mixed");
   // A compiler that we know nothing of gets local functions never, and a narrow type only on request.
   const unknownCompiler = { ...EVERYTHING, innerDtypes: dtypes, functions: false };
-  return { nodes, ops, dtypes, support: backend ? behind(backend).support : unknownCompiler };
+  return { nodes, size, ops, dtypes, support: backend ? behind(backend).support : unknownCompiler };
 }
 
 /** Opens a backend by the name that `--backend` takes. */

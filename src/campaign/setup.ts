@@ -10,7 +10,7 @@ import { caseName } from "./seeds.js";
 import { CAMPAIGN_FORMAT, type Plan, type Settings, type State } from "./state.js";
 import { emptyTally } from "./tally.js";
 
-export type Wishes = Pick<Plan, "seed" | "nodes" | "ops" | "dtypes"> & Partial<Pick<Plan, "strict" | "shard">>;
+export type Wishes = Pick<Plan, "seed" | "nodes" | "size" | "ops" | "dtypes"> & Partial<Pick<Plan, "strict" | "shard">>;
 
 /** Asks the backend what it takes, and pins its version. */
 export function planned(
@@ -25,11 +25,11 @@ export function planned(
     );
     if (wishes.dtypes?.every((dtype) => !drawableTypes(support).includes(dtype)))
       throw new InputError(`--dtypes: ${request.backend} takes no ${wishes.dtypes.join(" or ")}`);
-    const { seed, nodes, ops, dtypes, strict = false, shard = { number: 1, of: 1 } } = wishes;
+    const { seed, nodes, size, ops, dtypes, strict = false, shard = { number: 1, of: 1 } } = wishes;
     const configs = request.configs ? undefined : configDrawsOf(backend.greeting);
     const draws = request.configs ? [] : drawsOf(backend.greeting, backend.set);
     return {
-      plan: { generator: GENERATOR_VERSION, seed, nodes, ops, dtypes, support, draws, configs, strict, shard },
+      plan: { generator: GENERATOR_VERSION, seed, nodes, size, ops, dtypes, support, draws, configs, strict, shard },
       backend: { name, version, configs: backend.configs, passes },
       request: { ...request, backend: backend.pinned },
     };

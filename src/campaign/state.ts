@@ -5,6 +5,7 @@ import { optionsSchema } from "../executor/host/greeting.js";
 import { drawsSchema } from "../executor/options.js";
 import { supportSchema } from "../executor/support.js";
 import { ID_FORM, readStored } from "../findings/finding.js";
+import { SIZES } from "../generators/space.js";
 import { writeAtomically } from "../onnx/files.js";
 import { DRAWN_OPS } from "../ops/table.js";
 import { VERDICTS } from "../oracles/verdict.js";
@@ -21,6 +22,7 @@ export const planSchema = z.object({
   generator: z.int(),
   seed: z.string().max(200),
   nodes: z.int().min(1).max(MOST_NODES),
+  size: z.enum(SIZES).default("small"),
   ops: z.array(z.enum(DRAWN_OPS)).readonly().optional(),
   dtypes: z.array(z.enum(DTYPES)).readonly().optional(),
   support: supportSchema,

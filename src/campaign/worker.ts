@@ -7,6 +7,7 @@ import type { Failure } from "../findings/diagnosis.js";
 import { type Draft, draftOf } from "../findings/folder.js";
 import { diagnose } from "../findings/triage.js";
 import type { Pair } from "../generators/rewrites/draw.js";
+import { isLargeAt } from "../generators/space.js";
 import { allNodes, type Case } from "../graph/graph.js";
 import { InvalidNode } from "../ops/operator.js";
 import { examine } from "../oracles/examine.js";
@@ -167,7 +168,7 @@ async function enter(
       fault: faults[0],
       difference: faults[0] ? undefined : difference,
     });
-  } else if (corpus !== undefined && judgement.faults.length === 0) {
+  } else if (corpus !== undefined && judgement.faults.length === 0 && !isLargeAt(index, plan)) {
     const fresh = featuresOf(pair, judgement.passes ?? [], backend.greeting.passes.length > 0).filter(
       (feature) => features.size < features.add(feature).size,
     );
@@ -246,6 +247,7 @@ export const triage = ({ assignment, task }: { assignment: Assignment; task: Tri
     });
     const options = {
       nodes: plan.nodes,
+      size: plan.size,
       ops: plan.ops,
       dtypes: plan.dtypes,
       strict: plan.strict,

@@ -48,6 +48,7 @@ async function resumed(out: string, options: Options): Promise<State> {
   const saved = {
     seed: plan.seed,
     nodes: plan.nodes,
+    size: plan.size,
     ops: plan.ops,
     dtypes: plan.dtypes,
     strict: plan.strict,

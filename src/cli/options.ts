@@ -58,6 +58,7 @@ export const OPTIONS = {
   seed: { takes: "S", help: "the seed", read: values.seed },
   workers: { takes: "N", help: "how many backend processes (default: one a core)", read: values.whole(1, 1024) },
   nodes: { takes: "N", help: "nodes in a graph (default: 10)", read: values.whole(1, MOST_NODES) },
+  size: { takes: "SIZE", help: "tensors that are small, large or mixed (default: mixed)", read: values.size },
   ops: { takes: "A,B", help: "draw only these operators", read: values.ops },
   dtypes: { takes: "A,B", help: "draw only these element types", read: values.dtypes },
   out: path("DIR", "the folder for the results"),
@@ -96,7 +97,7 @@ export function readOption(name: OptionName, given: string): unknown {
 }
 
 export const BACKEND_OPTIONS = ["backend", "python", "configs", "set", "timeout", "memory"] as const;
-export const SHAPING_OPTIONS = ["nodes", "ops", "dtypes"] as const;
+export const SHAPING_OPTIONS = ["nodes", "size", "ops", "dtypes"] as const;
 export const FEED_OPTIONS = ["equivalent", "inputs", "dim", "seed"] as const;
 export const BUDGET_OPTIONS = ["budget", "budgetMemory"] as const;
 export const DEFAULT_OUT = "findings";
@@ -116,11 +117,12 @@ export function requestOf({ backend = ["ort"], python, configs, set, timeout, me
 export const wishesOf = ({
   seed = randomBytes(4).toString("hex"),
   nodes = 10,
+  size = "small",
   ops,
   dtypes,
   strict,
   shard,
-}: Options): Wishes => ({ seed, nodes, ops, dtypes, strict, shard });
+}: Options): Wishes => ({ seed, nodes, size, ops, dtypes, strict, shard });
 
 export const budgetOf = ({ budget = BUDGET.seconds, budgetMemory = BUDGET.megabytes }: Options): Budget => ({
   seconds: budget,

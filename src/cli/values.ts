@@ -1,4 +1,5 @@
 // Each reads the text of one option, from a flag or from a file alike.
+import { type Size, SIZES } from "../generators/space.js";
 import { DRAWN_OPS } from "../ops/table.js";
 import { type DType, COMMON_DTYPES, DTYPES } from "../tensor/dtype.js";
 import { InputError } from "../tensor/input-error.js";
@@ -74,6 +75,12 @@ const TYPE_ALIASES = new Map<string, DType>([
 
 export const ops = among(DRAWN_OPS, "an operator that equifuzz generates");
 export const dtypes = among(DTYPES, "an element type", TYPE_ALIASES);
+
+export function size(given: string): Size {
+  const found = SIZES.find((own) => own === given.trim().toLowerCase());
+  if (!found) throw new InputError(`"${given}" is not small, large or mixed.${suggestion(given, SIZES)}`);
+  return found;
+}
 
 export function seed(given: string): string {
   if (/^[^\s\p{Cc}]{1,200}$/u.test(given)) return given;

@@ -22,7 +22,9 @@ export class CaseArbitrary extends Arbitrary<Case> {
   }
 
   generate(random: Random): Value<Case> {
-    const { recipe } = generateCase(String(random.nextInt()), 0, this.space);
+    const seed = random.nextInt();
+    // Only the mix tells indices apart.
+    const { recipe } = generateCase(String(seed), this.space.size === "mixed" ? Math.abs(seed) : 0, this.space);
     return this.#valueOf({ recipe: this.paired ? recipe : { ...recipe, steps: [] }, seen: new Set() });
   }
 

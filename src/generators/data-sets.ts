@@ -18,6 +18,8 @@ import { drawSizes, drawSymbols, type Sizes } from "./symbols.js";
 
 const CHANCES = { symbolic: 0.25, newValues: 0.3 };
 const SYMBOL_TRIES = 4;
+/** Past this, bounding a further data set costs as much as a new case. */
+const MOST_ELEMENTS = 2 ** 13;
 
 /** The inputs that hold data, as opposed to shapes, axes and scales. */
 function dataPortsOf(graph: Graph): Port[] {
@@ -143,6 +145,8 @@ export function withDataSets(rng: Rng, pair: Pair, space: CaseSpace): Pair {
   const { model, inputs } = pair.subject;
   const share = rng.unit();
   if (share > CHANCES.symbolic + CHANCES.newValues || model.inputs.length === 0) return pair;
+  if ([...inputs.values(), ...model.constants.values()].reduce((sum, { data }) => sum + data.length, 0) > MOST_ELEMENTS)
+    return pair;
   const maySymbolize = share < CHANCES.symbolic && space.support.dynamicShapes && !model.nodes.some(hasSubgraphs);
   const symbolic = maySymbolize ? withSymbols(rng, pair, space) : undefined;
   if (symbolic) return symbolic;
