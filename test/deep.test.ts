@@ -134,6 +134,18 @@ describe("a pair", () => {
     await expect(examine({ ...model, equivalent: shifted }, sound)).rejects.toThrow(/Mul \(m6\), which is m7 in/);
   });
 
+  test("that is chaotic is refused too, unless only a name has changed its meaning", async () => {
+    const chaotic = chain(30, 9);
+    const changed = { ...chaotic.model, constants: new Map(chaotic.model.constants).set("k20", vector("float32", 8)) };
+    await expect(examine({ ...chaotic, equivalent: changed }, sound)).rejects.toThrow(/part at Mul \(m20\)/);
+    // A factor moves from one node to the next, and rounds otherwise.
+    const scale = (from: string, to: string): Node => node("Mul", [from, "k29"], to);
+    const a = chain(30, 9, { 2: scale });
+    const moved = new Map(a.model.constants).set("k2", vector("float32", 27)).set("k3", vector("float32", 3));
+    const found = await examine({ ...a, equivalent: { ...a.model, constants: moved } }, sound);
+    expect(found).toMatchObject({ verdict: "precision", agreement: { within: "rounding" } });
+  });
+
   test("that the envelopes tell apart is too", async () => {
     const [a, b] = [chain(3, 1), chain(3, 1, { 1: tanh })];
     await expect(examine({ ...a, equivalent: b.model }, sound)).rejects.toThrow(/part at Sin \(s1\)/);

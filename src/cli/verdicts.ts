@@ -3,7 +3,7 @@ import type { LoadedCase } from "../cases/feed.js";
 import type { Backend } from "../executor/backend.js";
 import { nameText } from "../graph/text.js";
 import type { Budget } from "../oracles/budget.js";
-import { agreementText } from "../oracles/deep/pair.js";
+import { agreementText } from "../oracles/deep/agreement.js";
 import { type FaultyNode, type NodeName, type Report, reportOf } from "../findings/check.js";
 import { type Fault, isFinding } from "../oracles/verdict.js";
 import { counted, note, oneLine, percent, print, printJson } from "./output.js";

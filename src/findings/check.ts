@@ -6,7 +6,7 @@ import type { Tensors } from "../tensor/tensor.js";
 import { fitsEnvelope } from "../oracles/answers.js";
 import { BUDGET, fits } from "../oracles/budget.js";
 import { type Examination, examine, type ExamineOptions } from "../oracles/examine.js";
-import type { Agreement } from "../oracles/deep/pair.js";
+import type { Agreement } from "../oracles/deep/agreement.js";
 import type { Proof } from "../oracles/deep/proof.js";
 import { differenceText, explain } from "../oracles/explain.js";
 import { boundsOf } from "../oracles/plan.js";

@@ -6,7 +6,7 @@ import { Inquiry } from "./deep/inquiry.js";
 import { Probe } from "./deep/probe.js";
 import { type JudgeOptions, type Plan, planOf } from "./plan.js";
 import { type Outcome, type Runner, withSettings } from "./runner.js";
-import { type Fault, gravestFirst, isFinding, type Judgement, type Side } from "./verdict.js";
+import { type Fault, gravestOfEachRun, isFinding, type Judgement, type Side } from "./verdict.js";
 
 export { boundsOf, type JudgeOptions, NotEquivalent } from "./plan.js";
 
@@ -74,9 +74,7 @@ function decideAll(subject: Case, { plan, outcomes }: Trial, earlierPlans: reado
     );
     return faults.filter(({ verdict }) => isFinding(verdict)).map((fault) => ({ ...fault, dataSet }));
   });
-  const faults = gravestFirst([...earlier, ...last.faults]).filter(
-    (fault, at, all) => all.findIndex(({ side, config }) => side === fault.side && config === fault.config) === at,
-  );
+  const faults = gravestOfEachRun([...earlier, ...last.faults]);
   return earlier.length === 0 ? last : { ...last, verdict: faults[0].verdict, judgedBy: "envelope", faults };
 }
 

@@ -21,6 +21,12 @@ export const outranks = (a: Verdict, b: Verdict): boolean => VERDICTS.indexOf(a)
 export const gravestFirst = (faults: readonly Fault[]): Fault[] =>
   faults.toSorted((a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict));
 
+/** The gravest fault of each run, the gravest of all first. */
+export const gravestOfEachRun = (faults: readonly Fault[]): Fault[] =>
+  gravestFirst(faults).filter(
+    (fault, at, all) => all.findIndex(({ side, config }) => side === fault.side && config === fault.config) === at,
+  );
+
 export const isFinding = (verdict: Verdict, strict = false): boolean =>
   outranks(verdict, "unsupported") || (strict && verdict === "precision");
 

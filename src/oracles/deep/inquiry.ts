@@ -125,7 +125,7 @@ export class Inquiry {
     const departure = isSuspect ? await prover.locate(await this.noise()) : undefined;
     if (prover.isCheap || (prover.proofs.length === 0 && (isSuspect || !isClose)))
       await prover.sweep(prover.isCheap && (isSuspect || !isClose));
-    const judged = isClose ? this.judged : shareOf(probe, vouched, prover.tight);
+    const judged = isClose || prover.proofs.length > 0 ? this.judged : shareOf(probe, vouched, prover.tight);
     if (!isSuspect || prover.proofs.length > 0 || departure?.isAllowed) return { proofs: prover.proofs, judged };
 
     const fault = await this.suspected(config, outputs);
