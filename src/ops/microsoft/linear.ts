@@ -73,6 +73,7 @@ export const FusedGemm: Composed = {
   takes: Gemm.takes,
   body(b, call, operands) {
     demand(call.attribute("activation") !== undefined && isFloat(call.x.dtype), "it takes floats and an activation");
+    demand(operands[0].shape.length === 2 && operands[1].shape.length === 2, "it takes matrices");
     const sums = b.op("Gemm", operands, attributesOf(call, "transA", "transB", "alpha", "beta"));
     return activated(b, call, sums, AFTER_GEMM, (name) => call.attribute(`activation_${name}`) as number | undefined);
   },
