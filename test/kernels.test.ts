@@ -49,6 +49,22 @@ test("an integer product is exact past 2^53, and open where a partial sum may ov
   ]);
 });
 
+test.each<DType>(["int64", "uint64"])("large %s products are those of BigInt", (dtype) => {
+  for (const seed of range(200)) {
+    const [length, bits] = [[1, 3, 40, 600][seed % 4], BigInt(20 + (seed % 41))];
+    const drawn = (width: bigint, salt: number) =>
+      range(length).map((at) =>
+        BigInt[dtype === "int64" ? "asIntN" : "asUintN"](Number(width), BigInt(seed + at + salt) ** 23n),
+      );
+    const [a, b] = [drawn(bits, 7), drawn(62n - bits, 1001)];
+    const terms = a.map((x, at) => x * b[at]);
+    const [up, down] = [1n, -1n].map((sign) => terms.filter((term) => term * sign > 0).reduce((x, y) => x + y, 0n));
+    const fits = dtype === "int64" ? up < 2n ** 63n && down >= -(2n ** 63n) : up < 2n ** 64n;
+    const result = product(dtype, a, b);
+    expect(isExactAt(result, 0) && integerAt(result, 0)).toBe(fits && up + down);
+  }
+});
+
 test.each([
   ["Conv", (taps: number[]) => sum(9, (tap) => taps[tap] * valueAt(tap))],
   ["LpPool", (taps: number[]) => sum(9, (tap) => Math.abs(taps[tap]))],

@@ -23,7 +23,7 @@ const inArea = (area, rows) => rows.map(([name, file, from, to]) => ({ area, nam
 // prettier-ignore
 export const MUTANTS = [
   ...inArea("operators", [
-    ["Softmax's allowance times 100", "ops/allowance.ts", "softmax: { relative: 12,", "softmax: { relative: 1200,"],
+    ["Softmax's allowance times 100", "ops/allowance.ts", "relative: 12,", "relative: 1200,"],
     ["the sum's error times 4", "ops/interval/sum.ts", "const error = Math.max(", "const error = 4 * Math.max("],
     ["ConvTranspose's SAME_UPPER swapped", "ops/convolution.ts", 'mode === "SAME_UPPER"', 'mode === "SAME_LOWER"'],
     ["the sum's error halved", "ops/interval/sum.ts", "Math.expm1(roundings *", "Math.expm1(0.5 * roundings *"],

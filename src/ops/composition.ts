@@ -6,7 +6,7 @@ import type { DType } from "../tensor/dtype.js";
 import { either, type Envelope } from "../tensor/envelope.js";
 import type { Shape } from "../tensor/shape.js";
 import { type Drawn, isValue, node, type Operands, type Params, type Value, valueOf } from "./draft.js";
-import { literal } from "./interval/leeway.js";
+import { literal } from "./interval/rounding.js";
 import { Call, demand, exactNumbers, InvalidNode, NoResult, type Operator } from "./operator.js";
 import { evaluateProfiled } from "./profiled.js";
 

@@ -9,6 +9,8 @@ import {
   isExact,
   type OpenEnvelope,
   setAnything,
+  exactly,
+  setInteger,
   setNaN,
 } from "../../tensor/envelope.js";
 import { type Shape, sizeOf } from "../../tensor/shape.js";
@@ -38,6 +40,7 @@ export const strided = (of: Envelope, batches: Int32Array, vectors: Int32Array, 
 const PANEL_ELEMENTS = 2 ** 17;
 const PANEL_VECTORS = 258;
 const PRODUCTS_PER_UNIT = 4;
+const BIGINT_UNITS = 50;
 
 /** Some vectors of a factor, one after another. */
 class Panel {
@@ -165,11 +168,11 @@ function settleUnbounded(out: OpenEnvelope, a: Envelope, b: Envelope, terms: Ter
   };
 }
 
-function settleFloats(out: OpenEnvelope, a: Envelope, b: Envelope, terms: Terms, length: number): Settle {
+function settleFloats(out: OpenEnvelope, a: Factor, b: Factor, length: number): Settle {
   // The products' roundings add up to at most two of the reach.
   const sum = new FloatSum(out, length + 1);
-  const whole = isWhole(a) && isWhole(b);
-  const unbounded = settleUnbounded(out, a, b, terms);
+  const whole = isWhole(a.of) && isWhole(b.of);
+  const unbounded = settleUnbounded(out, a.of, b.of, termsOf(a, b, length));
   return (index, total, radius, mass) => {
     if (!(mass < Infinity)) return unbounded(index);
     sum.lo = total - radius;
@@ -184,22 +187,40 @@ function settleFloats(out: OpenEnvelope, a: Envelope, b: Envelope, terms: Terms,
 /** Up to here, doubles hold every sum of products of halves. */
 const EXACT_MASS = 2 ** 50;
 
-function settleIntegers(out: OpenEnvelope, a: Envelope, b: Envelope, terms: Terms): Settle {
+/** Each element's low `bits`, as a signed number. */
+function lowBitsOf({ shape, lo, rest }: Envelope, bits: number): Envelope {
+  const lowOf = (value: number, i: number): number => (((value | 0) + (rest?.[i] ?? 0)) << (32 - bits)) >> (32 - bits);
+  return exactly("int64", shape, lo.map(lowOf));
+}
+
+/**
+ * A large sum in doubles is right but for its low bits, and a second product, of the operands' low bits, gives those.
+ * That leaves BigInt for the few sums that come too close to overflowing to tell.
+ */
+function settleIntegers(out: OpenEnvelope, a: Factor, b: Factor, length: number): Settle {
   const [least, most] = TYPES[out.dtype].range;
-  const sum = new IntegerSum(out);
+  const [sum, terms] = [new IntegerSum(out), termsOf(a, b, length)];
+  const bits = Math.floor((Math.log2(EXACT_MASS / length) + 2) / 2);
+  const lowFactor = (factor: Factor): Factor => ({ ...factor, of: lowBitsOf(factor.of, bits) });
+  let low: Envelope | undefined;
   return (index, total, radius, mass) => {
-    // Either the positive or the negative terms hold half of the mass.
-    if (mass > 4 * most) return setAnything(out, index);
-    if (mass <= EXACT_MASS) {
-      const [lo, hi] = [total - radius, total + radius];
-      if ((mass + hi) / 2 > most || (least < 0 && (lo - mass) / 2 < least)) return setAnything(out, index);
+    const [lo, hi] = [total - radius, total + radius];
+    const error = mass <= EXACT_MASS ? 0 : (length + 2) * 2 ** -53 * mass;
+    // How far the positive or the negative terms alone go past the type's range.
+    const excess = Math.max((mass + hi) / 2 - most, least < 0 ? least - (lo - mass) / 2 : -Infinity);
+    if (excess > 2 * error) return setAnything(out, index);
+    if (error === 0) {
       out.lo[index] = Math.max(Math.ceil(lo), least) + 0;
       out.hi[index] = Math.floor(hi) + 0;
-      return;
+    } else if (radius === 0 && excess < -2 * error && error < 2 ** (bits - 1)) {
+      low ??= dot(out.shape, length, lowFactor(a), lowFactor(b));
+      setInteger(out, index, BigInt(total) + BigInt.asIntN(bits, BigInt(low.lo[index]) - BigInt(total)));
+    } else {
+      charge(length * BIGINT_UNITS);
+      terms(index, (i, j) => sum.addAnyOf(endsAt(a.of, i).flatMap((x) => endsAt(b.of, j).map((y) => x * y))));
+      sum.store(index);
+      sum.clear();
     }
-    terms(index, (i, j) => sum.addAnyOf(endsAt(a, i).flatMap((x) => endsAt(b, j).map((y) => x * y))));
-    sum.store(index);
-    sum.clear();
   };
 }
 
@@ -223,7 +244,7 @@ export function dot(shape: Shape, length: number, a: Factor, b: Factor): Envelop
   charge((sizeOf(shape) * length) / PRODUCTS_PER_UNIT + (sizeOf(shape) / Math.min(a.count, b.count) || 0) * length);
   const out = blank(dtype, shape);
   const [rows, columns] = [new Panel(a, length), new Panel(b, length)];
-  const settle = (isFloat(dtype) ? settleFloats : settleIntegers)(out, a.of, b.of, termsOf(a, b, length), length);
+  const settle = (isFloat(dtype) ? settleFloats : settleIntegers)(out, a, b, length);
   // Integers need their mass only to tell whether they overflow.
   const weighs =
     isFloat(dtype) ||

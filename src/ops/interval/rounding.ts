@@ -1,5 +1,6 @@
 import { type DType, isFloat, type Precision, TYPES } from "../../tensor/dtype.js";
-import { blank, copyOf, type Envelope, exactly, type OpenEnvelope } from "../../tensor/envelope.js";
+import { copyOf, type Envelope, exactly, type OpenEnvelope } from "../../tensor/envelope.js";
+import type { Shape } from "../../tensor/shape.js";
 import { precisionOf } from "../allowance.js";
 
 /** Stores bounds that allow for overflow and for flushing to zero. */
@@ -53,11 +54,17 @@ export function roundedOrNot(x: Envelope, dtype: DType): Envelope {
   return out;
 }
 
-/** A float attribute or a constant of the spec, which a kernel may round to the operand's type or to float32. */
-export function scalar(dtype: DType, value: number): Envelope {
-  if (!isFloat(dtype) || !Number.isFinite(value) || isRepresentable(dtype, value)) return exactly(dtype, [], [value]);
-  const out = blank(dtype, []);
-  const forms = [value, Math.fround(value), TYPES[dtype].round!(value)];
-  store(out, 0, Math.min(...forms), Math.max(...forms), precisionOf(dtype));
-  return out;
+/** Float attributes or constants of the spec, which a kernel may round to the operand's type or to float32. */
+export function literal(dtype: DType, shape: Shape, values: ArrayLike<number>): Envelope {
+  const [exact, precision] = [exactly(dtype, shape, values), precisionOf(dtype)];
+  let out: OpenEnvelope | undefined;
+  for (let i = 0; i < values.length && isFloat(dtype); i++) {
+    const value = values[i];
+    if (!Number.isFinite(value) || isRepresentable(dtype, value)) continue;
+    const [single, own] = [Math.fround(value), TYPES[dtype].round!(value)];
+    store((out ??= copyOf(exact)), i, Math.min(value, single, own), Math.max(value, single, own), precision);
+  }
+  return out ?? exact;
 }
+
+export const scalar = (dtype: DType, value: number): Envelope => literal(dtype, [], [value]);
