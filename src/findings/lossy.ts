@@ -2,9 +2,10 @@
 import type { Backend } from "../executor/backend.js";
 import { optionsText } from "../executor/options.js";
 import type { BackendOptions } from "../oracles/runner.js";
-import { shows, symptomOf } from "../oracles/symptom.js";
+import { judgeIfValid } from "../oracles/symptom.js";
 import type { Suspect } from "./diagnosis.js";
-import { type Cause } from "./finding.js";
+import type { Cause } from "./finding.js";
+import { Investigation } from "./investigation.js";
 
 export interface Lossiness {
   readonly cure: BackendOptions;
@@ -21,19 +22,24 @@ export async function lossinessOf(suspect: Suspect, backend: Backend): Promise<L
   const { subject, fault, options, byTolerance } = suspect;
   if (fault.verdict !== "wrong-result") return undefined;
   // A cure may itself be the work of an optimizer.
-  const { configs, lossy } = backend.greeting;
+  const { configs, lossy, options: specs } = backend.greeting;
   const config = fault.config === configs[0] ? configs.at(-1)! : fault.config;
-  const fails = (cure?: BackendOptions): Promise<unknown> =>
-    shows(subject, { ...symptomOf(fault, backend), config }, backend, {
-      options: { ...options, ...cure },
-      byTolerance,
-    });
-  const unused = lossy.filter(({ cure }) =>
-    Object.keys(cure).some((key) => backend.optionsOf(config, options)[key] !== cure[key]),
-  );
-  if (unused.length === 0 || (await fails(exactOptions(backend))) || !(await fails())) return undefined;
-  for (const { cure, text } of unused) if (!(await fails(cure))) return { cure, config, text };
-  return { cure: exactOptions(backend), config, text: unused.map(({ text }) => text).join(" ") };
+  const under = (cure?: BackendOptions): Investigation =>
+    new Investigation(backend, { ...suspect, fault: { ...fault, config }, options: { ...options, ...cure } });
+  const given = backend.optionsOf(config, options);
+  const unused = lossy.filter(({ cure }) => Object.keys(cure).some((key) => given[key] !== cure[key]));
+  if (unused.length === 0 || (await under(exactOptions(backend)).shown(subject)) || !(await under().shown(subject)))
+    return undefined;
+
+  async function cures(cure: BackendOptions): Promise<boolean> {
+    const settings = { configs: [config], options: { ...options, ...cure }, byTolerance };
+    if ((await judgeIfValid(subject, backend, settings))?.faults.length !== 0) return false;
+    // An option that only keeps a kernel from being used would cure any bug of that kernel.
+    const turnsOff = Object.keys(cure).every((key) => cure[key] === specs[key].default);
+    return turnsOff || String(await under(cure).kernelsOf(subject)) === String(await under().kernelsOf(subject));
+  }
+  for (const { cure, text } of unused) if (await cures(cure)) return { cure, config, text };
+  return undefined;
 }
 
 export const lossinessText = ({ cure, config, text }: Lossiness): string =>

@@ -70,17 +70,24 @@ export async function reduced(given: Suspect, backend: Backend, how: Reducing): 
   const asItIs = { investigation: new Investigation(backend, given), shrunk: false, unsteady, lossiness };
   if (unsteady?.failures === 0 || how.calls === 0) return asItIs;
 
-  // What isn't lossy by design must not become so on the way.
-  const isPinned = !lossiness && !unsteady && given.fault.verdict === "wrong-result";
-  const suspect = isPinned ? { ...given, options: { ...given.options, ...exactOptions(backend) } } : given;
-  const investigation = new Investigation(backend, suspect);
-  if (unsteady) investigation.attempts = Math.min(MOST_ATTEMPTS, Math.ceil(4 / unsteady.rate));
+  const steadied = new Investigation(backend, given);
+  if (unsteady) steadied.attempts = Math.min(MOST_ATTEMPTS, Math.ceil(4 / unsteady.rate));
+  const investigation = await withFewestOptions(steadied, given);
+  const { suspect } = investigation;
   let best = await smallest(investigation, how, lossiness);
   const seen = await earlierFaultIn(best, suspect, backend);
   const earlier = seen && (await inOriginal(seen, given, backend));
   if (earlier && how.isGenerated) return { ...asItIs, earlier };
-  if (seen && !earlier && !how.interrupted?.())
-    best = await smallest(investigation, how, lossiness, (candidate) => earlierFaultIn(candidate, suspect, backend));
+  // Shrinking seldom brings in another fault or makes the failure lossy, so only then is each step checked for that.
+  const isLossy = async (candidate: Recipe): Promise<unknown> =>
+    !lossiness && !unsteady && lossinessOf({ ...suspect, subject: caseOf(candidate) }, backend);
+  const isTainted =
+    seen && !earlier
+      ? (candidate: Recipe) => earlierFaultIn(candidate, suspect, backend)
+      : (await isLossy(best))
+        ? isLossy
+        : undefined;
+  if (isTainted && !how.interrupted?.()) best = await smallest(investigation, how, lossiness, isTainted);
 
   const subject = caseOf(how.isGenerated ? tidyNames(best) : best);
   // What reads uninitialized memory may have seemed steady so far, or need other nodes just to dirty it.
