@@ -59,9 +59,11 @@ const MOVING = [
   "Split",
 ];
 
-export const dequantizeThenMove = onBytes([1, 4], (b, x) =>
-  any(b, MOVING, dequantized(b, b.rng.chance(0.3) ? drawWeights(b, x.dtype, x.shape) : x)),
-);
+/** A symmetric grid may leave its zero point out. */
+export const dequantizeThenMove = onBytes([1, 4], (b, x) => {
+  const [values, scale, zero] = onSomeGrid(b, b.rng.chance(0.3) ? drawWeights(b, x.dtype, x.shape) : x);
+  return any(b, MOVING, b.op("DequantizeLinear", [values, scale, b.rng.chance(0.6) ? zero : undefined]));
+});
 
 export const moveThenQuantize = onFloat32([1, 4], (b, x) => calibrated(b, any(b, MOVING, x), byteType(b)));
 
