@@ -11,13 +11,13 @@ import { summed, swapLastAxes } from "./parts.js";
 export const perChannel = (b: Composer, vector: Value, x: Value): Value =>
   x.shape.length > 2 ? b.op("Reshape", [vector], { shape: [-1, ...x.shape.slice(2).map(() => 1)] }) : vector;
 
-export function standardized(b: Composer, x: Value, axes: readonly number[], epsilon: number): Value {
+function standardized(b: Composer, x: Value, axes: readonly number[], epsilon: number): Value {
   const centered = b.op("Sub", [x, b.op("ReduceMean", [x], { axes })]);
   const variance = b.op("ReduceMean", [b.op("Pow", [centered, 2])], { axes });
   return b.op("Div", [centered, b.op("Sqrt", [b.op("Add", [variance, epsilon])])]);
 }
 
-export const trailingAxes = (x: Value, axis: number): number[] =>
+const trailingAxes = (x: Value, axis: number): number[] =>
   range(x.shape.length)
     .slice(axis)
     .map((at) => at - x.shape.length);

@@ -38,7 +38,7 @@ function combined(shape: Shape, axes: readonly (readonly Tap[])[]): Tap[] {
 const shifted = (taps: readonly Tap[], start: number, factor = 1): Tap[] =>
   taps.map(([at, weight]) => [start + at, weight * factor]);
 
-const middleAt = (x: Envelope, index: number): number => (mayBeNaN(x, index) ? NaN : x.lo[index] / 2 + x.hi[index] / 2);
+const centerAt = (x: Envelope, index: number): number => (mayBeNaN(x, index) ? NaN : x.lo[index] / 2 + x.hi[index] / 2);
 
 export const AffineGrid: Composed = {
   parameters: ["size"],
@@ -88,7 +88,7 @@ function samplingOf(call: Call, corner: number, size: number, bins: number): Sam
   const shift =
     call.choice("coordinate_transformation_mode", ["output_half_pixel", "half_pixel"]) === "half_pixel" ? 0.5 : 0;
   const ends = [corner, corner + 2];
-  const [start, end] = ends.map((at) => middleAt(rois, at) * scale - shift);
+  const [start, end] = ends.map((at) => centerAt(rois, at) * scale - shift);
   const width = ends.reduce((sum, at) => sum + (rois.hi[at] - rois.lo[at]) * Math.abs(scale), 0);
   const doubt = width + 8 * (Math.abs(start) + Math.abs(end) + 1) * precisionOf(rois.dtype).unit;
   if (!(doubt < MOST_DOUBT)) return undefined;
@@ -234,7 +234,7 @@ export const DeformConv: Operator = {
       let doubt = 0;
       const axes = sweeps.map(({ size, stride, dilation, before }, axis) => {
         const at = ((group * taps + tap) * rank + axis) * steps + step;
-        const source = inResult[axis] * stride + inKernel[axis] * dilation - before + middleAt(offsets, at);
+        const source = inResult[axis] * stride + inKernel[axis] * dilation - before + centerAt(offsets, at);
         doubt +=
           offsets.hi[at] -
           offsets.lo[at] +

@@ -2,11 +2,12 @@
 // register, and give its layout passes something to undo.
 import type { Value } from "../../ops/draft.js";
 import { partition, refactored } from "../../ops/shaping.js";
+import { indices, reshapedTo, sliced } from "../../ops/parts.js";
 import { type DType, isFloat8, TYPES } from "../../tensor/dtype.js";
 import { inversePermutation, range } from "../../tensor/shape.js";
 import { elementCount, need } from "../builder.js";
 import type { Sketch } from "../sketch.js";
-import { anyAxis, around, indices, reshapedTo, sliced, splitInto } from "./rewrite.js";
+import { anyAxis, around, splitInto } from "./rewrite.js";
 
 /** `x` beside other data, or now and then beside itself, and which of the two it is. */
 function padded(b: Sketch, x: Value, axis: number): [joined: Value, position: number] {

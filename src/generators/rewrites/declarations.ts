@@ -1,8 +1,9 @@
 // Rewrites that change what the compiler knows about a value, or what else it must do with it.
 import { hasSubgraphs } from "../../graph/graph.js";
+import { indices, reshapedTo } from "../../ops/parts.js";
 import { isFloat } from "../../tensor/dtype.js";
 import { elementCount, need } from "../builder.js";
-import { anyAxis, around, indices, reshapedTo, type Rewrite, type Site } from "./rewrite.js";
+import { anyAxis, around, type Rewrite, type Site } from "./rewrite.js";
 import type { Value } from "../../ops/draft.js";
 
 const declaration = (when: string, apply: Rewrite["apply"]): Rewrite => ({ preserves: "bits", when, apply });

@@ -2,10 +2,11 @@
 import type { Value } from "../../ops/draft.js";
 import { normalizedAxes } from "../../ops/operator.js";
 import { partition, refactored } from "../../ops/shaping.js";
+import { permuted, reshapedTo, swapLastAxes } from "../../ops/parts.js";
 import { inversePermutation, range, sameShape, sizeOf } from "../../tensor/shape.js";
 import { elementCount, need } from "../builder.js";
 import type { Sketch } from "../sketch.js";
-import { algebraic, anyAxis, exact, reshapedTo, type Site, splitInto } from "./rewrite.js";
+import { algebraic, anyAxis, exact, type Site, splitInto } from "./rewrite.js";
 
 const ELEMENTWISE =
   `Abs Add And Cast Ceil Cos Div Elu Equal Erf Exp Floor Greater HardSigmoid LeakyRelu Less Log Max Min Mul Neg Not Or
@@ -22,8 +23,6 @@ export const REDUCTIONS = [
 ];
 const WINDOWED = ["Conv", "MaxPool", "AveragePool"];
 
-const transposed = (b: Sketch, x: Value, perm: readonly number[]): Value => b.op("Transpose", [x], { perm });
-
 const ofRank = (b: Sketch, x: Value, rank: number): Value =>
   x.shape.length === rank ? x : b.op("Unsqueeze", [x], { axes: range(rank - x.shape.length) });
 
@@ -34,9 +33,9 @@ function anyPermutation(b: Sketch, x: Value): number[] {
 
 function elementwiseIn(b: Sketch, site: Site, perm: readonly number[]): Value {
   const moved = site.operands.map((operand) =>
-    operand.shape.length === 0 ? operand : transposed(b, ofRank(b, operand, perm.length), perm),
+    operand.shape.length === 0 ? operand : permuted(b, ofRank(b, operand, perm.length), perm),
   );
-  return transposed(b, site.rebuilt(moved), inversePermutation(perm));
+  return permuted(b, site.rebuilt(moved), inversePermutation(perm));
 }
 
 export const transposeThroughElementwise = exact(ELEMENTWISE, "rank 2 or more", (b, site) =>
@@ -78,7 +77,7 @@ export function reducedAxes({ call }: Site): number[] {
 export const transposeThroughReduction = algebraic(REDUCTIONS, "rank 2 or more", (b, site, [x]) => {
   const perm = anyPermutation(b, x);
   const axes = reducedAxes(site).map((axis) => perm.indexOf(axis));
-  const kept = transposed(b, site.rebuilt([transposed(b, x, perm)], { axes, keepdims: 1 }), inversePermutation(perm));
+  const kept = permuted(b, site.rebuilt([permuted(b, x, perm)], { axes, keepdims: 1 }), inversePermutation(perm));
   return site.call.flag("keepdims") ? kept : b.op("Squeeze", [kept], { axes: reducedAxes(site) });
 });
 
@@ -89,18 +88,12 @@ export const transposeThroughAxis = algebraic(
     need(b.opset >= 13);
     const perm = anyPermutation(b, site.value);
     const moved = site.rebuilt(
-      operands.map((operand) => transposed(b, operand, perm)),
+      operands.map((operand) => permuted(b, operand, perm)),
       { axis: perm.indexOf(site.call.axis()) },
     );
-    return transposed(b, moved, inversePermutation(perm));
+    return permuted(b, moved, inversePermutation(perm));
   },
 );
-
-export function swapLastAxes(b: Sketch, x: Value): Value {
-  const rank = x.shape.length;
-  need(rank > 1);
-  return transposed(b, x, [...range(rank - 2), rank - 1, rank - 2]);
-}
 
 export const transposeThroughMatMul = algebraic(["MatMul"], "operands of rank 2 or more", (b, _, [left, right]) =>
   swapLastAxes(b, b.op("MatMul", [swapLastAxes(b, right), swapLastAxes(b, left)])),

@@ -1,9 +1,10 @@
 // Nodes that change nothing. Compilers remove them, and must then rejoin what is left.
+import { sliced } from "../../ops/parts.js";
 import { isUnsigned, TYPES } from "../../tensor/dtype.js";
 import { isBounded } from "../../tensor/envelope.js";
 import { range } from "../../tensor/shape.js";
 import { need } from "../builder.js";
-import { anyAxis, around, needFloat, type Rewrite, sliced } from "./rewrite.js";
+import { anyAxis, around, needFloat, type Rewrite } from "./rewrite.js";
 
 export const identity = around("always", (b, x) => b.op("Identity", [x]));
 export const dropout = around("floats", (b, x) => b.op("Dropout", [x]));

@@ -132,13 +132,5 @@ export function anyAxis(b: Sketch, x: Value): number {
   return b.rng.below(x.shape.length);
 }
 
-export const sliced = (b: Sketch, x: Value, axis: number, start: number, end: number): Value =>
-  b.op("Slice", [x], { starts: [start], ends: [end], axes: [axis] });
-
 export const splitInto = (b: Sketch, x: Value, axis: number, split: readonly number[]): Value[] =>
   b.add("Split", node([x], { axis, split }, split.length));
-
-export const reshapedTo = (b: Sketch, x: Value, shape: readonly number[]): Value =>
-  b.op("Reshape", [x], { shape, allowzero: shape.includes(0) ? 1 : undefined });
-
-export const indices = (b: Sketch, values: readonly number[]): Value => b.constant("int64", [values.length], values);

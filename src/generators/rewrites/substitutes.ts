@@ -3,9 +3,10 @@ import { sliceCoordinates } from "../../ops/cropping.js";
 import { normalizedAxis } from "../../ops/operator.js";
 import { perChannel } from "../../ops/decompositions.js";
 import { forward, sweepsOf, tapIndices } from "../../ops/window.js";
+import { indices, reshapedTo, sliced } from "../../ops/parts.js";
 import { range, sizeOf } from "../../tensor/shape.js";
 import { elementCount, need } from "../builder.js";
-import { algebraic, exact, indices, reshapedTo, type Site, sliced, splitInto } from "./rewrite.js";
+import { algebraic, exact, type Site, splitInto } from "./rewrite.js";
 
 function sliceOf({ call }: Site): { axis: number; taken: number[] } {
   const [starts, ends] = [call.list("starts"), call.list("ends")];
