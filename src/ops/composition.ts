@@ -27,6 +27,11 @@ export abstract class Composer {
   /** The nodes of one of the operator's subgraphs, run on `inputs`. */
   abstract inlined(subgraph: Graph, inputs: readonly Value[]): Value[];
 
+  /** The value that `parts` computes. Where only its envelope is wanted, `bound` may know a quicker way to that. */
+  shortcut(parts: () => Value, _bound: () => Envelope | undefined): Value {
+    return parts();
+  }
+
   /** The one number of an operand on which it depends what parts there are. */
   known(x: Value, name: string): number {
     demand(x.envelope.lo.length === 1, `${name} must have one element`);
@@ -88,6 +93,11 @@ class Evaluator extends Composer {
 
   allowing(x: Value, widen: (envelope: Envelope) => Envelope): Value {
     return valueOf("", widen(x.envelope));
+  }
+
+  override shortcut(parts: () => Value, bound: () => Envelope | undefined): Value {
+    const envelope = bound();
+    return envelope ? valueOf("", envelope) : parts();
   }
 
   inlined(subgraph: Graph, inputs: readonly Value[]): Value[] {

@@ -16,7 +16,7 @@ export const BUDGET: Budget = { seconds: 30, megabytes: 1024 };
 /** A case would cost more than the budget allows. */
 export class PastBudget extends InputError {}
 
-const NANOSECONDS = { operand: 10, result: 200, product: 1.5, tap: 15 };
+const NANOSECONDS = { operand: 10, result: 200, product: 1.5, tap: 15, weight: 80 };
 const BYTES = { operand: 10, result: 64, kept: 24 };
 
 /** A value whose shape is unknown counts as empty. */
@@ -39,6 +39,8 @@ function innerNanoseconds(node: Node, shapes: Shapes): number {
     const taps = sizeOf(op.includes("Transpose") ? first : result) * sizeOf(window);
     return taps * (NANOSECONDS.product + NANOSECONDS.tap / channels);
   }
+  if (op.endsWith("MatMulNBits"))
+    return Number(attrs.K) * (Number(attrs.N) * NANOSECONDS.weight + sizeOf(result) * NANOSECONDS.product) || 0;
   const terms = op === "Gemm" && attrs.transA ? first[0] : first.at(-1);
   return isMatrixProduct(node) ? sizeOf(result) * (terms ?? 1) * NANOSECONDS.product : 0;
 }

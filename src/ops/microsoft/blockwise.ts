@@ -1,10 +1,12 @@
 // Weights of a few bits each, with a scale and a zero point for each block of them.
 import { type DType, TYPES } from "../../tensor/dtype.js";
-import { magnitudeAt } from "../../tensor/envelope.js";
+import { blank, type Envelope, isBounded, isExact, magnitudeAt } from "../../tensor/envelope.js";
 import { range, type Shape, sizeOf } from "../../tensor/shape.js";
+import { allowance, precisionOf } from "../allowance.js";
 import type { Composed, Composer } from "../composition.js";
 import { type Draft, node, type Value } from "../draft.js";
 import { drawScale, drawWeights } from "../grids.js";
+import { storeWidened } from "../interval/rounding.js";
 import { type Call, demand, normalizedAxis } from "../operator.js";
 import { cast, demandShape, indices, permuted, reshapedTo, sliced, summed, within } from "../parts.js";
 
@@ -52,6 +54,38 @@ function dequantized(b: Composer, x: Value, scales: Value, zeros: Value | number
   return b.op("Mul", [centered, spread(scales)]);
 }
 
+/** From this many weights on, bounding each part of their unpacking takes too long. */
+const MANY_WEIGHTS = 2 ** 16;
+
+/** What `unpacked` and `dequantized` give, transposed, in one pass. It doesn't tell which products are exact. */
+function largeWeights(
+  { envelope: bytes }: Value,
+  { envelope: scales }: Value,
+  zeros: Value | number,
+  { bits, block, depth }: { bits: number; block: number; depth: number },
+): Envelope | undefined {
+  const [width, blocks] = scales.shape;
+  const centers = typeof zeros === "number" ? undefined : zeros.envelope;
+  if (width * depth < MANY_WEIGHTS || !isExact(bytes) || !isBounded(scales)) return undefined;
+  if (centers && (centers.dtype !== "uint8" || !isExact(centers))) return undefined;
+  const [out, precision] = [blank(scales.dtype, [depth, width]), precisionOf(scales.dtype)];
+  const [rowBytes, mask] = [bytes.lo.length / width, 2 ** bits - 1];
+  for (let k = 0; k < depth; k++) {
+    const [byte, shift, own] = [(k * bits) >> 3, (k * bits) & 7, Math.floor(k / block)];
+    for (let n = 0; n < width; n++) {
+      const at = n * blocks + own;
+      const number = (bytes.lo[n * rowBytes + byte] >> shift) & mask;
+      const zero = centers ? centers.lo[at] : (zeros as number);
+      const p = (number - zero) * scales.lo[at];
+      const q = (number - zero) * scales.hi[at];
+      // The scale may be distributed over the difference, which makes three roundings of the larger term.
+      const error = 3 * precision.unit * Math.max(number, zero) * magnitudeAt(scales, at);
+      storeWidened(out, k * width + n, Math.min(p, q), Math.max(p, q), precision, allowance.product.relative, error);
+    }
+  }
+  return out;
+}
+
 /** Quantizers have written these operands both flat and with their shape. */
 function shapedAs(b: Composer, x: Value, shape: Shape, name: string): Value {
   demandShape(x, x.shape.length === 1 ? [sizeOf(shape)] : shape, name);
@@ -89,9 +123,13 @@ export const MatMulNBits: Composed = {
       demand(zeros.dtype === "uint8", "zero_points must be packed, or of A's type");
       return unpacked(b, shapedAs(b, zeros, [width, bytesFor(blocks, bits)], "zero_points"), bits, blocks);
     };
-    const numbers = unpacked(b, reshapedTo(b, bytes, [width, sizeOf(bytes.shape) / width]), bits, depth);
-    const weights = dequantized(b, numbers, shapedAs(b, scales, [width, blocks], "scales"), zeroPoints(), 1, block);
-    return summed(b, b.op("MatMul", [level === 4 ? asInt8(b, x) : x, permuted(b, weights, [1, 0])]), bias);
+    const [steps, centers] = [shapedAs(b, scales, [width, blocks], "scales"), zeroPoints()];
+    const parts = (): Value => {
+      const numbers = unpacked(b, reshapedTo(b, bytes, [width, sizeOf(bytes.shape) / width]), bits, depth);
+      return permuted(b, dequantized(b, numbers, steps, centers, 1, block), [1, 0]);
+    };
+    const weights = b.shortcut(parts, () => largeWeights(bytes, steps, centers, { bits, block, depth }));
+    return summed(b, b.op("MatMul", [level === 4 ? asInt8(b, x) : x, weights]), bias);
   },
   draw(draft, subject) {
     const { rng } = draft;

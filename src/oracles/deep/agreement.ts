@@ -3,7 +3,15 @@ import { nameText } from "../../graph/text.js";
 import { sizeText } from "../compare.js";
 import { distanceOf, isSlight } from "./distance.js";
 import { isFarBeyond } from "./noise.js";
-import { firstNamedParting, type Pair, type Parting, partingBefore, provedParting, widerOf } from "./parting.js";
+import {
+  firstNamedParting,
+  type Pair,
+  type Parting,
+  partingBefore,
+  provedParting,
+  tightWidthOf,
+  widerOf,
+} from "./parting.js";
 
 export interface Agreement {
   /** The output that differs most against its noise. */
@@ -45,12 +53,17 @@ export async function agreementOf(
     .sort((a, b) => Number(ratioOf(b) > ratioOf(a)) - Number(ratioOf(a) > ratioOf(b)));
   const far = measured.filter(({ distance, noise }) => isFarBeyond(distance, noise));
   const open = far.filter(({ output, distance }) => !mayDiffer(output, distance));
-  const allowed = open.length > 0 ? [await model.allowed(), await equivalent.allowed()] : [];
-  const apart = open.find(({ output, distance }) => isFarBeyond(distance, widerOf(allowed, output)));
-  if (apart) return { ...apart, within: "no", parting: partingBefore(apart.output, pair, noises) };
+  for (const each of open) {
+    const parting = partingBefore(each.output, pair, noises);
+    // A proof at one node is far quicker than measuring again.
+    const isApart =
+      (parting !== undefined && provedParting(pair, parting.output) !== undefined) ||
+      isFarBeyond(each.distance, widerOf([await model.allowed(), await equivalent.allowed()], each.output));
+    if (isApart) return { ...each, within: "no", parting };
+  }
 
   const [worst] = measured;
-  const isClose = isSlight(worst.distance, model.vouched.values.get(worst.output)!);
+  const isClose = isSlight(worst.distance, model.vouched.values.get(worst.output)!, tightWidthOf(pair));
   const proved = isClose || mayDiffer(worst.output, worst.distance) ? undefined : provedParting(pair);
   if (proved) return { ...worst, within: "no", parting: proved };
   if (far.length > 0) return { ...worst, within: "allowance", parting: partingBefore(worst.output, pair, noises) };

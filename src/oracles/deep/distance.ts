@@ -1,4 +1,4 @@
-import { TYPES } from "../../tensor/dtype.js";
+import { isFloat } from "../../tensor/dtype.js";
 import { sameShape } from "../../tensor/shape.js";
 import { numbersOf, type Tensor } from "../../tensor/tensor.js";
 import { sameBytes } from "../compare.js";
@@ -27,6 +27,6 @@ export function typicalOf(tensor: Tensor): number {
   return sample.map(Math.abs).sort()[sample.length >> 1] ?? 0;
 }
 
-/** Whether an interval of this width would be tight for the tensor's typical element. */
-export const isSlight = (distance: number, tensor: Tensor): boolean =>
-  distance <= TYPES[tensor.dtype].tightWidth * typicalOf(tensor);
+/** Whether an interval of this width would be tight for the tensor's typical element, given a float type's `tightWidth`. */
+export const isSlight = (distance: number, tensor: Tensor, tightWidth: number): boolean =>
+  distance <= (isFloat(tensor.dtype) ? tightWidth * typicalOf(tensor) : 0);

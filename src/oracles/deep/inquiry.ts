@@ -121,7 +121,8 @@ export class Inquiry {
 
     const prover = new Prover(probe, vouched, config, outputs);
     const isSuspect = (await this.#beyond(outputs, () => this.noise())).length > 0;
-    const isClose = !isArbitrary && distances.every(([name, distance]) => isSlight(distance, outputs.get(name)!));
+    const isClose =
+      !isArbitrary && distances.every(([name, distance]) => isSlight(distance, outputs.get(name)!, probe.tightWidth));
     const departure = isSuspect ? await prover.locate(await this.noise()) : undefined;
     if (prover.isCheap || (prover.proofs.length === 0 && (isSuspect || !isClose)))
       await prover.sweep(prover.isCheap && (isSuspect || !isClose));

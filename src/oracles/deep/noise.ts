@@ -52,28 +52,36 @@ const roundedResults = ({ levels }: Probe, { values, exact, arbitrary }: Vouched
     return !(levels.fixed.has(name) && isMultipleOf(2 ** -6, tensor));
   });
 
-/** Each move is tried with its opposite, so that a value next to a threshold crosses it in one of the two runs. */
-function* stirrings(): Generator<() => number> {
-  for (const sign of [1, -1]) {
-    const rng = new Rng("noise");
-    yield () => {
+/** Gives the share of its reach, from -1 to 1, by which the next element moves. */
+type Stirring = () => number;
+
+/** A move is tried with its opposite, so that a value next to a threshold crosses it in one of the two runs. */
+const randomStirrings = (seed: string): Stirring[] =>
+  [1, -1].map((sign) => {
+    const rng = new Rng(seed);
+    return () => {
       const draw = rng.unit() - 0.5;
       return sign * (draw + Math.sign(draw) / 2);
     };
-    // Errors that all lean one way add up in a sum, where random ones cancel.
-    yield () => sign;
-  }
-}
+  });
+
+/** An approximation's errors may all lean one way. They add up in a sum, where random ones cancel. */
+const LEANING: readonly Stirring[] = [() => 1, () => -1];
 
 /** Moved inputs show the cancellation inside the first nodes. Whole numbers may be counts or masks. */
-function stirredInput(tensor: Tensor, next: () => number): Tensor {
+function stirredInput(tensor: Tensor, next: Stirring): Tensor {
   if (!canAdd(tensor) || isMultipleOf(1, tensor)) return tensor;
   const reach = roundingMoves(tensor);
   const moved = numbersOf(tensor).map((value, i) => value + reach[i] * next());
   return tensorOf(tensor.dtype, tensor.shape, moved);
 }
 
-async function noiseUnder(probe: Probe, { values, arbitrary }: Vouched, moves: Moves): Promise<Noise> {
+async function noiseUnder(
+  probe: Probe,
+  { values, arbitrary }: Vouched,
+  moves: Moves,
+  more: readonly Stirring[],
+): Promise<Noise> {
   const { graph, inputs, options } = probe;
   const move = probe.namer("move");
   const { nodes } = probe.interposed(moves, (before, name) => [
@@ -81,7 +89,7 @@ async function noiseUnder(probe: Probe, { values, arbitrary }: Vouched, moves: M
   ]);
   const ports = [...moves.keys()].map((name) => portOf(move(name), values.get(name)!));
   const model = { ...graph, nodes, inputs: [...graph.inputs, ...ports] };
-  const dataSetFor = (next: () => number): Tensors =>
+  const dataSetFor = (next: Stirring): Tensors =>
     new Map([
       ...[...inputs].map(([name, tensor]) => [name, stirredInput(tensor, next)] as const),
       ...[...moves].map(([name, reach]) => {
@@ -92,7 +100,7 @@ async function noiseUnder(probe: Probe, { values, arbitrary }: Vouched, moves: M
   const watched = [...values.keys()].filter((name) => !arbitrary.has(name));
   const elements = watched.reduce((sum, name) => sum + values.get(name)!.data.length, 1);
   const noise = new Map<string, number>();
-  for (const open = [...stirrings()]; open.length > 0;) {
+  for (const open = [...randomStirrings("first"), ...more]; open.length > 0;) {
     options.onActivity?.("measuring the noise");
     const earlier = open.splice(0, Math.max(1, probe.capacity / elements)).map(dataSetFor);
     const runs = await probe.showAll(watched, undefined, { model, inputs: earlier.pop()!, earlier });
@@ -111,6 +119,7 @@ export const roundingNoise = (probe: Probe, vouched: Vouched): Promise<Noise> =>
     probe,
     vouched,
     new Map(roundedResults(probe, vouched).map(([name, tensor]) => [name, roundingMoves(tensor)])),
+    randomStirrings("second"),
   );
 
 /** From each element to the far end of its envelope. NaN where it may or may not be NaN. */
@@ -156,5 +165,5 @@ export async function allowedNoise(probe: Probe, vouched: Vouched): Promise<Nois
     else if (isOpenInteger(step)) open.push(step.node);
   }
   const unbounded = downstreamOf(probe.graph, open);
-  return new Map([...(await noiseUnder(probe, vouched, moves))].filter(([name]) => !unbounded.has(name)));
+  return new Map([...(await noiseUnder(probe, vouched, moves, LEANING))].filter(([name]) => !unbounded.has(name)));
 }

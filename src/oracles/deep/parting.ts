@@ -1,10 +1,11 @@
 // Finds the first value at which two graphs part.
 import { readsOf } from "../../graph/graph.js";
-import { TYPES } from "../../tensor/dtype.js";
+import { isFloat, TYPES } from "../../tensor/dtype.js";
 import { sameShape } from "../../tensor/shape.js";
-import { elementOf, sameType, type Tensor } from "../../tensor/tensor.js";
+import { elementOf, numbersOf, type Tensor, tensorOf } from "../../tensor/tensor.js";
 import { tightShare } from "../../tensor/tightness.js";
 import { MOSTLY } from "../verdict.js";
+import { typicalOf } from "./distance.js";
 import type { Inquiry } from "./inquiry.js";
 import { isFarBeyond, type Noise } from "./noise.js";
 import { type Bound, isBound, walk } from "./walk.js";
@@ -21,9 +22,12 @@ export interface Parting {
 
 /** A difference that has lasted over this many values is taken to stay. */
 const MOST_HOPS = 8;
+const GROSS_SHARE = 0.1;
 
 export const widerOf = (noises: readonly Noise[], a: string, b = a): number | undefined =>
   noises[0].has(a) && noises[1].has(b) ? Math.max(noises[0].get(a)!, noises[1].get(b)!) : undefined;
+
+export const tightWidthOf = (pair: Pair): number => Math.max(...pair.map(({ probe }) => probe.tightWidth));
 
 /** Most values are unlike, which their first elements show. */
 function isLike(a: Tensor, b: Tensor, noise = 0): boolean {
@@ -101,34 +105,51 @@ export function firstNamedParting([model, equivalent]: Pair, noises: readonly No
   return partingAt(model, name, name);
 }
 
+const isConvertible = (a: Tensor, b: Tensor): boolean =>
+  sameShape(a.shape, b.shape) && (a.dtype === b.dtype || (isFloat(a.dtype) && isFloat(b.dtype)));
+
+const convertedTo = ({ dtype }: Tensor, tensor: Tensor): Tensor =>
+  dtype === tensor.dtype ? tensor : tensorOf(dtype, tensor.shape, numbersOf(tensor));
+
+/** Graphs of two float types round otherwise at every node, so there many elements must be far outside. */
+function isGrossly({ actual, envelope: { lo, hi } }: Bound, tightWidth: number): boolean {
+  const typical = typicalOf(actual);
+  const far = numbersOf(actual).filter(
+    (value, i) => Math.max(lo[i] - value, value - hi[i]) > tightWidth * Math.max(Math.abs(value), typical),
+  );
+  return far.length > GROSS_SHARE * lo.length;
+}
+
 /**
  * In a chaotic model the noise hides any difference. So each graph's nodes are judged on the other's values, wherever
  * the two share names. A name may stand for two things, so the difference must last for as long as envelopes see.
  */
-export function provedParting(pair: Pair): Parting | undefined {
+export function provedParting(pair: Pair, suspect?: string): Parting | undefined {
   const [model, equivalent] = pair;
   const { levels } = model.probe;
   const isShared = (name: string): boolean => {
     const [ours, theirs] = pair.map(({ vouched }) => vouched.values.get(name));
-    return Boolean(ours && theirs && sameType(ours, theirs)) && !model.vouched.arbitrary.has(name);
+    return Boolean(ours && theirs && isConvertible(ours, theirs)) && !model.vouched.arbitrary.has(name);
   };
   const shared = new Set(levels.flowing.flatMap(({ outputs }) => outputs).filter(isShared));
+  const crossings = [pair, [equivalent, model]].map(([{ probe, vouched }, other]) => ({
+    probe,
+    isBounded: (name: string): boolean => vouched.bounded.has(probe.levels.producerOf(name)!),
+    values: [...vouched.values].flatMap(([name, own]): [string, Tensor][] => {
+      if (shared.has(name)) return [[name, convertedTo(own, other.vouched.values.get(name)!)]];
+      return probe.levels.fixed.has(name) ? [[name, own]] : [];
+    }),
+  }));
   const crossed = (targets: readonly string[]): Bound[] =>
-    [pair, [equivalent, model]].flatMap(([own, other]) => {
-      const given = new Map([
-        ...[...own.vouched.values].filter(([name]) => own.probe.levels.fixed.has(name)),
-        ...[...other.vouched.values].filter(([name]) => shared.has(name)),
-      ]);
-      return [
-        ...walk(
-          own.probe,
-          given,
-          targets.filter((name) => own.vouched.bounded.has(own.probe.levels.producerOf(name)!)),
-        ),
-      ].filter(isBound);
+    crossings.flatMap(({ probe, isBounded, values }) => {
+      const given = new Map(values.filter(([name]) => shared.has(name) || probe.levels.fixed.has(name)));
+      return [...walk(probe, given, targets.filter(isBounded))].filter(isBound);
     });
+  const isMixed = model.probe.tightWidth !== equivalent.probe.tightWidth;
   const apartIn = (bounds: readonly Bound[]): string[] => {
-    const outside = bounds.filter(({ kind }) => kind === "outside").map(({ name }) => name);
+    const outside = bounds
+      .filter((bound) => bound.kind === "outside" && (!isMixed || isGrossly(bound, tightWidthOf(pair))))
+      .map(({ name }) => name);
     return outside.filter((name, at) => outside.indexOf(name) < at);
   };
 
@@ -146,7 +167,7 @@ export function provedParting(pair: Pair): Parting | undefined {
     return true;
   }
 
-  const apart = apartIn(crossed([...shared]));
+  const apart = apartIn(crossed([...shared].filter((name) => name === (suspect ?? name))));
   for (const [at, name] of apart.entries()) {
     if (!shared.has(name) || !lasts(name)) continue;
     // A later difference might undo this one, out of the envelopes' sight.

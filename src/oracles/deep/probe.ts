@@ -3,7 +3,7 @@ import { namesOf } from "../../graph/edit.js";
 import { elementTypesOf } from "../../graph/element-types.js";
 import { type Case, type Graph, type Node, type Port, portOf } from "../../graph/graph.js";
 import { operandAt, signatureOf } from "../../graph/signature.js";
-import { COMMON_DTYPES, type DType } from "../../tensor/dtype.js";
+import { COMMON_DTYPES, type DType, TYPES } from "../../tensor/dtype.js";
 import { type Shape, sizeOf } from "../../tensor/shape.js";
 import { numbersOf, type Tensors } from "../../tensor/tensor.js";
 import type { Budget } from "../budget.js";
@@ -63,6 +63,12 @@ export class Probe {
     this.shapes = new Map([...types, ...graph.constants, ...inputs].map(([name, { shape }]) => [name, shape]));
     this.#containers = containersOf(graph);
     this.#dtypes = elementTypesOf(graph);
+  }
+
+  /** That of the coarsest float type in the graph, whatever type its outputs are cast to. */
+  get tightWidth(): number {
+    const dtypes = [...new Set(this.#dtypes.values())].filter((dtype) => dtype !== undefined);
+    return Math.max(TYPES.float32.tightWidth, ...dtypes.map((dtype) => TYPES[dtype].tightWidth));
   }
 
   /** How many elements one run may show. */
