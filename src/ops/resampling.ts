@@ -53,8 +53,9 @@ function stretchesOf(call: Call): Stretch[] {
   return axes.map((axis, at) => {
     const [from, scale] = [shape[axis], common ?? ratios[at]];
     const to = common ? Math.round(from * common) : (sizes?.[at] ?? Math.floor(from * scale));
+    // The spec rounds a half up, but a scale that was rounded may fall on either side of it.
     const doubtful = common
-      ? Math.abs(((from * common) % 1) - 0.5) < 1e-5
+      ? Math.abs(((from * common) % 1) - 0.5) < 1e-5 && Math.fround(common) !== common
       : !sizes && Math.floor(Math.fround(from * scale)) !== to;
     if (doubtful) throw new NoResult("undecidable", "its size depends on a rounding");
     defined(checkedSize([to]) > 0, "resizing to nothing");
