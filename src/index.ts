@@ -5,6 +5,7 @@ import { Backend as Compiler } from "./executor/backend.js";
 import { supportOf } from "./executor/support.js";
 import { draftOf } from "./findings/folder.js";
 import { minimizeFirst } from "./findings/minimize.js";
+import { isOrdinary } from "./findings/ordinary.js";
 import { saveFinding } from "./findings/store.js";
 import { CaseArbitrary } from "./generators/arbitraries.js";
 import { type CaseSpace, EVERYTHING, type Size, SIZES, type Support } from "./generators/space.js";
@@ -85,6 +86,8 @@ export interface Minimized {
   readonly ops: readonly string[];
   readonly message: string;
   readonly blame: string;
+  /** Whether a real model could meet it. */
+  readonly ordinary: boolean;
   readonly case: Case;
   /** The finding's folder, when `out` was given. */
   readonly path?: string;
@@ -187,5 +190,15 @@ export async function minimize(
   const path =
     out &&
     saveFinding(out, draftOf(diagnosis, compiler, { seed: null, index: null, options: { strict } }), () => false).path;
-  return { id, verdict, nodes, ops, message, blame: blame.text, case: published(diagnosis.subject), path };
+  return {
+    id,
+    verdict,
+    nodes,
+    ops,
+    message,
+    blame: blame.text,
+    ordinary: isOrdinary(diagnosis.subject),
+    case: published(diagnosis.subject),
+    path,
+  };
 }

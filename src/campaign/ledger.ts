@@ -23,6 +23,8 @@ export interface Listed {
   readonly ops: readonly string[];
   readonly count: number;
   readonly flaky: boolean;
+  /** Absent for a finding of release 1. */
+  readonly ordinary?: boolean;
   readonly known: boolean;
   readonly link?: string;
 }
@@ -89,6 +91,7 @@ export class Ledger {
         nodes: finding.nodes,
         ops: finding.ops,
         flaky: finding.flaky !== undefined,
+        ordinary: finding.ordinary,
         samples: [],
         at: state.seconds,
       };
@@ -105,7 +108,7 @@ export class Ledger {
   listed(): Listed[] {
     const counts = countsOf(this.state);
     return this.state.findings.map((entry) => {
-      const { id, verdict, folder, nodes, ops, flaky } = entry;
+      const { id, verdict, folder, nodes, ops, flaky, ordinary } = entry;
       const link = this.known.linkOf(this.#identityOf(entry));
       return {
         id,
@@ -115,6 +118,7 @@ export class Ledger {
         ops,
         count: counts.get(id) ?? 1,
         flaky,
+        ordinary,
         known: link !== undefined,
         link,
       };

@@ -1,7 +1,9 @@
 import { join } from "node:path";
+import { loadCases } from "../cases/feed.js";
 import { readFinding } from "../findings/finding.js";
 import { causeIn } from "../findings/id.js";
 import type { KnownList } from "../findings/known.js";
+import { isOrdinary } from "../findings/ordinary.js";
 import type { Coverage, Overview } from "../findings/report/overview.js";
 import { FINDING_FILE, findingFolders, type SavedFinding } from "../findings/store.js";
 import { REWRITES } from "../generators/rewrites/table.js";
@@ -28,6 +30,16 @@ export function coverageOf(states: readonly State[]): Record<"ops" | "rewrites" 
   };
 }
 
+/** Release 1 didn't store it. */
+function ordinaryIn(folder: string): boolean | undefined {
+  try {
+    return loadCases(folder).every(({ subject }) => isOrdinary(subject));
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+}
+
 /** Merges folders. A cause that several of them have stands once, with its smallest case and the sum of its counts. */
 export function overviewOf(folders: readonly string[], known: KnownList, complain: (line: string) => void): Overview {
   const states: State[] = [];
@@ -51,7 +63,12 @@ export function overviewOf(folders: readonly string[], known: KnownList, complai
         const count = (counted || finding.count) + (other?.finding.count ?? 0);
         findings.set(key, {
           path: best.path,
-          finding: { ...best.finding, count, known: known.linkOf(finding) ?? best.finding.known },
+          finding: {
+            ...best.finding,
+            ordinary: best.finding.ordinary ?? ordinaryIn(best.path),
+            count,
+            known: known.linkOf(finding) ?? best.finding.known,
+          },
         });
       } catch (error) {
         if (!(error instanceof InputError)) throw error;

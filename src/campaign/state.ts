@@ -70,6 +70,7 @@ const entrySchema = z.object({
   nodes: z.int(),
   ops: strings,
   flaky: z.boolean(),
+  ordinary: z.boolean().optional(),
   samples: z.array(z.int()),
   /** When it was found, in seconds of the campaign. */
   at: z.number(),

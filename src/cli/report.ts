@@ -24,7 +24,7 @@ export const report: Verb = {
     if (options.junit) writeAtomically(options.junit, junitOf(overview));
     for (const path of [options.html, options.junit]) if (path) note(`Wrote ${path}`);
     const findings = overview.findings.map(
-      ({ path, finding: { id, verdict, nodes, ops, backend, count, flaky, known } }) => {
+      ({ path, finding: { id, verdict, nodes, ops, backend, count, flaky, ordinary, known } }) => {
         return {
           id,
           verdict,
@@ -34,6 +34,7 @@ export const report: Verb = {
           backend,
           count,
           flaky: flaky !== undefined,
+          ordinary,
           known: known !== undefined,
           link: known,
         };

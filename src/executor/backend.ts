@@ -10,8 +10,8 @@ import { Host } from "./host/host.js";
 import { checkedOptions, profileOf } from "./options.js";
 
 const DEFAULT_MEGABYTES = 4096;
-/** The default deadline grows by its own length for each this many bytes of a model and its inputs. */
-const BYTES_PER_DEADLINE = 20_000;
+/** The default deadline grows by its own length for each this many bytes of a model, or of its inputs. */
+const BYTES_PER_DEADLINE = { model: 20_000, inputs: 200_000 };
 const LONGEST_DEFAULT_SECONDS = 900;
 
 /** A race shows only now and then. */
@@ -125,9 +125,10 @@ export class Backend implements Runner {
   }
 
   #deadlineFor({ model, inputs, earlier = [] }: Job): number {
-    let bytes = model.length;
-    for (const set of [...earlier, inputs]) for (const { data } of set.values()) bytes += data.byteLength;
-    return Math.min(LONGEST_DEFAULT_SECONDS, this.timeoutSeconds * (1 + Math.floor(bytes / BYTES_PER_DEADLINE)));
+    let lengths = model.length / BYTES_PER_DEADLINE.model;
+    for (const set of [...earlier, inputs])
+      for (const { data } of set.values()) lengths += data.byteLength / BYTES_PER_DEADLINE.inputs;
+    return Math.min(LONGEST_DEFAULT_SECONDS, this.timeoutSeconds * (1 + Math.floor(lengths)));
   }
 
   close(): Promise<void> {

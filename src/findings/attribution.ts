@@ -4,16 +4,19 @@ import { nodeLabel } from "../graph/text.js";
 import { type Location, localize } from "../oracles/blame.js";
 import { causeOf, historyOf } from "./cause.js";
 import type { Facts } from "./diagnosis.js";
+import type { Threshold } from "./finding.js";
 import { formerGistOf, formerIdOf } from "./former-id.js";
 import { hashedId, idOf } from "./id.js";
 import { exactOptions, lossinessText, lossyCause } from "./lossy.js";
 import type { Reduction } from "./reduction.js";
+import { thresholdsOf, thresholdText, withSize } from "./threshold.js";
 
 export type Attribution = Pick<Facts, "id" | "cause" | "formerId" | "blame">;
 
 function blameText(
   { investigation, lossiness, shrunk }: Reduction,
   passes: readonly string[],
+  thresholds: readonly Threshold[],
   location?: Location,
 ): string {
   const { fault, options } = investigation.suspect;
@@ -34,7 +37,15 @@ function blameText(
     (location.hiddenByExposure
       ? `Exposing the intermediate values as outputs prevents the fault, so it lies in how the nodes up to ${nodeLabel(location.node)} are fused.`
       : `The first wrong value comes from ${[location.node, ...location.unseen].map(nodeLabel).join(" or ")}.`);
-  return [byDesign, cause, needs, history && `It needs ${history} of the same compiled model.`, place, location?.kernel]
+  return [
+    byDesign,
+    cause,
+    ...thresholds.map(thresholdText),
+    needs,
+    history && `It needs ${history} of the same compiled model.`,
+    place,
+    location?.kernel,
+  ]
     .filter(Boolean)
     .join(" ");
 }
@@ -64,6 +75,7 @@ export async function attributed(reduction: Reduction, bucket?: string): Promise
   const compareKernels = greeting.comparesKernels;
   const location = repeats ? await localize(subject, fault, backend, { options, compareKernels }) : undefined;
   const node = location?.node ?? (subject.model.nodes.length === 1 ? subject.model.nodes[0] : undefined);
+  const thresholds = shrunk && !unsteady ? await thresholdsOf(investigation) : [];
   const blame: Facts["blame"] = {
     kind: !optimizedOnly ? "kernel" : passes.length > 0 ? "pass" : "configuration",
     config: fault.config,
@@ -71,10 +83,11 @@ export async function attributed(reduction: Reduction, bucket?: string): Promise
     options: Object.keys(options).length > 0 ? options : undefined,
     byDesign: lossiness?.cure,
     node: node && { op: node.op, output: node.outputs[0] },
+    thresholds: thresholds.length > 0 ? thresholds : undefined,
     hiddenByExposure: location?.hiddenByExposure,
     kernel: location?.kernel,
     text: repeats
-      ? blameText(reduction, passes, location)
+      ? blameText(reduction, passes, thresholds, location)
       : "It didn't repeat, so an earlier model may have left the damage.",
   };
   if (!shrunk) {
@@ -95,7 +108,7 @@ export async function attributed(reduction: Reduction, bucket?: string): Promise
     kernel: isKernel ? node : undefined,
     options: Object.fromEntries(needed),
   };
-  const cause = lossiness ? lossyCause(lossiness) : causeOf(evidence, greeting);
-  const formerId = needed.length > 0 || cause.history ? undefined : formerIdOf(evidence, fault);
+  const cause = lossiness ? lossyCause(lossiness) : withSize(causeOf(evidence, greeting), suspect, thresholds);
+  const formerId = needed.length > 0 || cause.history || cause.large ? undefined : formerIdOf(evidence, fault);
   return { id: idOf(fault.verdict, cause), cause, formerId, blame };
 }

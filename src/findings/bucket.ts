@@ -2,13 +2,19 @@ import type { Backend } from "../executor/backend.js";
 import { optionsText } from "../executor/options.js";
 import { type Case, upTo } from "../graph/graph.js";
 import { curingSwitches, localize } from "../oracles/blame.js";
+import { analyze } from "../oracles/envelopes.js";
 import { explain } from "../oracles/explain.js";
+import { caseOf, recipeOf } from "../oracles/recipe.js";
 import type { BackendOptions } from "../oracles/runner.js";
+import { hasLongSide, shortened } from "../oracles/shrink/long-sides.js";
+import { specimenOf } from "../oracles/shrink/shrink.js";
 import type { Fault, Judgement } from "../oracles/verdict.js";
+import { isLong } from "../tensor/shape.js";
 import { causeOf } from "./cause.js";
 import type { Suspect } from "./diagnosis.js";
 import { Investigation } from "./investigation.js";
 import { lossinessOf } from "./lossy.js";
+import { longSideNames } from "./threshold.js";
 
 /** The graph of a pair that has the fault, alone. */
 export const failingGraph = (subject: Case, { side, dataSet }: Fault): Case =>
@@ -23,8 +29,25 @@ export async function withoutHistory(suspect: Suspect, backend: Backend): Promis
   return fault ? { ...suspect, subject, fault } : suspect;
 }
 
+/** The suspect with all its sides short, if it then still fails. */
+async function whenShort(suspect: Suspect, backend: Backend): Promise<Suspect | undefined> {
+  const { model, inputs } = suspect.subject;
+  if (![...inputs.values(), ...model.constants.values()].some(({ shape }) => shape.some(isLong))) return suspect;
+  const specimen = specimenOf(recipeOf(suspect.subject));
+  const short = specimen && shortened(specimen);
+  if (!short || hasLongSide(short)) return undefined;
+  const [subject, investigation] = [caseOf(short), new Investigation(backend, suspect)];
+  const fault = await investigation.shown(subject, { timeoutSeconds: investigation.brief });
+  return fault && { ...suspect, subject, fault };
+}
+
 /** The passes that cure a wrong value, and its first wrong node. */
-async function placeOf(suspect: Suspect, investigation: Investigation, backend: Backend): Promise<string[]> {
+async function placeOf(
+  suspect: Suspect,
+  investigation: Investigation,
+  backend: Backend,
+  needsSize: boolean,
+): Promise<string[]> {
   const [{ subject, fault, options }, { greeting }] = [suspect, backend];
   const fails = async (disable: readonly string[]): Promise<boolean> =>
     (await investigation.shown(subject, { disable })) !== undefined;
@@ -34,6 +57,10 @@ async function placeOf(suspect: Suspect, investigation: Investigation, backend: 
     : await localize(subject, fault, backend, { options });
   if (!location) return passes;
   if (location.hiddenByExposure) return backend.switches.length === 0 ? [`before ${location.node.op}`] : passes;
+  if (needsSize) {
+    const { envelopes } = analyze(subject.model, subject.inputs, { profile: backend.profile });
+    return [...passes, location.node.op, ...longSideNames(location.node, (name) => envelopes.get(name)?.shape)];
+  }
   const { ops = [], traits = [] } = causeOf(
     { subject, symptom: investigation.symptom, kernel: location.node },
     greeting,
@@ -49,17 +76,21 @@ export async function bucketOf(
   options: BackendOptions = backend.set,
 ): Promise<string> {
   if (!fault) return `${verdict} ${explain(subject, difference!)?.magnifier.op}`;
-  const suspect = await withoutHistory(
+  const whole = await withoutHistory(
     { subject: failingGraph(subject, fault), fault, options, byTolerance: false },
     backend,
   );
+  // A fault that needs a size would otherwise wait behind all the hits of a small one in the same operator.
+  const short = await whenShort(whole, backend);
+  const suspect = short ?? whole;
   const lossiness = await lossinessOf(suspect, backend);
   if (lossiness) return `${verdict} lossy ${optionsText(lossiness.cure)}`;
   const investigation = new Investigation(backend, suspect);
   const { gist, frames = [] } = investigation.symptom;
   const words = [verdict, fault.config, gist, ...frames];
   if (suspect.subject.earlier?.length) words.push("after other runs");
-  if (fault.output !== undefined) words.push(...(await placeOf(suspect, investigation, backend)));
+  if (!short) words.push("large");
+  if (fault.output !== undefined) words.push(...(await placeOf(suspect, investigation, backend, !short)));
   const last = await investigation.fatalNode(suspect.subject);
   if (last) words.push(`at ${last.op}`);
   return words.join(" ").slice(0, 2000);

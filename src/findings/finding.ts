@@ -30,10 +30,16 @@ const causeSchema = z.object({
   traits: names.optional(),
   frames: names.optional(),
   options: names.optional(),
+  /** The sides that must be long. */
+  large: names.optional(),
   history: z.enum(["an earlier run", "an earlier run at other sizes"]).optional(),
 });
 
 export type Cause = z.infer<typeof causeSchema>;
+
+const thresholdSchema = z.object({ side: z.string(), failsFrom: z.int(), passesAt: z.int(), axes: names });
+
+export type Threshold = z.infer<typeof thresholdSchema>;
 
 /** finding.json. docs/findings.md describes each key. */
 export const findingSchema = z.object({
@@ -50,6 +56,7 @@ export const findingSchema = z.object({
   message: z.string(),
   judgedBy: z.enum(["envelope", "tolerance"]),
   shrunk: z.boolean(),
+  ordinary: z.boolean().optional(),
   witness: witnessSchema.optional(),
   values: z
     .array(z.object({ ...judged, inside: z.boolean() }))
@@ -63,6 +70,7 @@ export const findingSchema = z.object({
     options: optionsSchema.optional(),
     byDesign: optionsSchema.optional(),
     node: z.object({ op: z.string(), output: z.string() }).optional(),
+    thresholds: z.array(thresholdSchema).readonly().optional(),
     hiddenByExposure: z.boolean().optional(),
     readsUninitialized: z.boolean().optional(),
     kernel: z.string().optional(),

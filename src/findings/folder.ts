@@ -8,6 +8,7 @@ import { caseFiles } from "../onnx/case-folder.js";
 import type { Files } from "../onnx/files.js";
 import { type Finding, FINDING_FORMAT } from "./finding.js";
 import { issueText } from "./markdown.js";
+import { isOrdinary } from "./ordinary.js";
 import { reproScript } from "./repro.js";
 import type { Diagnosis } from "./diagnosis.js";
 
@@ -31,6 +32,7 @@ export function draftOf(
   const finding: Finding = {
     format: FINDING_FORMAT,
     ...diagnosis.facts,
+    ordinary: isOrdinary(diagnosis.subject),
     backend: backend.pinned,
     set: Object.keys(set).length > 0 ? set : undefined,
     ...source,

@@ -16,7 +16,17 @@ export function hashedId(verdict: string, label: readonly string[], key: readonl
 }
 
 /** What a cause lacks adds nothing to the hash, so new kinds of evidence leave other ids as they are. */
-export function idOf(verdict: string, { label, message, pass, ops, traits, frames, options, history }: Cause): string {
-  const further = [ops, traits, frames && { frames }, options && { options }, history && { history }].filter(Boolean);
+export function idOf(
+  verdict: string,
+  { label, message, pass, ops, traits, frames, options, history, large }: Cause,
+): string {
+  const further = [
+    ops,
+    traits,
+    frames && { frames },
+    options && { options },
+    history && { history },
+    large && { large },
+  ].filter(Boolean);
   return hashedId(verdict, label, [message, pass, ...further]);
 }

@@ -17,10 +17,12 @@ import { attributeType } from "../graph/signature.js";
 import { scalarText } from "../graph/text.js";
 import { inputPortsOf } from "../onnx/case-folder.js";
 import { irVersionOf } from "../onnx/encode.js";
+import { formulaOf, isSpelledOut, periodOf } from "../oracles/shrink/formulas.js";
 import { COMMON_DTYPES, type DType } from "../tensor/dtype.js";
-import { elementsOf, type Tensor, type Tensors } from "../tensor/tensor.js";
+import { range } from "../tensor/shape.js";
+import { elementOf, type Tensor, type Tensors } from "../tensor/tensor.js";
 
-/** A larger case is loaded from the files beside the script. */
+/** A case with more to spell out is loaded from the files beside the script. */
 const INLINE = { elements: 600, nodes: 40 };
 
 export const list = (items: readonly string[]): string => `[${items.join(", ")}]`;
@@ -36,9 +38,13 @@ const numpyType = (dtype: DType): string =>
   COMMON_DTYPES.includes(dtype) ? `"${dtype}"` : `helper.tensor_dtype_to_np_dtype(${protoType(dtype)})`;
 
 function array(tensor: Tensor): string {
-  const values = elementsOf(tensor).map((value) => number(scalarText(tensor.dtype, value)));
-  const flat = `np.array(${tensor.shape.length === 0 ? values[0] : list(values)}, ${numpyType(tensor.dtype)})`;
-  return tensor.shape.length > 1 ? `${flat}.reshape(${tensor.shape.join(", ")})` : flat;
+  const { dtype, shape, data } = tensor;
+  const [formula, period, dims] = [formulaOf(tensor), periodOf(tensor), shape.join(", ")];
+  if (formula)
+    return `np.fromfunction(lambda i: ${formula.text}, [${data.length}], dtype="int64").astype(${numpyType(dtype)}).reshape(${dims})`;
+  const values = range(period ?? data.length).map((at) => number(scalarText(dtype, elementOf(tensor, at))));
+  const flat = `np.array(${shape.length === 0 ? values[0] : list(values)}, ${numpyType(dtype)})`;
+  return period ? `np.resize(${flat}, [${dims}])` : shape.length > 1 ? `${flat}.reshape(${dims})` : flat;
 }
 
 function port({ name, dtype, shape, verbatimType }: Port): string {
@@ -151,7 +157,7 @@ export function definitions(subject: Case): string {
     ...sides.flatMap((side) => [...subject[side]!.constants.values()]),
   ];
   if (
-    tensors.reduce((sum, { data }) => sum + data.length, 0) > INLINE.elements ||
+    tensors.filter(isSpelledOut).reduce((sum, { data }) => sum + data.length, 0) > INLINE.elements ||
     subject.model.nodes.length > INLINE.nodes ||
     sides.some((side) => hasVerbatimParts(subject[side]!))
   ) {

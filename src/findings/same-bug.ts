@@ -7,6 +7,7 @@ import { localize } from "../oracles/blame.js";
 import { analyze } from "../oracles/envelopes.js";
 import type { Fault } from "../oracles/verdict.js";
 import { isBounded } from "../tensor/envelope.js";
+import { isLong } from "../tensor/shape.js";
 import type { Investigation, Variation } from "./investigation.js";
 import type { Lossiness } from "./lossy.js";
 
@@ -17,8 +18,16 @@ function isGlaring({ witness }: Fault): boolean {
   return ![witness.lo, witness.hi].some((bound) => Math.abs(actual - Number(bound)) <= Math.abs(actual) / 100);
 }
 
-/** What kernels have code of their own for: no elements, infinities and NaN, and a row or a reduction of one element. */
-function edgesOf({ model, inputs }: Case): string[] {
+/** What kernels have code of their own for. */
+interface Edges {
+  /** No elements, or infinities and NaN. Once the shrinker is rid of one, it never brings it back. */
+  readonly unusual: readonly string[];
+  /** The families that have a row or a reduction of one element. */
+  readonly trivial: readonly string[];
+  readonly isLong: boolean;
+}
+
+function edgesOf({ model, inputs }: Case): Edges {
   const { envelopes } = analyze(model, inputs);
   const values = [...envelopes.values()];
   const isTrivial = ({ op, inputs: [operand], outputs: [result], attrs }: Node): boolean => {
@@ -27,11 +36,14 @@ function edgesOf({ model, inputs }: Case): string[] {
     if (signature?.attrs.has("axis")) return x.shape.at((attrs.axis ?? signature.defaults.axis) as number) === 1;
     return Boolean(signature?.attrs.has("keepdims")) && x.lo.length === y.lo.length;
   };
-  return [
-    ...(values.some(({ lo }) => lo.length === 0) ? ["empty"] : []),
-    ...(values.some((value) => !isBounded(value)) ? ["not finite"] : []),
-    ...model.nodes.filter(isTrivial).map(({ op }) => familyHeadOf(op)),
-  ];
+  return {
+    unusual: [
+      ...(values.some(({ lo }) => lo.length === 0) ? ["empty"] : []),
+      ...(values.some((value) => !isBounded(value)) ? ["not finite"] : []),
+    ],
+    trivial: model.nodes.filter(isTrivial).map(({ op }) => familyHeadOf(op)),
+    isLong: values.some(({ shape }) => shape.some(isLong)),
+  };
 }
 
 /** The operator of the node that is wrong with optimizations off, or that the backend dies of. */
@@ -62,20 +74,26 @@ export async function sameBugAs(investigation: Investigation, lossiness?: Lossin
   // One switch of a broad pass cures the bugs of all the kernels that it makes.
   const isBroad = listsKernels && optimizedOnly && !passes.some((pass) => narrowSwitches.includes(pass));
   const kernels = isBroad && suspect.fault.output !== undefined && (await investigation.kernelsOf(suspect.subject));
-  const edges = suspect.fault.verdict === "wrong-result" && edgesOf(suspect.subject);
-  let best = { nodes: suspect.subject.model.nodes.length, isGlaring: isGlaring(suspect.fault) };
+  const trivial = suspect.fault.verdict === "wrong-result" && edgesOf(suspect.subject).trivial;
+  let best = {
+    ...edgesOf(suspect.subject),
+    nodes: suspect.subject.model.nodes.length,
+    isGlaring: isGlaring(suspect.fault),
+  };
 
   async function holds(candidate: Case): Promise<boolean> {
     if (guilty && !opsOf(candidate.model).some((op) => familyHeadOf(op) === familyHeadOf(guilty))) return false;
-    if (edges && edgesOf(candidate).some((edge) => !edges.includes(edge))) return false;
+    const edges = edgesOf(candidate);
+    if (edges.unusual.some((edge) => !best.unusual.includes(edge))) return false;
+    if (trivial && edges.trivial.some((edge) => !trivial.includes(edge))) return false;
     const fault = await investigation.shown(candidate, { timeoutSeconds });
     const nodes = candidate.model.nodes.length;
-    // Plainer values aren't worth an error that looks like rounding.
-    if (!fault || (nodes >= best.nodes && best.isGlaring && !isGlaring(fault))) return false;
+    // Plainer values aren't worth an error that looks like rounding. But at its threshold, a long sum lacks only one term.
+    if (!fault || (nodes >= best.nodes && !edges.isLong && best.isGlaring && !isGlaring(fault))) return false;
     for (const cure of cures) if (await investigation.shown(candidate, { ...cure, timeoutSeconds })) return false;
     if (kernels && (await investigation.kernelsOf(candidate))?.some((kernel) => !kernels.includes(kernel)))
       return false;
-    best = { nodes, isGlaring: isGlaring(fault) };
+    best = { ...edges, nodes, isGlaring: isGlaring(fault) };
     return true;
   }
   return { holds, checks: cures.length };

@@ -25,6 +25,9 @@ export interface Specimen extends Recipe {
 /** Proposes simpler recipes, the boldest first. They need not be valid. */
 export type Reducer = (specimen: Specimen) => Iterable<Recipe>;
 
+/** A reducer that is told whether each of its candidates failed, and goes on from there. Its candidates are valid. */
+export type Search = (specimen: Specimen) => Generator<Specimen, void, boolean | undefined>;
+
 /** A proposal with what nothing needs removed and its ports retyped, if it is valid and defined. */
 export function settled(
   { graph: proposed, inputs, earlier = [], steps }: Recipe,

@@ -4,12 +4,14 @@ import { dataSetsOf } from "../../graph/graph.js";
 import { encodeModel } from "../../onnx/encode.js";
 import { bytesOf } from "../../tensor/tensor.js";
 import type { Recipe } from "../recipe.js";
-import { dropDataSets, followed, lowerEarlierSizes } from "./data-sets.js";
+import { candidateOf } from "./candidate.js";
+import { dropDataSets, lowerEarlierSizes } from "./data-sets.js";
 import { inlineFunctions } from "./functions.js";
+import { bisectSides, mergeSides, shortenSides } from "./long-sides.js";
 import { plainOperators } from "./operators.js";
 import { dropAttributes, fixParameters, lowerParameters } from "./parameters.js";
-import { type Reducer, settled, type Specimen } from "./reducer.js";
-import { lowerRanks, lowerSizes } from "./sizes.js";
+import { type Reducer, type Search, settled, type Specimen } from "./reducer.js";
+import { fillEmpty, lowerRanks, lowerSizes } from "./sizes.js";
 import {
   bypassNodes,
   cutNodes,
@@ -23,15 +25,16 @@ import {
   inlineBranches,
 } from "./structure.js";
 import { bypassInnerNodes, dropSubgraphPorts, inlineRounds } from "./subgraphs.js";
-import { plainTypes, plainValues } from "./values.js";
+import { formulaValues, moderateValues, plainTypes, plainValues } from "./values.js";
 
 /** A stage runs until it is stuck. When a later one gets anywhere, the earlier ones run again. */
 const STAGES: readonly Readonly<Record<string, Reducer>>[] = [
-  { dropDataSets },
+  { dropDataSets, shortenSides, moderateValues, fillEmpty },
   { dropSteps, dropDeadEnds, dropOutputs, dropLastNodes, dropFirstNodes, cutNodes, bypassNodes, inlineBranches },
   { inlineRounds, inlineFunctions, dropSubgraphPorts, bypassInnerNodes },
   { dropOperands, fixDimensions, fixParameters, dropAttributes, plainTypes, plainOperators },
   { lowerSizes, lowerEarlierSizes, lowerParameters, lowerRanks },
+  { formulaValues, mergeSides, bisectSides },
   { plainValues },
 ];
 
@@ -49,14 +52,14 @@ function fingerprintOf(recipe: Recipe): string {
   return hash.digest("base64");
 }
 
+const isNew = (recipe: Recipe, seen: Set<string>): boolean => seen.size < seen.add(fingerprintOf(recipe)).size;
+
 /** The valid proposals of `reducer` that aren't in `seen`, to which they are added. */
 export function* candidatesOf(specimen: Specimen, reducer: Reducer, seen = new Set<string>()): Generator<Specimen> {
   seen.add(fingerprintOf(specimen));
   for (const proposal of reducer(specimen)) {
-    const candidate = settled(followed(specimen, proposal), specimen.deadEnds);
-    // A node that loses its envelope may just as well have become invalid.
-    if (candidate?.unbounded.some((op) => !specimen.unbounded.includes(op))) continue;
-    if (candidate && seen.size < seen.add(fingerprintOf(candidate)).size) yield candidate;
+    const candidate = candidateOf(specimen, proposal);
+    if (candidate && isNew(candidate, seen)) yield candidate;
   }
 }
 
@@ -74,15 +77,27 @@ export async function shrink(start: Recipe, { fails, goesOn, onProgress }: Shrin
   let best: Specimen = first;
   const seen = new Set<string>();
 
+  async function accepts(candidate: Specimen): Promise<boolean> {
+    if (!(await fails(candidate))) return false;
+    best = candidate;
+    onProgress?.(best);
+    return true;
+  }
+
   async function improves(reducer: Reducer): Promise<boolean> {
+    if (reducer === bisectSides) return searched(bisectSides);
     for (const candidate of candidatesOf(best, reducer, seen)) {
       if (!goesOn()) return false;
-      if (!(await fails(candidate))) continue;
-      best = candidate;
-      onProgress?.(best);
-      return true;
+      if (await accepts(candidate)) return true;
     }
     return false;
+  }
+
+  async function searched(search: Search): Promise<boolean> {
+    const [before, steps] = [best, search(best)];
+    for (let step = steps.next(); !step.done && goesOn();)
+      step = steps.next(isNew(step.value, seen) && (await accepts(step.value)));
+    return best !== before && goesOn();
   }
 
   for (let stage = 0; stage < STAGES.length && goesOn();) {

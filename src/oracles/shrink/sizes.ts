@@ -1,23 +1,23 @@
 // Reducers that lower sizes and ranks. Which dimensions must move together is found by trying: an invalid proposal
 // costs no backend call.
 import { signatureOf } from "../../graph/signature.js";
-import { selectedAlong } from "../../ops/interval/layout.js";
 import { parameterName } from "../../ops/kin.js";
-import { envelopeOf, middleOf } from "../../tensor/envelope.js";
-import { range } from "../../tensor/shape.js";
+import { gathered } from "../../tensor/resized.js";
+import { isLong, range, stridedIndices, stridesOf } from "../../tensor/shape.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import type { Recipe } from "../recipe.js";
+import { formulaOf, FORMULAS, tensorBy } from "./formulas.js";
 import { parametersOf, withParameters } from "./parameters.js";
 import { leavesOf, type Reducer, type Specimen, withLeaves } from "./reducer.js";
 
-interface Dimension {
+export interface Dimension {
   readonly name: string;
   readonly tensor: Tensor;
   readonly axis: number;
 }
 
 /** The dimensions of the inputs and constants that hold data or indices, by size, the largest first. */
-function dimensionsOf(specimen: Specimen): [number, Dimension[]][] {
+export function dimensionsOf(specimen: Specimen): [number, Dimension[]][] {
   const parameters = parametersOf(specimen);
   const { nodes, opset } = specimen.graph;
   const indices = new Set(
@@ -32,7 +32,7 @@ function dimensionsOf(specimen: Specimen): [number, Dimension[]][] {
 }
 
 /** All of them, those that broadcasting or a leading position ties together, then ones, twos and threes. */
-function* groupsOf(dimensions: readonly Dimension[]): Generator<Dimension[]> {
+function* tiesOf(dimensions: readonly Dimension[]): Generator<Dimension[]> {
   yield [...dimensions];
   for (const place of [({ tensor, axis }: Dimension) => tensor.shape.length - axis, ({ axis }: Dimension) => axis]) {
     for (const at of new Set(dimensions.map(place))) yield dimensions.filter((dimension) => place(dimension) === at);
@@ -56,9 +56,10 @@ function changed(
   return withLeaves(specimen, tensors);
 }
 
-function* distinct(groups: Iterable<Dimension[]>): Generator<Dimension[]> {
+/** The groups of `dimensions` that may have to change together. */
+export function* groupsOf(dimensions: readonly Dimension[]): Generator<Dimension[]> {
   const seen = new Set<string>();
-  for (const group of groups)
+  for (const group of tiesOf(dimensions))
     if (seen.size < seen.add(JSON.stringify(group.map(({ name, axis }) => [name, axis]))).size) yield group;
 }
 
@@ -78,25 +79,42 @@ function* following(recipe: Recipe, from: number, to: number): Generator<Recipe>
   }
 }
 
+/** A tensor that follows a formula goes on doing so, and an empty one begins to. */
+function cut(tensor: Tensor, axis: number, size: number, keeps: "head" | "tail"): Tensor {
+  const [shape, strides] = [tensor.shape.with(axis, size), stridesOf(tensor.shape)];
+  const formula = tensor.data.length === 0 ? FORMULAS[0][0] : formulaOf(tensor);
+  const start = keeps === "head" ? 0 : (tensor.shape[axis] - size) * strides[axis];
+  return (
+    (formula && tensorBy(formula, tensor.dtype, shape)) ??
+    gathered(tensor, shape, stridedIndices(shape, strides, start))
+  );
+}
+
+/** The ways to give a group of dimensions another size. */
+export const resizings = (
+  specimen: Specimen,
+  group: readonly Dimension[],
+  size: number,
+  keeps: "head" | "tail",
+): Iterable<Recipe> =>
+  following(
+    changed(specimen, group, (tensor, axis) => cut(tensor, axis, size, keeps)),
+    group[0].tensor.shape[group[0].axis],
+    size,
+  );
+
+/** An empty tensor is no simpler than one that a real model could have. */
+export const fillEmpty: Reducer = function* (specimen) {
+  const empty = dimensionsOf(specimen).find(([size]) => size === 0)?.[1];
+  for (const group of empty ? groupsOf(empty) : []) yield* resizings(specimen, group, 1, "head");
+};
+
 export const lowerSizes: Reducer = function* (specimen) {
   for (const [size, dimensions] of dimensionsOf(specimen)) {
-    // An empty tensor is no simpler than one of one element.
-    const targets =
-      size === 0
-        ? [1]
-        : [...new Set([1, 2, Math.ceil(size / 2), size - 1])].filter((target) => target > 0 && target < size);
-    for (const target of targets) {
-      for (const group of distinct(groupsOf(dimensions))) {
-        for (const start of new Set([0, Math.max(0, size - target)])) {
-          const kept = size === 0 ? [-1] : range(target).map((at) => start + at);
-          yield* following(
-            changed(specimen, group, (tensor, axis) => middleOf(selectedAlong(envelopeOf(tensor), axis, kept))),
-            size,
-            target,
-          );
-        }
-      }
-    }
+    const targets = new Set(isLong(size) ? [1, 2] : [1, 2, Math.ceil(size / 2), size - 1]);
+    for (const target of [...targets].filter((own) => own > 0 && own < size))
+      for (const group of groupsOf(dimensions))
+        for (const keeps of ["head", "tail"] as const) yield* resizings(specimen, group, target, keeps);
   }
 };
 
@@ -121,7 +139,7 @@ function withoutAxis(recipe: Recipe, axis: number, rank: number): Recipe {
 
 export const lowerRanks: Reducer = function* (specimen) {
   const units = dimensionsOf(specimen).find(([size]) => size === 1)?.[1] ?? [];
-  for (const group of units.length > 0 ? distinct(groupsOf(units)) : []) {
+  for (const group of units.length > 0 ? groupsOf(units) : []) {
     const squeezed = changed(specimen, group, (tensor, axis) => ({
       ...tensor,
       shape: tensor.shape.toSpliced(axis, 1),

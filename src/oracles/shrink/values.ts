@@ -3,9 +3,11 @@ import { isTensor } from "../../graph/graph.js";
 import { withSubgraphs } from "../../graph/edit.js";
 import { operandInRole } from "../../ops/kin.js";
 import { type DType, isFloat, isUnsigned, TYPES } from "../../tensor/dtype.js";
+import { gathered } from "../../tensor/resized.js";
 import { range } from "../../tensor/shape.js";
-import { elementsOf, type Scalar, type Tensor, tensorOf } from "../../tensor/tensor.js";
+import { elementsOf, numbersOf, type Scalar, type Tensor, tensorOf } from "../../tensor/tensor.js";
 import type { Recipe } from "../recipe.js";
+import { FORMULAS, isSpelledOut, PERIOD, SPELLED_ELEMENTS, tensorBy } from "./formulas.js";
 import { parametersOf } from "./parameters.js";
 import { chunksOf, leavesOf, type Reducer, type Specimen, withGraph, withLeaves } from "./reducer.js";
 
@@ -79,6 +81,43 @@ export const plainTypes: Reducer = function* (specimen) {
     for (const to of PLAINEST_FIRST.slice(0, PLAINEST_FIRST.indexOf(from))) yield retyped(specimen, from, to);
 };
 
+/** Activations and weights stay below this. */
+const MODERATE = 2 ** 16;
+
+export const isModerate = (value: Scalar): boolean => Math.abs(Number(value)) <= MODERATE;
+
+/** Takes out the infinities, NaNs and huge numbers first, so that a fault that needs none isn't shown with one. */
+export const moderateValues: Reducer = function* (specimen) {
+  for (const stays of [isModerate, (value: Scalar) => Number.isFinite(Number(value))]) {
+    const odd = dataOf(specimen).filter(([, tensor]) => !numbersOf(tensor).every(stays));
+    const tamed = (value: Scalar, index: number): Scalar =>
+      stays(value) ? value : (value < 0 ? -1 : 1) * ((index % 9) + 1);
+    if (odd.length > 0)
+      yield withLeaves(
+        specimen,
+        odd.map(([name, tensor]) => [name, mapped(tensor, tamed)]),
+      );
+  }
+};
+
+/** Has long tensors follow a formula, or else repeat their first or their last few values. */
+export const formulaValues: Reducer = function* (specimen) {
+  for (const [at, [name, tensor]] of leavesOf(specimen).entries()) {
+    const { dtype, shape, data } = tensor;
+    if (data.length <= SPELLED_ELEMENTS || !isSpelledOut(tensor)) continue;
+    for (const formula of FORMULAS[at % FORMULAS.length]) {
+      const made = tensorBy(formula, dtype, shape);
+      if (made) yield withLeaves(specimen, [[name, made]]);
+    }
+    const last = data.length - 1;
+    for (const source of [(i: number) => i % PERIOD, (i: number) => last - ((last - i) % PERIOD)])
+      yield withLeaves(specimen, [[name, gathered(tensor, shape, range(data.length).map(source))]]);
+  }
+};
+
+/** Past this many, nobody reads the values. */
+const READ_ELEMENTS = 600;
+
 /** How hard a value is to read. Zero costs more than one, as it hides more. */
 function costOf(value: Scalar): number {
   const number = Number(value);
@@ -103,6 +142,7 @@ export const plainValues: Reducer = function* (specimen) {
     nodes.flatMap(({ op, inputs }) => inputs.filter((_, at) => operandInRole("rigid", op, at, opset))),
   );
   for (const [name, tensor] of dataOf(specimen)) {
+    if (tensor.data.length > READ_ELEMENTS || !isSpelledOut(tensor)) continue;
     const sign = isUnsigned(tensor.dtype) ? 1 : -1;
     const forms: ((value: Scalar, index: number) => Scalar)[] = [
       (_, index) => (index % 9) + 1,
