@@ -1,5 +1,6 @@
 // Unoptimized ONNX Runtime, with the faults that $PLANTED names. They strike in O3 alone, unless `everywhere`.
 import ort from "../../dist/executor/backends/ort-module.js";
+import { typeNameOf } from "../../dist/graph/domain.js";
 import { decodeModel } from "../../dist/onnx/decode.js";
 import { encodeModel } from "../../dist/onnx/encode.js";
 import { analyze } from "../../dist/oracles/envelopes.js";
@@ -24,7 +25,7 @@ function ends(graph, node, ops) {
 }
 
 /** The nodes that stand in for `node`. Constants are added to `constants`. */
-function broken(node, y, fault, constants) {
+function broken(node, x, y, fault, constants) {
   const [name] = node.outputs;
   const constant = (dtype, shape, values) =>
     [...constants.set(`${name}/${constants.size}`, tensorOf(dtype, shape, values)).keys()].at(-1);
@@ -33,7 +34,7 @@ function broken(node, y, fault, constants) {
   const steps = [
     fault.indices && [
       ["Reshape", [list([-1])]],
-      ["Gather", [list(fault.indices(y.lo.length))]],
+      ["Gather", [list(fault.indices(y.lo.length, y.shape))]],
       ["Reshape", [list(y.shape)]],
     ],
     fault.factor !== undefined && [["Mul", [constant(y.dtype, [], [fault.factor])]]],
@@ -61,8 +62,17 @@ function broken(node, y, fault, constants) {
   ].flatMap((step) => step || []);
   const [first, second] = fault.swaps ?? [0, 0];
   const inputs = node.inputs.with(first, node.inputs[second]).with(second, node.inputs[first]);
+  const reads =
+    fault.reads &&
+    constant(
+      x.dtype,
+      x.shape,
+      x.lo.map((_, at) => Number(fault.reads(at, x.shape))),
+    );
+  if (reads) inputs[0] = `${name}/read`;
   const result = (step) => (step === steps.length ? name : `${name}/step${step}`);
   return [
+    ...(reads ? [{ op: "Mul", inputs: [node.inputs[0], reads], outputs: [inputs[0]], attrs: {} }] : []),
     { ...node, inputs, outputs: node.outputs.with(0, result(0)), attrs: { ...node.attrs, ...fault.attrs } },
     ...steps.map(([op, operands, attrs = {}], at) => ({
       op,
@@ -95,7 +105,7 @@ function sabotaged(graph, sites, inputs, firsts) {
     if (!run.first) firsts.set(node, x);
     const fault = own.find((site) => site.fault.when?.(x, y, run) ?? true)?.fault;
     if (fault) strike(fault);
-    return fault ? broken(node, y, fault, constants) : [node];
+    return fault ? broken(node, x, y, fault, constants) : [node];
   });
   return encodeModel({ ...graph, nodes, constants });
 }
@@ -105,10 +115,12 @@ export default {
   version: "1",
   configs: ["O0", "O3"],
   noise: ort.noise,
+  domains: ort.domains,
+  arithmetic: ort.arithmetic,
   async compile(bytes, config) {
     const text = Buffer.from(bytes).toString("latin1");
     const possible = planted.filter(
-      (fault) => (config === "O3" || fault.everywhere) && fault.at.every((op) => text.includes(op)),
+      (fault) => (config === "O3" || fault.everywhere) && fault.at.every((op) => text.includes(typeNameOf(op))),
     );
     const graph = possible.length > 0 && decodeModel(bytes);
     const sites = possible.flatMap((fault) =>

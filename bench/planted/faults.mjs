@@ -1,11 +1,16 @@
 // Faults to plant in a backend. `at` lists the operators, each feeding the next, and the last one goes wrong.
 // `when` narrows that down. It sees the last node's first operand and result, and the circumstances of the run.
 // The rest says what goes wrong.
+import { coordinatesOf } from "../../dist/tensor/shape.js";
+
 const size = ({ lo }) => lo.length;
 const rotated = (count) => Array.from({ length: count }, (_, at) => (at + 1) % count);
 const tailRepeated = (width) => (count) =>
   Array.from({ length: count }, (_, at) => (at < count - (count % width) ? at : at - width));
 const isNumeric = ({ dtype }) => dtype !== "bool";
+/** Only the whole blocks of `width` along `axis` are read. */
+const wholeBlocks = (axis, width) => (at, shape) =>
+  coordinatesOf(at, shape).at(axis) < shape.at(axis) - (shape.at(axis) % width);
 const several = (_, y) => size(y) > 1;
 
 export const FAULTS = {
@@ -107,5 +112,39 @@ export const FAULTS = {
         ),
       ),
     factor: 0,
+  },
+
+  "product-drops-its-tail": {
+    kind: "size",
+    at: ["MatMul"],
+    when: (x) => x.shape.at(-1) > 256,
+    reads: wholeBlocks(-1, 16),
+  },
+  "rows-past-the-last-tile": {
+    kind: "size",
+    at: ["Gemm"],
+    when: (_, y) => y.shape[0] > 64,
+    indices: (count, shape) => tailRepeated(64 * shape[1])(count),
+  },
+  "long-sum-stops-short": {
+    kind: "size",
+    at: ["ReduceSum"],
+    when: (x, y) => size(x) > 1024 * size(y),
+    everywhere: true,
+    reads: (at, shape) => coordinatesOf(at, shape).some((place, axis) => place < shape[axis] - 1),
+  },
+  "channels-past-the-last-block": {
+    kind: "size",
+    at: ["Conv"],
+    when: (x) => x.shape[1] > 32,
+    reads: wholeBlocks(1, 8),
+  },
+  "tail-of-a-parallel-loop": { kind: "size", at: ["Tanh"], when: (x) => size(x) > 65_536, indices: tailRepeated(8) },
+  "long-softmax-row": { kind: "size", at: ["Softmax"], when: (x) => x.shape.at(-1) > 1000, factor: 1.01 },
+  "attention-never-causal": { kind: "attribute", at: ["Attention"], attrs: { is_causal: 0 } },
+  "skip-norm-off-by-a-hundredth": {
+    kind: "1% error",
+    at: ["com.microsoft.SkipLayerNormalization"],
+    factor: 1.01,
   },
 };

@@ -6,7 +6,8 @@ import { analyze } from "../oracles/envelopes.js";
 import { caseOf, recipeOf } from "../oracles/recipe.js";
 import { longSidesOf, type Side, sizesFrom } from "../oracles/shrink/long-sides.js";
 import { specimenOf } from "../oracles/shrink/shrink.js";
-import { isLong, type Shape } from "../tensor/shape.js";
+import type { Envelope } from "../tensor/envelope.js";
+import { isLong, type Shape, sizeOf } from "../tensor/shape.js";
 import type { Suspect } from "./diagnosis.js";
 import type { Cause, Threshold } from "./finding.js";
 import type { Investigation } from "./investigation.js";
@@ -73,9 +74,9 @@ export function withSize(
   thresholds: readonly Threshold[],
 ): Cause {
   const large = [...new Set(thresholds.map(({ side }) => side))].sort();
-  const staysLarge = (): boolean =>
-    fault.verdict !== "error" &&
-    [...analyze(model, inputs).envelopes.values()].some(({ lo }) => lo.length > 4 * MOST_ELEMENTS);
+  const isLarge = ([name, { shape }]: [string, Envelope]): boolean =>
+    inputs.has(name) || model.constants.has(name) ? shape.some(isLong) : sizeOf(shape) > MOST_ELEMENTS;
+  const staysLarge = (): boolean => fault.verdict !== "error" && [...analyze(model, inputs).envelopes].some(isLarge);
   if (large.length === 0 && staysLarge()) large.push(UNNAMED);
   return large.length === 0 ? cause : { ...cause, label: ["large", ...cause.label], large };
 }

@@ -11,7 +11,7 @@ import { bisectSides, mergeSides, shortenSides } from "./long-sides.js";
 import { plainOperators } from "./operators.js";
 import { dropAttributes, fixParameters, lowerParameters } from "./parameters.js";
 import { type Reducer, type Search, settled, type Specimen } from "./reducer.js";
-import { fillEmpty, lowerRanks, lowerSizes } from "./sizes.js";
+import { dropGroups, fillEmpty, lowerRanks, lowerSizes } from "./sizes.js";
 import {
   bypassNodes,
   cutNodes,
@@ -32,7 +32,7 @@ const STAGES: readonly Readonly<Record<string, Reducer>>[] = [
   { dropDataSets, shortenSides, moderateValues, fillEmpty },
   { dropSteps, dropDeadEnds, dropOutputs, dropLastNodes, dropFirstNodes, cutNodes, bypassNodes, inlineBranches },
   { inlineRounds, inlineFunctions, dropSubgraphPorts, bypassInnerNodes },
-  { dropOperands, fixDimensions, fixParameters, dropAttributes, plainTypes, plainOperators },
+  { dropOperands, fixDimensions, fixParameters, dropAttributes, dropGroups, plainTypes, plainOperators },
   { lowerSizes, lowerEarlierSizes, lowerParameters, lowerRanks },
   { formulaValues, mergeSides, bisectSides },
   { plainValues },

@@ -9,6 +9,7 @@ import type { Recipe } from "../recipe.js";
 import { formulaOf, FORMULAS, tensorBy } from "./formulas.js";
 import { parametersOf, withParameters } from "./parameters.js";
 import { leavesOf, type Reducer, type Specimen, withLeaves } from "./reducer.js";
+import { replacing } from "./structure.js";
 
 export interface Dimension {
   readonly name: string;
@@ -115,6 +116,21 @@ export const lowerSizes: Reducer = function* (specimen) {
     for (const target of [...targets].filter((own) => own > 0 && own < size))
       for (const group of groupsOf(dimensions))
         for (const keeps of ["head", "tail"] as const) yield* resizings(specimen, group, target, keeps);
+  }
+};
+
+/** Leaves a convolution its first group. No side can be cut alone, as the groups tie the channels to the filters. */
+export const dropGroups: Reducer = function* (specimen) {
+  const leaves = new Map(leavesOf(specimen));
+  for (const node of specimen.graph.nodes) {
+    const { group = 1, ...attrs } = node.attrs;
+    if (typeof group !== "number" || group <= 1) continue;
+    const firsts = node.inputs.flatMap((name, position) => {
+      const [tensor, axis] = [leaves.get(name), position === 0 ? 1 : 0];
+      const size = (tensor?.shape[axis] ?? NaN) / group;
+      return Number.isInteger(size) ? [[name, cut(tensor!, axis, size, "head")] as const] : [];
+    });
+    yield withLeaves(replacing(specimen, node, { ...node, attrs }), firsts);
   }
 };
 
