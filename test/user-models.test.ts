@@ -74,6 +74,16 @@ test.each<[Uint8Array, RegExp]>([
   ],
   [model({ node: [op("Elu", ["x"], "y", { attribute: [alpha, alpha] })] }), /two attributes of Elu/],
   [model({ node: [op("Elu", ["x"], "y", { attribute: [{ ...alpha, i: 1n }] })] }), /holds a value of another type/],
+  // The element type, a number, is tagged as a string.
+  [
+    Buffer.from(
+      Buffer.from(model({ node: neg }))
+        .toString("latin1")
+        .replace("\x08\x01\x12", "\x0a\x01\x12"),
+      "latin1",
+    ),
+    /damaged/,
+  ],
   [model({ node: neg, output: [typed("y", 0)] }), /y has no element type/],
   [model({ node: neg, output: [typed("y", 10)] }), /declares y as float16, but computes float32/],
   [

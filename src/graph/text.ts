@@ -56,7 +56,10 @@ export function graphText(graph: Graph, inputs?: Tensors, types?: ReadonlyMap<st
   const remarks = ({ outputs: [result], within = [] }: Node): string => {
     const all = [
       ...(types?.has(result) ? [typeText(types.get(result)!)] : []),
-      ...within.map(({ name }) => `in the function ${nameText(name)}`),
+      ...within.map(
+        ({ name, attributes }) =>
+          `in the function ${nameText(name)}${attributes ? ` (attributes: ${attributes})` : ""}`,
+      ),
     ];
     return all.length > 0 ? `  # ${all.join(", ")}` : "";
   };

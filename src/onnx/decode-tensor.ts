@@ -1,4 +1,3 @@
-import { type DescMessage, fromBinary, type MessageShape } from "@bufbuild/protobuf";
 import { type TensorProto, TensorProto_DataType, TensorProtoSchema } from "onnx-buf";
 import { nameText } from "../graph/text.js";
 import { bytesPer, type DType, dtypeOfOnnxType, isInteger, isPacked, TYPES } from "../tensor/dtype.js";
@@ -14,20 +13,7 @@ import {
   tensorOf,
 } from "../tensor/tensor.js";
 import { externalBytes, isExternal } from "./external-data.js";
-
-export function parse<Schema extends DescMessage>(
-  schema: Schema,
-  bytes: Uint8Array,
-  what: string,
-): MessageShape<Schema> {
-  if (bytes.length === 0) throw new InputError("the file is empty");
-  try {
-    return fromBinary(schema, bytes, { readUnknownFields: false });
-  } catch (error) {
-    const deep = error instanceof Error && /stack|depth|recursion/i.test(error.message);
-    throw new InputError(deep ? "it is nested past the limit" : `it is cut short, or not ${what}`);
-  }
-}
+import { parse } from "./parse.js";
 
 export function knownType(code: number, name: string): DType {
   const dtype = dtypeOfOnnxType(code);

@@ -7,10 +7,10 @@ import { fitsPort, validate } from "../graph/validate.js";
 import { InputError } from "../tensor/input-error.js";
 import { typeText } from "../tensor/tensor.js";
 import { anyPortFrom, GraphReader, lacksElementType, tensorPortFrom } from "./decode-graph.js";
-import { parse } from "./decode-tensor.js";
 import { binaryOf } from "./forms.js";
 import { fitsOpset, Inliner } from "./functions.js";
 import { origins } from "./origin.js";
+import { parse } from "./parse.js";
 
 /** Is told of each choice that was made for the user. */
 export type Note = (line: string) => void;
