@@ -12,6 +12,7 @@ import type { Graph, Node, Port } from "../src/graph/graph.js";
 import { decodeModel } from "../src/onnx/decode.js";
 import { encodeModel, withMoreOutputs } from "../src/onnx/encode.js";
 import { analyze } from "../src/oracles/envelopes.js";
+import { judge } from "../src/oracles/judge.js";
 import { shapeRuleOf } from "../src/oracles/outline-rules.js";
 import { hasInvalidBranch, outline } from "../src/oracles/outline.js";
 import { signatureOf } from "../src/graph/signature.js";
@@ -204,6 +205,24 @@ describe("an ordinary model is taken", () => {
     expect(() => load("\x14\0\0\0ORTM\0\0")).toThrow(/\.ort format/);
     expect(() => load('{"hidden_size": 3}')).toThrow(/JSON form.*hidden_size/);
   });
+});
+
+test("a shape that is declared behind an operator without an envelope binds a backend only if it holds as written", async () => {
+  const subject = load(model({ node: [op("Unknown", ["x"], "y", { domain: "own" })] }));
+  const verdictOn = async (...sizes: number[]) => {
+    const outcomes = sizes.map(
+      (size) => ({ kind: "ran", outputs: new Map([["y", filledTensor("float32", [size], 1)]]) }) as const,
+    );
+    return (await judge(subject, { configs: ["plain", "optimized"], run: () => Promise.resolve(outcomes) })).verdict;
+  };
+  expect([await verdictOn(3, 3), await verdictOn(2, 3)]).toEqual(["inconclusive", "wrong-type"]);
+});
+
+test("a flag that is neither 0 nor 1 is undefined", () => {
+  const { model: graph, inputs } = load(
+    model({ node: [op("ReduceSum", ["x"], "y", { attribute: [{ name: "keepdims", type: 2, i: 2n }] })] }),
+  );
+  expect(analyze(graph, inputs).gaps).toMatchObject([{ kind: "undefined" }]);
 });
 
 test("a .npy file of another type is cast where that changes no value, and float64 is rounded", () => {

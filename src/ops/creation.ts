@@ -74,7 +74,7 @@ export const Range: Operator = {
     const { dtype } = call.x;
     defined(delta !== 0 && Number.isFinite(start + limit + delta), "the range doesn't end");
     const steps = (limit - start) / delta;
-    const close = Math.abs(steps - Math.round(steps)) < Math.abs(steps) * Math.max(4 * precisionOf(dtype).unit, 1e-6);
+    const close = Math.abs(steps - Math.round(steps)) < steps * Math.max(4 * precisionOf(dtype).unit, 1e-6);
     if (
       call.inputs.some(({ rest }) => rest) ||
       (isFloat(dtype) && close && ![start, limit, delta].every((value) => Number.isInteger(value * 8)))

@@ -166,7 +166,11 @@ export class Call {
   }
 
   flag(name: string): boolean {
-    return this.number(name, 0) !== 0;
+    const value = this.number(name, 0);
+    // Backends refuse any other number, or take it for either.
+    if (value !== 0 && value !== 1 && !this.signature.vendor)
+      throw new NoResult("undefined", `${name} is neither 0 nor 1`);
+    return value !== 0;
   }
 
   /** A string attribute. The first choice stands in where the opset has no such attribute. */

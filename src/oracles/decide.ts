@@ -1,4 +1,5 @@
 // From a plan and its jobs' outcomes to a verdict. Nothing here runs a backend.
+import type { Port } from "../graph/graph.js";
 import { nameText, nodeLabel, portText } from "../graph/text.js";
 import { fitsPort } from "../graph/validate.js";
 import { sameBits, sameType, type Tensors, typeText } from "../tensor/tensor.js";
@@ -27,7 +28,11 @@ interface Run extends RunName {
 const nameOf = ({ side, config }: Run): RunName => ({ side, config });
 
 /** `cleared` holds an earlier run's outputs that lay inside the same envelopes. */
-function faultOf({ side, config, bounded, outcome }: Run, cleared?: Tensors): Fault | undefined {
+function faultOf(
+  { side, config, bounded, outcome }: Run,
+  ports: readonly Port[],
+  cleared?: Tensors,
+): Fault | undefined {
   const fault = (verdict: Verdict, message: string, details: Partial<Fault> = {}): Fault => ({
     side,
     config,
@@ -37,7 +42,7 @@ function faultOf({ side, config, bounded, outcome }: Run, cleared?: Tensors): Fa
   });
   if (outcome.kind !== "ran") return fault(outcome.kind, outcome.message, outcome.frames && { frames: outcome.frames });
   const results = outcome.rerun ? [outcome.outputs, outcome.rerun] : [outcome.outputs];
-  for (const port of bounded.graph.outputs) {
+  for (const port of ports) {
     const envelope = bounded.envelopes.get(port.name);
     for (const actual of results.map((outputs) => outputs.get(port.name))) {
       if (actual && (envelope ? sameType(envelope, actual) : fitsPort(port, actual))) continue;
@@ -110,9 +115,18 @@ function tightnessOf(sides: readonly Bounded[]): number {
   return shares.reduce((sum, share) => sum + share) / shares.length;
 }
 
+/** Behind a gap, a declared shape that the model as written doesn't have may be outdated, so it binds no run. */
+function trustedPorts({ config, bounded, outcome }: Run, plainest: string): Port[] {
+  return bounded.graph.outputs.map((port) => {
+    const actual = config === plainest && outcome.kind === "ran" ? outcome.outputs.get(port.name) : undefined;
+    return actual && !fitsPort(port, actual) ? { ...port, shape: undefined } : port;
+  });
+}
+
 /** The faults of one graph's runs, and why its errors were not counted if they weren't. */
 function faultsOfSide(runs: readonly Run[], plainest: string, inputs: Tensors): { faults: Fault[]; doubt?: string } {
   const asWritten = runs[0]?.config === plainest ? runs[0].outcome.kind : undefined;
+  const ports = runs.length > 0 ? trustedPorts(runs[0], plainest) : [];
   const faults: Fault[] = [];
   let cleared: Tensors | undefined;
   let doubt: string | undefined;
@@ -120,7 +134,7 @@ function faultsOfSide(runs: readonly Run[], plainest: string, inputs: Tensors): 
   const isDoubted =
     asWritten === "error" && (runs[0].bounded.gaps.length > 0 || hasInvalidBranch(runs[0].bounded.graph, inputs));
   for (const run of runs) {
-    const fault = faultOf(run, cleared);
+    const fault = faultOf(run, ports, cleared);
     if (!fault) cleared = run.outcome.kind === "ran" ? run.outcome.outputs : cleared;
     else if (fault.verdict === "error" && isDoubted)
       doubt = `the backend rejects a model that equifuzz can't fully validate: ${fault.message}`;
