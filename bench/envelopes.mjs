@@ -1,10 +1,12 @@
 // The CPU time that bounding a 512 x 512 product takes, by operator and type, for exact operands and for intervals.
+// Each figure is the median of three runs.
 import { evaluateNode, storedEnvelope } from "../dist/oracles/envelopes.js";
 import { isFloat } from "../dist/tensor/dtype.js";
 import { exactly } from "../dist/tensor/envelope.js";
 import { Rng } from "../dist/tensor/rng.js";
 import { sizeOf } from "../dist/tensor/shape.js";
 import { tensorOf } from "../dist/tensor/tensor.js";
+import { median } from "./cli.mjs";
 
 const OPSET = 22;
 const SIDE = 512;
@@ -41,15 +43,19 @@ const ROWS = [
   ["QLinearConv", "uint8", image, quantized],
 ];
 
+function cpuSeconds(work) {
+  const start = process.cpuUsage();
+  work();
+  const { user, system } = process.cpuUsage(start);
+  return (user + system) / 1e6;
+}
+
 console.log(`${"CPU seconds".padEnd(24)} exact  intervals`);
 for (const [op, dtype, shapes, operands] of ROWS) {
   const seconds = [false, true].map((wide) => {
     const inputs = operands(...shapes.map((shape) => operand(dtype, shape, wide)));
     const node = { op, inputs: Object.keys(inputs), outputs: ["y"], attrs: {} };
-    const start = process.cpuUsage();
-    evaluateNode(node, OPSET, (name) => inputs[name]);
-    const { user, system } = process.cpuUsage(start);
-    return ((user + system) / 1e6).toFixed(2);
+    return median([1, 2, 3].map(() => cpuSeconds(() => evaluateNode(node, OPSET, (name) => inputs[name])))).toFixed(2);
   });
   console.log(`${[op, dtype].map(String).join(" ").padEnd(24)} ${seconds.join("   ")}`);
 }
