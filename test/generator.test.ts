@@ -19,6 +19,7 @@ import { boundsOf } from "../src/oracles/judge.js";
 import { candidatesOf, REDUCERS, specimenOf } from "../src/oracles/shrink/shrink.js";
 import { firstDisjoint, isExact, middleOf } from "../src/tensor/envelope.js";
 import { Rng } from "../src/tensor/rng.js";
+import { range } from "../src/tensor/shape.js";
 import { elementsOf } from "../src/tensor/tensor.js";
 import { tightShare } from "../src/tensor/tightness.js";
 import { caseOf, node, vector } from "./support/models.js";
@@ -131,9 +132,14 @@ describe.each([...PATTERNS.keys()])("the pattern %s", (name) => {
   });
 });
 
+/** The few reducers that need long sides or groups find them here. */
+const large = range(12).map((index) =>
+  generateCase("sample", index, { ...space, size: "large", nodes: 1, ops: ["Conv", "Neg"] }),
+);
+
 test.each(Object.entries(REDUCERS))("the reducer %s proposes valid, different graphs", (_, reducer) => {
   let proposals = 0;
-  for (const { recipe, subject } of sample) {
+  for (const { recipe, subject } of [...sample, ...large]) {
     const specimen = specimenOf({ graph: subject.equivalent!, inputs: subject.inputs, steps: recipe.steps })!;
     for (const { graph, inputs, steps } of candidatesOf(specimen, reducer)) {
       expect(boundsOf(decodeModel(encodeModel(graph)), inputs).gaps).toEqual([]);

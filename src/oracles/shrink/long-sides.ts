@@ -64,7 +64,7 @@ export function shortened(specimen: Specimen): Specimen {
 }
 
 /** Most faults need no size, and all that follows is cheaper without. */
-export const shortenSides: Reducer = (specimen) => (hasLongSide(specimen) ? [shortened(specimen)] : []);
+export const shortenSides: Reducer = (specimen) => [shortened(specimen)].filter((short) => short !== specimen);
 
 /** A fault that counts elements has many smallest shapes, but only one that has a single long side. */
 export const mergeSides: Reducer = function* (specimen) {
