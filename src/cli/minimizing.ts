@@ -48,9 +48,9 @@ await serve(async ({ path, options }: { path: string; options: Options }, { note
       options: { strict, configs: options.configs },
     });
     const { finding, path: saved } = saveFinding(out, draft, () => false);
-    const { id, verdict, nodes, ops, blame, flaky } = finding;
+    const { id, verdict, nodes, ops, blame, flaky, ordinary } = finding;
     if (interrupted()) note("Interrupted: this is the smallest case so far.");
-    if (json) printJson({ id, verdict, path: saved, nodes, ops, blame, flaky: flaky !== undefined });
+    if (json) printJson({ id, verdict, path: saved, nodes, ops, blame, flaky: flaky !== undefined, ordinary });
     else
       print(
         [

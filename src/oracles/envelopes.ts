@@ -26,11 +26,13 @@ export type Lookup = (name: string) => Envelope | undefined;
 /** Results up to this size are remembered, so that a rewritten or shrunk graph recomputes only what changed. */
 const REMEMBERED_ELEMENTS = 2048;
 const REMEMBERED_NODES = 500;
+/** A node stands in both graphs of a pair, and may run on two data sets in each. */
+const REMEMBERED_CALLS = 4;
 const storedEnvelopes = new WeakMap<Tensor, Envelope>();
 /** By a node's attributes, which survive the renaming of its values. */
 const evaluations = new WeakMap<
   Attrs,
-  { signature: unknown; profile?: Profile; reads: (Envelope | undefined)[]; results: Envelope[] }
+  { signature: unknown; profile?: Profile; reads: (Envelope | undefined)[]; results: Envelope[] }[]
 >();
 
 /** The larger tensors that are remembered all the same, and the envelopes that derive from them. */
@@ -107,16 +109,16 @@ export function evaluateNode(
   if (!signature) throw new InvalidNode(`opset ${opset} has no such operator`);
   const inputs = node.inputs.map((name) => (name ? lookup(name) : undefined));
   const reads = hasSubgraphs(node) ? readsOf(node).map(lookup) : inputs;
-  const known = onRun ? undefined : evaluations.get(node.attrs);
-  if (
-    known?.signature === signature &&
-    known.profile === profile &&
-    known.reads.length === reads.length &&
-    known.results.length === node.outputs.length
-  ) {
-    if (known.reads.every((old, at) => (old && reads[at] ? sameEnvelope(old, reads[at]) : old === reads[at])))
-      return known.results;
-  }
+  const calls = (!onRun && evaluations.get(node.attrs)) || [];
+  const known = calls.find(
+    (call) =>
+      call.signature === signature &&
+      call.profile === profile &&
+      call.reads.length === reads.length &&
+      call.results.length === node.outputs.length &&
+      call.reads.every((old, at) => (old && reads[at] ? sameEnvelope(old, reads[at]) : old === reads[at])),
+  );
+  if (known) return known.results;
   const complaint = formComplaint(node, signature) ?? typeComplaint(signature.inputs, inputs);
   if (complaint) throw signature.vendor ? new NoResult("no-envelope", complaint) : new InvalidNode(complaint);
   const run: Call["run"] = (subgraph, given = []) =>
@@ -134,7 +136,7 @@ export function evaluateNode(
   const isKept = reads.some((read) => read && kept.has(read));
   if (isKept) for (const result of results) kept.add(result);
   if (remember && (isKept || (results.every(isSmall) && reads.every(isSmall))))
-    evaluations.set(node.attrs, { signature, profile, reads, results });
+    evaluations.set(node.attrs, [{ signature, profile, reads, results }, ...calls.slice(0, REMEMBERED_CALLS - 1)]);
   return results;
 }
 

@@ -2,6 +2,9 @@
 import type { Rng } from "../../tensor/rng.js";
 import { range, type Shape, SHORT_SIDE, sizeOf } from "../../tensor/shape.js";
 
+/** A case is drawn for this many elements or more only to reach the thresholds up there. */
+export const COSTLY_SCALE = 2 ** 16;
+
 export const shortSide = (rng: Rng): number => rng.pick([1, 1, 2, 2, 3, 3, 4, 5, 7, 8]);
 
 /** A side of up to about `most`, at an edge of the tiles, blocks and vectors that kernels work in. */
@@ -23,12 +26,12 @@ export function largeShape(rng: Rng, rank: number, elements: number): Shape {
   for (const axis of axes) dims[axis] = 1;
   while (axes.length > 1 && SHORT_SIDE ** axes.length > elements) axes.pop();
   while (sizeOf(dims) * SHORT_SIDE ** axes.length > elements) dims[dims.indexOf(Math.max(...dims))] >>= 1;
-  const fillsUp = rng.chance(0.5);
+  const fillsUp = rng.chance(elements < COSTLY_SCALE ? 0.4 : 0.8);
   axes.forEach((axis, at) => {
     const [room, later] = [elements / sizeOf(dims), axes.length - at - 1];
     const side = longSide(rng, later > 0 ? 2 * room ** (1 / (later + 1)) : room);
     // Some thresholds count all the elements, whatever the sides.
-    dims[axis] = fillsUp && later === 0 && side < room / 2 ? Math.ceil(room) + rng.below(3) : side;
+    dims[axis] = fillsUp && later === 0 && side <= room ? Math.ceil(room) + rng.between(1, 7) : side;
   });
   return dims;
 }

@@ -51,6 +51,13 @@ export class LargeSketch extends Sketch {
     return Math.min(ROOM.tensor * this.#scale, MOST_LARGE_ELEMENTS);
   }
 
+  /** What a reduction has made small is left alone, so that the next node is large too. */
+  override get data(): Value[] {
+    const all = super.data;
+    const most = Math.max(0, ...all.map(elementCount));
+    return all.filter((value) => elementCount(value) >= most / 4);
+  }
+
   /** A further side will mostly meet a long one in some tensor, and has the room that this leaves. */
   override dim(): number {
     const longest = Math.max(1, ...this.data.flatMap(({ shape }) => shape));
