@@ -18,10 +18,16 @@ interface Place {
   readonly axis: number;
 }
 
+/** ONNX's shape inference takes Attention's symbolic hidden size for 0, and its checker may then reject the model. */
+export const mayBeSymbolic = (nodes: readonly Node[], axis: number, rank: number): boolean =>
+  axis < rank - 1 || !nodes.some(({ op, attrs }) => op === "Attention" && attrs.kv_num_heads);
+
 /** An axis, mostly a leading one or one of size 1, and mostly with the like axes of the other inputs. */
-function drawPlaces(rng: Rng, ports: readonly Port[]): Place[] {
+function drawPlaces(rng: Rng, nodes: readonly Node[], ports: readonly Port[]): Place[] {
   const all = ports.flatMap((port) =>
-    (port.shape ?? []).flatMap((dim, axis) => (typeof dim === "number" && dim > 0 ? { port, axis } : [])),
+    (port.shape ?? []).flatMap((dim, axis) =>
+      typeof dim === "number" && dim > 0 && mayBeSymbolic(nodes, axis, port.shape!.length) ? { port, axis } : [],
+    ),
   );
   const sizeAt = ({ port, axis }: Place): unknown => port.shape![axis];
   const favoured = all.filter(rng.chance(0.3) ? (place) => sizeAt(place) === 1 : ({ axis }) => axis < 2);
@@ -78,6 +84,7 @@ export function drawSymbols(
   for (const symbol of NAMES.slice(0, rng.chance(0.3) ? 2 : 1)) {
     const places = drawPlaces(
       rng,
+      graph.nodes,
       graph.inputs.filter(({ name }) => ports.some((port) => port.name === name)),
     );
     if (places.length === 0) break;

@@ -3,6 +3,7 @@ import { hasSubgraphs } from "../../graph/graph.js";
 import { indices, reshapedTo } from "../../ops/parts.js";
 import { isFloat } from "../../tensor/dtype.js";
 import { elementCount, need } from "../builder.js";
+import { mayBeSymbolic } from "../symbols.js";
 import { anyAxis, around, type Rewrite, type Site } from "./rewrite.js";
 import type { Value } from "../../ops/draft.js";
 
@@ -31,9 +32,8 @@ export const constantAsNode = declaration("a constant", (b, { around: graph, val
 
 export const symbolicDimension = declaration("an input of rank 1 or more", (b, { around: graph, value }) => {
   need(graph.inputOf(value.name) && b.support.dynamicShapes);
-  // ONNX's shape inference takes a symbolic hidden size for 0 there, and its checker then rejects the model.
-  need(!graph.nodes.some(({ op, attrs }) => op === "Attention" && attrs.kv_num_heads));
-  return { symbolicAxis: anyAxis(b, value) };
+  const axis = anyAxis(b, value);
+  return mayBeSymbolic(graph.nodes, axis, value.shape.length) ? { symbolicAxis: axis } : undefined;
 });
 
 export const exposeIntermediate = declaration("a node's result", (b, { producer, value }) =>
