@@ -80,7 +80,6 @@ const BUGS = {
 const on = (release) => (finding) => finding.backend === `ort@${release}`;
 const producer = (model, name) => model.nodes.find(({ outputs }) => outputs.includes(name));
 const scalar = (model, name) => model.constants.get(name)?.data[0];
-const count = (model, op) => model.nodes.filter((each) => each.op === op).length;
 
 /** Bugs that users reported, in operators and patterns of today's models. Each counts on a release that has it. */
 const USER_BUGS = {
@@ -123,8 +122,9 @@ const USER_BUGS = {
   "two-float16-layernorms-fail-to-load": [
     on("1.26.0"),
     optimized,
-    says(/^error .*GetIndexFromName/),
-    (_, model) => count(model, "Pow") > 1,
+    // It shrinks to one norm, and any other reader of its exponent.
+    says(/^error .*GetIndexFromName.*InsertedPrecisionFreeCast.*LayerNormFusion/),
+    has("Pow"),
   ],
 };
 

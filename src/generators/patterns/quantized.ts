@@ -116,10 +116,18 @@ function biasFor(b: Sketch, [, inputScale]: Quantized, [, weightScales]: Quantiz
   return b.op("DequantizeLinear", operands, { axis: scales.length > 1 ? 0 : undefined });
 }
 
-/** A product with weights whose results run along `axis`. */
+/** Floats of `x`'s shape, quantized to its type. */
+function quantizedInput(b: Sketch, x: Value): Quantized {
+  const real = b.fed("float32", x.shape);
+  const on = calibratedGrid(b, x.dtype, spanOf(real));
+  return [quantized(b, real, on), ...on];
+}
+
+/** A product with weights whose results run along `axis`. Some fuse only where floats go in and come out. */
 function quantizedLayer(b: Sketch, op: string, x: Value, shape: Shape, axis: number, params: Params = {}): Value {
   const { rng } = b;
-  const input = onSomeGrid(b, x);
+  const hasFloatEnds = rng.chance(x.dtype === "int8" ? 0.8 : 0.2);
+  const input = hasFloatEnds ? quantizedInput(b, x) : onSomeGrid(b, x);
   const perResult = b.opset >= 13 && rng.chance(0.4);
   const weights = drawQuantizedWeights(b, weightTypeFor(b, x), shape, axis, perResult);
   const operands = [
@@ -129,7 +137,9 @@ function quantizedLayer(b: Sketch, op: string, x: Value, shape: Shape, axis: num
   ];
   const sums = b.op(op, operands, params);
   const result = rng.chance(0.25) ? b.op("Relu", [sums]) : sums;
-  return op === "Conv" || rng.chance(0.7) ? calibrated(b, result, x.dtype) : result;
+  if (op !== "Conv" && rng.chance(0.3)) return result;
+  const on = calibratedGrid(b, x.dtype, spanOf(result));
+  return hasFloatEnds ? dequantized(b, quantized(b, result, on), on) : quantized(b, result, on);
 }
 
 export const quantizedMatMul = onBytes([2, 4], (b, x) => quantizedLayer(b, "MatMul", x, [x.shape.at(-1)!, b.dim()], 1));
