@@ -6,7 +6,9 @@ import { type Backend, withBackend } from "../src/executor/backend.js";
 import { lastWordsIn } from "../src/executor/host/last-words.js";
 import { framesIn } from "../src/executor/host/stack.js";
 import { bucketOf } from "../src/findings/bucket.js";
+import { Investigation } from "../src/findings/investigation.js";
 import { KnownList } from "../src/findings/known.js";
+import { sameBugAs } from "../src/findings/same-bug.js";
 import { diagnose } from "../src/findings/triage.js";
 import type { Case } from "../src/graph/graph.js";
 import { judge } from "../src/oracles/judge.js";
@@ -116,6 +118,16 @@ test("shrinking brings in no edge that the case didn't have", async () => {
   const subject = caseOf([node("Softmax", ["x"], "y")], { x: tensorOf("float32", [2, 3], [0.25, 1.5, 2.75, 4, 5, 6]) });
   const { subject: small } = await on({ onRun: "y.data[0] += 1" }, (backend) => triaged(subject, backend));
   expect(elementsOf(small.inputs.get("x0")!)).toEqual([1, 2]);
+});
+
+test("a candidate that fails on a NaN isn't taken for the bug of a finite case", async () => {
+  const sine = (value: number) => caseOf([node("Sin", ["x"], "y")], { x: vector("float32", value) });
+  await on({ onRun: "y.data[0] = 7" }, async (backend) => {
+    const subject = sine(2);
+    const [fault] = (await judge(subject, backend)).faults;
+    const { holds } = await sameBugAs(new Investigation(backend, { subject, fault, options: {}, byTolerance: false }));
+    expect([await holds(sine(NaN)), await holds(sine(1))]).toEqual([false, true]);
+  });
 });
 
 test("the options that don't matter are dropped, and the rest are part of the cause and the blame", async () => {

@@ -63,7 +63,8 @@ export const MUTANTS = [
     ["buckets shrink only their first hit", "campaign/ledger.ts", "Math.log2(ordinal) % 2 === 0", "ordinal === 1"],
     ["an id ignores the stack's frames", "findings/id.ts", "frames && { frames },", ""],
     ["an earlier fault needn't be in the original", "findings/earlier-fault.ts", "const { model, inputs } = original.subject;", "return earlier;\nconst { model, inputs } = original.subject;"],
-    ["shrinking may bring in a new edge", "findings/same-bug.ts", "if (edges.unusual.some(", "if (false && edges.unusual.some("],
+    ["shrinking may bring in a NaN", "findings/same-bug.ts", "if (edges.unusual.some(", "if (false && edges.unusual.some("],
+    ["shrinking may bring in a row of one element", "findings/same-bug.ts", "if (trivial && edges", "if (false && edges"],
     ["needless options are kept", "findings/reduction.ts", ") options = fewer;", ");"],
   ]),
 ];
