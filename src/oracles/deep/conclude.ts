@@ -131,7 +131,9 @@ export async function conclude(
   const difference = whole.difference
     ? { ...whole.difference, noise }
     : inquiries.find(({ vouched }) => vouched.needlessNaN)?.vouched.needlessNaN;
-  const hasEvidence = !open && (Math.max(whole.tight, judged) >= MOSTLY || stored?.isConfirmed === true);
+  const isBounded = Math.max(whole.tight, judged) >= MOSTLY;
+  const isWitnessed = !isBounded && stored?.isConfirmed === true;
+  const hasEvidence = !open && (isBounded || isWitnessed);
   const isRounding =
     hasEvidence || difference?.againstExact || (!open && !isFarBeyond(difference?.distance ?? 0, noise ?? 0));
   const site = whole.faults.length > 0 ? undefined : (proofs.find(([, { fault }]) => fault === faults[0]) ?? departure);
@@ -140,7 +142,7 @@ export async function conclude(
   return {
     ...whole,
     verdict: faults[0]?.verdict ?? (difference && isRounding ? "precision" : hasEvidence ? "ok" : "inconclusive"),
-    judgedBy: proved.length === 0 && (faults.length > 0 || withoutEnvelope.length > 0) ? "tolerance" : "envelope",
+    judgedBy: proved.length === 0 && (faults.length > 0 || withoutEnvelope.length > 0 || isWitnessed) ? "tolerance" : "envelope",
     faults,
     difference,
     withoutEnvelope: withoutEnvelope.length > 0 ? withoutEnvelope : undefined,

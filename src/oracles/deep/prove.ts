@@ -51,6 +51,8 @@ export class Prover {
   readonly isCheap: boolean;
   /** No stretch can span these nodes, so their operands and results are always shown. */
   readonly #barriers: ReadonlySet<Node>;
+  /** The values that don't lie between two nodes that are past the budget. Showing the rest would serve nothing. */
+  readonly #useful: ReadonlySet<string>;
   readonly #swept = new Set<string>();
 
   constructor(
@@ -64,6 +66,8 @@ export class Prover {
     this.isCheap = costOfWhole(graph, shapes).seconds < CHEAP_SECONDS;
     const share = { ...options.budget, seconds: options.budget.seconds / (SWEEPS.plain.length * INTERVAL_COST) };
     this.#barriers = new Set([...vouched.gaps.map(({ node }) => node), ...nodesPast(share, graph.nodes, shapes)]);
+    const spanned = graph.nodes.filter((node) => !this.#barriers.has(node));
+    this.#useful = new Set([...spanned, ...vouched.gaps.map(({ node }) => node)].flatMap((node) => [...readsOf(node), ...node.outputs]));
   }
 
   /** Follows a difference that is beyond the noise back to the shortest stretch that makes it, and judges that. */
@@ -152,10 +156,11 @@ export class Prover {
       const level = this.probe.levels.ofNode(node);
       return level < 0 || (level >= start && level < end);
     });
-    return new Set([
+    const names = [
       ...levels.crossing((level) => level === start || level === end || (level > start && level < end && isCut(level))),
       ...barriers.flatMap((node) => [...readsOf(node).filter((name) => !levels.fixed.has(name)), ...node.outputs]),
-    ]);
+    ];
+    return new Set(names.filter((name) => this.#useful.has(name) || this.vouched.values.has(name)));
   }
 
   #shown(span: Span, isCut: (level: number) => boolean = () => false): Promise<Tensors | undefined> {
