@@ -13,6 +13,7 @@ import { judge } from "../src/oracles/judge.js";
 import { planOf } from "../src/oracles/plan.js";
 import type { Runner } from "../src/oracles/runner.js";
 import { shrinkable } from "../src/oracles/shrinkable.js";
+import { TYPES } from "../src/tensor/dtype.js";
 import { range } from "../src/tensor/shape.js";
 import { type Tensor, tensorOf } from "../src/tensor/tensor.js";
 import { caseOf, node, vector } from "./support/models.js";
@@ -144,6 +145,23 @@ describe("a pair", () => {
     const moved = new Map(a.model.constants).set("k2", vector("float32", 27)).set("k3", vector("float32", 3));
     const found = await examine({ ...a, equivalent: { ...a.model, constants: moved } }, sound);
     expect(found).toMatchObject({ verdict: "precision", agreement: { within: "rounding" } });
+  });
+
+  test("of a model and its float16 form agrees, unless the conversion has spoilt a weight", async () => {
+    const single = chain(20, 1.5);
+    const halved = (spoilt?: string): Graph => ({
+      ...single.model,
+      constants: new Map(
+        [...single.model.constants.keys()].map((name) => [name, vector("float16", name === spoilt ? -0.7 : 1.5)]),
+      ),
+      nodes: [
+        node("Cast", ["x"], "half", { to: TYPES.float16.code }),
+        ...renamed(single.model, (name) => ({ x: "half", s19: "last" })[name] ?? name).nodes,
+        node("Cast", ["last"], "s19", { to: TYPES.float32.code }),
+      ],
+    });
+    expect((await examine({ ...single, equivalent: halved() }, sound)).agreement).toMatchObject({ within: "rounding" });
+    await expect(examine({ ...single, equivalent: halved("k18") }, sound)).rejects.toThrow(/part at Mul \(m18\)/);
   });
 
   test("that the envelopes tell apart is too", async () => {

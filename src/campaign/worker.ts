@@ -141,11 +141,14 @@ async function enter(
 ): Promise<void> {
   const { tally } = batch;
   const options = optionsAt(plan, index, backend.set);
-  const isOpen = judgement.verdict === "precision" && !judgement.difference!.againstExact;
-  const { models, doubt, proved }: Pursuit = isOpen
-    ? await pursued(pair.subject, backend, options, judgement.difference!.runs)
-    : { models: 0 };
-  const failure = proved ?? { subject: pair.subject, judgement };
+  const {
+    faults: [gravest],
+    difference: widest,
+  } = judgement;
+  const runs = gravest ? gravest.suspicion && [gravest] : widest?.againstExact ? undefined : widest?.runs;
+  const { models, doubt, proved }: Pursuit = runs ? await pursued(pair.subject, backend, options, runs) : { models: 0 };
+  const unproved: Judgement = gravest?.suspicion && !plan.strict ? { ...judgement, verdict: "precision" } : judgement;
+  const failure = proved ?? { subject: pair.subject, judgement: unproved };
   if (doubt !== undefined) {
     tally.suspected++;
     batch.suspicions.push({ index, message: doubt.slice(0, 500) });

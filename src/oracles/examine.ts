@@ -111,7 +111,7 @@ export async function examine(subject: Case, runner: Runner, options: ExamineOpt
   return {
     ...examination,
     models: probes.reduce((sum, { models }) => sum + models, whole.models),
-    random: random.length > 0 ? random : undefined,
+    random: inquiries && random.length > 0 ? random : undefined,
     isBoundedWhole,
     wholeCost: costOfWhole(subject.model, probes[0].shapes),
   };

@@ -1,32 +1,25 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { portOf } from "../../src/graph/graph.js";
-import { tensorOf } from "../../src/tensor/tensor.js";
-import { scratch, start } from "../support/cli.js";
-import { node, saved } from "../support/models.js";
+import { encodeModel } from "../../src/onnx/encode.js";
+import { scratch, start, until } from "../support/cli.js";
+import { node } from "../support/models.js";
 
-test("a second signal ends minimize while it computes an envelope", async () => {
-  const x = tensorOf("float32", [3000, 3000], new Float32Array(9e6).fill(0.1));
-  const model = {
-    opset: 18,
-    nodes: [node("MatMul", ["x", "x"], "y")],
-    constants: new Map(),
-    inputs: [portOf("x", x)],
-    outputs: [portOf("y", x)],
-  };
-  const child = start([
-    "minimize",
-    saved({ model, inputs: new Map([["x", x]]) }),
-    "--budget",
-    "1h",
-    "--out",
-    scratch(),
-  ]);
-  await sleep(5000);
+test("a second signal ends minimize while it computes", async () => {
+  const [path, matrix] = [join(scratch(), "model.onnx"), { dtype: "float32", shape: [3000, 3000] } as const];
+  const [inputs, outputs] = [[portOf("x", matrix)], [portOf("y", matrix)]];
+  const nodes = [node("MatMul", ["x", "x"], "y")];
+  writeFileSync(path, encodeModel({ opset: 18, nodes, constants: new Map(), inputs, outputs }));
+  const child = start(["minimize", path, "--budget", "1h", "--out", scratch()]);
+  let said = "";
+  child.stderr!.on("data", (text) => (said += text));
+  await until(() => said.includes("inputs are drawn"));
+  await sleep(4000);
   child.kill("SIGINT");
-  await new Promise((heard) => child.stderr!.on("data", (text) => String(text).includes("Stopping") && heard(true)));
+  await until(() => said.includes("Stopping"));
   await sleep(600);
   child.kill("SIGINT");
-  const { code, stderr } = await child.done;
-  expect([code, stderr.includes("running the model")]).toEqual([130, false]);
+  expect([(await child.done).code, said.includes("running the model")]).toEqual([130, false]);
 });

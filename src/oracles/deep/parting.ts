@@ -44,20 +44,22 @@ function isLike(a: Tensor, b: Tensor, noise = 0): boolean {
 /** The values that lead to `output` and have no match in the other graph, with no matched value after them. */
 function unmatchedBefore(output: string, [own, other]: Pair, noises: readonly Noise[]): string[] {
   const { graph, levels } = own.probe;
-  const isMatched = (name: string): boolean => {
-    const tensor = own.vouched.values.get(name);
-    const isMatch = (candidate: string): boolean =>
-      other.vouched.values.has(candidate) &&
-      isLike(tensor!, other.vouched.values.get(candidate)!, widerOf(noises, name, candidate));
-    return tensor !== undefined && (isMatch(name) || [...other.vouched.values.keys()].some(isMatch));
+  const matches = (name: string, candidate: string): boolean => {
+    const [ours, theirs] = [own.vouched.values.get(name), other.vouched.values.get(candidate)];
+    return Boolean(ours && theirs && isLike(ours, theirs, widerOf(noises, name, candidate)));
   };
+  const names = [...other.vouched.values.keys()];
+  // Layers may give much the same values, so a value with a namesake isn't matched to one that has its own.
+  const unclaimed = names.filter((name) => !matches(name, name));
+  const isMatched = (name: string): boolean =>
+    matches(name, name) || (other.vouched.values.has(name) ? unclaimed : names).some((each) => matches(name, each));
   const [wanted, unmatched]: [Set<string>, string[]] = [new Set([output]), []];
   for (const node of graph.nodes.toReversed()) {
-    const names = node.outputs.filter(
+    const open = node.outputs.filter(
       (name) => name === output || (wanted.has(name) && !levels.fixed.has(name) && !isMatched(name)),
     );
-    if (names.length > 0) for (const name of readsOf(node)) wanted.add(name);
-    unmatched.push(...names.filter((name) => own.vouched.values.has(name)));
+    if (open.length > 0) for (const name of readsOf(node)) wanted.add(name);
+    unmatched.push(...open.filter((name) => own.vouched.values.has(name)));
   }
   return unmatched.reverse();
 }

@@ -103,6 +103,7 @@ export class Probe {
       this.outline.gaps.some(({ node, kind }) => kind === "undefined" && !this.random.includes(node))
     )
       return false;
+    this.options.onActivity?.("asking the backend for the shapes of the values");
     const shapeName = this.namer("shape");
     // Its readers wait for a value's shape, or the backend might keep every value until the end.
     const measuring = this.interposed(new Set(unknown), (before, name) => [
