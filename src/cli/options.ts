@@ -117,7 +117,7 @@ export function requestOf({ backend = ["ort"], python, configs, set, timeout, me
 export const wishesOf = ({
   seed = randomBytes(4).toString("hex"),
   nodes = 10,
-  size = "small",
+  size = "mixed",
   ops,
   dtypes,
   strict,

@@ -3,6 +3,7 @@ import type { Attribute, Node } from "../../graph/graph.js";
 import { attributeType, signatureOf } from "../../graph/signature.js";
 import { parameterName } from "../../ops/kin.js";
 import { isFloat } from "../../tensor/dtype.js";
+import { isLong } from "../../tensor/shape.js";
 import { numbersOf, type Tensor, tensorOf } from "../../tensor/tensor.js";
 import type { Recipe } from "../recipe.js";
 import { leavesOf, type Reducer, withGraph, withLeaves } from "./reducer.js";
@@ -127,6 +128,9 @@ export const lowerParameters: Reducer = function* (specimen) {
     for (const [at, value] of values.slice(0, 12).entries()) {
       for (const lower of [least, least + 1])
         if (Math.abs(value) > lower || value < 0) yield set(values.with(at, lower));
+      // A long count, such as of repeats, comes down by halving the gap.
+      for (let gap = value >> 1; gap > 0 && isLong(value) && name !== "indices"; gap >>= 1)
+        yield set(values.with(at, value - gap));
     }
   }
 };
