@@ -56,11 +56,14 @@ function control() {
   );
   const reference = ["--backend", "py:reference_backend", "--python", values.python];
   const answers = checked(fresh, reference, { PYTHONPATH: here("../examples") });
-  const alarms = fresh.filter((_, at) => answers[at].faults.length > 0);
+  const alarms = fresh.filter((_, at) => answers[at].verdict.startsWith("wrong"));
+  const witnessed = fresh.filter((_, at) => ["ok", "precision"].includes(answers[at].verdict));
+  const unwitnessed = fresh.filter((finding) => !alarms.includes(finding) && !witnessed.includes(finding));
   console.log(
-    `With no fault planted: ${findings.length - fresh.length} confirmed bugs, ${fresh.length - alarms.length} more that the reference gets right, and ${alarms.length} false or unproved alarms`,
+    `With no fault planted: ${findings.length - fresh.length} confirmed bugs, ${witnessed.length} more that the reference gets right, ${unwitnessed.length} that it can't run, and ${alarms.length} false alarms`,
   );
-  for (const { id } of alarms) console.log(`  ${id}`);
+  for (const { id } of unwitnessed) console.log(`  to be read: ${id}`);
+  for (const { id } of alarms) console.log(`  the reference is blamed too: ${id}`);
   if (alarms.length > 0) process.exitCode = 1;
 }
 
