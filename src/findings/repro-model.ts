@@ -132,7 +132,7 @@ function model(name: string, own: Graph): string {
     [...imports].map(([domain, version]) => `helper.make_opsetid(${pythonString(domain)}, ${version})`),
   );
   const made = (fields: string): string =>
-    `graph = ${graph(written, "")}\n${name} = helper.make_model(graph, ${fields}, ir_version=${irVersionOf(own.opset, functions)})\n`;
+    `graph = ${graph(written, "")}\n${name} = helper.make_model(graph, ${fields}, ir_version=${irVersionOf(own, functions)})\n`;
   if (functions.length === 0) return made(`opset_imports=${opsets}`);
   const bodies = functions.map((each) => localFunction(each, own.opset)).join("");
   return `opsets = ${opsets}\nfunctions = []\n${bodies}${made("opset_imports=opsets, functions=functions")}`;

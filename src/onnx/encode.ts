@@ -5,10 +5,12 @@ import {
   type Attribute,
   type AttributeType,
   type Graph,
+  hasSubgraphs,
   isGraph,
   isTensor,
   type Node,
   type Port,
+  subgraphsOf,
 } from "../graph/graph.js";
 import { attributeType } from "../graph/signature.js";
 import { TYPES } from "../tensor/dtype.js";
@@ -31,10 +33,19 @@ export const ATTRIBUTE_TYPES = {
 /** The first opset of each IR version from 5 on. */
 const IR_OPSETS = [10, 11, 12, 15, 19, 21, 23, 24, 25];
 
-/** The lowest that can hold the opset and the functions, so that old backends take the model. */
-export const irVersionOf = (opset: number, functions: readonly LocalFunction[] = []): number =>
+/** A vendor's operator may take a type that is newer than the graph's opset. */
+function irVersionOfTypes({ inputs, outputs, constants, nodes }: Graph): number {
+  let version = 0;
+  for (const { dtype } of [...inputs, ...outputs, ...constants.values()])
+    version = Math.max(version, TYPES[dtype].irVersion ?? 0);
+  return Math.max(version, ...nodes.filter(hasSubgraphs).flatMap(subgraphsOf).map(irVersionOfTypes));
+}
+
+/** The lowest that can hold the opset, the types and the functions, so that old backends take the model. */
+export const irVersionOf = (graph: Graph, functions: readonly LocalFunction[]): number =>
   Math.max(
-    4 + IR_OPSETS.filter((first) => first <= opset).length,
+    4 + IR_OPSETS.filter((first) => first <= graph.opset).length,
+    irVersionOfTypes(graph),
     ...new Set(functions.map(({ defaults }) => (Object.keys(defaults.attrs).length > 0 ? 9 : 8))),
   );
 
@@ -162,7 +173,7 @@ export function encodeModel(graph: Graph): Uint8Array {
   for (const own of functions.toReversed()) writeFunction(own, graph.opset, imports);
   writeImports(8, imports);
   out.string(2, "equifuzz");
-  out.int(1, irVersionOf(graph.opset, functions));
+  out.int(1, irVersionOf(graph, functions));
   const bytes = out.take();
   encodings.set(graph, bytes);
   return bytes;

@@ -45,12 +45,14 @@ export interface ElementType {
   readonly round?: (value: number) => number;
   /** For a float type that JavaScript has no array of, and that is stored as bits. */
   readonly codec?: FloatCodec;
+  /** The first IR version that has it, for a type that is newer than our oldest. */
+  readonly irVersion?: number;
 }
 
 const float = (
   code: number,
   array: DataArray,
-  facts: Pick<ElementType, "tightWidth" | "precision" | "round" | "codec">,
+  facts: Pick<ElementType, "tightWidth" | "precision" | "round" | "codec" | "irVersion">,
 ): ElementType => ({
   code,
   kind: "float",
@@ -116,14 +118,16 @@ export const TYPES = {
       ...coded(FLOAT8_E4M3FN),
     }),
     range: [-448, 448],
+    irVersion: 9,
   } as ElementType,
   float8e5m2: float(19, Uint8Array, {
     tightWidth: 0,
     precision: { unit: 2 ** -3, max: 57344, normal: 2 ** -16, integers: 2 ** 3 },
     ...coded(FLOAT8_E5M2),
+    irVersion: 9,
   }),
-  int4: integer(22, "signed", 4, Int8Array),
-  uint4: integer(21, "unsigned", 4, Uint8Array),
+  int4: { ...integer(22, "signed", 4, Int8Array), irVersion: 10 } as ElementType,
+  uint4: { ...integer(21, "unsigned", 4, Uint8Array), irVersion: 10 } as ElementType,
 } as const;
 
 export type DType = keyof typeof TYPES;

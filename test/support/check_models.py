@@ -5,12 +5,33 @@ from pathlib import Path
 
 import onnx
 
+
+def nodes_of(graph):
+    for node in graph.node:
+        yield node
+        for attribute in node.attribute:
+            yield from nodes_of(attribute.g)
+
+
+def move_vendor_nodes(owner, graph):
+    """ONNX Runtime keeps one operator of its own in ONNX's domain, where the checker would refuse it."""
+    for node in nodes_of(graph):
+        if node.op_type == "SimplifiedLayerNormalization":
+            node.domain = "vendor"
+    owner.opset_import.add(domain="vendor", version=1)
+
+
 ops = set()
 for path in sorted(Path(sys.argv[1]).glob("*/*.onnx")):
     model = onnx.load(path)
     ops |= {node.op_type for node in model.graph.node}
+    move_vendor_nodes(model, model.graph)
+    for function in model.functions:
+        move_vendor_nodes(function, function)
+    # Shape inference steps over an operator that it doesn't know, but not inside a function.
+    inferable = all(node.domain in ("", "local") for function in model.functions for node in nodes_of(function))
     try:
-        onnx.checker.check_model(model, full_check=True)
+        onnx.checker.check_model(model, full_check=inferable)
     except Exception as error:
         print(path, error, file=sys.stderr)
 print(len(ops))
