@@ -35,10 +35,12 @@ const hardSwish = (b: Sketch, x: Value): Value =>
 export const resNetBlock = block(
   (b, dtype) => {
     const { rng } = b;
-    const x = image(b, dtype, rng.pick([2, 3, 8]));
+    const x = image(b, dtype, rng.pick([2, 3, 4, 8]));
     const [stride, channels] = rng.chance(0.6) ? [1, x.shape[1]] : [2, rng.pick([4, 8])];
     const first = relu(b, convNorm(b, x, channels, { kernel: rng.pick([1, 3]), stride }));
-    const second = convNorm(b, first, channels, { kernel: channels < 8 || rng.chance(0.3) ? 3 : 1 });
+    // As in ResNeXt. Blocked layouts take no such groups, so the Conv is left to other fusions.
+    const group = channels % 2 === 0 && rng.chance(0.6) ? 2 : 1;
+    const second = convNorm(b, first, channels, { kernel: channels < 8 || rng.chance(0.3) ? 3 : 1, group });
     const result = relu(b, b.op("Add", [second, stride === 1 ? x : convNorm(b, x, channels, { stride })]));
     return rng.chance(0.3) ? b.op("Flatten", [b.op("GlobalAveragePool", [result])]) : result;
   },

@@ -185,7 +185,7 @@ export const packedWeightsBias = onFloats([1, 4], (b, x) => {
 export const quantizeAndBack = onFloat32([0, 4], (b, x) => {
   const on = calibratedGrid(b, byteType(b), spanOf(x));
   const once = dequantized(b, quantized(b, x, on), on);
-  return b.rng.chance(0.5) ? dequantized(b, quantized(b, once, on), on) : any(b, ["Add", "Relu", "Transpose"], once);
+  return b.rng.chance(0.7) ? dequantized(b, quantized(b, once, on), on) : any(b, ["Add", "Relu", "Transpose"], once);
 });
 
 export const dequantizeAndBack = onBytes([0, 4], (b, x) => {

@@ -8,7 +8,7 @@ import { cast, demandShape, permuted, reshapedTo, summed } from "../parts.js";
 import { demandOneGrid, gridOperandsOf, quantized } from "./qlinear.js";
 
 /** The sums and their scale. The left side has one grid, and the right may have one a column. */
-export function integerProduct(b: Composer, left: readonly Value[], right: readonly Value[]): [Value, Value] {
+function integerProduct(b: Composer, left: readonly Value[], right: readonly Value[]): [Value, Value] {
   const [[x, xScale, xZero], [weights, scales, zeros]] = [left, right];
   demandOneGrid(xScale, xZero);
   demand(x.shape.length > 0 && weights.shape.length > 1, "the weights must be a matrix");
