@@ -87,7 +87,10 @@ export const Attention: Composed = {
     const value = pastValue ? concatenated(b, [pastValue, newValue], 2) : newValue;
     const [queries, keys] = [query.shape[2], key.shape[2]];
     demandShape(valid, [q.shape[0]], "nonpad_kv_seqlen");
-    defined(sizeOf(key.shape.slice(1)) > 0, "it attends to nothing");
+    defined(
+      [query, key, value].every(({ shape }) => sizeOf(shape) > 0),
+      "the spec's own function body fails on an empty tensor",
+    );
     defined(!given || given.dtype === "bool" || given.dtype === q.dtype, "the mask is neither bool nor of Q's type");
     defined(
       !valid || isWithin(valid, 0, Math.min(keys, given?.shape.at(-1) ?? keys)),

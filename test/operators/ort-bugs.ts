@@ -41,7 +41,7 @@ export const BUGS = [
   ),
   bug("Reduce.*", "an empty tensor's negative axes are ignored, and its bools refused", empty),
   bug(
-    "Attention|Col2Im|MaxUnpool|Pad|GroupNormalization|Split",
+    "Col2Im|MaxUnpool|Pad|GroupNormalization|Split",
     "an empty tensor is refused",
     (it) => empty(it) && says("error: ")(it),
   ),
