@@ -151,3 +151,12 @@ test("a stored answer gets the room of its last decimal only if it was copied fr
   expect(fits((value) => Number(value.toFixed(2)))).toBe(false);
   expect(fits((value) => value + 2e-5)).toBe(false);
 });
+
+test("an attribute that is a count, or that the spec tests against zero, may be more than 1", () => {
+  const one = floats([1, 1, 1], 1);
+  const heads = { q_num_heads: 1, kv_num_heads: 1, v_num_heads: 2, update_rule: "linear" };
+  const attending = { ...node("LinearAttention", ["q", "q", "v"], "y", heads), outputs: ["y", "state"] };
+  expect([...resultOf(caseOf([attending], { q: one, v: floats([1, 1, 2], 3, 4) }, {}, 29)).lo]).toEqual([3, 4]);
+  const grouped = [floats([1, 2], 1, 2), floats([1, 1, 2], 3, 4), tensorOf("int64", [1, 1], [0])];
+  expect([...bound("GroupedMatMul", grouped, { transB: 2 }, 29).lo]).toEqual([11]);
+});

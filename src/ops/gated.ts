@@ -24,7 +24,7 @@ export const GroupedMatMul: Composed = {
       x.shape.length === 2 && stored.shape.length === 3 && groups.shape.length === 2,
       "an operand's rank is wrong",
     );
-    const weights = call.flag("transB") ? swapLastAxes(b, stored) : stored;
+    const weights = call.number("transB") !== 0 ? swapLastAxes(b, stored) : stored;
     const [[rows, depth], [count, , width], choices] = [x.shape, weights.shape, groups.shape[1]];
     demandShape(groups, [rows, choices], "group_indices");
     demandShape(bias, [count, width], "bias");

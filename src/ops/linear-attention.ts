@@ -17,7 +17,10 @@ export const LinearAttention: Composed = {
       "decay and beta don't fit the update rule",
     );
     const [queryHeads, keyHeads] = [call.number("q_num_heads"), call.number("kv_num_heads")];
-    demand(!call.flag("v_num_heads") || queryHeads === keyHeads, "v_num_heads needs as many query heads as key heads");
+    demand(
+      call.number("v_num_heads", 0) === 0 || queryHeads === keyHeads,
+      "v_num_heads needs as many query heads as key heads",
+    );
     const heads = call.number("v_num_heads", 0) || keyHeads;
     const split = (x: Value, count: number): Value => splitHeads(b, widened(b, x), count);
     const query = repeatHeads(b, split(q, queryHeads), Math.max(heads, queryHeads));

@@ -263,9 +263,10 @@ export const GRU = recurrent({
   states: 1,
   next(b, call, { activations: [f, g], clipped, fed, recalled }, [hidden]) {
     const [update, reset] = [0, 1].map((gate) => f(clipped(summed(b, fed(gate), recalled(gate, hidden)))));
-    const kept = call.flag("linear_before_reset")
-      ? b.op("Mul", [recalled(2, hidden), reset])
-      : recalled(2, b.op("Mul", [hidden, reset]));
+    const kept =
+      call.number("linear_before_reset", 0) !== 0
+        ? b.op("Mul", [recalled(2, hidden), reset])
+        : recalled(2, b.op("Mul", [hidden, reset]));
     const candidate = g(clipped(summed(b, fed(2), kept)));
     return [summed(b, b.op("Mul", [candidate, b.op("Sub", [1, update])]), b.op("Mul", [hidden, update]))];
   },
