@@ -1,5 +1,5 @@
 // Verdicts on real models, and faulty fusions spliced into one. Exits with 1 if a verdict is wrong or a MiniLM costs too much.
-// Usage: deep-models.mjs [table | splices] [WORD], where WORD picks rows by name.
+// Usage: deep-models.mjs [table | splices] [PATTERN], where the regular expression picks rows by name.
 // It needs curl and GNU time, and for the table a $PYTHON with onnxruntime, onnx and onnx_ir.
 import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync } from "node:fs";
@@ -21,7 +21,8 @@ const DOWNLOADS = {
 const MINILM_LIMITS = { seconds: 20, megabytes: 1500 };
 const HIDDEN = [1, 16, 384];
 
-const [part, word = ""] = process.argv.slice(2);
+const [part, pattern = ""] = process.argv.slice(2);
+const isPicked = (name) => new RegExp(pattern).test(name);
 const [folder, models] = [scratch(), join(cacheFolder(), "models")];
 
 function model(name) {
@@ -112,11 +113,14 @@ const TABLE = [
   ["Kokoro", () => [model("kokoro")], ({ status }) => status === 0],
 ];
 
-for (const [name, argsOf, isRight] of part === "splices" ? [] : TABLE.filter(([each]) => each.includes(word))) {
+for (const [name, argsOf, isRight] of part === "splices" ? [] : TABLE.filter(([each]) => isPicked(each))) {
   const result = measured(["check", ...argsOf()]);
   const { verdict, tightNodes = 0, complaint, message = "", seconds, megabytes } = result;
+  // The float16 row judges two different models, and has no limit.
   const isCheap =
-    !name.startsWith("MiniLM") || (seconds < MINILM_LIMITS.seconds && megabytes < MINILM_LIMITS.megabytes);
+    !name.startsWith("MiniLM") ||
+    name.includes("float16") ||
+    (seconds < MINILM_LIMITS.seconds && megabytes < MINILM_LIMITS.megabytes);
   row(
     name,
     isRight(result) && isCheap,
@@ -126,7 +130,7 @@ for (const [name, argsOf, isRight] of part === "splices" ? [] : TABLE.filter(([e
 }
 
 for (const pass of part === "table" ? [] : Object.keys(SPLICES)) {
-  for (const depth of [0, 1, 2, 4, 5, 6, 7, 9, 10, 11].filter((each) => `${pass} at ${each}`.includes(word))) {
+  for (const depth of [0, 1, 2, 4, 5, 6, 7, 9, 10, 11].filter((each) => isPicked(`${pass} at ${each}`))) {
     const out = join(folder, "findings");
     const result = measured(["minimize", withSplice(pass, depth), "--out", out]);
     const finding = result.path && JSON.parse(readFileSync(join(result.path, "finding.json"), "utf8"));
