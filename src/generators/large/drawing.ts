@@ -26,15 +26,12 @@ const STREAMING_OPS = words(
   "Transpose Transpose Reshape Concat Split Slice Gather Pad ReduceSum ReduceMean ReduceMax ArgMax",
 );
 /** Where real models spend their time. Those whose kernels have the most paths stand there several times. */
-const BUSY_OPS = [
-  ...STREAMING_OPS,
-  ...words(
-    "MatMul MatMul MatMul MatMul Gemm Gemm Gemm Conv Conv Conv Conv ConvTranspose Einsum MatMulInteger Attention Attention LSTM GRU",
-    "ReduceSum ReduceMean ReduceMax ReduceMin ReduceL2 ArgMin CumSum TopK Softmax Softmax Softmax LogSoftmax Gelu",
-    "LayerNormalization LayerNormalization BatchNormalization InstanceNormalization RMSNormalization",
-    "MaxPool AveragePool GlobalAveragePool Resize Expand Tile QuantizeLinear DequantizeLinear",
-  ),
-];
+const BUSY_OPS = words(
+  "MatMul MatMul MatMul MatMul Gemm Gemm Conv Conv Conv Conv ConvTranspose Einsum MatMulInteger Attention Attention LSTM GRU",
+  "ReduceSum ReduceMean ReduceMin ReduceL2 ArgMin CumSum TopK Softmax Softmax Softmax LogSoftmax Gelu",
+  "LayerNormalization LayerNormalization LayerNormalization BatchNormalization InstanceNormalization RMSNormalization",
+  "MaxPool MaxPool AveragePool GlobalAveragePool Resize Expand Tile QuantizeLinear DequantizeLinear",
+);
 
 function drawScale(rng: Rng): number {
   let share = rng.unit();
@@ -49,8 +46,11 @@ export function largeDrawing(rng: Rng, space: CaseSpace, begin: (drawing: Drawin
   if (!streams) begin(drawing);
   const nodes = Math.min(space.nodes, rng.between(2, MOST_NODES));
   for (let draws = 0; drawing.sketch.nodes.length < nodes && draws < 2 * MOST_NODES; draws++) {
+    // The first node gets an input that is drawn for its ranks, which the busy operators need most.
+    const isBusy = rng.chance(drawing.sketch.nodes.length === 0 ? 0.75 : 0.4);
     const op = rng.pick(
-      space.ops ?? (streams ? STREAMING_OPS : rng.chance(0.65) ? BUSY_OPS : drawnOpsOf(space.support)),
+      space.ops ??
+        (streams ? STREAMING_OPS : isBusy ? BUSY_OPS : rng.chance(0.3) ? STREAMING_OPS : drawnOpsOf(space.support)),
     );
     (drawing.sketch as LargeSketch).aimAt(op);
     for (let tries = 0; tries < TRIES && !drawing.addNode(op); tries++);

@@ -19,10 +19,14 @@ export function longSide(rng: Rng, most: number): number {
 
 /** Mostly one long side, or else several, with up to about `elements` in all. */
 export function largeShape(rng: Rng, rank: number, elements: number): Shape {
-  const dims = range(rank).map(() => (rank > 2 && rng.chance(0.3) ? 1 : shortSide(rng)));
+  const dims = range(rank).map(() => (rank > 2 && rng.chance(0.5) ? 1 : shortSide(rng)));
   // Kernels loop over the last axis, and block the channels. A batch of images is seldom long.
   const likely = [...range(rank), ...range(rank).slice(1), rank - 1, ...(rank > 2 ? [1] : [])];
-  const axes = [...new Set(rng.shuffled(likely))].slice(0, rng.pick([1, 1, 1, 1, 2, 2, 2, 3]));
+  // An image's height and width, or the tokens and features of attention.
+  const isPlane = rank > 2 && rng.chance(0.25);
+  const axes = isPlane
+    ? [rank - 2, rank - 1]
+    : [...new Set(rng.shuffled(likely))].slice(0, rng.pick([1, 1, 1, 1, 2, 2, 3]));
   for (const axis of axes) dims[axis] = 1;
   while (axes.length > 1 && SHORT_SIDE ** axes.length > elements) axes.pop();
   while (sizeOf(dims) * SHORT_SIDE ** axes.length > elements) dims[dims.indexOf(Math.max(...dims))] >>= 1;
