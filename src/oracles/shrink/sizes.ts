@@ -119,7 +119,7 @@ export const lowerSizes: Reducer = function* (specimen) {
   }
 };
 
-/** Leaves a convolution its first group. No side can be cut alone, as the groups tie the channels to the filters. */
+/** Leaves a convolution its first group, or one filter in each. While groups tie channels to filters, neither can be cut. */
 export const dropGroups: Reducer = function* (specimen) {
   const leaves = new Map(leavesOf(specimen));
   for (const node of specimen.graph.nodes) {
@@ -131,6 +131,11 @@ export const dropGroups: Reducer = function* (specimen) {
       return Number.isInteger(size) ? [[name, cut(tensor!, axis, size, "head")] as const] : [];
     });
     yield withLeaves(replacing(specimen, node, { ...node, attrs }), firsts);
+    const filters = [...leaves].filter(([name, { shape }]) => node.inputs.indexOf(name) > 0 && shape[0] > group);
+    yield withLeaves(
+      specimen,
+      filters.map(([name, tensor]) => [name, cut(tensor, 0, group, "head")]),
+    );
   }
 };
 
