@@ -1,44 +1,41 @@
-// The limit: ONNX Runtime compiling and running a campaign's models, and nothing else. Prints the CPU time of every fourth block.
-// Usage: bare.mjs CAMPAIGN_FOLDER FIRST_INDEX
-import { createRequire } from "node:module";
+// The limit: ONNX Runtime making a campaign's compilations and runs through the same binding, and nothing else.
+// Prints the CPU time of every fourth block. Usage: bare.mjs CAMPAIGN_FOLDER FIRST_INDEX
+import { caseSource } from "../dist/campaign/cases.js";
+import { optionsAt, runsAt } from "../dist/campaign/conditions.js";
 import { readState } from "../dist/campaign/state.js";
-import { generateCase } from "../dist/generators/case.js";
+import ort from "../dist/executor/backends/ort-module.js";
+import { dataSetsOf, inputsOf } from "../dist/graph/graph.js";
 import { encodeModel } from "../dist/onnx/encode.js";
 
 const [BLOCK, STRIDE] = [100, 400];
-process.env.ORT_DISABLE_TELEMETRY = "1";
-delete globalThis.Float16Array;
-const ort = createRequire(import.meta.url)("../vendor/onnxruntime-node");
 const { plan, position } = readState(process.argv[2]);
+const caseAt = caseSource(plan);
 
 function prepared(index) {
-  const { model, equivalent, inputs } = generateCase(plan.seed, index, plan).subject;
-  const feed = ({ name }) => [
-    name,
-    new ort.Tensor(inputs.get(name).dtype, inputs.get(name).data, inputs.get(name).shape),
-  ];
-  return [model, equivalent].map((graph) => ({
-    bytes: encodeModel(graph),
-    feeds: Object.fromEntries(graph.inputs.map(feed)),
+  const { subject } = caseAt(index);
+  const dataSets = subject.earlier ? dataSetsOf(subject) : [subject.inputs, subject.inputs];
+  return runsAt(plan, index).map(({ side, config }) => ({
+    bytes: encodeModel(subject[side]),
+    config,
+    options: { ...ort.configOptions[config], ...optionsAt(plan, index) },
+    feeds: dataSets.map((inputs) => Object.fromEntries(inputsOf(subject[side], inputs))),
   }));
 }
 
-async function compileAndRun({ bytes, feeds }, graphOptimizationLevel) {
-  const session = await ort.InferenceSession.create(bytes, {
-    graphOptimizationLevel,
-    intraOpNumThreads: 1,
-    interOpNumThreads: 1,
-    logSeverityLevel: 4,
-  });
-  await session.run(feeds).finally(() => session.release());
+async function compileAndRun({ bytes, config, options, feeds }) {
+  const compiled = await ort.compile(bytes, config, { options });
+  try {
+    for (const inputs of feeds) await compiled.run(inputs);
+  } finally {
+    await compiled.dispose();
+  }
 }
 
 for (let first = Number(process.argv[3]); first < position; first += STRIDE) {
-  const models = Array.from({ length: BLOCK }, (_, at) => prepared(first + at)).flat();
+  const jobs = Array.from({ length: BLOCK }, (_, at) => prepared(first + at)).flat();
   console.log(JSON.stringify({ next: first + STRIDE }));
   const start = process.cpuUsage();
-  for (const model of models)
-    for (const level of ["disabled", "all"]) await compileAndRun(model, level).catch(() => {});
+  for (const job of jobs) await compileAndRun(job).catch(() => {});
   const { user, system } = process.cpuUsage(start);
   console.log(JSON.stringify({ next: first + STRIDE, cases: BLOCK, seconds: (user + system) / 1e6 }));
 }
