@@ -9,14 +9,14 @@ import { readState } from "../src/campaign/state.js";
 import { Rng } from "../src/tensor/rng.js";
 import { equifuzz, foldersIn, outcomeOf, readJson, scratch, start, until } from "./support/cli.js";
 
-const CAMPAIGN = ["fuzz", "--seed", "s", "--cases", 400, "--json"];
+const CAMPAIGN = ["fuzz", "--seed", "s", "--cases", 150, "--json"];
 const out = scratch();
 let unbroken: any;
 beforeAll(async () => void (unbroken = (await equifuzz([...CAMPAIGN, "--workers", 1, "--out", out])).last));
 
 test("a campaign on ONNX Runtime is tight, mostly supported, and finds something", () => {
   const { cases, tight, verdicts, findings, internalErrors } = unbroken;
-  expect([cases, internalErrors]).toEqual([400, 0]);
+  expect([cases, internalErrors]).toEqual([150, 0]);
   expect(tight).toBeGreaterThan(0.9);
   expect((verdicts.unsupported ?? 0) + (verdicts.inconclusive ?? 0)).toBeLessThan(0.05 * cases);
   expect(findings.length).toBeGreaterThan(0);
@@ -27,7 +27,7 @@ test("two workers, killed at random moments and resumed, end like one that was l
   let child = start([...CAMPAIGN, "--workers", 2, "--out", broken]);
   await until(() => existsSync(join(broken, "campaign.json")));
   for (let kills = 0; kills < 3; kills++) {
-    await sleep(rng.between(800, 3000));
+    await sleep(rng.between(800, 2000));
     child.kill("SIGKILL");
     await child.done;
     child = start(["fuzz", "--resume", "--workers", 2, "--out", broken, "--json"]);

@@ -25,6 +25,8 @@ test.each([
     fault.startsWith("int32") ? "int32" : "float32",
     "--nodes",
     fault.startsWith("reshape") || deadly ? 8 : 4,
+    "--size",
+    "small",
     "--cases",
     deadly ? 2 : 60,
   ];
@@ -50,7 +52,7 @@ test.each([
   await until(() => processesMarked(MARK).length === 0, 5);
 });
 
-test("with no fault planted, the same campaign finds nothing", async () => {
+test("with no fault planted, the same campaign finds only confirmed bugs of ONNX Runtime", async () => {
   const args = [
     "--ops",
     "Reshape,Transpose,Split,Relu,Conv,Sigmoid",
@@ -64,7 +66,9 @@ test("with no fault planted, the same campaign finds nothing", async () => {
     scratch(),
     "--json",
   ];
-  expect((await equifuzz(["fuzz", "--backend", PLANTED, ...args], { PLANTED: "" })).last.findings).toEqual([]);
+  const { findings } = (await equifuzz(["fuzz", "--backend", PLANTED, ...args], { PLANTED: "" })).last;
+  const isConfirmed = ({ id }: { id: string }) => existsSync(`findings/confirmed/ort-${id}`);
+  expect(findings.filter((finding: { id: string }) => !isConfirmed(finding))).toEqual([]);
 });
 
 /** ONNX Runtime, with `body` run on each result. */

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { generateCase, mutateCase } from "../src/generators/case.js";
+import { withDataSets } from "../src/generators/data-sets.js";
 import { Drawing } from "../src/generators/graph.js";
 import { PATTERNS } from "../src/generators/patterns/table.js";
 import { Rewriting } from "../src/generators/rewrites/apply.js";
@@ -8,6 +9,7 @@ import { drawUndoing } from "../src/generators/rewrites/draw.js";
 import { REWRITES } from "../src/generators/rewrites/table.js";
 import { EVERYTHING } from "../src/generators/space.js";
 import { namesOf } from "../src/graph/edit.js";
+import { hasFunctions } from "../src/graph/functions.js";
 import { type Case, opsOf } from "../src/graph/graph.js";
 import { graphText } from "../src/graph/text.js";
 import { validate } from "../src/graph/validate.js";
@@ -32,9 +34,17 @@ test("each model is valid and defined, and survives an ONNX round trip", () => {
     const { subject } = generateCase("round-trip", index, space);
     for (const graph of [subject.model, subject.equivalent!]) {
       const decoded = decodeModel(encodeModel(graph));
-      expect(graphText(decoded)).toBe(graphText(graph));
-      expect(Buffer.compare(encodeModel({ ...decoded }), encodeModel(graph))).toBe(0);
-      expect(boundsOf(decoded, subject.inputs).gaps).toEqual([]);
+      const { gaps, envelopes } = boundsOf(decoded, subject.inputs);
+      expect(gaps).toEqual([]);
+      if (hasFunctions(graph)) {
+        // The values inside a function get new names.
+        const before = boundsOf(graph, subject.inputs).envelopes;
+        expect(decoded.nodes.map(({ op }) => op)).toEqual(graph.nodes.map(({ op }) => op));
+        for (const { name } of graph.outputs) expect(envelopes.get(name)!.lo).toEqual(before.get(name)!.lo);
+      } else {
+        expect(graphText(decoded)).toBe(graphText(graph));
+        expect(Buffer.compare(encodeModel({ ...decoded }), encodeModel(graph))).toBe(0);
+      }
     }
   });
   fc.assert(survives, { seed: 2, numRuns: 300 });
@@ -137,15 +147,18 @@ const large = range(12).map((index) =>
   generateCase("sample", index, { ...space, size: "large", nodes: 1, ops: ["Conv", "Neg"] }),
 );
 
+const sequences = sample.slice(0, 60).map((pair, index) => withDataSets(new Rng(`${index}`), pair, space));
+
 test.each(Object.entries(REDUCERS))("the reducer %s proposes valid, different graphs", (_, reducer) => {
   let proposals = 0;
-  for (const { recipe, subject } of [...sample, ...large]) {
-    const specimen = specimenOf({ graph: subject.equivalent!, inputs: subject.inputs, steps: recipe.steps })!;
-    for (const { graph, inputs, steps } of candidatesOf(specimen, reducer)) {
+  for (const { recipe, subject } of [...sequences, ...sample.slice(60), ...large]) {
+    const specimen = specimenOf({ ...subject, graph: subject.equivalent!, steps: recipe.steps })!;
+    for (const { graph, inputs, earlier, steps } of candidatesOf(specimen, reducer)) {
       expect(boundsOf(decodeModel(encodeModel(graph)), inputs).gaps).toEqual([]);
-      expect([graphText(graph, inputs), inputs, graph.constants, steps]).not.toEqual([
+      expect([graphText(graph, inputs), inputs, earlier, graph.constants, steps]).not.toEqual([
         graphText(specimen.graph, specimen.inputs),
         specimen.inputs,
+        specimen.earlier,
         specimen.graph.constants,
         specimen.steps,
       ]);

@@ -160,7 +160,7 @@ test("an empty tensor beside a shape operand shrinks", () => {
     { shape: vector("int64", 3, 0), axes: vector("int64", -1) },
   );
   const specimen = specimenOf({ graph: empty.model, inputs: empty.inputs, steps: [] })!;
-  expect([...candidatesOf(specimen, REDUCERS.lowerSizes)].map(({ inputs }) => inputs.get("x")!.shape)).toContainEqual([
+  expect([...candidatesOf(specimen, REDUCERS.fillEmpty)].map(({ inputs }) => inputs.get("x")!.shape)).toContainEqual([
     1, 3,
   ]);
 });

@@ -141,7 +141,7 @@ test("each bad file gets one line that names it and the cause, and check goes on
     [file("m.onnx", external("../w.bin")), "outside the model's folder"],
     [file("m.onnx", external("w.bin"), linked), "outside the model's folder"],
     [file("m.onnx", model({ node: add, input: [port("x", 2), port("w", 3)] })), "don't broadcast"],
-    [file("m.onnx", model({ node: add, input: [port("x", 2), port("w", 1e6, 1e6)] })), "past the limit"],
+    [file("m.onnx", model({ node: add, input: [port("x", 2), port("w", 1e6, 1e6)] })), "past the budget"],
     [mismatched, "holds int32"],
     [join(scratch(), "absent"), "no such file"],
   ];
