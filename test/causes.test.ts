@@ -114,6 +114,13 @@ test("a failure is put down to an earlier fault that its own case has", async ()
   expect([facts.verdict, facts.ops, isEarlierFault]).toEqual(["wrong-result", ["Tanh"], true]);
 });
 
+test("an optimizer's fault is kept apart from a fault in the same operator's kernel", async () => {
+  const factsOf = async (onRun: string) => (await on({ onRun }, (backend) => triaged(chainOf("Sin"), backend))).facts;
+  const [kernel, optimizer] = [await factsOf("y.data[0] += 1"), await factsOf('if (config === "O3") y.data[0] += 1')];
+  expect(optimizer.id).not.toBe(kernel.id);
+  expect(optimizer.formerId).toBe(kernel.id);
+});
+
 test("shrinking brings in no edge that the case didn't have", async () => {
   const subject = caseOf([node("Softmax", ["x"], "y")], { x: tensorOf("float32", [2, 3], [0.25, 1.5, 2.75, 4, 5, 6]) });
   const { subject: small } = await on({ onRun: "y.data[0] += 1" }, (backend) => triaged(subject, backend));

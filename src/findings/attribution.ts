@@ -106,6 +106,7 @@ export async function attributed(reduction: Reduction, bucket?: string): Promise
     symptom,
     pass: passes[0],
     kernel: isKernel ? node : undefined,
+    optimizedOnly,
     options: Object.fromEntries(needed),
   };
   const cause = lossiness ? lossyCause(lossiness) : withSize(causeOf(evidence, greeting), suspect, thresholds);

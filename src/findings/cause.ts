@@ -97,12 +97,14 @@ export interface Evidence {
   readonly pass?: string;
   /** The node that is wrong with optimizations off. */
   readonly kernel?: Node;
+  /** Whether the least optimized configuration gets it right. */
+  readonly optimizedOnly?: boolean;
   /** The options that it needs. */
   readonly options?: BackendOptions;
 }
 
 export function causeOf(
-  { subject, symptom: { verdict, gist: message, frames }, pass: own, kernel, options = {} }: Evidence,
+  { subject, symptom: { verdict, gist: message, frames }, pass: own, kernel, optimizedOnly, options = {} }: Evidence,
   { name, narrowSwitches, aliases }: Pick<Greeting, "name" | "narrowSwitches" | "aliases">,
 ): Cause {
   const pass = own !== undefined && Object.hasOwn(aliases, own) ? aliases[own] : own;
@@ -127,6 +129,7 @@ export function causeOf(
     pass,
     ops,
     traits: traits.map((trait) => (sharesCode ? trait.replace(/^\w+\./, "") : trait)),
+    optimized: optimizedOnly && pass === undefined && !kernel ? true : undefined,
     ...seen,
   };
 }

@@ -32,6 +32,8 @@ const causeSchema = z.object({
   options: names.optional(),
   /** The sides that must be long. */
   large: names.optional(),
+  /** The kernels are right, and no pass can be named. */
+  optimized: z.literal(true).optional(),
   history: z.enum(["an earlier run", "an earlier run at other sizes"]).optional(),
 });
 

@@ -54,6 +54,7 @@ export function isStoredBug(
 ): boolean {
   const { verdict, cause, formerId } = finding;
   if (formerId === undefined || causeIn(formerId) !== causeIn(stored.id)) return false;
+  if (cause?.optimized && stored.blame.kind === "kernel") return false;
   if (verdict === "error") return saysTheSame(cause?.message ?? "", stored.message);
   return cause?.ops === undefined || cause.pass === undefined || familiesOf(finding) === familiesOf(stored);
 }

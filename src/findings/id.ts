@@ -18,7 +18,7 @@ export function hashedId(verdict: string, label: readonly string[], key: readonl
 /** What a cause lacks adds nothing to the hash, so new kinds of evidence leave other ids as they are. */
 export function idOf(
   verdict: string,
-  { label, message, pass, ops, traits, frames, options, history, large }: Cause,
+  { label, message, pass, ops, traits, frames, options, history, large, optimized }: Cause,
 ): string {
   const further = [
     ops,
@@ -27,6 +27,7 @@ export function idOf(
     options && { options },
     history && { history },
     large && { large },
+    optimized && { optimized },
   ].filter(Boolean);
   return hashedId(verdict, label, [message, pass, ...further]);
 }

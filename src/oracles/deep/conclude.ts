@@ -142,7 +142,10 @@ export async function conclude(
   return {
     ...whole,
     verdict: faults[0]?.verdict ?? (difference && isRounding ? "precision" : hasEvidence ? "ok" : "inconclusive"),
-    judgedBy: proved.length === 0 && (faults.length > 0 || withoutEnvelope.length > 0 || isWitnessed) ? "tolerance" : "envelope",
+    judgedBy:
+      proved.length === 0 && (faults.length > 0 || withoutEnvelope.length > 0 || isWitnessed)
+        ? "tolerance"
+        : "envelope",
     faults,
     difference,
     withoutEnvelope: withoutEnvelope.length > 0 ? withoutEnvelope : undefined,

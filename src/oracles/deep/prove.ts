@@ -67,7 +67,9 @@ export class Prover {
     const share = { ...options.budget, seconds: options.budget.seconds / (SWEEPS.plain.length * INTERVAL_COST) };
     this.#barriers = new Set([...vouched.gaps.map(({ node }) => node), ...nodesPast(share, graph.nodes, shapes)]);
     const spanned = graph.nodes.filter((node) => !this.#barriers.has(node));
-    this.#useful = new Set([...spanned, ...vouched.gaps.map(({ node }) => node)].flatMap((node) => [...readsOf(node), ...node.outputs]));
+    this.#useful = new Set(
+      [...spanned, ...vouched.gaps.map(({ node }) => node)].flatMap((node) => [...readsOf(node), ...node.outputs]),
+    );
   }
 
   /** Follows a difference that is beyond the noise back to the shortest stretch that makes it, and judges that. */
