@@ -23,6 +23,8 @@ import { type Batch, count, emptyTally, type Hit } from "./tally.js";
 
 /** Logging passes slows the backend, so only every so many cases do. A prime, so that every shard gets its share. */
 const PASS_SAMPLING = 17;
+/** The first cases all do, or a short campaign would call passes unexercised that it has reached. */
+const ALL_LOGGED_BELOW = 5000;
 
 export interface Assignment {
   /** Stands for all that follows, which a thread sets up once. */
@@ -96,7 +98,7 @@ async function judged(
   const pair = source(index, corpusSize);
   // Whole blocks are few, and reach passes that nothing else does.
   const isBlock = pair.subject.model.nodes.length > 2 * plan.nodes;
-  const logPasses = corpus !== undefined || isBlock || index % PASS_SAMPLING === 0;
+  const logPasses = corpus !== undefined || isBlock || index < ALL_LOGGED_BELOW || index % PASS_SAMPLING === 0;
   return [
     pair,
     await judge(pair.subject, backend, {
