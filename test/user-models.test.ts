@@ -1,4 +1,4 @@
-import { mkdirSync, symlinkSync } from "node:fs";
+import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fromBinary, toJsonString } from "@bufbuild/protobuf";
 import { toText } from "@bufbuild/protobuf/txtpb";
@@ -19,8 +19,8 @@ import { signatureOf } from "../src/graph/signature.js";
 import { Call } from "../src/ops/operator.js";
 import { middleOf } from "../src/tensor/envelope.js";
 import { elementsOf, filledTensor, type Tensor } from "../src/tensor/tensor.js";
-import { scratch } from "./support/cli.js";
-import { node, vector } from "./support/models.js";
+import { launch, scratch } from "./support/cli.js";
+import { caseOf, node, vector } from "./support/models.js";
 import { add, external, file, floats, model, npy, port } from "./support/protos.js";
 
 function load(content: string | Uint8Array, options: FeedOptions = {}) {
@@ -350,5 +350,26 @@ describe("without bounding a graph", () => {
       constants: new Map([["s", vector("int64", 2, 8192, 8192)]]),
     };
     expect(outline(graph, new Map()).types.get("y")).toEqual({ dtype: "float32", shape: [2, 8192, 8192] });
+  });
+});
+
+test("a small file of many huge tensors is refused within 2 GB of address space", async () => {
+  const copies = Array.from({ length: 40 }, (_, at) => node("Expand", ["x", "size"], `t${at}`));
+  const { model } = caseOf([copies[0]], { x: vector("float32", 1) }, { size: vector("int64", 1) });
+  const sum = node(
+    "Sum",
+    copies.map(({ outputs }) => outputs[0]),
+    "y",
+  );
+  const path = join(scratch(), "many.onnx");
+  const constants = new Map([["size", vector("int64", 2 ** 25)]]);
+  writeFileSync(
+    path,
+    encodeModel({ ...model, nodes: [...copies, sum], constants, outputs: [{ name: "y", dtype: "float32" }] }),
+  );
+  const command = ["--data=2147483648", process.execPath, "dist/cli/main.js", "check", path];
+  expect(await launch("prlimit", command).done).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("past the budget"),
   });
 });

@@ -45,11 +45,22 @@ function hollow(value: Value): Value {
 const stored = (tensor: Tensor): Value =>
   tensor.data.length > ELEMENTS.small ? hollow(tensor) : storedEnvelope(tensor);
 
+/** Unwritten pages take no memory, but they do count against a limit on it. So all stand-ins share theirs. */
+let sharedZeros = new WeakRef(new Float64Array(0));
+
+function zerosOf(size: number): Float64Array {
+  const kept = sharedZeros.deref();
+  if (kept && kept.length >= size) return kept.subarray(0, size);
+  const zeros = new Float64Array(size);
+  sharedZeros = new WeakRef(zeros);
+  return zeros;
+}
+
 function standIn(value: Value, unbounded = ELEMENTS.unbounded): Envelope {
   if ("lo" in value) return value;
   const [{ dtype, shape }, size] = [value, sizeOf(value.shape)];
   if (size <= unbounded) return anything(dtype, shape);
-  const zeros = new Float64Array(size);
+  const zeros = zerosOf(size);
   return envelopeFrom(dtype, shape, zeros, zeros);
 }
 

@@ -81,7 +81,14 @@ describe.each(ROWS)("$backend", ({ backend: name, python, files }) => {
     ["5", 1],
   ])("repro.py builds as the host does: expecting %s, it exits with %d", async (bound, code) => {
     const witness = { output: "y", index: [1], dtype: "float32", lo: bound, hi: bound };
-    const facts = { id: "id", verdict: "wrong-result", config: backend.configs.at(-1), witness, blame: {} };
+    const facts = {
+      id: "id",
+      verdict: "wrong-result",
+      config: backend.configs.at(-1),
+      message: "",
+      witness,
+      blame: {},
+    };
     const script = join(scratch(), "repro.py");
     writeFileSync(script, reproScript({ subject, facts } as any, backend));
     expect(await launch(python, [script]).done).toMatchObject({

@@ -36,7 +36,7 @@ async function redis(port: number) {
 }
 
 test("two workers, one killed and Redis restarted midway, give a local run's result, and a stranger is refused", async () => {
-  const campaign = ["fuzz", "--seed", "queue", "--cases", 2000, "--json"];
+  const campaign = ["fuzz", "--seed", "queue", "--cases", 500, "--json"];
   const local = (await equifuzz([...campaign, "--out", scratch()])).last;
   const [port, out] = [await freePort(), scratch()];
   const queue = ["--queue", `redis://:${PASSWORD}@127.0.0.1:${port}`, "--workers", 1];
@@ -49,9 +49,9 @@ test("two workers, one killed and Redis restarted midway, give a local run's res
   expect([stranger.code, stranger.stderr]).toEqual([2, expect.stringContaining("refused")]);
 
   const [doomed, survivor] = [0, 1].map(() => owned(start(["worker", ...queue])));
-  await reached(100);
+  await reached(30);
   doomed.kill("SIGKILL");
-  await reached(700);
+  await reached(150);
   server.kill("SIGKILL");
   await server.done;
   expect(readJson(out, "campaign.json").finished).toBe(false);

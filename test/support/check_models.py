@@ -28,8 +28,9 @@ for path in sorted(Path(sys.argv[1]).glob("*/*.onnx")):
     move_vendor_nodes(model, model.graph)
     for function in model.functions:
         move_vendor_nodes(function, function)
-    # Shape inference steps over an operator that it doesn't know, but not inside a function.
-    inferable = all(node.domain in ("", "local") for function in model.functions for node in nodes_of(function))
+    # Shape inference steps over an operator that it doesn't know, but not inside a function or a subgraph.
+    inner = [*model.functions, *(attribute.g for node in model.graph.node for attribute in node.attribute)]
+    inferable = all(node.domain in ("", "local") for graph in inner for node in nodes_of(graph))
     try:
         onnx.checker.check_model(model, full_check=inferable)
     except Exception as error:
