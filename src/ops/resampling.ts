@@ -48,8 +48,12 @@ function stretchesOf(call: Call): Stretch[] {
   );
   defined(call.x.lo.length > 0 && (scales ?? sizes)!.every((value) => value > 0), "resizing to or from nothing");
   const policy = call.choice("keep_aspect_ratio_policy", ["stretch", "not_larger", "not_smaller"]);
+  defined(
+    !scales || policy === "stretch",
+    "the spec's text ignores a policy beside scales, and its checker refuses it",
+  );
   const ratios = scales ?? sizes!.map((size, at) => size / shape[axes[at]]);
-  const common = sizes && policy !== "stretch" ? (policy === "not_larger" ? Math.min : Math.max)(...ratios) : undefined;
+  const common = policy !== "stretch" ? (policy === "not_larger" ? Math.min : Math.max)(...ratios) : undefined;
   return axes.map((axis, at) => {
     const [from, scale] = [shape[axis], common ?? ratios[at]];
     const to = common ? Math.round(from * common) : (sizes?.[at] ?? Math.floor(from * scale));

@@ -259,6 +259,11 @@ describe("garbage is outside", () => {
     expect([3, 4, 5].map((value) => holds(picked, 0, value))).toEqual([true, true, false]);
   });
 
+  test("a Resize by scales is undefined with a policy for the aspect ratio", () =>
+    expect(() => run("Resize", [floats(1), floats(), floats(2)], { keep_aspect_ratio_policy: "not_smaller" })).toThrow(
+      "its checker refuses it",
+    ));
+
   test("an infinity in a Resize opens only its neighbours", () => {
     const operands = [floats(Infinity, 1, 1, 1, 1, 1), floats(), floats(2)];
     const [resized] = run("Resize", operands, { mode: "linear" });
