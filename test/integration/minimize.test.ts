@@ -1,16 +1,16 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { loadCases } from "../src/cases/feed.js";
-import { withBackend } from "../src/executor/backend.js";
-import { diagnose } from "../src/findings/triage.js";
-import { judge } from "../src/oracles/judge.js";
-import { readStoredCase } from "../src/onnx/case-folder.js";
-import { candidatesOf, REDUCERS, specimenOf } from "../src/oracles/shrink/shrink.js";
-import { gistOf, shows } from "../src/oracles/symptom.js";
-import { tensorOf } from "../src/tensor/tensor.js";
-import { equifuzz, PLANTED, readJson, scratch, start } from "./support/cli.js";
-import { caseOf, node, saved, vector } from "./support/models.js";
+import { loadCases } from "../../src/cases/feed.js";
+import { withBackend } from "../../src/executor/backend.js";
+import { diagnose } from "../../src/findings/triage.js";
+import { judge } from "../../src/oracles/judge.js";
+import { readStoredCase } from "../../src/onnx/case-folder.js";
+import { candidatesOf, REDUCERS, specimenOf } from "../../src/oracles/shrink/shrink.js";
+import { gistOf, shows } from "../../src/oracles/symptom.js";
+import { tensorOf } from "../../src/tensor/tensor.js";
+import { equifuzz, PLANTED, readJson, scratch, start } from "../support/cli.js";
+import { caseOf, node, saved, vector } from "../support/models.js";
 
 const chain = (from: string, to: string, length: number, ops = ["Neg"]) =>
   Array.from({ length }, (_, at) =>

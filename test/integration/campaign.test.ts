@@ -2,12 +2,12 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { beforeAll, expect, test } from "vitest";
-import { fitted } from "../src/cli/screen.js";
-import { encodeModel } from "../src/onnx/encode.js";
-import { caseSource, corpusFolder, corpusSizeAt } from "../src/campaign/cases.js";
-import { readState } from "../src/campaign/state.js";
-import { Rng } from "../src/tensor/rng.js";
-import { equifuzz, foldersIn, outcomeOf, readJson, scratch, start, until } from "./support/cli.js";
+import { fitted } from "../../src/cli/screen.js";
+import { encodeModel } from "../../src/onnx/encode.js";
+import { caseSource, corpusFolder, corpusSizeAt } from "../../src/campaign/cases.js";
+import { readState } from "../../src/campaign/state.js";
+import { Rng } from "../../src/tensor/rng.js";
+import { equifuzz, foldersIn, outcomeOf, readJson, scratch, start, until } from "../support/cli.js";
 
 const CAMPAIGN = ["fuzz", "--seed", "s", "--cases", 150, "--json"];
 const out = scratch();

@@ -2,9 +2,9 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { equifuzz, PLANTED, processesMarked, readJson, scratch, start, until } from "./support/cli.js";
-import { caseOf, node, saved, vector } from "./support/models.js";
-import { plugIn } from "./support/plug-in.js";
+import { equifuzz, PLANTED, processesMarked, readJson, scratch, start, until } from "../support/cli.js";
+import { caseOf, node, saved, vector } from "../support/models.js";
+import { plugIn } from "../support/plug-in.js";
 
 test.each([
   ["varies-between-runs", "Conv", "nondeterministic", 1],

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { withBackend } from "../src/executor/backend.js";
-import { drawnOptions, drawsOf, profileOf } from "../src/executor/options.js";
-import { judge } from "../src/oracles/judge.js";
-import { equifuzz, readJson, scratch } from "./support/cli.js";
-import { caseOf, node, vector } from "./support/models.js";
-import { plugIn } from "./support/plug-in.js";
+import { withBackend } from "../../src/executor/backend.js";
+import { drawnOptions, drawsOf, profileOf } from "../../src/executor/options.js";
+import { judge } from "../../src/oracles/judge.js";
+import { equifuzz, readJson, scratch } from "../support/cli.js";
+import { caseOf, node, vector } from "../support/models.js";
+import { plugIn } from "../support/plug-in.js";
 
 const declares = `configOptions: { O0: { level: 0 } },
   options: { level: { default: 3, drawn: 1, values: [0, 1, 3] }, tiled: { default: false, drawn: 0.3 }, cpu: { default: "host" } }`;
