@@ -92,15 +92,6 @@ export const selectedAlong = (x: Envelope, axis: number, coordinates: readonly n
     x.shape.map((_, at) => (at === axis ? coordinates : undefined)),
   );
 
-/** Where the elements lie when only `axes` vary. */
-export function offsetsAlong(shape: Shape, axes: readonly number[]): Int32Array {
-  const strides = stridesOf(shape);
-  return stridedIndices(
-    axes.map((axis) => shape[axis]),
-    axes.map((axis) => strides[axis]),
-  );
-}
-
 export const otherAxes = (rank: number, axes: readonly number[]): number[] =>
   range(rank).filter((axis) => !axes.includes(axis));
 
