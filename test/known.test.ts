@@ -49,3 +49,14 @@ test("where none is stored it matches as before, with one warning a finding that
 
 test("today's id matches its own cause alone", () =>
   expect(knows(listIn(scratch(), "iree:error-undefined-symbol-tanh"))).toEqual([false, true]));
+
+test.each([
+  ["iree:error-undefined-symbol-527783", true],
+  ["error-*", true],
+  ["iree@3.14.0:*", true],
+  ["tvm:error-undefined-symbol-527783", false],
+  ["iree:crash-*", false],
+  ["err", false],
+])("an unfinished error on IREE may be the known %s: %s", (entry, may) => {
+  expect(listIn(scratch(), entry).mayName(missing("sinf"))).toBe(may);
+});

@@ -1,36 +1,24 @@
 import { randomUUID } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
-import { inPackage } from "../executor/backends/release.js";
-import { Pool } from "../executor/pool.js";
 import type { KnownList } from "../findings/known.js";
 import type { Case } from "../graph/graph.js";
-import { corpusSizeAt } from "./cases.js";
 import { Corpus } from "./corpus.js";
 import { Ledger, type Listed } from "./ledger.js";
+import { Shrinks } from "./shrinks.js";
 import { indexAt, type State, writeState } from "./state.js";
 import { addTo, type Batch } from "./tally.js";
-import type { Assignment, Range, Triaged } from "./worker.js";
+import type { Range } from "./worker.js";
+import { threadsOf, workerPool, type Workforce } from "./workforce.js";
 
 const SECONDS_PER_RANGE = 0.25;
 const SAVE_SECONDS = 2;
 const COUNT_SECONDS = 60;
-/** After a stop, shrinks under way get this long before they must settle for their best so far. */
-const GRACE_MILLISECONDS = 3000;
+/** Shrinks under way get this long to end, before they are saved as they stand. */
+const GRACE_SECONDS = { afterStop: 3, afterTime: 10 };
 /** While one range is stuck, the others go on until this many wait behind it. */
 const MOST_AHEAD = 500;
 const MOST_HISTORY = 240;
 const MOST_MISHAPS = 20;
 const MOST_SUSPICIONS = 20;
-
-/** Whoever runs ranges of cases: this machine's threads, or the workers behind a queue. */
-export interface Workforce {
-  /** How many ranges it can use at once. */
-  readonly capacity: number;
-  run(range: Range): Promise<Batch>;
-  close?(): Promise<void>;
-}
-
-export const workerPool = (workers: number): Pool => new Pool(inPackage("dist/campaign/worker.js"), workers);
 
 export interface Conduct {
   readonly workers: number;
@@ -45,17 +33,15 @@ export interface Conduct {
 /** Hands out ranges, and counts their results strictly in order, so that the outcome is the same whoever ran them. */
 export class Campaign {
   readonly ledger: Ledger;
-  readonly #pool: Pool;
   readonly #workforce: Workforce;
-  readonly #assignment: Assignment;
+  readonly #shrinks: Shrinks;
   readonly #corpus?: Corpus;
-  readonly #interrupt = new Int32Array(new SharedArrayBuffer(4));
   readonly #handedOut: { range: Range; batch?: Batch }[] = [];
-  #recorded: Promise<void> = Promise.resolve();
   #next: number;
   #failure?: { error: unknown };
   #wake = (): void => {};
-  readonly #started: number;
+  /** Known once the workers have loaded, which is not counted as time. */
+  #started?: number;
   #savedAt: number;
   #countedAt: number;
 
@@ -68,21 +54,19 @@ export class Campaign {
     this.ledger = new Ledger(out, state, conduct.known);
     this.#corpus = settings.guided ? new Corpus(out, state) : undefined;
     for (const seed of conduct.seeds ?? []) this.#corpus?.add(seed);
-    this.#assignment = {
+    const assignment = {
       key: randomUUID(),
       plan,
       request: settings.request,
       from: settings.from,
       corpus: this.#corpus?.folder,
     };
-    this.#pool = workerPool(conduct.workers);
-    // One range more than there are threads, so that none waits for the main thread.
-    this.#workforce = conduct.workforce ?? {
-      capacity: conduct.workers + 1,
-      run: (range) => this.#pool.run("runRange", { assignment: this.#assignment, range }),
-    };
+    this.#workforce = conduct.workforce ?? threadsOf(workerPool(conduct.workers), assignment);
+    this.#shrinks = new Shrinks(this.ledger, assignment, this.#workforce, {
+      onFinding: conduct.onFinding,
+      onError: (error) => this.#fail(error),
+    });
     [this.#next, this.#savedAt, this.#countedAt] = [state.position, state.seconds, state.seconds];
-    this.#started = performance.now() - 1000 * state.seconds;
   }
 
   async run(): Promise<void> {
@@ -90,23 +74,33 @@ export class Campaign {
     const ticker = setInterval(() => this.#tick(), 100);
     try {
       writeState(this.out, state);
-      for (const pending of state.pending) this.#shrink(pending);
-      while (!this.#isOver() && !conduct.stop.aborted && !this.#failure) {
+      let isReady = false;
+      this.#workforce.ready().then(
+        () => (isReady = true),
+        (error: unknown) => this.#fail(error),
+      );
+      while (!isReady && !conduct.stop.aborted) await this.#step();
+      this.#started = performance.now() - 1000 * state.seconds;
+      // Who resumes a campaign whose time is used up wants its shrinks to end.
+      const limit = this.#isOver() ? Infinity : (state.settings.seconds ?? Infinity) + GRACE_SECONDS.afterTime;
+      for (const pending of state.pending) this.#shrinks.begin(pending);
+      while (!this.#isOver() && !conduct.stop.aborted) {
         this.#handOut();
-        await new Promise<void>((resolve) => (this.#wake = resolve));
+        await this.#step();
         while (this.#handedOut[0]?.batch) this.#count(this.#handedOut[0].range, this.#handedOut.shift()!.batch!);
       }
       const isOver = this.#isOver();
-      this.#pool.dropWaiting();
-      await this.#finishShrinks();
-      if (this.#failure) throw this.#failure.error;
+      this.#workforce.dropWaiting();
+      for (let until = limit; !this.#shrinks.isIdle && state.seconds < until; await this.#step())
+        if (conduct.stop.aborted) until = Math.min(until, state.seconds + GRACE_SECONDS.afterStop);
+      await this.#shrinks.recordAll();
       state.finished = isOver && state.pending.length === 0;
       this.#remember(true);
       writeState(this.out, state);
       this.ledger.writeCounts();
     } finally {
       clearInterval(ticker);
-      await Promise.all([this.#workforce.close?.(), this.#pool.close()]);
+      await this.#workforce.close();
     }
   }
 
@@ -117,6 +111,13 @@ export class Campaign {
 
   #isOver(): boolean {
     return this.state.position >= this.#end || this.state.seconds >= (this.state.settings.seconds ?? Infinity);
+  }
+
+  /** Waits until a range comes in or the clock ticks. */
+  async #step(): Promise<void> {
+    await new Promise<void>((resolve) => (this.#wake = resolve));
+    if (this.#failure) throw this.#failure.error;
+    await this.#shrinks.recordReady();
   }
 
   #fail(error: unknown): void {
@@ -162,43 +163,13 @@ export class Campaign {
     this.#corpus?.consider(novel, range.corpusSize);
     for (const hit of hits) {
       const pending = this.ledger.admit(hit);
-      if (pending) this.#shrink(pending);
+      if (pending) this.#shrinks.begin(pending);
     }
-  }
-
-  /** Shrinks run side by side, and are recorded in order. */
-  #shrink(pending: State["pending"][number]): void {
-    const { state } = this;
-    const corpusSize = corpusSizeAt(state, Math.floor(pending.index / state.plan.shard.of));
-    const task = { ...pending, corpusSize, shrink: state.settings.shrink, interrupt: this.#interrupt };
-    const triaged = this.#pool.run<Triaged>("triage", { assignment: this.#assignment, task }, true);
-    triaged.catch(() => {});
-    this.#recorded = this.#recorded
-      .then(async () => {
-        const { draft, isEarlierFault, seconds, mishap } = await triaged;
-        if (mishap !== undefined && state.tally.internalErrors++ < MOST_MISHAPS)
-          state.mishaps.push({ index: pending.index, message: mishap });
-        state.tally.shrinkSeconds += seconds;
-        const finding = this.ledger.record(pending, draft, isEarlierFault);
-        if (finding) this.conduct.onFinding?.(finding);
-      })
-      .catch((error: unknown) => this.#fail(error));
-  }
-
-  /** What is still pending after the wait stays in the state, for `--resume`. */
-  async #finishShrinks(): Promise<void> {
-    const stopped = async (): Promise<void> => {
-      while (!this.conduct.stop.aborted && !this.#failure) await sleep(50, undefined, { ref: false });
-      await sleep(GRACE_MILLISECONDS, undefined, { ref: false });
-      Atomics.store(this.#interrupt, 0, 1);
-      await sleep(GRACE_MILLISECONDS, undefined, { ref: false });
-    };
-    await Promise.race([this.#recorded, stopped()]);
   }
 
   #tick(): void {
     const { state } = this;
-    state.seconds = Math.round(performance.now() - this.#started) / 1000;
+    if (this.#started !== undefined) state.seconds = Math.round(performance.now() - this.#started) / 1000;
     try {
       this.#remember();
       if (state.seconds >= this.#savedAt + SAVE_SECONDS && !this.#failure) {

@@ -4,15 +4,13 @@ import type { Draft } from "../findings/folder.js";
 import { isStoredBug } from "../findings/former-id.js";
 import { causeIn } from "../findings/id.js";
 import type { Identity, KnownList } from "../findings/known.js";
-import { readIfSound, saveFinding, updateFinding } from "../findings/store.js";
+import { readIfSound, removeUnfinished, saveFinding, updateFinding } from "../findings/store.js";
 import type { Verdict } from "../oracles/verdict.js";
-import type { Entry, State } from "./state.js";
+import type { Entry, Pending, State } from "./state.js";
 import type { Hit } from "./tally.js";
 
 const MOST_BUCKETS = 5000;
 const MOST_SAMPLES = 5;
-
-type Pending = State["pending"][number];
 
 /** A finding as `fuzz --json` lists it. */
 export interface Listed {
@@ -25,6 +23,10 @@ export interface Listed {
   readonly flaky: boolean;
   /** Absent for a finding of release 1. */
   readonly ordinary?: boolean;
+  /** Its shrink goes on at `--resume`, and then gives it another id. */
+  readonly unfinished?: true;
+  /** It is unfinished, and the known list has findings of its verdict and backend. */
+  readonly mayBeKnown?: true;
   readonly known: boolean;
   readonly link?: string;
 }
@@ -75,40 +77,73 @@ export class Ledger {
     return pending;
   }
 
+  /** Whether no finding stands for the hit's bucket yet. */
+  isUnheardOf({ bucket }: Pending): boolean {
+    return this.#buckets.get(bucket)?.owners.length === 0;
+  }
+
+  unfinishedFolderOf({ savedAs }: Pending): string | undefined {
+    const entry = this.state.findings.find(({ id }) => id === savedAs);
+    return entry && join(this.out, entry.folder);
+  }
+
   /** Returns the finding if its cause is new. An earlier fault explains only the hit whose case was seen to have it. */
   record(pending: Pending, draft: Draft, isEarlierFault = false): Listed | undefined {
     const { state } = this;
-    const { id, backend } = draft.finding;
-    let entry = state.findings.find((other) => causeIn(other.id) === causeIn(id)) ?? this.#formerEntry(draft.finding);
-    const isNew = !entry;
-    if (!entry) {
-      const marked = { ...draft, finding: { ...draft.finding, known: this.known.linkOf(draft.finding) } };
-      const { finding, path } = saveFinding(this.out, marked, (saved) => saved.backend === backend);
-      entry = {
-        id,
-        verdict: finding.verdict,
-        folder: basename(path),
-        nodes: finding.nodes,
-        ops: finding.ops,
-        flaky: finding.flaky !== undefined,
-        ordinary: finding.ordinary,
-        samples: [],
-        at: state.seconds,
-      };
-      state.findings.push(entry);
-    }
-    if (entry.samples.length < MOST_SAMPLES) entry.samples.push(pending.index);
-    this.#buckets
-      .get(pending.bucket)
-      ?.owners.push({ from: pending.ordinal, id: entry.id, alone: isEarlierFault || undefined });
+    const { id } = draft.finding;
+    const old = state.findings.find((other) => causeIn(other.id) === causeIn(id)) ?? this.#formerEntry(draft.finding);
+    const entry = old ?? this.#enter(draft);
+    this.#withdraw(pending);
+    this.#putDown(pending, entry, isEarlierFault);
     state.pending.splice(state.pending.indexOf(pending), 1);
-    return isNew ? this.listed().at(-1) : undefined;
+    return old ? undefined : this.listed().at(-1);
+  }
+
+  /** Saves a shrink as it stands, in place of what an earlier stop saved of it. */
+  recordUnfinished(pending: Pending, draft: Draft): void {
+    this.#withdraw(pending);
+    const entry = this.#enter(draft);
+    this.#putDown(pending, entry, !this.isUnheardOf(pending));
+    pending.savedAs = entry.id;
+  }
+
+  #enter(draft: Draft): Entry {
+    const { id, backend } = draft.finding;
+    const marked = { ...draft, finding: { ...draft.finding, known: this.known.linkOf(draft.finding) } };
+    const { finding, path } = saveFinding(this.out, marked, (saved) => saved.backend === backend);
+    const { verdict, nodes, ops, flaky, ordinary, unfinished } = finding;
+    this.state.findings.push({
+      id,
+      verdict,
+      folder: basename(path),
+      nodes,
+      ops,
+      flaky: flaky !== undefined,
+      ordinary,
+      unfinished,
+      samples: [],
+      at: this.state.seconds,
+    });
+    return this.state.findings.at(-1)!;
+  }
+
+  #putDown({ index, bucket, ordinal }: Pending, { id, samples }: Entry, alone: boolean): void {
+    if (samples.length < MOST_SAMPLES) samples.push(index);
+    this.#buckets.get(bucket)?.owners.push({ from: ordinal, id, alone: alone || undefined });
+  }
+
+  #withdraw(pending: Pending): void {
+    const [folder, bucket] = [this.unfinishedFolderOf(pending), this.#buckets.get(pending.bucket)];
+    if (folder === undefined) return;
+    removeUnfinished(folder);
+    this.state.findings = this.state.findings.filter(({ id }) => id !== pending.savedAs);
+    if (bucket) bucket.owners = bucket.owners.filter(({ id }) => id !== pending.savedAs);
   }
 
   listed(): Listed[] {
     const counts = countsOf(this.state);
     return this.state.findings.map((entry) => {
-      const { id, verdict, folder, nodes, ops, flaky, ordinary } = entry;
+      const { id, verdict, folder, nodes, ops, flaky, ordinary, unfinished } = entry;
       const link = this.known.linkOf(this.#identityOf(entry));
       return {
         id,
@@ -119,6 +154,8 @@ export class Ledger {
         count: counts.get(id) ?? 1,
         flaky,
         ordinary,
+        unfinished,
+        mayBeKnown: (unfinished && this.known.mayName(this.#identityOf(entry))) || undefined,
         known: link !== undefined,
         link,
       };

@@ -1,8 +1,8 @@
-// Ranges of cases through BullMQ. A job holds numbers, names and options only: each worker runs the backend that its own
-// command line names, and the coordinator rebuilds every failing case from its index.
+// Ranges of cases and shrinks through BullMQ. Only data travels: each worker runs the backend that its own command line
+// names, and the coordinator writes every file of a finding itself.
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Queue, Worker } from "bullmq";
+import { type Job, Queue, Worker } from "bullmq";
 import { Redis } from "ioredis";
 import { z } from "zod";
 import { withBackend } from "../executor/backend.js";
@@ -10,14 +10,16 @@ import type { BackendRequest } from "../executor/backends/definition.js";
 import { optionsSchema } from "../executor/host/greeting.js";
 import { GENERATOR_VERSION } from "../generators/space.js";
 import { InputError, messageOf } from "../tensor/input-error.js";
-import { type Workforce, workerPool } from "./campaign.js";
+import { type Parcel, parcelSchema, unpacked } from "./parcel.js";
+import { shrinkSchema } from "./shrinker.js";
 import { indexAt, type Plan, planSchema, type State } from "./state.js";
 import { type Batch, batchSchema } from "./tally.js";
 import type { Range } from "./worker.js";
+import { threadsOf, workerPool, type Workforce } from "./workforce.js";
 
 const QUEUE = "equifuzz";
 const POLL_MILLISECONDS = 100;
-/** A worker that has been silent this long has lost its range. */
+/** A worker that has been silent this long has lost its job. */
 const LOCK_MILLISECONDS = 5000;
 /** A campaign's terms expire unless its coordinator is there to renew them. */
 const TERMS_SECONDS = 60;
@@ -27,7 +29,7 @@ const termsSchema = z.object({
   set: optionsSchema.optional(),
   backend: z.object({ name: z.string(), version: z.string(), configs: z.array(z.string()).readonly() }),
 });
-const jobSchema = z.object({ campaign: z.uuid(), position: z.int().min(0), length: z.int().min(1).max(100_000) });
+const rangeSchema = z.object({ position: z.int().min(0), length: z.int().min(1).max(100_000) });
 const termsKey = (campaign: string): string => `${QUEUE}:terms:${campaign}`;
 
 /** Without the user and the password. */
@@ -55,12 +57,31 @@ function answers(batch: Batch, { position, length }: Range, plan: Plan): boolean
   return batch.tally.cases === length && batch.hits.every((hit) => inRange(hit) && (hit.fault ?? hit.difference));
 }
 
+/** Nothing for an answer that is no parcel, or whose case can't be read. */
+function parcelIn(value: unknown): Parcel | undefined {
+  try {
+    const parcel = parcelSchema.parse(value);
+    unpacked(parcel.subject);
+    return parcel;
+  } catch {
+    return undefined;
+  }
+}
+
+interface Order<T> {
+  readonly name: "range" | "shrink";
+  readonly data: object;
+  /** Gives nothing for an answer that doesn't fit, and the job is then done again. */
+  readonly read: (answer: unknown) => T | undefined;
+  readonly onProgress?: (progress: T) => void;
+}
+
 export async function queueWorkforce(url: string, { plan, backend, settings }: State): Promise<Workforce> {
   const redis = await connect(url);
   const queue = new Queue(QUEUE, { connection: redis }).on("error", () => {});
   const campaign = randomUUID();
   const outstanding = new Set<string>();
-  let [active, isOpen] = [0, true];
+  let [active, orders, isOpen, takesRanges] = [0, 0, true, true];
 
   const announce = async (): Promise<void> => {
     await redis.set(
@@ -75,33 +96,48 @@ export async function queueWorkforce(url: string, { plan, backend, settings }: S
   const renewal = setInterval(() => void announce().catch(() => {}), 1000);
 
   /** Polling, unlike listening for events, also notices a job that a restarted Redis has forgotten. */
-  async function poll(jobId: string, range: Range): Promise<Batch | undefined> {
+  async function poll<T>(jobId: string, { name, data, read, onProgress }: Order<T>): Promise<T | undefined> {
     const state = await queue.getJobState(jobId);
-    if (state === "unknown")
-      await queue.add(
-        "range",
-        { campaign, position: range.position, length: range.length },
-        { jobId, removeOnComplete: { age: 3600 }, removeOnFail: true },
-      );
+    const options = { jobId, lifo: name === "shrink", removeOnComplete: { age: 3600 }, removeOnFail: true };
+    if (state === "unknown") await queue.add(name, { ...data, campaign }, options);
+    const progress = state === "active" && onProgress && read((await queue.getJob(jobId))?.progress);
+    if (progress) onProgress(progress);
     if (state !== "completed") return undefined;
-    const { data } = batchSchema.safeParse((await queue.getJob(jobId))?.returnvalue);
+    const answer = read((await queue.getJob(jobId))?.returnvalue);
     await queue.remove(jobId);
-    return data && answers(data, range, plan) ? { ...data, novel: [] } : undefined;
+    return answer;
+  }
+
+  /** Never settles once the order isn't wanted any more. */
+  async function fulfilled<T>(order: Order<T>): Promise<T> {
+    const jobId = `${campaign}-${orders++}`;
+    outstanding.add(jobId);
+    while (isOpen && (takesRanges || order.name === "shrink")) {
+      const answer = await poll(jobId, order).catch(() => undefined);
+      if (answer) return (outstanding.delete(jobId), answer);
+      await sleep(POLL_MILLISECONDS);
+    }
+    if (isOpen) await queue.remove(jobId).catch(() => {});
+    return new Promise(() => {});
   }
 
   return {
     get capacity() {
       return 2 * active + 4;
     },
-    async run(range) {
-      const jobId = `${campaign}-${range.position}`;
-      outstanding.add(jobId);
-      while (isOpen) {
-        const batch = await poll(jobId, range).catch(() => undefined);
-        if (batch) return (outstanding.delete(jobId), batch);
-        await sleep(POLL_MILLISECONDS);
-      }
-      throw new Error("the campaign has ended");
+    ready: () => Promise.resolve(),
+    run: (range) =>
+      fulfilled({
+        name: "range",
+        data: { position: range.position, length: range.length },
+        read(answer) {
+          const { data } = batchSchema.safeParse(answer);
+          return data && answers(data, range, plan) ? { ...data, novel: [] } : undefined;
+        },
+      }),
+    shrink: (task, onProgress) => fulfilled({ name: "shrink", data: task, read: parcelIn, onProgress }),
+    dropWaiting() {
+      takesRanges = false;
     },
     async close() {
       isOpen = false;
@@ -124,17 +160,18 @@ export interface Shift {
   readonly note: (line: string) => void;
 }
 
-/** Runs ranges until it is stopped, or meets a campaign of another generator or backend. Returns how many cases. */
-export async function work({ url, request, workers, stop, note }: Shift): Promise<number> {
+/** Works until it is stopped, or meets a campaign of another generator or backend. Returns how much it has done. */
+export async function work({ url, request, workers, stop, note }: Shift): Promise<{ cases: number; shrinks: number }> {
   const own = await withBackend(request, async ({ greeting }) => greeting);
   const redis = await connect(url);
   const pool = workerPool(workers);
-  let [cases, joined] = [0, ""];
+  const done = { cases: 0, shrinks: 0 };
+  let joined = "";
   let refuse: (error: unknown) => void;
   const refused = new Promise<never>((_, reject) => (refuse = reject));
 
-  async function perform(data: unknown): Promise<Batch> {
-    const { campaign, position, length } = jobSchema.parse(data);
+  async function perform(job: Job): Promise<Batch | Parcel> {
+    const { campaign } = z.object({ campaign: z.uuid() }).parse(job.data);
     const json: unknown = JSON.parse((await redis.get(termsKey(campaign))) ?? "null");
     const generator = z.object({ plan: z.object({ generator: z.int() }) }).parse(json).plan.generator;
     if (generator !== GENERATOR_VERSION)
@@ -147,9 +184,15 @@ export async function work({ url, request, workers, stop, note }: Shift): Promis
     }
     if (joined !== campaign) note(`Joined the campaign of seed ${JSON.stringify(plan.seed)}`);
     joined = campaign;
-    const assignment = { key: campaign, plan, request: { ...request, configs: backend.configs, set } };
-    const batch = await pool.run<Batch>("runRange", { assignment, range: { position, length, corpusSize: 0 } });
-    cases += length;
+    const threads = threadsOf(pool, { key: campaign, plan, request: { ...request, configs: backend.configs, set } });
+    if (job.name === "shrink") {
+      const report = (progress: Parcel): void => void job.updateProgress(progress).catch(() => {});
+      const parcel = await threads.shrink(shrinkSchema.parse(job.data), report);
+      done.shrinks++;
+      return parcel;
+    }
+    const batch = await threads.run({ ...rangeSchema.parse(job.data), corpusSize: 0 });
+    done.cases += batch.tally.cases;
     return batch;
   }
 
@@ -162,8 +205,8 @@ export async function work({ url, request, workers, stop, note }: Shift): Promis
     drainDelay: 1,
     runRetryDelay: 500,
   };
-  const worker = new Worker(QUEUE, ({ data }) => perform(data), options).on("error", () => {});
-  // The range has gone back by now, for another worker to take.
+  const worker = new Worker(QUEUE, perform, options).on("error", () => {});
+  // The job has gone back by now, for another worker to take.
   worker.on("failed", (_, error) => error instanceof InputError && refuse(error));
   note(`Waiting for work from ${addressOf(url)} with ${own.name} ${own.version}`);
   try {
@@ -171,7 +214,7 @@ export async function work({ url, request, workers, stop, note }: Shift): Promis
       refused,
       new Promise((resolve) => (stop.aborted ? resolve(undefined) : stop.addEventListener("abort", resolve))),
     ]);
-    return cases;
+    return done;
   } finally {
     await Promise.race([worker.close(), sleep(2000, undefined, { ref: false })]);
     redis.disconnect();

@@ -71,6 +71,7 @@ const entrySchema = z.object({
   ops: strings,
   flaky: z.boolean(),
   ordinary: z.boolean().optional(),
+  unfinished: z.literal(true).optional(),
   samples: z.array(z.int()),
   /** When it was found, in seconds of the campaign. */
   at: z.number(),
@@ -96,8 +97,8 @@ const stateSchema = z.object({
       owners: z.array(z.object({ from: z.int(), id: z.string(), alone: z.boolean().optional() })),
     }),
   ),
-  /** The hits that are counted, but not yet shrunk. */
-  pending: z.array(hitSchema.extend({ ordinal: z.int() })),
+  /** The hits that are counted, but not yet shrunk. `savedAs` is the id of the unfinished finding of one. */
+  pending: z.array(hitSchema.extend({ ordinal: z.int(), savedAs: z.string().optional() })),
   /** The generators that made its cases before the plan's: each up to a position, with the hits that it left unshrunk. */
   earlier: z.array(z.object({ generator: z.int(), until: z.int(), unshrunk: z.array(hitSchema) })).default([]),
   findings: z.array(entrySchema),
@@ -119,6 +120,8 @@ const stateSchema = z.object({
 });
 
 export type State = z.infer<typeof stateSchema>;
+
+export type Pending = State["pending"][number];
 
 export const hasState = (out: string): boolean => existsSync(join(out, STATE_FILE));
 

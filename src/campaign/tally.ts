@@ -56,7 +56,7 @@ export function addTo(total: Tally, more: Tally): void {
 export const tightOf = ({ tightMillionths, cases }: Tally): number =>
   cases === 0 ? 0 : Math.round(tightMillionths / cases) / 1e6;
 
-const runSchema = z.object({ side: z.enum(["model", "equivalent"]), config: z.string() });
+export const runSchema = z.object({ side: z.enum(["model", "equivalent"]), config: z.string() });
 
 /** A case that failed, and how: it may not fail a second time. */
 export const hitSchema = z.object({

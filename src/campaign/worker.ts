@@ -1,79 +1,31 @@
-// What a pool thread does. It owns one backend process for as long as it lives.
-import { Backend } from "../executor/backend.js";
-import type { BackendRequest } from "../executor/backends/definition.js";
+// The tasks of a pool thread. This one runs a range of cases.
 import { type Answer, answer } from "../executor/pool.js";
 import { bucketOf } from "../findings/bucket.js";
-import type { Failure } from "../findings/diagnosis.js";
-import { type Draft, draftOf } from "../findings/folder.js";
-import { diagnose } from "../findings/triage.js";
 import type { Pair } from "../generators/rewrites/draw.js";
 import { isLargeAt } from "../generators/space.js";
-import { allNodes, type Case } from "../graph/graph.js";
+import { allNodes } from "../graph/graph.js";
 import { InvalidNode } from "../ops/operator.js";
-import { examine } from "../oracles/examine.js";
 import { judge, NotEquivalent } from "../oracles/judge.js";
-import { type BackendOptions, withSettings } from "../oracles/runner.js";
-import { shrinkable } from "../oracles/shrinkable.js";
-import { isFinding, type Judgement, type RunName } from "../oracles/verdict.js";
+import { isFinding, type Judgement } from "../oracles/verdict.js";
 import { InputError, messageOf } from "../tensor/input-error.js";
-import { type CaseSource, caseSource } from "./cases.js";
 import { optionsAt, runsAt } from "./conditions.js";
-import { indexAt, type Plan, type Settings } from "./state.js";
-import { type Batch, count, emptyTally, type Hit } from "./tally.js";
+import { type Assignment, type Desk, deskFor } from "./desk.js";
+import { pursued, type Pursuit } from "./pursuit.js";
+import { indexAt } from "./state.js";
+import { type Batch, count, emptyTally } from "./tally.js";
+
+export { retire } from "./desk.js";
+export { shrinkHit } from "./shrinker.js";
 
 /** Logging passes slows the backend, so only every so many cases do. A prime, so that every shard gets its share. */
 const PASS_SAMPLING = 17;
 /** The first cases all do, or a short campaign would call passes unexercised that it has reached. */
 const ALL_LOGGED_BELOW = 5000;
 
-export interface Assignment {
-  /** Stands for all that follows, which a thread sets up once. */
-  readonly key: string;
-  readonly plan: Plan;
-  readonly request: BackendRequest;
-  readonly from?: Settings["from"];
-  /** The corpus folder of a guided campaign. */
-  readonly corpus?: string;
-}
-
 export interface Range {
   readonly position: number;
   readonly length: number;
   readonly corpusSize: number;
-}
-
-export interface Triage extends Hit {
-  readonly corpusSize: number;
-  readonly shrink: boolean;
-  /** Set to 1 when the shrinker must stop at its best so far. */
-  readonly interrupt: Int32Array;
-}
-
-interface Desk {
-  readonly key: string;
-  readonly backend: Backend;
-  readonly source: CaseSource;
-  readonly features: Set<string>;
-  readonly reported: Set<string>;
-}
-
-let desk: Desk | undefined;
-
-export async function retire(): Promise<void> {
-  await desk?.backend.close();
-  desk = undefined;
-}
-
-async function deskFor({ key, plan, request, from, corpus }: Assignment): Promise<Desk> {
-  if (desk?.key === key) return desk;
-  await retire();
-  return (desk = {
-    key,
-    source: caseSource(plan, from, corpus),
-    backend: await Backend.open(request),
-    features: new Set(),
-    reported: new Set(),
-  });
 }
 
 /** The passes that a case reached, alone, in pairs and with its first type. For a backend that logs none, its pairs of neighbours. */
@@ -108,30 +60,6 @@ async function judged(
       options: optionsAt(plan, index, backend.set),
     }),
   ];
-}
-
-interface Pursuit {
-  readonly models: number;
-  /** The nodes that are proved to be at fault, as a case of their own. */
-  readonly proved?: Pick<Failure, "subject" | "judgement">;
-  /** What is suspected otherwise. */
-  readonly doubt?: string;
-}
-
-/** Two runs differ where the envelopes are too wide to tell, so the case is examined as a real model is. */
-async function pursued(
-  subject: Case,
-  backend: Backend,
-  options: BackendOptions,
-  runs: readonly RunName[],
-): Promise<Pursuit> {
-  const runner = withSettings(backend, { options }, [
-    ...new Set([backend.configs[0], ...runs.map(({ config }) => config)]),
-  ]);
-  const examination = await examine(subject, runner, { isDerived: true });
-  const { faults, excerpts, models } = examination;
-  const cutOut = excerpts && (await shrinkable(subject, examination, runner));
-  return cutOut?.judgement.judgedBy === "envelope" ? { models, proved: cutOut } : { models, doubt: faults[0]?.message };
 }
 
 async function enter(
@@ -206,63 +134,4 @@ export const runRange = ({ assignment, range }: { assignment: Assignment; range:
     batch.tally.caseSeconds = (performance.now() - start) / 1000;
     batch.tally.backendSeconds = (own.backend.host.milliseconds - backendStart) / 1000;
     return batch;
-  });
-
-export interface Triaged {
-  readonly draft: Draft;
-  readonly isEarlierFault?: boolean;
-  readonly seconds: number;
-  /** The fault of ours that kept it from being shrunk. */
-  readonly mishap?: string;
-}
-
-export const triage = ({ assignment, task }: { assignment: Assignment; task: Triage }): Promise<Answer<Triaged>> =>
-  answer(async () => {
-    const { backend, source, reported } = await deskFor(assignment);
-    const { plan, request } = assignment;
-    const start = performance.now();
-    const { subject, recipe } = source(task.index, task.corpusSize);
-    const { judgedBy, fault, difference } = task;
-    const judgement: Judgement = {
-      verdict: fault?.verdict ?? "precision",
-      judgedBy,
-      faults: fault ? [fault] : [],
-      difference,
-      tight: 0,
-      models: 0,
-    };
-    const drawn = optionsAt(plan, task.index, backend.set);
-    const failure = {
-      subject,
-      judgement,
-      ...(task.isCutOut && (await pursued(subject, backend, drawn, [fault!])).proved),
-      options: drawn,
-      recipe: assignment.from && fault ? undefined : recipe,
-      support: plan.support,
-      bucket: task.bucket,
-    };
-    let mishap: string | undefined;
-    const diagnosis = await diagnose(failure, backend, {
-      calls: task.shrink ? backend.shrinkCalls : 0,
-      isReported: (id) => reported.size === reported.add(id).size,
-      interrupted: () => Atomics.load(task.interrupt, 0) === 1,
-    }).catch((error: unknown) => {
-      mishap = `while shrinking: ${messageOf(error).slice(0, 500)}`;
-      return diagnose(failure, backend, { calls: 0 });
-    });
-    const options = {
-      nodes: plan.nodes,
-      size: plan.size,
-      ops: plan.ops,
-      dtypes: plan.dtypes,
-      strict: plan.strict,
-      configs: request.configs,
-      guided: assignment.corpus !== undefined,
-    };
-    return {
-      draft: draftOf({ ...diagnosis, original: subject }, backend, { seed: plan.seed, index: task.index, options }),
-      isEarlierFault: diagnosis.isEarlierFault,
-      seconds: (performance.now() - start) / 1000,
-      mishap,
-    };
   });

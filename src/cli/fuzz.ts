@@ -80,7 +80,7 @@ function summarize(ledger: Ledger, json?: boolean): number {
   const { state } = ledger;
   const { plan, tally, seconds, settings } = state;
   const [findings, coverage] = [ledger.listed(), coverageOf([state])];
-  const fresh = findings.filter(({ known }) => !known).length;
+  const fresh = findings.filter(({ known, mayBeKnown }) => !known && !mayBeKnown).length;
   const { cases, models, verdicts, toleranceAlarms, internalErrors, caseSeconds, backendSeconds, shrinkSeconds } =
     tally;
   const nameOf = (index: number): string => caseName({ seed: plan.seed, index, generator: generatorAt(state, index) });
@@ -193,7 +193,8 @@ export const fuzz: Verb = {
         onFinding: (finding) => screen.announce(finding),
       });
       await campaign.run().finally(() => screen.clear());
-      if (!state.finished) note(`Stopped. To go on: equifuzz fuzz --resume --out ${out}`);
+      const left = state.pending.length > 0 ? ` with ${counted(state.pending.length, "shrink")} unfinished` : "";
+      if (!state.finished) note(`Stopped${left}. To go on: equifuzz fuzz --resume --out ${out}`);
       return summarize(campaign.ledger, options.json);
     } finally {
       unlock();

@@ -28,6 +28,7 @@ export function findingText({
   nodes,
   count,
   flaky,
+  unfinished,
   link,
   path,
 }: Omit<Listed, "known" | "ops" | "verdict">): string {
@@ -35,9 +36,15 @@ export function findingText({
     counted(nodes, "node"),
     count > 1 && counted(count, "hit"),
     flaky && "flaky",
+    unfinished && "not yet shrunk",
     link !== undefined && `known: ${link}`,
   ];
   return `${id}  (${marks.filter(Boolean).join(", ")})\n  ${replayCommand(path)}`;
+}
+
+function rateText(perSecond: number): string {
+  const [rate, unit] = perSecond < 1 ? [60 * perSecond, "min"] : [perSecond, "s"];
+  return `${rate.toFixed(rate < 10 ? 1 : 0)}/${unit}`;
 }
 
 /** The rows of the live screen, as pairs of a heading and a text. */
@@ -50,10 +57,7 @@ export function statusRows(state: State): [string, string][] {
   const latest = findings.length > 0 ? `, last new ${duration(seconds - findings.at(-1)!.at)} ago` : "";
   return [
     ["time", `${duration(seconds)}${left < Infinity ? `, ${duration(left)} left` : ""}`],
-    [
-      "cases",
-      `${tally.cases.toLocaleString("en")}, ${rate.toFixed(rate < 10 ? 1 : 0)}/s, ${percent(tightOf(tally))} tight`,
-    ],
+    ["cases", `${tally.cases.toLocaleString("en")}, ${rateText(rate)}, ${percent(tightOf(tally))} tight`],
     ["verdicts", verdictsText(tally.verdicts)],
     ["coverage", coverageText(coverageOf([state]))],
     ["findings", `${findings.length} distinct${latest}${pending.length > 0 ? `, shrinking ${pending.length}` : ""}`],

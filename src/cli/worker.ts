@@ -4,20 +4,20 @@ import { counted, note, printJson, stopSignal } from "./output.js";
 
 export const worker: Verb = {
   usage: "worker",
-  help: "run the cases that `fuzz --queue` hands out, until stopped",
+  help: "run the cases and shrinks that `fuzz --queue` hands out, until stopped",
   options: ["queue", "backend", "python", "timeout", "memory", "workers", "json"],
   async run(_, options) {
     if (options.queue === undefined) throw new InputError("worker needs --queue redis://HOST");
     const { work } = await import("../campaign/queue.js");
-    const cases = await work({
+    const { cases, shrinks } = await work({
       url: options.queue,
       request: requestOf(options),
       workers: workersOf(options),
       stop: stopSignal(),
       note,
     });
-    if (options.json) printJson({ cases });
-    else note(`Stopped after ${counted(cases, "case")}`);
+    if (options.json) printJson({ cases, shrinks });
+    else note(`Stopped after ${counted(cases, "case")} and ${counted(shrinks, "shrink")}`);
     return 0;
   },
 };

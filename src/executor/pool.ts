@@ -1,4 +1,5 @@
 import { setFlagsFromString } from "node:v8";
+import type { MessagePort } from "node:worker_threads";
 import { Piscina } from "piscina";
 import { InputError } from "../tensor/input-error.js";
 
@@ -37,11 +38,11 @@ export class Pool {
     });
   }
 
-  async run<T>(name: string, task: unknown, urgent = false): Promise<T> {
+  async run<T>(name: string, task: unknown, urgent = false, transferList: MessagePort[] = []): Promise<T> {
     if (this.#free > 0) this.#free--;
     else await new Promise<void>((resolve) => this.#waiting[urgent ? 0 : 1].push(resolve));
     try {
-      const result = (await this.#threads.run(task, { name })) as Answer<T>;
+      const result = (await this.#threads.run(task, { name, transferList })) as Answer<T>;
       if ("complaint" in result) throw new InputError(result.complaint);
       return result.value;
     } finally {

@@ -30,7 +30,8 @@ export interface TriageOptions {
   readonly calls: number;
   readonly isReported?: (id: string) => boolean;
   readonly interrupted?: () => boolean;
-  readonly onProgress?: (best: Recipe) => void;
+  /** Sees each case that is the smallest so far. */
+  readonly onProgress?: (best: Recipe, suspect?: Suspect) => void;
 }
 
 export type Facts = Pick<
@@ -45,6 +46,7 @@ export type Facts = Pick<
   | "message"
   | "judgedBy"
   | "shrunk"
+  | "unfinished"
   | "witness"
   | "values"
   | "flaky"

@@ -58,6 +58,7 @@ export const findingSchema = z.object({
   message: z.string(),
   judgedBy: z.enum(["envelope", "tolerance"]),
   shrunk: z.boolean(),
+  unfinished: z.literal(true).optional(),
   ordinary: z.boolean().optional(),
   witness: witnessSchema.optional(),
   values: z

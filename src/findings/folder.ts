@@ -14,7 +14,9 @@ import type { Diagnosis } from "./diagnosis.js";
 
 export const VERSION = (JSON.parse(readFileSync(inPackage("package.json"), "utf8")) as { version: string }).version;
 
-/** A finding that is ready to be saved. Plain data, so that it can cross threads. */
+export const thisCpu = (): string => cpus()[0]?.model.trim() ?? "unknown";
+
+/** A finding that is ready to be saved. */
 export interface Draft {
   readonly finding: Finding;
   /** All but finding.json. */
@@ -25,6 +27,7 @@ export function draftOf(
   diagnosis: Diagnosis,
   backend: Backend,
   source: Pick<Finding, "seed" | "index" | "options">,
+  cpu = thisCpu(),
 ): Draft {
   const { greeting, request } = backend;
   const profile = Object.entries(request.set ?? {}).filter(([key]) => isArithmetic(key));
@@ -39,7 +42,7 @@ export function draftOf(
     generator: GENERATOR_VERSION,
     count: 1,
     samples: source.index === null ? [] : [source.index],
-    cpu: cpus()[0]?.model.trim() ?? "unknown",
+    cpu,
     environment: {
       backend: greeting.name,
       version: greeting.version,

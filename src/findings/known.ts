@@ -9,6 +9,7 @@ import { causeIn } from "./id.js";
 import { findingFolders, readIfSound } from "./store.js";
 
 interface KnownEntry {
+  readonly glob: string;
   readonly pattern: RegExp;
   readonly link: string;
   /** The file and the line. */
@@ -37,7 +38,7 @@ function readKnown(path: string): KnownEntry[] {
         );
       const source = glob.replaceAll(".", "\\.").replace(/\*+/g, ".*").replaceAll("?", ".");
       const place = `${path}:${at + 1}`;
-      return [{ pattern: new RegExp(`^${source}$`, "i"), link: words.join(" ") || place, place }];
+      return [{ glob, pattern: new RegExp(`^${source}$`, "i"), link: words.join(" ") || place, place }];
     });
 }
 
@@ -73,6 +74,15 @@ export class KnownList {
     const [current] = this.#naming(finding.id, finding);
     if (current || finding.formerId === undefined) return current?.link;
     return this.#naming(finding.formerId, finding).find((entry) => this.#means(entry, finding))?.link;
+  }
+
+  /** Whether an entry could name this failure once it has an id. So far, only its verdict and backend are settled. */
+  mayName({ verdict, backend }: Identity): boolean {
+    const starts = ["", `${backend}:`, `${familyOf(backend)}:`].map((prefix) => `${prefix}${verdict}-`.toLowerCase());
+    return this.#entries.some(({ glob }) => {
+      const [fixed] = glob.toLowerCase().split(/[*?]/);
+      return starts.some((start) => fixed.startsWith(start) || (fixed.length < glob.length && start.startsWith(fixed)));
+    });
   }
 
   #naming(id: string, { backend }: Identity): KnownEntry[] {

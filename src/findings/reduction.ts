@@ -36,13 +36,17 @@ async function smallest(
   lossiness?: Lossiness,
   isTainted?: (candidate: Recipe) => Promise<unknown>,
 ): Promise<Recipe> {
-  const { holds, checks } = await sameBugAs(investigation, lossiness);
+  const { faultOf, checks } = await sameBugAs(investigation, lossiness);
   const budget = calls * investigation.attempts * (1 + checks / 2) * (investigation.isDeadly ? 1.5 : 1);
   investigation.spent = 0;
   return shrink(recipeOf(investigation.suspect.subject), {
-    fails: async (candidate) => !(await isTainted?.(candidate)) && holds(caseOf(candidate)),
+    async fails(candidate) {
+      const subject = caseOf(candidate);
+      const fault = !(await isTainted?.(candidate)) && (await faultOf(subject));
+      if (fault) onProgress?.(candidate, { ...investigation.suspect, subject, fault });
+      return Boolean(fault);
+    },
     goesOn: () => investigation.spent < budget && !interrupted?.(),
-    onProgress,
   });
 }
 

@@ -56,8 +56,8 @@ async function guiltyOperator(investigation: Investigation): Promise<string | un
 }
 
 export interface SameBug {
-  /** It takes each candidate that it accepts for the best so far. */
-  readonly holds: (candidate: Case) => Promise<boolean>;
+  /** The candidate's fault, if it is that bug. It then takes the candidate for the best so far. */
+  readonly faultOf: (candidate: Case) => Promise<Fault | undefined>;
   /** How many compilations it spends on a failing candidate, besides the one that shows the failure. */
   readonly checks: number;
 }
@@ -81,20 +81,20 @@ export async function sameBugAs(investigation: Investigation, lossiness?: Lossin
     isGlaring: isGlaring(suspect.fault),
   };
 
-  async function holds(candidate: Case): Promise<boolean> {
-    if (guilty && !opsOf(candidate.model).some((op) => familyHeadOf(op) === familyHeadOf(guilty))) return false;
+  async function faultOf(candidate: Case): Promise<Fault | undefined> {
+    if (guilty && !opsOf(candidate.model).some((op) => familyHeadOf(op) === familyHeadOf(guilty))) return undefined;
     const edges = edgesOf(candidate);
-    if (edges.unusual.some((edge) => !best.unusual.includes(edge))) return false;
-    if (trivial && edges.trivial.some((edge) => !trivial.includes(edge))) return false;
+    if (edges.unusual.some((edge) => !best.unusual.includes(edge))) return undefined;
+    if (trivial && edges.trivial.some((edge) => !trivial.includes(edge))) return undefined;
     const fault = await investigation.shown(candidate, { timeoutSeconds });
     const nodes = candidate.model.nodes.length;
     // Plainer values aren't worth an error that looks like rounding. But at its threshold, a long sum lacks only one term.
-    if (!fault || (nodes >= best.nodes && !edges.isLong && best.isGlaring && !isGlaring(fault))) return false;
-    for (const cure of cures) if (await investigation.shown(candidate, { ...cure, timeoutSeconds })) return false;
+    if (!fault || (nodes >= best.nodes && !edges.isLong && best.isGlaring && !isGlaring(fault))) return undefined;
+    for (const cure of cures) if (await investigation.shown(candidate, { ...cure, timeoutSeconds })) return undefined;
     if (kernels && (await investigation.kernelsOf(candidate))?.some((kernel) => !kernels.includes(kernel)))
-      return false;
+      return undefined;
     best = { ...edges, nodes, isGlaring: isGlaring(fault) };
-    return true;
+    return fault;
   }
-  return { holds, checks: cures.length };
+  return { faultOf, checks: cures.length };
 }

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { blaming, PARTIAL, writeAtomically, writeFolder } from "../onnx/files.js";
 import { InputError } from "../tensor/input-error.js";
@@ -44,6 +44,11 @@ export function updateFinding(path: string, seed: string, changes: Pick<Finding,
   const saved = readIfSound(path);
   if (saved?.seed === seed && jsonOf({ ...saved, ...changes }) !== jsonOf(saved))
     writeAtomically(join(path, FINDING_FILE), jsonOf({ ...saved, ...changes }));
+}
+
+/** Deletes what a shrink had saved on its way, and never another finding. */
+export function removeUnfinished(path: string): void {
+  if (readIfSound(path)?.unfinished) blaming(path, () => rmSync(path, { recursive: true }));
 }
 
 /** The folders of the findings in `folder`, or `folder` itself if it is one. */

@@ -63,4 +63,5 @@ test("two workers, one killed and Redis restarted midway, give a local run's res
   const logs = [result, stranger, await survivor.done].flatMap(({ stdout, stderr }) => [stdout, stderr]);
   expect([...logs, JSON.stringify(readJson(out, "campaign.json"))].join()).not.toContain(PASSWORD);
   expect((await survivor.done).code).toBe(0);
+  expect((await survivor.done).stderr).toMatch(/cases and [1-9]\d* shrinks?/);
 });
