@@ -6,9 +6,11 @@ import { releaseOf } from "../backends/release.js";
 import { type Report, runInstaller } from "./command.js";
 import { findInstall, installAtomically } from "./store.js";
 
-interface Needs {
+export interface Needs {
   /** Installed at the backend's version. */
   readonly pinned: readonly string[];
+  /** What the pinned packages depend on is left out, and never downloaded. */
+  readonly withoutDependencies?: boolean;
   readonly others: readonly string[];
   /** The oldest and newest Python 3 that serve. */
   readonly minors: readonly [number, number];
@@ -53,7 +55,7 @@ async function findPython([oldest, newest]: Needs["minors"], folder: string, rep
 /** An install without a version is published under the version that it turned out to be as well, which findings name. */
 export async function installFromPyPI(
   backend: string,
-  { pinned, others, minors }: Needs,
+  { pinned, withoutDependencies, others, minors }: Needs,
   report: Report,
 ): Promise<void> {
   const release = releaseOf(backend);
@@ -62,14 +64,15 @@ export async function installFromPyPI(
     const python = join(folder, "venv", "bin", "python");
     report(`Making a Python environment for ${backend}`);
     await runInstaller(await findPython(minors, folder, report), ["-m", "venv", join(folder, "venv")], report);
-    const packages = [...pinned.map((name) => (release ? `${name}==${release}` : name)), ...others];
-    await runInstaller(
-      python,
-      ["-m", "pip", "install", "--disable-pip-version-check", "--progress-bar", "off", ...packages],
-      report,
-    ).catch((error: Error) => {
-      throw new InputError(`${error.message}. For a build of your own, run with --backend ${backend} --python PATH`);
-    });
+    const own = pinned.map((name) => (release ? `${name}==${release}` : name));
+    for (const packages of withoutDependencies ? [others, ["--no-deps", ...own]] : [[...own, ...others]])
+      await runInstaller(
+        python,
+        ["-m", "pip", "install", "--disable-pip-version-check", "--progress-bar", "off", ...packages],
+        report,
+      ).catch((error: Error) => {
+        throw new InputError(`${error.message}. For a build of your own, run with --backend ${backend} --python PATH`);
+      });
     const version = outputOf(python, "-c", `from importlib.metadata import version; print(version("${pinned[0]}"))`);
     return [`${backend.split("@")[0]}@${version}`, backend];
   });
