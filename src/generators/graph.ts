@@ -47,8 +47,11 @@ const COMMON_OPS =
   "Add Sub Mul Div MatMul Gemm Conv Relu Reshape Transpose Concat Split Slice Gather Cast ReduceSum ReduceMean Softmax Pad MaxPool Where Attention Attention".split(
     " ",
   );
-const PATTERN_NAMES = [...PATTERNS.keys()].filter((name) => !PATTERNS.get(name)!.isBlock);
-const BLOCK_NAMES = [...PATTERNS.keys()].filter((name) => PATTERNS.get(name)!.isBlock);
+const USUAL_NAMES = [...PATTERNS.keys()].filter((name) => !PATTERNS.get(name)!.onRequest);
+const PATTERN_NAMES = USUAL_NAMES.filter((name) => !PATTERNS.get(name)!.isBlock);
+const BLOCK_NAMES = USUAL_NAMES.filter((name) => PATTERNS.get(name)!.isBlock);
+/** The share of patterns that are taken from those that the backend asks for. */
+const REQUESTED_CHANCE = 0.4;
 /** Who asks for fewer nodes than the default wants small graphs, and gets no blocks. */
 export const takesBlocks = ({ nodes }: CaseSpace): boolean => nodes >= 10;
 /** About as many nodes as the longest block has. */
@@ -143,17 +146,22 @@ export class Drawing {
     // Few operators take float8 or 4-bit integers, so chance alone seldom leads to them.
     if (sketch.setting.dtypes.some(isNarrow) && rng.chance(0.6)) this.addPattern("narrowAndBack", rng.chance(0.3));
     for (let tries = 0; sketch.nodes.length < space.nodes && tries < 30 * space.nodes; tries++) {
-      if (rng.chance(0.1)) this.addPattern(rng.pick(PATTERN_NAMES), rng.chance(0.6));
+      if (rng.chance(0.1)) this.addPattern(rng.pick(this.#patternNames()), rng.chance(0.6));
       else this.addNode(rng.pick(rng.chance(0.35) ? favourites : all));
     }
   }
 
   addAnyPattern(): void {
-    this.#addOneOf(PATTERN_NAMES, this.rng.chance(0.65), takesBlocks(this.space) && this.rng.chance(0.05));
+    this.#addOneOf(this.#patternNames(), this.rng.chance(0.65), takesBlocks(this.space) && this.rng.chance(0.05));
   }
 
   addAnyBlock(): void {
     this.#addOneOf(BLOCK_NAMES, this.rng.chance(0.5), this.rng.chance(0.25));
+  }
+
+  #patternNames(): readonly string[] {
+    const requested = this.space.support.patterns?.filter((name) => PATTERNS.has(name));
+    return requested?.length && this.rng.chance(REQUESTED_CHANCE) ? requested : PATTERN_NAMES;
   }
 
   #addOneOf(names: readonly string[], nearMiss: boolean, twice: boolean): void {

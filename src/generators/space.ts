@@ -18,6 +18,8 @@ export interface Support {
   readonly functions?: boolean;
   /** The domains, besides ONNX's own, whose operators it takes. */
   readonly domains?: readonly string[];
+  /** The patterns that it asks for, of those that are drawn only on request. */
+  readonly patterns?: readonly string[];
   /** Whether shapes may be symbolic, or depend on inputs. */
   readonly dynamicShapes: boolean;
   /** The `supportKey`s and `traitKeys` that the backend refused. */

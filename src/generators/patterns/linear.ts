@@ -6,6 +6,7 @@ import type { Sketch } from "../sketch.js";
 import {
   ACTIVATIONS,
   any,
+  batchNormOf,
   channelConstant,
   constantLike,
   lastAxisConstant,
@@ -65,13 +66,6 @@ export const scaledMatMul = onAnything([1, 4], (b, x) => {
     b.rng.chance(chance) ? b.op(b.rng.pick(["Mul", "Div"]), [value, b.rng.pick([2, 3, 4])]) : value;
   return scaled(b.op("MatMul", [scaled(x, 0.5), scaled(b.fed(x.dtype, [x.shape.at(-1)!, b.dim()]), 0.3)]), 0.6);
 });
-
-const batchNormOf = (b: Sketch, x: Value): Value =>
-  b.op(
-    "BatchNormalization",
-    [x, ...[0, 1, 2, 3].map((at) => constantLike(b, x, [x.shape[1]], at === 3 ? [0.5, 2] : undefined))],
-    { epsilon: b.rng.maybe(0.1) },
-  );
 
 export const matMulBatchNorm = onFloats([2, 2], (b, x) => batchNormOf(b, product(b, x)));
 

@@ -10,11 +10,14 @@ export interface Pattern {
   readonly dtypes: readonly DType[];
   /** A whole block of a model, which may have more nodes than a case is asked to. */
   readonly isBlock?: true;
+  /** It is drawn only for a backend that names it, so as not to dilute the campaigns of the others. */
+  readonly onRequest?: true;
   build(b: Sketch, x: Value): Value;
 }
 
 export const onFloats = (ranks: Span, build: Pattern["build"]): Pattern => ({ ranks, dtypes: FLOATS, build });
 export const onAnything = (ranks: Span, build: Pattern["build"]): Pattern => ({ ranks, dtypes: DTYPES, build });
+export const onRequest = (pattern: Pattern): Pattern => ({ ...pattern, onRequest: true });
 
 /** One of `ops` on `x`, with operands and attributes drawn as for any other node. */
 export function any(b: Sketch, ops: string | readonly string[], x: Value, changes: Params = {}): Value {
@@ -52,6 +55,13 @@ export const channelConstant = (b: Sketch, x: Value): Value =>
     b,
     x,
     x.shape.slice(1).map((dim, axis) => (axis === 0 ? dim : 1)),
+  );
+
+export const batchNormOf = (b: Sketch, x: Value): Value =>
+  b.op(
+    "BatchNormalization",
+    [x, ...[0, 1, 2, 3].map((at) => constantLike(b, x, [x.shape[1]], at === 3 ? [0.5, 2] : undefined))],
+    { epsilon: b.rng.maybe(0.1) },
   );
 
 export const matrixFor = (b: Sketch, x: Value): Value =>
