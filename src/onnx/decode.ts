@@ -45,28 +45,40 @@ function annotationsOf(proto: GraphProto, graph: Graph, mended: Set<string>): Po
   });
 }
 
-/** Reads and validates a model. `folder` is where its external data may lie. */
-export function decodeModel(file: Uint8Array, folder?: string, note?: Note): Graph {
-  const bytes = binaryOf(file);
+function read(bytes: Uint8Array, folder?: string) {
   const model = parse(ModelProtoSchema, bytes, "an ONNX model");
   if (!model.graph || model.irVersion < 3) throw new InputError("it is cut short, or not an ONNX model");
   const imports = importsIn(model);
   if (imports.size === 0) throw new InputError("it imports no opset, so it may be cut short");
   const opset = imports.get("") ?? 13;
   const reader = new GraphReader(opset, imports, new Inliner(model), folder);
-  const graph = reader.graph(model.graph, 0);
+  return { model, proto: model.graph, reader, graph: reader.graph(model.graph, 0) };
+}
+
+/** The graph of a model that may be invalid, to be shown and nothing else. */
+export const decodeUnchecked = (bytes: Uint8Array): Graph => read(bytes).graph;
+
+/** Reads and validates a model. `folder` is where its external data may lie. `flaws` are against the spec, and were mended. */
+export function decodeWithFlaws(file: Uint8Array, folder?: string): { graph: Graph; flaws: string[] } {
+  const bytes = binaryOf(file);
+  const { model, proto, reader, graph } = read(bytes, folder);
   validate(graph);
-  const { mended } = reader;
-  if (!model.graph.name) mended.add("its graph has no name");
+  const { mended, opset } = reader;
+  if (!proto.name) mended.add("its graph has no name");
   if (!model.functions.every((body) => fitsOpset(body, opset)))
     mended.add("a function has another opset than the model");
-  const annotations = annotationsOf(model.graph, graph, mended);
-  const defaults = defaultsOf(model.graph, graph);
-  if (mended.size > 0) note?.(`${[...mended].slice(0, 3).join(", and ")}, so the backend gets a mended copy`);
+  const annotations = annotationsOf(proto, graph, mended);
+  const defaults = defaultsOf(proto, graph);
   origins.set(graph, {
     bytes: reader.externalBytes > 0 || mended.size > 0 ? undefined : bytes,
     annotations,
     defaults,
   });
+  return { graph, flaws: [...mended] };
+}
+
+export function decodeModel(file: Uint8Array, folder?: string, note?: Note): Graph {
+  const { graph, flaws } = decodeWithFlaws(file, folder);
+  if (flaws.length > 0) note?.(`${flaws.slice(0, 3).join(", and ")}, so the backend gets a mended copy`);
   return graph;
 }

@@ -41,6 +41,13 @@ const kept = new WeakSet<Tensor | Envelope>();
 /** Has what is computed from `tensor` remembered at any size, for a graph that is bounded again and again. */
 export const remembered = (tensor: Tensor): Tensor => (kept.add(tensor), tensor);
 
+/** A twin of `tensor` that is bounded by `envelope`. */
+export function readAs(tensor: Tensor, envelope: Envelope): Tensor {
+  const twin = { ...tensor };
+  storedEnvelopes.set(twin, envelope);
+  return twin;
+}
+
 export function storedEnvelope(tensor: Tensor): Envelope {
   let envelope = storedEnvelopes.get(tensor);
   if (envelope) return envelope;

@@ -219,13 +219,16 @@ export function holds(envelope: Envelope, index: number, value: Scalar): boolean
     : envelope.lo[index] <= number && number <= envelope.hi[index];
 }
 
+/** Whether some value of an element lies in both envelopes. */
+export function meetAt(a: Envelope, b: Envelope, i: number): boolean {
+  if (mayBeNaN(a, i) && mayBeNaN(b, i)) return true;
+  if (Math.max(a.lo[i], b.lo[i]) > Math.min(a.hi[i], b.hi[i])) return false;
+  return !((a.rest || b.rest) && isExactAt(a, i) && isExactAt(b, i) && integerAt(a, i) !== integerAt(b, i));
+}
+
 /** The first element at which no value lies in both envelopes, or -1. */
 export function firstDisjoint(a: Envelope, b: Envelope): number {
-  for (let i = 0; i < a.lo.length; i++) {
-    if (mayBeNaN(a, i) && mayBeNaN(b, i)) continue;
-    if (Math.max(a.lo[i], b.lo[i]) > Math.min(a.hi[i], b.hi[i])) return i;
-    if ((a.rest || b.rest) && isExactAt(a, i) && isExactAt(b, i) && integerAt(a, i) !== integerAt(b, i)) return i;
-  }
+  for (let i = 0; i < a.lo.length; i++) if (!meetAt(a, b, i)) return i;
   return -1;
 }
 
