@@ -20,9 +20,7 @@ export function planned(
 ): Promise<Pick<State, "plan" | "backend"> & { request: BackendRequest }> {
   return withBackend(request, async (backend) => {
     const { name, version, passes } = backend.greeting;
-    const support = await supportOf(backend, () =>
-      note(`Probing what ${name} ${version} supports. This is done once.`),
-    );
+    const support = await supportOf(backend, note);
     if (wishes.dtypes?.every((dtype) => !drawableTypes(support).includes(dtype)))
       throw new InputError(`--dtypes: ${request.backend} takes no ${wishes.dtypes.join(" or ")}`);
     const { seed, nodes, size, ops, dtypes, strict = false, shard = { number: 1, of: 1 } } = wishes;

@@ -10,7 +10,7 @@ import { filledTensor } from "../tensor/tensor.js";
 import { need } from "./builder.js";
 import type { FedGraph } from "./graph.js";
 import { addDrawn, drawnOpsOf } from "./grow.js";
-import { asOutput, isNarrow, takesInside } from "./narrow-types.js";
+import { asOutput, isNarrow, portTypeOf, takesInside } from "./narrow-types.js";
 import { Sketch } from "./sketch.js";
 import { type Support, supportKey } from "./space.js";
 
@@ -33,6 +33,7 @@ export function functionProbe(opset: number): FedGraph {
 export interface Probe {
   readonly key: string;
   readonly signature: Signature;
+  readonly dtype: DType;
   /** One node of the operator on the type. The first attempts are of an ordinary rank, and later ones of any. */
   draw(attempt: number): FedGraph | undefined;
 }
@@ -44,6 +45,8 @@ function drawProbe(
   support: Support,
   attempt: number,
 ): FedGraph | undefined {
+  // No input or output may have such a type, and only a narrow one has a wider type that stands in for it.
+  if (!support.dtypes.includes(portTypeOf(support, dtype))) return undefined;
   const { draw, takes } = OPERATORS.get(signature.op)!;
   const subjects = subjectTypes(signature.op, opset);
   const subject = subjects.includes(dtype) ? dtype : subjects.includes("float32") ? "float32" : subjects[0];
@@ -75,23 +78,30 @@ function drawProbe(
   return undefined;
 }
 
-/** One probe for each version of each operator within the opsets of `support`, each type that it takes, and each narrow one that it gives. */
-export function probesFor(support: Support): Probe[] {
+/** For each version of the operator within the opsets of `support`: a probe for each type that it takes, and each narrow one that it gives. */
+export function probesFor(op: string, support: Support): Probe[][] {
   const [oldest, newest] = support.opsets;
-  return drawnOpsOf(support).flatMap((op) =>
-    versionsOf(op).flatMap((signature, at, versions) => {
-      // The last opset of a version, as a backend may fall back on the spec's function body in the first alone.
-      const opset = Math.min(newest, (versions[at + 1]?.since ?? Infinity) - 1);
-      if (opset < Math.max(oldest, signature.since)) return [];
-      const subjects = subjectTypes(op, opset);
-      const results = subjects.length > 0 ? signature.outputs[0].dtypes.filter(isNarrow) : [];
-      return [...new Set([...subjects, ...results])]
-        .filter((dtype) => takesInside(support, dtype))
-        .map((dtype) => ({
-          key: supportKey(signature, dtype),
-          signature,
-          draw: (attempt: number) => drawProbe(signature, opset, dtype, support, attempt),
-        }));
-    }),
-  );
+  const versions = versionsOf(op).map((signature, at, all) => {
+    // The last opset of a version, as a backend may fall back on the spec's function body in the first alone.
+    const opset = Math.min(newest, (all[at + 1]?.since ?? Infinity) - 1);
+    if (opset < Math.max(oldest, signature.since)) return [];
+    const subjects = subjectTypes(op, opset);
+    const results = subjects.length > 0 ? signature.outputs[0].dtypes.filter(isNarrow) : [];
+    return [...new Set([...subjects, ...results])]
+      .filter((dtype) => takesInside(support, dtype))
+      .map((dtype) => ({
+        key: supportKey(signature, dtype),
+        signature,
+        dtype,
+        draw: (attempt: number) => drawProbe(signature, opset, dtype, support, attempt),
+      }));
+  });
+  return versions.filter((probes) => probes.length > 0);
+}
+
+/** The operators that a backend takes in no version and on no type. */
+export function refusedOpsOf(support: Support): string[] {
+  const refused = new Set(support.refused);
+  const drawn = drawnOpsOf(support);
+  return drawn.filter((op) => probesFor(op, support).every((probes) => probes.every(({ key }) => refused.has(key))));
 }
