@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
 
 #: The keys of EQUIFUZZ that the host acts on. The others are facts, which the worker checks.
-HOOKS = ("build", "around_build", "probe", "describe", "refuses", "stack_of", "compare_kernels")
+HOOKS = ("build", "around_build", "probe", "describe", "refuses", "stack_of", "node_of", "compare_kernels", "evidence")
 #: The exceptions whose very class says that something isn't implemented. ONNX's own way is to skip the test.
 DECLINING = re.compile(r"NotImplemented|Unimplemented|NotSupported|Unsupported(?!Operation$)|^SkipTest$")
 #: Python itself says these of faulty code, so they are nobody's refusal.
@@ -64,6 +64,7 @@ class Plugin:
             "configOptions": configs if isinstance(configs, dict) else {},
             **{camel(key): value for key, value in self.declared.items() if key not in own},
             "comparesKernels": "compare_kernels" in self.declared,
+            "givesEvidence": "evidence" in self.declared,
             "fingerprint": hashlib.sha256(Path(path).read_bytes() if path else b"").hexdigest(),
             "repro": {
                 "source": self.repro_source(),
@@ -103,4 +104,6 @@ class Plugin:
         declines = any(DECLINING.search(kind.__name__) for kind in type(error).__mro__) or (
             self.declared.get("refuses", lambda _: False)(cause) and not FAULTY_CODE.search(cause)
         )
-        return {"kind": "unsupported" if declines else "error", "message": message[:2000], "stack": stack}
+        node = self.declared.get("node_of", lambda _: None)(error)
+        kind = "unsupported" if declines else "error"
+        return {"kind": kind, "message": message[:2000], "stack": stack, **({"node": node} if node else {})}

@@ -13,6 +13,7 @@ import onnx
 
 from .frames import read_frame, write_frame
 from .plugin import Plugin, call
+from .trace import Stop, Trace
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -111,7 +112,9 @@ class Runs:
             return {**self.plugin.failure(error)}
 
 
-def perform(plugin: Plugin, request: dict[str, Any], payload: bytes, reply_payload: bytearray) -> dict[str, Any]:
+def perform(
+    plugin: Plugin, request: dict[str, Any], payload: bytes, reply_payload: bytearray, trace: Trace
+) -> dict[str, Any]:
     start, length = request["model"]
     model = onnx.load_model_from_string(payload[start : start + length])
     names = [output.name for output in model.graph.output]
@@ -120,7 +123,16 @@ def perform(plugin: Plugin, request: dict[str, Any], payload: bytes, reply_paylo
     if request.get("probe") and "probe" in plugin.declared:
         call(plugin.declared["probe"], model, **offered)
         return {"kind": "ran", "outputs": []}
-    compiled = plugin.compile(model, log=log, **offered)
+    if "blamed" in request:
+        inputs = read_arrays(request["inputs"], payload)
+        evidence = call(plugin.declared["evidence"], model, inputs, blamed=request["blamed"], **offered)
+        return {"kind": "ran", "outputs": [], "evidence": {key: part for key, part in evidence.items() if part}}
+    try:
+        compiled = plugin.compile(model, log=log, trace=trace, **offered)
+        if trace.place or request.get("traced"):
+            trace.enter("run")
+    except Stop:
+        return {"kind": "ran", "outputs": [], "stopped": True, "passes": log or []}
     runs = Runs(plugin, compiled, names, payload)
     results = [
         runs.result(wired, request["runs"], reply_payload) for wired in [*request.get("earlier", []), request["inputs"]]
@@ -143,9 +155,12 @@ def serve(plugin: Plugin, requests: BinaryIO, replies: BinaryIO) -> None:
             # Standard error is a file that only tells a crash's cause, so it is kept short.
             with contextlib.suppress(OSError):
                 os.ftruncate(2, 0)
-            reply_payload = bytearray()
+            reply_payload, trace = bytearray(), Trace(request.get("until"))
             try:
-                reply = perform(plugin, request, payload, reply_payload)
+                reply = perform(plugin, request, payload, reply_payload, trace)
             except (Exception, SystemExit) as error:
                 reply = plugin.failure(error)
+            for result in [reply, *reply.get("earlier", [])]:
+                if result["kind"] != "ran" and trace.place:
+                    result["place"] = trace.place
             write_frame(replies, reply, bytes(reply_payload))

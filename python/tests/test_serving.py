@@ -8,6 +8,7 @@ import pytest
 from equifuzz_host.frames import read_frame, write_frame
 from equifuzz_host.plugin import Plugin
 from equifuzz_host.serving import perform, read_arrays, wire_arrays
+from equifuzz_host.trace import Trace
 
 from onnx import TensorProto, helper
 
@@ -24,7 +25,7 @@ def plugin_of(**attributes):
 def performed(plugin, payload, **more):
     inputs = [["x", "int32", [2], [len(MODEL), 8]]]
     request = {"model": [0, len(MODEL)], "inputs": inputs, "config": "", "options": {}, "runs": 3, **more}
-    return perform(plugin, request, MODEL + np.int32([1, 2]).tobytes(), payload)
+    return perform(plugin, request, MODEL + np.int32([1, 2]).tobytes(), payload, Trace(more.get("until")))
 
 
 def replied(run):

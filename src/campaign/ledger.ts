@@ -1,4 +1,5 @@
 import { basename, join } from "node:path";
+import { isPlain } from "../findings/bucket.js";
 import type { Finding } from "../findings/finding.js";
 import type { Draft } from "../findings/folder.js";
 import { isStoredBug } from "../findings/former-id.js";
@@ -71,7 +72,8 @@ export class Ledger {
       this.#buckets.set(key, this.state.buckets.at(-1)!);
     }
     const ordinal = ++this.#buckets.get(key)!.count;
-    if (!(this.state.settings.shrink ? isShrunk(ordinal) : ordinal === 1)) return undefined;
+    const mayHoldMore = this.state.settings.shrink && !(hit.fault && isPlain(hit.fault));
+    if (!(mayHoldMore ? isShrunk(ordinal) : ordinal === 1)) return undefined;
     const pending = { ...hit, bucket: key, ordinal };
     this.state.pending.push(pending);
     return pending;

@@ -14,6 +14,7 @@ import { optionsAt } from "./conditions.js";
 import { type Assignment, type Desk, deskFor } from "./desk.js";
 import { packed, packedCaseSchema, type Parcel, unpacked } from "./parcel.js";
 import { pursued } from "./pursuit.js";
+import { partOf } from "./screening.js";
 import { hitSchema } from "./tally.js";
 
 /** Most shrinks are over before their first report. */
@@ -32,10 +33,11 @@ export type Shrink = z.infer<typeof shrinkSchema>;
 
 async function failureOf({ backend, source }: Desk, assignment: Assignment, task: Shrink): Promise<Failure> {
   const { index, judgedBy, fault, difference, isCutOut, bucket } = task.hit;
-  const { subject, recipe } = source(index, task.corpusSize);
+  const { subject: pair, recipe } = source(index, task.corpusSize);
+  const subject = partOf(pair, task.hit.part);
   const verdict = fault?.verdict ?? "precision";
   const judgement: Judgement = { verdict, judgedBy, faults: fault ? [fault] : [], difference, tight: 0, models: 0 };
-  const options = optionsAt(assignment.plan, index, backend.set);
+  const options = task.hit.options ?? optionsAt(assignment.plan, index, backend.set);
   const whole: Failure = {
     subject,
     judgement,

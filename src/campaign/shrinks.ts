@@ -10,6 +10,7 @@ import { optionsAt } from "./conditions.js";
 import type { Assignment } from "./desk.js";
 import type { Ledger, Listed } from "./ledger.js";
 import { packed, type PackedCase, type Parcel, unpacked } from "./parcel.js";
+import { partOf } from "./screening.js";
 import type { Pending } from "./state.js";
 import type { Workforce } from "./workforce.js";
 
@@ -97,7 +98,7 @@ export class Shrinks {
     const { fault, isCutOut, judgedBy, index } = pending;
     if (!fault || isCutOut) return undefined;
     const [backend, subject] = [await this.#described(), failingGraph(this.#caseOf(pending), fault)];
-    const options = optionsAt(this.assignment.plan, index, backend.set);
+    const options = pending.options ?? optionsAt(this.assignment.plan, index, backend.set);
     const facts = unfinishedFacts({ subject, fault, options, byTolerance: judgedBy === "tolerance" }, backend, pending);
     return { facts, subject: packed(subject), cpu: thisCpu(), seconds: 0 };
   }
@@ -120,6 +121,7 @@ export class Shrinks {
 
   #caseOf(pending: Pending): Case {
     const { plan, from, corpus } = this.assignment;
-    return (this.#source ??= caseSource(plan, from, corpus))(pending.index, this.#corpusSizeOf(pending)).subject;
+    this.#source ??= caseSource(plan, from, corpus);
+    return partOf(this.#source(pending.index, this.#corpusSizeOf(pending)).subject, pending.part);
   }
 }

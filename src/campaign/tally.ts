@@ -1,6 +1,8 @@
 import { z } from "zod";
+import { optionsSchema } from "../executor/host/greeting.js";
 import { elementSchema, witnessSchema } from "../findings/finding.js";
-import { VERDICTS } from "../oracles/verdict.js";
+import { placeSchema } from "../oracles/stages.js";
+import { SIDES, VERDICTS } from "../oracles/verdict.js";
 
 const counts = z.record(z.string().max(200), z.int().min(0));
 
@@ -8,6 +10,10 @@ const counts = z.record(z.string().max(200), z.int().min(0));
 export const tallySchema = z.object({
   cases: z.int().min(0),
   models: z.int().min(0),
+  /** The cases in which a compiled model gave values that were judged. */
+  ran: z.int().min(0).default(0),
+  /** The nodes that the backend failed on or declined, and without which their graphs went on. */
+  cutOut: z.int().min(0).default(0),
   /** The sum of the cases' tight shares, in millionths, so that the order of adding doesn't matter. */
   tightMillionths: z.int().min(0),
   /** The cases on which a plain comparison at rtol 1e-2, atol 1e-3 would have raised an alarm. */
@@ -32,6 +38,8 @@ const TABLES = ["verdicts", "ops", "rewrites", "passes"] as const;
 const SUMS = [
   "cases",
   "models",
+  "ran",
+  "cutOut",
   "tightMillionths",
   "toleranceAlarms",
   "suspected",
@@ -65,11 +73,16 @@ export const hitSchema = z.object({
   judgedBy: z.enum(["envelope", "tolerance"]),
   /** The fault is that of a few nodes, which must be cut out of the case again. */
   isCutOut: z.literal(true).optional(),
+  /** The fault is that of one graph, from which the nodes that give these results were cut out. */
+  part: z.object({ side: z.enum(SIDES), without: z.array(z.string()).readonly() }).optional(),
+  /** The options that it ran with, if fewer than were drawn. */
+  options: optionsSchema.optional(),
   fault: runSchema
     .extend({
       verdict: z.enum(VERDICTS),
       message: z.string(),
       frames: z.array(z.string()).readonly().optional(),
+      place: placeSchema.optional(),
       dataSet: z.int().min(0).optional(),
       output: z.string().optional(),
       witness: witnessSchema.optional(),

@@ -3,6 +3,7 @@ import { definitionOf } from "../executor/backends/table.js";
 import { type Greeting } from "../executor/host/greeting.js";
 import { installedNames } from "../executor/install/store.js";
 import { choicesOf } from "../executor/options.js";
+import { passesOfPhases } from "../executor/pass-lists.js";
 import { InputError } from "../tensor/input-error.js";
 import type { Verb } from "./options.js";
 import { note, oneLine, print, printJson } from "./output.js";
@@ -49,7 +50,8 @@ async function rowOf(backend: string, python?: string): Promise<Row> {
 function optionLines({ options = {}, arithmetic }: Row): string[] {
   const lines = Object.entries(options).map(([key, spec]) => {
     const others = choicesOf(spec)?.filter((value) => value !== spec.default) ?? [];
-    const remarks = [others.length > 0 && `or ${others.join(", ")}`, spec.drawn > 0 && "drawn"].filter(Boolean);
+    const listed = spec.phases && `a list of ${passesOfPhases(spec.phases).join(", ")}`;
+    const remarks = [listed, others.length > 0 && `or ${others.join(", ")}`, spec.drawn > 0 && "drawn"].filter(Boolean);
     return `${key}=${spec.default}${remarks.length > 0 ? ` (${remarks.join("; ")})` : ""}${spec.help && `: ${spec.help}`}`;
   });
   return [...lines, ...(arithmetic ? [`arithmetic: ${JSON.stringify(arithmetic)}`] : [])].map(

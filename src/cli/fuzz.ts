@@ -92,6 +92,8 @@ function summarize(ledger: Ledger, json?: boolean): number {
       generator: plan.generator,
       backend: settings.request.backend,
       cases,
+      ran: tally.ran,
+      cutOut: tally.cutOut,
       models,
       seconds,
       tight: tightOf(tally),
@@ -107,7 +109,7 @@ function summarize(ledger: Ledger, json?: boolean): number {
     });
   } else {
     print(
-      `Seed ${plan.seed} (generator ${plan.generator}) on ${settings.request.backend}: ${counted(cases, "case")} in ${duration(seconds)}, ${percent(tightOf(tally))} tight`,
+      `Seed ${plan.seed} (generator ${plan.generator}) on ${settings.request.backend}: ${counted(cases, "case")} in ${duration(seconds)}, ${tally.ran} ran, ${percent(tightOf(tally))} tight`,
     );
     print(`Verdicts: ${verdictsText(verdicts)}\nCoverage: ${coverageText(coverage)}`);
     print(

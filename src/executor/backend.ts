@@ -8,6 +8,7 @@ import { definitionOf } from "./backends/table.js";
 import type { Greeting } from "./host/greeting.js";
 import { Host } from "./host/host.js";
 import { checkedOptions, profileOf } from "./options.js";
+import { listedPasses, passesOfPhases } from "./pass-lists.js";
 
 const DEFAULT_MEGABYTES = 4096;
 /** The default deadline grows by its own length for each this many bytes of a model, or of its inputs. */
@@ -47,6 +48,7 @@ export class Backend implements Runner {
   readonly timeoutSeconds: number;
   readonly shrinkCalls: number;
   readonly #defaults: BackendOptions;
+  readonly #passProfiles: ReadonlyMap<string, Profile>;
   readonly #racing: readonly string[];
 
   private constructor(
@@ -63,6 +65,9 @@ export class Backend implements Runner {
     this.dtypes = [...new Set([...COMMON_DTYPES, ...greeting.dtypes])];
     this.set = checkedOptions(request.set ?? {}, greeting);
     this.profile = profileOf(request.set ?? {}, greeting.arithmetic);
+    this.#passProfiles = new Map(
+      Object.entries(greeting.passArithmetic).map(([pass, own]) => [pass, { ...this.profile, ...own }]),
+    );
     this.pinned = definition.pinned(request.backend, greeting);
     this.timeoutSeconds = request.timeoutSeconds ?? greeting.timeoutSeconds ?? definition.timeoutSeconds;
     this.shrinkCalls = greeting.shrinkCalls ?? definition.shrinkCalls;
@@ -87,6 +92,18 @@ export class Backend implements Runner {
   optionsOf(config: string, over = this.set): BackendOptions {
     const own = this.greeting.configOptions[config];
     return { ...this.#defaults, ...own, ...over, ...(config === this.greeting.configs[0] && own) };
+  }
+
+  profileUnder(options = this.set): Profile | undefined {
+    const pass = listedPasses(options, this.greeting).find((listed) => this.#passProfiles.has(listed));
+    return pass === undefined ? this.profile : this.#passProfiles.get(pass);
+  }
+
+  /** The switches, without the passes that would run only if these options listed them. */
+  switchesUnder(config: string, over = this.set): string[] {
+    const optional = Object.values(this.greeting.options).flatMap(({ phases }) => passesOfPhases(phases));
+    const listed = listedPasses(this.optionsOf(config, over), this.greeting);
+    return this.switches.filter((pass) => !optional.includes(pass) || listed.includes(pass));
   }
 
   /** Whether threads may change the order of a sum from run to run. */

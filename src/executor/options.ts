@@ -5,7 +5,8 @@ import type { BackendOptions, OptionValue } from "../oracles/runner.js";
 import { InputError } from "../tensor/input-error.js";
 import { Rng } from "../tensor/rng.js";
 import { suggestion } from "../tensor/suggestion.js";
-import type { Greeting, OptionSpec } from "./host/greeting.js";
+import { type Greeting, type OptionSpec, phasesSchema } from "./host/greeting.js";
+import { drawnList, passesIn, passesOfPhases, type Phases } from "./pass-lists.js";
 
 /** `--set` keys with this prefix change the profile of the backend's arithmetic, and never reach the backend. */
 const ARITHMETIC = "arithmetic.";
@@ -29,7 +30,18 @@ const BOOLEANS: Readonly<Record<string, string>> = {
   no: "false",
 };
 
+function checkedList(key: string, given: OptionValue, phases: Phases): string {
+  const [passes, known] = [passesIn(given), passesOfPhases(phases)];
+  const unknown = passes.find((pass) => !known.includes(pass));
+  if (unknown !== undefined)
+    throw new InputError(
+      `--set ${key}: there is no pass "${unknown}".${suggestion(unknown, known) || ` It takes ${known.join(", ")}`}`,
+    );
+  return passes.join();
+}
+
 function typed(key: string, given: OptionValue, spec: OptionSpec): OptionValue {
+  if (spec.phases) return checkedList(key, given, spec.phases);
   const [text, choices] = [String(given).trim(), choicesOf(spec)];
   const lower = text.toLowerCase();
   const spelled = typeof spec.default === "boolean" && Object.hasOwn(BOOLEANS, lower) ? BOOLEANS[lower] : lower;
@@ -78,29 +90,38 @@ export function profileOf(set: BackendOptions, declared?: Profile): Profile | un
   return profile as Profile;
 }
 
-/** For each option that is drawn: how often, and the values besides its default. */
+/** For each option that is drawn: how often, and the values besides its default or the passes for its list. */
 export const drawsSchema = z.array(
-  z.object({ key: z.string(), chance: z.number(), values: z.array(z.union([z.string(), z.number(), z.boolean()])) }),
+  z.object({
+    key: z.string(),
+    chance: z.number(),
+    values: z.array(z.union([z.string(), z.number(), z.boolean()])),
+    phases: phasesSchema.optional(),
+  }),
 );
 
 export type Draws = z.infer<typeof drawsSchema>;
 
-/** What the user or a configuration has set isn't drawn. */
-export function drawsOf({ options, configOptions }: Greeting, set: BackendOptions): Draws {
-  const fixed = [set, ...Object.values(configOptions)].flatMap(Object.keys);
+/** What the user or an optimizing configuration has set isn't drawn. The least optimized one keeps its own values. */
+export function drawsOf({ options, configs, configOptions }: Greeting, set: BackendOptions): Draws {
+  const optimizing = Object.entries(configOptions).flatMap(([name, own]) => (name === configs[0] ? [] : [own]));
+  const fixed = [set, ...optimizing].flatMap(Object.keys);
   return Object.entries(options)
     .map(([key, spec]) => ({
       key,
       chance: spec.drawn,
       values: choicesOf(spec)?.filter((value) => value !== spec.default) ?? [],
+      ...(spec.phases && { phases: spec.phases }),
     }))
-    .filter(({ key, chance, values }) => chance > 0 && values.length > 0 && !fixed.includes(key));
+    .filter(({ key, chance, values, phases }) => chance > 0 && (values.length > 0 || phases) && !fixed.includes(key));
 }
 
 export function drawnOptions(draws: Draws, seed: string, index: number): BackendOptions {
   if (draws.length === 0) return {};
   const rng = new Rng(`${seed}:${index}:options`);
   return Object.fromEntries(
-    draws.filter(({ chance }) => rng.chance(chance)).map(({ key, values }) => [key, rng.pick(values)]),
+    draws
+      .filter(({ chance }) => rng.chance(chance))
+      .map(({ key, values, phases }) => [key, phases ? drawnList(phases, rng) : rng.pick(values)]),
   );
 }

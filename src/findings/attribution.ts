@@ -1,9 +1,11 @@
 // The stage of triage that says whose fault a failure is, and names its cause.
 import { optionsText } from "../executor/options.js";
+import { isPassList } from "../executor/pass-lists.js";
 import { nodeLabel } from "../graph/text.js";
 import { type Location, localize } from "../oracles/blame.js";
 import { causeOf, historyOf } from "./cause.js";
 import type { Facts } from "./diagnosis.js";
+import { stageOf } from "./evidence.js";
 import type { Threshold } from "./finding.js";
 import { formerGistOf, formerIdOf } from "./former-id.js";
 import { hashedId, idOf } from "./id.js";
@@ -20,6 +22,7 @@ function blameText(
   location?: Location,
 ): string {
   const { fault, options } = investigation.suspect;
+  const inPass = fault.place?.pass !== undefined && `The failure comes in ${fault.place.pass}.`;
   const cause = !investigation.optimizedOnly
     ? `It fails with optimizations off (${fault.config}), so the kernel or the importer is wrong.`
     : passes.length > 0
@@ -40,6 +43,7 @@ function blameText(
   return [
     byDesign,
     cause,
+    inPass,
     ...thresholds.map(thresholdText),
     needs,
     history && `It needs ${history} of the same compiled model.`,
@@ -78,6 +82,7 @@ export async function attributed(reduction: Reduction, bucket?: string): Promise
   const thresholds = shrunk && !unsteady ? await thresholdsOf(investigation) : [];
   const blame: Facts["blame"] = {
     kind: !optimizedOnly ? "kernel" : passes.length > 0 ? "pass" : "configuration",
+    stage: stageOf(investigation, passes, fault.place),
     config: fault.config,
     passes,
     options: Object.keys(options).length > 0 ? options : undefined,
@@ -100,7 +105,10 @@ export async function attributed(reduction: Reduction, bucket?: string): Promise
     location.unseen.length === 0 &&
     (!optimizedOnly || backend.switches.length > 0);
   // An option that only makes the backend exact clears the view, and is no part of the cause.
-  const needed = Object.entries(options).filter(([key, value]) => exactOptions(backend)[key] !== value);
+  // Nor are the listed passes that only prepare the guilty one's way.
+  const needed = Object.entries(options).filter(
+    ([key, value]) => exactOptions(backend)[key] !== value && !(passes.length > 0 && isPassList(key, greeting)),
+  );
   const evidence = {
     subject,
     symptom,

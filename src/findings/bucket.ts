@@ -8,6 +8,8 @@ import { caseOf, recipeOf } from "../oracles/recipe.js";
 import type { BackendOptions } from "../oracles/runner.js";
 import { hasLongSide, shortened } from "../oracles/shrink/long-sides.js";
 import { specimenOf } from "../oracles/shrink/shrink.js";
+import { stopFor } from "../oracles/stages.js";
+import { symptomOf } from "../oracles/symptom.js";
 import type { Fault, Judgement } from "../oracles/verdict.js";
 import { isLong } from "../tensor/shape.js";
 import { causeOf } from "./cause.js";
@@ -51,14 +53,17 @@ async function placeOf(
   const [{ subject, fault, options }, { greeting }] = [suspect, backend];
   const fails = async (disable: readonly string[]): Promise<boolean> =>
     (await investigation.shown(subject, { disable })) !== undefined;
-  const passes = fault.config === backend.configs[0] ? [] : await curingSwitches(backend.switches, fails);
+  const passes =
+    fault.config === backend.configs[0]
+      ? []
+      : await curingSwitches(backend.switchesUnder(fault.config, options), fails);
   const location = passes.some((pass) => greeting.narrowSwitches.includes(pass))
     ? undefined
     : await localize(subject, fault, backend, { options });
   if (!location) return passes;
   if (location.hiddenByExposure) return backend.switches.length === 0 ? [`before ${location.node.op}`] : passes;
   if (needsSize) {
-    const { envelopes } = analyze(subject.model, subject.inputs, { profile: backend.profile });
+    const { envelopes } = analyze(subject.model, subject.inputs, { profile: backend.profileUnder(options) });
     return [...passes, location.node.op, ...longSideNames(location.node, (name) => envelopes.get(name)?.shape)];
   }
   const { ops = [], traits = [] } = causeOf(
@@ -68,6 +73,9 @@ async function placeOf(
   return [...passes, ...ops, ...traits];
 }
 
+/** An error at a known place of the compilation. Its message and stack are all its cause, so shrinking tells no more. */
+export const isPlain = ({ verdict, place }: Fault): boolean => verdict === "error" && stopFor(place) !== undefined;
+
 /** A first guess at a failure's cause, for a compilation or a few. Only a few cases of each bucket are shrunk. */
 export async function bucketOf(
   subject: Case,
@@ -76,6 +84,10 @@ export async function bucketOf(
   options: BackendOptions = backend.set,
 ): Promise<string> {
   if (!fault) return `${verdict} ${explain(subject, difference!)?.magnifier.op}`;
+  if (isPlain(fault)) {
+    const { gist, frames = [], place } = symptomOf(fault, backend);
+    return [verdict, place!.stage, gist, ...frames, place!.pass ?? ""].join(" ").trim().slice(0, 2000);
+  }
   const whole = await withoutHistory(
     { subject: failingGraph(subject, fault), fault, options, byTolerance: false },
     backend,
@@ -88,6 +100,7 @@ export async function bucketOf(
   const investigation = new Investigation(backend, suspect);
   const { gist, frames = [] } = investigation.symptom;
   const words = [verdict, fault.config, gist, ...frames];
+  if (fault.place?.pass) words.push(`in ${fault.place.pass}`);
   if (suspect.subject.earlier?.length) words.push("after other runs");
   if (!short) words.push("large");
   if (fault.output !== undefined) words.push(...(await placeOf(suspect, investigation, backend, !short)));

@@ -2,6 +2,7 @@ import type { Support } from "../generators/space.js";
 import type { Case } from "../graph/graph.js";
 import type { Recipe } from "../oracles/recipe.js";
 import { type BackendOptions } from "../oracles/runner.js";
+import type { Evidence } from "../oracles/stages.js";
 import type { Fault, Judgement, RunName } from "../oracles/verdict.js";
 import type { Finding } from "./finding.js";
 
@@ -51,12 +52,16 @@ export type Facts = Pick<
   | "values"
   | "flaky"
   | "blame"
+  | "stack"
+  | "ir"
 >;
 
 export interface Diagnosis {
   readonly facts: Facts;
   readonly subject: Case;
   readonly original: Case;
+  /** The backend's own account of it. */
+  readonly evidence?: Evidence;
   /** The failure only followed from this fault, which its own case has too. */
   readonly isEarlierFault?: boolean;
   /** For `precision`: the two runs that differ. */

@@ -6,6 +6,7 @@ import { analyze } from "../oracles/envelopes.js";
 import { caseOf, type Recipe } from "../oracles/recipe.js";
 import { candidatesOf, specimenOf } from "../oracles/shrink/shrink.js";
 import { dropLastNodes } from "../oracles/shrink/structure.js";
+import { stopFor } from "../oracles/stages.js";
 import { judgeIfValid, sameSymptom, shows, symptomOf, withLeastOptimized } from "../oracles/symptom.js";
 import { isFinding } from "../oracles/verdict.js";
 import type { Suspect } from "./diagnosis.js";
@@ -15,7 +16,14 @@ const MOST_NODES = 6;
 /** Another fault than the suspect's, that the first nodes of a small graph have by themselves. */
 export async function earlierFaultIn(small: Recipe, suspect: Suspect, backend: Backend): Promise<Suspect | undefined> {
   const specimen = small.graph.nodes.length <= MOST_NODES ? specimenOf(small) : undefined;
-  const settings = { configs: withLeastOptimized(backend, suspect.fault.config), options: suspect.options, runs: 4 };
+  const { config, place } = suspect.fault;
+  // What a compilation fails of can't be a wrong value, which takes a run to see.
+  const settings = {
+    configs: withLeastOptimized(backend, config),
+    options: suspect.options,
+    runs: 4,
+    until: stopFor(place),
+  };
   for (const prefix of specimen ? candidatesOf(specimen, dropLastNodes) : []) {
     const [fault] = (await judgeIfValid(caseOf(prefix), backend, settings))?.faults ?? [];
     if (!fault || !isFinding(fault.verdict)) continue;

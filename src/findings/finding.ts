@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { optionsSchema } from "../executor/host/greeting.js";
 import { blaming, readText } from "../onnx/files.js";
+import { STAGES } from "../oracles/stages.js";
 import { VERDICTS } from "../oracles/verdict.js";
 import { DTYPES } from "../tensor/dtype.js";
 import { InputError } from "../tensor/input-error.js";
@@ -68,6 +69,7 @@ export const findingSchema = z.object({
   flaky: z.object({ failures: z.int(), attempts: z.int(), rate: z.number() }).optional(),
   blame: z.object({
     kind: z.enum(["kernel", "pass", "configuration", "rounding"]),
+    stage: z.enum(STAGES).optional(),
     config: z.string(),
     passes: z.array(z.string()).readonly(),
     options: optionsSchema.optional(),
@@ -79,6 +81,8 @@ export const findingSchema = z.object({
     kernel: z.string().optional(),
     text: z.string(),
   }),
+  stack: z.string().optional(),
+  ir: z.object({ pass: z.string().optional(), before: z.string(), after: z.string().optional() }).optional(),
   seed: z.string().nullable(),
   index: z.int().nullable(),
   generator: z.int(),

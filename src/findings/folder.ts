@@ -9,7 +9,7 @@ import type { Files } from "../onnx/files.js";
 import { type Finding, FINDING_FORMAT } from "./finding.js";
 import { issueText } from "./markdown.js";
 import { isOrdinary } from "./ordinary.js";
-import { reproScript } from "./repro.js";
+import { nativeRepro, reproScript } from "./repro.js";
 import type { Diagnosis } from "./diagnosis.js";
 
 export const VERSION = (JSON.parse(readFileSync(inPackage("package.json"), "utf8")) as { version: string }).version;
@@ -51,13 +51,18 @@ export function draftOf(
       requirements: greeting.repro.requirements,
     },
   };
-  const script = reproScript(diagnosis, backend);
+  const [script, native] = [reproScript(diagnosis, backend), nativeRepro(diagnosis, backend)];
   const texts = [
     ["repro.py", script],
-    ["report.md", issueText(finding, diagnosis.subject, script)],
+    ["report.md", issueText(finding, diagnosis.subject, script, native)],
   ] as const;
   return {
     finding,
-    files: new Map([...caseFiles(diagnosis.subject), ...caseFiles(diagnosis.original, "original/"), ...texts]),
+    files: new Map([
+      ...native.files,
+      ...caseFiles(diagnosis.subject),
+      ...caseFiles(diagnosis.original, "original/"),
+      ...texts,
+    ]),
   };
 }

@@ -1,11 +1,8 @@
 import type { Backend } from "../executor/backend.js";
 import type { Case, Node } from "../graph/graph.js";
 import { curingSwitches } from "../oracles/blame.js";
-import { caseOf, recipeOf } from "../oracles/recipe.js";
+import { firstFailingNode } from "../oracles/cut-out.js";
 import { type Job, jobOf } from "../oracles/runner.js";
-import { settled } from "../oracles/shrink/reducer.js";
-import { specimenOf } from "../oracles/shrink/shrink.js";
-import { prefixOf } from "../oracles/shrink/structure.js";
 import { judgeIfValid, shows, type Symptom, symptomOf } from "../oracles/symptom.js";
 import type { Fault } from "../oracles/verdict.js";
 import type { Suspect } from "./diagnosis.js";
@@ -80,22 +77,19 @@ export class Investigation {
       const configs = [this.symptom.config];
       return isShrunk && Boolean((await judgeIfValid(subject, this.backend, { ...variation, configs }))?.faults.length);
     };
-    const passes = this.optimizedOnly ? await curingSwitches(this.backend.switches, fails) : [];
+    if (!this.optimizedOnly) return [];
+    const { config, place } = this.symptom;
+    const switches = this.backend.switchesUnder(config, this.suspect.options);
+    // A pass that fails is guilty, whichever others prepared its way.
+    if (place?.pass !== undefined && switches.includes(place.pass)) return [place.pass];
+    const passes = await curingSwitches(switches, fails);
     return isShrunk && passes.length === 0 ? this.passesOf(subject) : passes;
   }
 
   /** A dead process says little of why. The node without which, and all after it, the backend lives tells more. */
   async fatalNode(subject: Case): Promise<Node | undefined> {
-    const specimen = this.isDeadly ? specimenOf(recipeOf(subject)) : undefined;
-    if (!specimen) return undefined;
-    let [least, most] = [1, specimen.graph.nodes.length];
-    while (least < most) {
-      const middle = (least + most) >> 1;
-      const prefix = settled(prefixOf(specimen, middle), []);
-      if (prefix && (await this.shown(caseOf(prefix), { timeoutSeconds: this.brief }))) most = middle;
-      else least = middle + 1;
-    }
-    return specimen.graph.nodes[most - 1];
+    if (!this.isDeadly) return undefined;
+    return firstFailingNode(subject, (prefix) => this.shown(prefix, { timeoutSeconds: this.brief }));
   }
 
   /** The fused kernels that the optimizer makes of it. */

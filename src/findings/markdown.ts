@@ -4,6 +4,7 @@ import { graphText, nameText, valuesText } from "../graph/text.js";
 import { analyze } from "../oracles/envelopes.js";
 import { typeText } from "../tensor/tensor.js";
 import type { Finding } from "./finding.js";
+import type { Native } from "./repro.js";
 
 /** A fence that nothing inside can close, so that text from a model or a backend stays text. */
 function fenced(text: string, language = "text"): string {
@@ -45,8 +46,24 @@ const earlierText = ({ earlier = [] }: Case): string =>
     )
     .join("\n\n");
 
+function irSections({ ir }: Finding): string[] {
+  if (!ir) return [];
+  const pass = ir.pass === undefined ? "" : ` ${plain(ir.pass)}`;
+  return [`## Before${pass}`, fenced(ir.before), ...(ir.after ? [`## After${pass}`, fenced(ir.after)] : [])];
+}
+
+/** The backend's own files, which need no ONNX. */
+function nativeSections({ files, command }: Native): string[] {
+  const shown = [...files].flatMap(([name, text]) => [
+    `\`${name}\`:`,
+    fenced(text, name.endsWith(".py") ? "python" : "text"),
+  ]);
+  if (command) shown.push(fenced(command, "sh"));
+  return shown.length > 0 ? ["## To reproduce without ONNX", ...shown] : [];
+}
+
 /** report.md, ready to paste into an upstream issue. */
-export function issueText(finding: Finding, subject: Case, script: string): string {
+export function issueText(finding: Finding, subject: Case, script: string, native: Native): string {
   const { environment, flaky } = finding;
   const sections = [
     `# ${finding.verdict} for ${finding.ops.slice(0, 6).map(plain).join(", ")} in ${plain(`${environment.backend} ${environment.version}`)}`,
@@ -61,7 +78,11 @@ export function issueText(finding: Finding, subject: Case, script: string): stri
     ...(subject.equivalent ? ["## Equivalent model", graphBlock(subject, "equivalent")] : []),
     ...valuesTable(finding),
     "## Blame",
+    ...(finding.blame.stage ? [`Stage: ${finding.blame.stage}.`] : []),
     fenced(finding.blame.text.replaceAll(". ", ".\n")),
+    ...(finding.stack ? ["## Stack, innermost first", fenced(finding.stack)] : []),
+    ...irSections(finding),
+    ...nativeSections(native),
     "## To reproduce",
     fenced(script, "python"),
     "## Environment",

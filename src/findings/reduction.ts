@@ -1,6 +1,9 @@
 // The stage of triage that makes a failure small: its graph, and the options that it needs.
 import type { Backend } from "../executor/backend.js";
+import { listedPasses, withPassesKept } from "../executor/pass-lists.js";
 import { caseOf, type Recipe, recipeOf } from "../oracles/recipe.js";
+import type { BackendOptions } from "../oracles/runner.js";
+import { chunksOf } from "../oracles/shrink/reducer.js";
 import { shrink } from "../oracles/shrink/shrink.js";
 import { tidyNames } from "../oracles/shrink/structure.js";
 import type { Suspect, TriageOptions } from "./diagnosis.js";
@@ -50,6 +53,22 @@ async function smallest(
   });
 }
 
+/** Without each listed pass in whose absence it still fails. */
+async function withFewestPasses(investigation: Investigation, { subject, options }: Suspect): Promise<BackendOptions> {
+  const { backend, symptom, brief: timeoutSeconds } = investigation;
+  const listed = listedPasses(options, backend.greeting);
+  const without = (gone: readonly string[]): BackendOptions =>
+    withPassesKept(options, backend.greeting, (pass) => !gone.includes(pass));
+  const spare = listed.length > 1 ? listed.filter((pass) => pass !== symptom.place?.pass) : [];
+  let gone: string[] = [];
+  for (const chunk of chunksOf(spare)) {
+    const more = [...new Set([...gone, ...chunk])];
+    const isWorthTrying = more.length > gone.length && more.length < listed.length;
+    if (isWorthTrying && (await investigation.shown(subject, { options: without(more), timeoutSeconds }))) gone = more;
+  }
+  return without(gone);
+}
+
 /** Without each option in whose absence it fails in just the same way. */
 async function withFewestOptions(investigation: Investigation, suspect: Suspect): Promise<Investigation> {
   let { options } = suspect;
@@ -60,6 +79,7 @@ async function withFewestOptions(investigation: Investigation, suspect: Suspect)
     const isExact = exactOptions(investigation.backend)[key] === options[key] && investigation.attempts === 1;
     if (fault && (!isExact || fault.witness?.actual === suspect.fault.witness?.actual)) options = fewer;
   }
+  options = await withFewestPasses(investigation, { ...suspect, options });
   return Object.assign(new Investigation(investigation.backend, { ...suspect, options }), {
     attempts: investigation.attempts,
   });

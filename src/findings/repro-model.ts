@@ -173,8 +173,13 @@ ${earlier.length > 0 ? `earlier = ${list(earlier.map((_, at) => `data_set(${at})
 `;
   }
   const models = sides.map((side) => model(side, subject[side]!)).join("");
+  return `${models.includes("with_attribute(helper") ? `${WITH_ATTRIBUTE}\n` : ""}${models}${dataDefinitions(subject)}`;
+}
+
+/** Defines `inputs`, and `earlier` if there are such data sets. */
+export function dataDefinitions(subject: Case): string {
+  const [names, { earlier = [] }] = [inputPortsOf(subject).map(({ name }) => name), subject];
   const dict = (set: Tensors): string =>
     `{${names.map((name) => `\n    ${pythonString(name)}: ${array(set.get(name)!)},`).join("")}${names.length > 0 ? "\n" : ""}}`;
-  const before = earlier.length > 0 ? `earlier = ${list(earlier.map(dict))}\n` : "";
-  return `${models.includes("with_attribute(helper") ? `${WITH_ATTRIBUTE}\n` : ""}${models}${before}inputs = ${dict(subject.inputs)}\n`;
+  return `${earlier.length > 0 ? `earlier = ${list(earlier.map(dict))}\n` : ""}inputs = ${dict(subject.inputs)}\n`;
 }

@@ -11,7 +11,7 @@ import { isFloat } from "../tensor/dtype.js";
 import { stridesOf } from "../tensor/shape.js";
 import { MEMORY_FILLS } from "./confirmation.js";
 import type { Diagnosis } from "./diagnosis.js";
-import { definitions, list, number, numpyName } from "./repro-model.js";
+import { dataDefinitions, definitions, list, number, numpyName } from "./repro-model.js";
 
 function valueCheck(
   { subject, facts: { witness, values, judgedBy } }: Diagnosis,
@@ -87,9 +87,9 @@ if any(array.tobytes() != before for array, before in watched):
     sys.exit("error: a run changed its inputs, or an earlier run's outputs")
 `;
 
-function check(diagnosis: Diagnosis, backend: Backend): string {
+/** `call` builds the model. */
+function check(diagnosis: Diagnosis, backend: Backend, call: string): string {
   const { subject, facts, between } = diagnosis;
-  const call = buildCall({ side: "model", config: facts.config }, diagnosis, backend);
   const built = subject.earlier?.length ? `after_earlier_runs(${call})` : call;
   if (facts.message.startsWith(BROKEN_PROMISE)) return promiseCheck(call, subject);
   switch (facts.verdict) {
@@ -154,27 +154,61 @@ ctypes.CDLL(None).mallopt(-6, ${MEMORY_FILLS.confirming})
 os.environ["MALLOC_PERTURB_"] = "${MEMORY_FILLS.confirming}"
 `;
 
-export function reproScript(diagnosis: Diagnosis, backend: Backend): string {
+interface Script {
+  readonly source: string;
+  /** Defines the case. */
+  readonly data: string;
+  readonly call: string;
+  readonly needsOnnx: boolean;
+}
+
+function scriptOf(diagnosis: Diagnosis, backend: Backend, { source, data, call, needsOnnx }: Script): string {
   const { facts } = diagnosis;
-  const { repro, options: specs } = backend.greeting;
-  const options = backend.optionsOf(facts.config, facts.blame.options ?? {});
-  const extras = Object.entries(repro.extras).filter(([key]) => options[key] !== specs[key]?.default);
-  const source = [repro.source, ...extras.map(([, text]) => text)].join("\n\n");
-  const checks = check(diagnosis, backend);
-  const body = `${definitions(diagnosis.subject)}\n${facts.blame.readsUninitialized ? FILL_MEMORY : ""}${checks.includes("after_earlier_runs(") ? AFTER_EARLIER_RUNS : ""}${checks}print("ok")\n`;
+  const checks = check(diagnosis, backend, call);
+  const body = `${data}\n${facts.blame.readsUninitialized ? FILL_MEMORY : ""}${checks.includes("after_earlier_runs(") ? AFTER_EARLIER_RUNS : ""}${checks}print("ok")\n`;
   const modules = ["ctypes", "multiprocessing", "os", "pathlib"].filter((module) =>
     new RegExp(`\\b${module}\\.`).test(body),
   );
-  const imports = [...[...modules, "sys"].map((module) => `import ${module}`), "", "import numpy as np", "import onnx"];
+  const imports = [
+    ...[...modules, "sys"].map((module) => `import ${module}`),
+    "",
+    "import numpy as np",
+    ...(needsOnnx ? ["import onnx", "from onnx import TensorProto, helper, numpy_helper"] : []),
+  ];
   const own = source.split("\n").filter((line) => line === "" || !imports.includes(line));
-  const packages = ["numpy", "onnx", ...repro.requirements].join(" ").replace(/[^\w =.+-]/g, "");
+  const packages = ["numpy", ...(needsOnnx ? ["onnx"] : []), ...backend.greeting.repro.requirements];
   return `# ${facts.id}: exits 1 while the bug is there, and 0 once it is fixed.
-# pip install ${packages}
+# pip install ${packages.join(" ").replace(/[^\w =.+-]/g, "")}
 ${/^def .* -> /m.test(source) ? "from __future__ import annotations\n\n" : ""}${imports.join("\n")}
-from onnx import TensorProto, helper, numpy_helper
 
 ${own.join("\n").trim()}
 
 
 ${body}`;
+}
+
+export function reproScript(diagnosis: Diagnosis, backend: Backend): string {
+  const { facts, subject, evidence } = diagnosis;
+  const { repro, options: specs } = backend.greeting;
+  const options = backend.optionsOf(facts.config, facts.blame.options ?? {});
+  const extras = Object.entries(repro.extras).filter(([key]) => options[key] !== specs[key]?.default);
+  return scriptOf(diagnosis, backend, {
+    source: evidence?.source ?? [repro.source, ...extras.map(([, text]) => text)].join("\n\n"),
+    data: definitions(subject),
+    call: evidence?.source ? "build(model)" : buildCall({ side: "model", config: facts.config }, diagnosis, backend),
+    needsOnnx: true,
+  });
+}
+
+/** A repro in the backend's own terms. */
+export interface Native {
+  readonly files: ReadonlyMap<string, string>;
+  readonly command?: string;
+}
+
+export function nativeRepro(diagnosis: Diagnosis, backend: Backend): Native {
+  const { files = {}, script: source, command } = diagnosis.evidence ?? {};
+  const data = dataDefinitions(diagnosis.subject);
+  const script = source && scriptOf(diagnosis, backend, { source, data, call: "build()", needsOnnx: false });
+  return { files: new Map(Object.entries({ ...files, ...(script && { "native.py": script }) })), command };
 }

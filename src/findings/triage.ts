@@ -13,6 +13,7 @@ import { attributed } from "./attribution.js";
 import { failingGraph, withoutHistory } from "./bucket.js";
 import { confirmation, MEMORY_FILLS } from "./confirmation.js";
 import type { Diagnosis, Facts, Failure, Suspect, TriageOptions } from "./diagnosis.js";
+import { gathered } from "./evidence.js";
 import type { Finding } from "./finding.js";
 import { diagnosePrecision } from "./precision.js";
 import { reduced, type Reducing, type Reduction } from "./reduction.js";
@@ -28,7 +29,7 @@ async function valuesOf(
   const [outcome] = await backend.run([{ ...jobOf(subject), config, options, runs: 1 }]);
   const [actual, envelope] = [
     outcome.kind === "ran" && outcome.outputs.get(witness.output),
-    analyze(subject.model, subject.inputs, { profile: backend.profile }).envelopes.get(witness.output),
+    analyze(subject.model, subject.inputs, { profile: backend.profileUnder(options) }).envelopes.get(witness.output),
   ];
   if (!actual || !envelope || !sameType(actual, envelope)) return undefined;
   return range(witness.size).map((at) => ({
@@ -72,15 +73,27 @@ async function rootOf(
   }
 }
 
-async function concluded(reduction: Reduction, failure: Failure, { isReported }: TriageOptions): Promise<Facts> {
+async function concluded(
+  reduction: Reduction,
+  failure: Failure,
+  { isReported }: TriageOptions,
+): Promise<Pick<Diagnosis, "facts" | "evidence">> {
   const { backend, suspect } = reduction.investigation;
   const { subject, fault } = suspect;
-  const { id, cause, formerId, blame } = await attributed(reduction, failure.bucket);
+  const { id, cause, formerId, blame: guess } = await attributed(reduction, failure.bucket);
   // A process costs as much as a whole shrink, and a cause that has been reported needs no second confirmation.
-  const { flaky = reduction.unsteady, readsUninitialized } = isReported?.(id)
+  const isOld = isReported?.(id);
+  const { flaky = reduction.unsteady, readsUninitialized } = isOld
     ? {}
     : await confirmation({ ...backend.request, memoryFill: undefined }, suspect);
-  return {
+  const {
+    stage = guess.stage,
+    stack,
+    ir,
+    evidence,
+  } = isOld ? {} : await gathered(reduction.investigation, guess.passes);
+  const blame = { ...guess, stage };
+  const facts: Facts = {
     id,
     cause,
     formerId: formerId === id ? undefined : formerId,
@@ -97,7 +110,10 @@ async function concluded(reduction: Reduction, failure: Failure, { isReported }:
     blame: readsUninitialized
       ? { ...blame, readsUninitialized, text: `${blame.text} The result comes from uninitialized memory.` }
       : blame,
+    stack,
+    ir,
   };
+  return { facts, evidence };
 }
 
 async function diagnoseFault(failure: Failure, backend: Backend, options: TriageOptions): Promise<Diagnosis> {
@@ -116,7 +132,7 @@ async function diagnoseFault(failure: Failure, backend: Backend, options: Triage
     if (!root) return undefined;
     const { isEarlierFault, investigation } = root;
     return {
-      facts: await concluded(root, failure, options),
+      ...(await concluded(root, failure, options)),
       subject: investigation.suspect.subject,
       original,
       isEarlierFault,

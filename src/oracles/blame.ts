@@ -4,7 +4,7 @@ import { sameBits, sameType } from "../tensor/tensor.js";
 import { witnessOf } from "./compare.js";
 import { analyze } from "./envelopes.js";
 import { exposing } from "./excerpt.js";
-import { type Job, jobOf, type Runner } from "./runner.js";
+import { type Job, jobOf, profileFor, type Runner } from "./runner.js";
 import type { Fault } from "./verdict.js";
 
 /**
@@ -51,7 +51,7 @@ export async function localize(
   const { model, inputs } = subject;
   const last = fault.output === undefined ? undefined : producerOf(model, fault.output);
   if (!last) return undefined;
-  const { envelopes } = analyze(model, inputs, { profile: runner.profile });
+  const { envelopes } = analyze(model, inputs, { profile: profileFor(runner, options) });
   const ports = model.nodes
     .flatMap((node) => node.outputs.filter((name) => envelopes.has(name)))
     .map((name) => innerPortOf(subject, name, envelopes.get(name)!))

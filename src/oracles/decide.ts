@@ -25,6 +25,8 @@ interface Run extends RunName {
   readonly outcome: Outcome;
 }
 
+const hasValues = (outcome: Outcome): boolean => outcome.kind === "ran" && !outcome.stopped;
+
 const nameOf = ({ side, config }: Run): RunName => ({ side, config });
 
 /** `cleared` holds an earlier run's outputs that lay inside the same envelopes. */
@@ -40,7 +42,11 @@ function faultOf(
     message,
     ...details,
   });
-  if (outcome.kind !== "ran") return fault(outcome.kind, outcome.message, outcome.frames && { frames: outcome.frames });
+  if (outcome.kind !== "ran") {
+    const { kind, message, frames, place, node } = outcome;
+    return fault(kind, message, { ...(frames && { frames }), ...(place && { place }), ...(node && { node }) });
+  }
+  if (outcome.stopped) return undefined;
   const results = outcome.rerun ? [outcome.outputs, outcome.rerun] : [outcome.outputs];
   for (const port of ports) {
     const envelope = bounded.envelopes.get(port.name);
@@ -97,7 +103,7 @@ function differenceOf(runs: readonly Run[], sides: readonly Bounded[]): Differen
 
 /** The runs agree, so one of them speaks for all. */
 function needlessNaNOf(runs: readonly Run[], inputs: Tensors): Difference | undefined {
-  const run = runs.find(({ outcome }) => outcome.kind === "ran");
+  const run = runs.find(({ outcome }) => hasValues(outcome));
   if (run?.outcome.kind !== "ran") return undefined;
   const { graph, envelopes } = run.bounded;
   for (const [name, actual] of run.outcome.outputs) {
@@ -135,7 +141,7 @@ function faultsOfSide(runs: readonly Run[], plainest: string, inputs: Tensors): 
     asWritten === "error" && (runs[0].bounded.gaps.length > 0 || hasInvalidBranch(runs[0].bounded.graph, inputs));
   for (const run of runs) {
     const fault = faultOf(run, ports, cleared);
-    if (!fault) cleared = run.outcome.kind === "ran" ? run.outcome.outputs : cleared;
+    if (!fault) cleared = run.outcome.kind === "ran" && !run.outcome.stopped ? run.outcome.outputs : cleared;
     else if (fault.verdict === "error" && isDoubted)
       doubt = `the backend rejects a model that equifuzz can't fully validate: ${fault.message}`;
     else if (fault.verdict === "error" && asWritten === "unsupported")
@@ -172,7 +178,8 @@ export function decide({ inputs, sides, steps, plainest }: Plan, outcomes: reado
   const [gravest] = (faults = gravestFirst(faults));
   const difference = differenceOf(runs, sides) ?? (gravest ? undefined : needlessNaNOf(runs, inputs));
   const tight = tightnessOf(sides);
-  const told = tight >= MOSTLY && outcomes.some(({ kind }) => kind === "ran");
+  const ran = outcomes.some(hasValues);
+  const told = tight >= MOSTLY && ran;
   const passes = steps[0].job.logPasses
     ? [...new Set(outcomes.flatMap((outcome) => (outcome.kind === "ran" && outcome.passes) || []))]
     : undefined;
@@ -181,6 +188,7 @@ export function decide({ inputs, sides, steps, plainest }: Plan, outcomes: reado
     judgedBy: gravest?.witness ? "envelope" : judgedBy,
     tight,
     models: outcomes.length,
+    ran,
     faults,
     difference,
     withoutEnvelope: withoutEnvelope.length > 0 ? withoutEnvelope : undefined,

@@ -89,7 +89,10 @@ export async function judge(
   const earlierPlans = (lastOnly ? [] : (subject.earlier ?? [])).map((inputs) =>
     inputs === subject.inputs
       ? whole
-      : planOf({ ...subject, inputs, earlier: undefined }, runner, { configs: configs.slice(0, 1) }),
+      : planOf({ ...subject, inputs, earlier: undefined }, runner, {
+          configs: configs.slice(0, 1),
+          options: options.options,
+        }),
   );
   const known = new Map<Step, Outcome>();
   async function trialWith(isWanted: (side: Side, config: string) => boolean): Promise<Trial> {

@@ -8,14 +8,14 @@ import { InputError } from "../tensor/input-error.js";
 import { sameType, type Tensors, typeText } from "../tensor/tensor.js";
 import { type Analysis, analyze, requireDeclared } from "./envelopes.js";
 import { randomNodesOf } from "./random.js";
-import { type Job, jobOf, type Runner } from "./runner.js";
+import { type Job, jobOf, profileFor, type Runner } from "./runner.js";
 import { type RunName, type Side, SIDES } from "./verdict.js";
 
 /** No result is legal for both graphs. Of a pair that we derived, that is our own fault. */
 export class NotEquivalent extends InputError {}
 
 export interface JudgeOptions extends Partial<
-  Pick<Job, "runs" | "options" | "disable" | "logPasses" | "timeoutSeconds">
+  Pick<Job, "runs" | "options" | "disable" | "logPasses" | "timeoutSeconds" | "until">
 > {
   readonly configs?: readonly string[];
   /** Hold the configurations against each other under the noise, also where there are envelopes. */
@@ -111,12 +111,12 @@ export function planOf(
   subject: Case,
   runner: Omit<Runner, "run">,
   { configs = runner.configs, runs = 2, ...options }: Omit<JudgeOptions, "byTolerance" | "lastOnly" | "first"> = {},
-  bound = (graph: Graph): Bounds => boundsOf(graph, subject.inputs, runner.profile),
+  bound = (graph: Graph): Bounds => boundsOf(graph, subject.inputs, profileFor(runner, options.options)),
 ): Plan {
   const sides = sidesOf(subject, bound);
   const plan = { inputs: subject.inputs, sides, plainest: runner.configs[0] };
   if (sides.some(({ gaps }) => gaps.some(({ kind }) => kind === "undefined"))) return { ...plan, steps: [] };
-  if (sides.length === 2) requireOverlap(subject, sides, runner.profile);
+  if (sides.length === 2) requireOverlap(subject, sides, profileFor(runner, options.options));
   const steps = sides.flatMap((bounded) => {
     const job = { ...options, ...jobOf({ ...subject, model: bounded.graph }), runs };
     return configs.map((config) => ({ bounded, job: { ...job, config } }));

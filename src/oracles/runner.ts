@@ -3,6 +3,7 @@ import { encodeModel } from "../onnx/encode.js";
 import type { Profile } from "../ops/profile.js";
 import { type DType } from "../tensor/dtype.js";
 import type { Tensors } from "../tensor/tensor.js";
+import type { Evidence, Place, Stage } from "./stages.js";
 
 export type OptionValue = string | number | boolean;
 /** Values for a backend's own options, by name. */
@@ -24,6 +25,17 @@ export interface Job {
   readonly runs: number;
   /** Only whether the backend takes the model matters, so a slow compiler may stop early and return no outputs. */
   readonly probe?: boolean;
+  /** Nothing after this place matters, so a backend that tells its stages stops there. */
+  readonly until?: Place;
+  /** Tell a failure of a run from one of the compilation, even if the backend tells no stages. */
+  readonly traced?: boolean;
+  /** Give evidence of this failure, in place of compiling. */
+  readonly blamed?: {
+    readonly verdict: string;
+    readonly stage: Stage;
+    readonly pass?: string;
+    readonly failsIn?: Place;
+  };
   /** A deadline other than the backend's own. */
   readonly timeoutSeconds?: number;
   /** Passes to switch off. */
@@ -51,12 +63,20 @@ export type RunResult =
       readonly kernels?: readonly string[];
       /** What `compareKernels` found, as a sentence that names the kernel. */
       readonly kernel?: string;
+      /** It came as far as `until`, and has no outputs. */
+      readonly stopped?: boolean;
+      readonly evidence?: Evidence;
     }
   | {
       readonly kind: FailureKind;
       readonly message: string;
       /** The top of the stack at the failure, where one can be had. */
       readonly frames?: readonly string[];
+      /** The whole of it, as the backend printed it. */
+      readonly stack?: string;
+      readonly place?: Place;
+      /** A result of the node that it fails on, if the backend says. */
+      readonly node?: string;
     };
 
 /** The result of a job's last data set. Those of the earlier ones come with it, if the backend got that far. */
@@ -83,14 +103,19 @@ export interface Runner {
   readonly noise?: readonly RegExp[];
   /** What the backend declares of its arithmetic. */
   readonly profile?: Profile;
+  /** The same, where these options may switch on a pass that changes it. */
+  profileUnder?(options?: BackendOptions): Profile | undefined;
   /** One outcome a job, in order. The jobs after a hang are left out. */
   run(jobs: readonly Job[]): Promise<Outcome[]>;
 }
 
+export const profileFor = (runner: Omit<Runner, "run">, options?: BackendOptions): Profile | undefined =>
+  runner.profileUnder?.(options) ?? runner.profile;
+
 /** The same backend, with these settings under those of every job. */
 export const withSettings = (runner: Runner, settings: Partial<Job>, configs = runner.configs): Runner => ({
   configs,
-  profile: runner.profile,
+  profile: profileFor(runner, settings.options),
   dtypes: runner.dtypes,
   run: (jobs) => runner.run(jobs.map((job) => ({ ...settings, ...job }))),
 });

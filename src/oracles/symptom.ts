@@ -3,6 +3,7 @@ import { familyHeadOf } from "../ops/kin.js";
 import { InputError } from "../tensor/input-error.js";
 import { judge, type JudgeOptions } from "./judge.js";
 import type { Runner } from "./runner.js";
+import { type Place, stopFor } from "./stages.js";
 import type { Fault, Judgement, Verdict } from "./verdict.js";
 
 /** What makes two failures the same failure. */
@@ -14,6 +15,7 @@ export interface Symptom {
   readonly gist: string;
   /** The top of the stack. */
   readonly frames?: readonly string[];
+  readonly place?: Place;
 }
 
 const TYPE_NAME =
@@ -42,15 +44,23 @@ export function gistOf(message: string, noise: readonly RegExp[] = [], length = 
     .slice(0, length);
 }
 
-export const symptomOf = ({ verdict, config, message, frames }: Fault, { noise }: Pick<Runner, "noise">): Symptom => ({
+export const symptomOf = (
+  { verdict, config, message, frames, place }: Fault,
+  { noise }: Pick<Runner, "noise">,
+): Symptom => ({
   verdict,
   config,
   gist: verdict === "error" || verdict === "crash" ? gistOf(message, noise) : "",
   frames: frames?.length ? frames : undefined,
+  place,
 });
 
 export const sameSymptom = (a: Symptom, b: Symptom): boolean =>
-  a.config === b.config && a.verdict === b.verdict && a.gist === b.gist && a.frames?.join() === b.frames?.join();
+  a.config === b.config &&
+  a.verdict === b.verdict &&
+  a.gist === b.gist &&
+  a.place?.pass === b.place?.pass &&
+  a.frames?.join() === b.frames?.join();
 
 /** The judgement of a derived case, unless deriving made it invalid. */
 export async function judgeIfValid(
@@ -80,6 +90,7 @@ export async function shows(
     options.byTolerance || symptom.verdict === "error" ? withLeastOptimized(runner, symptom.config) : [symptom.config];
   const judgement = await judgeIfValid(subject, runner, {
     runs: symptom.verdict === "nondeterministic" ? 12 : 2,
+    until: stopFor(symptom.place),
     ...options,
     configs,
   });

@@ -1,4 +1,5 @@
 import type { DType } from "../tensor/dtype.js";
+import type { Place } from "./stages.js";
 
 /** When several apply, the first wins. */
 export const VERDICTS = [
@@ -72,6 +73,10 @@ export interface Fault extends RunName {
   readonly witness?: Witness;
   /** The top of the backend's stack, for an error or a crash. */
   readonly frames?: readonly string[];
+  /** How far the backend had come, if it tells its stages. */
+  readonly place?: Place;
+  /** A result of the node that it fails on, if the backend says. */
+  readonly node?: string;
   /** Present when the fault is only suspected: the difference that was seen, and how far rounding moves the output. */
   readonly suspicion?: { readonly distance: number; readonly noise: number };
 }
@@ -94,6 +99,8 @@ export interface Judgement {
   readonly tight: number;
   /** Compilations. */
   readonly models: number;
+  /** Whether a compiled model gave values. */
+  readonly ran?: boolean;
   /** A fault a run that has one, the one that decides the verdict first. */
   readonly faults: readonly Fault[];
   /** Present when a plain comparison at rtol 1e-2, atol 1e-3 would raise an alarm, whatever the verdict. */

@@ -4,6 +4,7 @@
 //   host:   {greeting} or {failed: message} once, then one Reply a job, in order
 //   worker: {jobs: WireJob[]}
 import type { FailureKind, Job } from "../../oracles/runner.js";
+import type { Evidence, Place } from "../../oracles/stages.js";
 import type { DType } from "../../tensor/dtype.js";
 import type { Shape } from "../../tensor/shape.js";
 import { bytesOf, type Tensor, tensorFromBytes, type Tensors } from "../../tensor/tensor.js";
@@ -26,8 +27,16 @@ export type WireResult =
       readonly passes?: readonly string[];
       readonly kernels?: readonly string[];
       readonly kernel?: string;
+      readonly stopped?: boolean;
+      readonly evidence?: Evidence;
     }
-  | { readonly kind: FailureKind; readonly message: string; readonly stack?: string };
+  | {
+      readonly kind: FailureKind;
+      readonly message: string;
+      readonly stack?: string;
+      readonly place?: Place;
+      readonly node?: string;
+    };
 
 export type Reply = WireResult & { readonly earlier?: readonly WireResult[] };
 

@@ -1,6 +1,7 @@
 // What a host says of its backend in its first frame. docs/plug-ins.md describes each key.
 import { z } from "zod";
 import { profileSchema } from "../../ops/profile.js";
+import { placeSchema } from "../../oracles/stages.js";
 import { COMMON_DTYPES, type DType, DTYPES } from "../../tensor/dtype.js";
 import { InputError } from "../../tensor/input-error.js";
 
@@ -20,6 +21,8 @@ const pattern = z.string().transform((source, context) => {
   }
 });
 
+export const phasesSchema = z.array(z.record(z.string().regex(/^[^\s,]+$/), z.number().min(0).max(1)));
+
 const optionSchema = z.object({
   default: value,
   help: z.string().default(""),
@@ -27,6 +30,8 @@ const optionSchema = z.object({
   values: z.array(value).min(1).readonly().optional(),
   /** The share of a campaign's cases that get another value than the default. */
   drawn: z.number().min(0).max(1).default(0),
+  /** It is a list of these passes, each drawn by its chance. Those of one phase are drawn in any order. */
+  phases: phasesSchema.optional(),
   /** With another value than the default, threads may add in any order. */
   races: z.boolean().optional(),
 });
@@ -46,6 +51,10 @@ const greetingSchema = z.object({
   /** Switches whose passes are inexact by design, each with what it does. */
   lossyPasses: z.record(z.string(), z.string()).default({}),
   arithmetic: profileSchema.optional(),
+  /** By listed pass: what it changes in the arithmetic. */
+  passArithmetic: z.record(z.string(), profileSchema).default({}),
+  /** Its cheap stages end at `until`. A campaign goes further where a listed pass changed the graph, and for `share` of the rest. */
+  screening: z.object({ until: placeSchema, share: z.number().min(0).max(1) }).optional(),
 
   /** Its API promises that a run leaves its inputs alone, and the outputs of earlier runs. */
   keepsInputs: z.boolean().optional(),
@@ -70,6 +79,7 @@ const greetingSchema = z.object({
   aliases: z.record(z.string(), z.string()).default({}),
   noise: z.array(pattern).default([]),
   comparesKernels: z.boolean().default(false),
+  givesEvidence: z.boolean().default(false),
   listsKernels: z.boolean().default(false),
 
   timeoutSeconds: z.number().positive().optional(),

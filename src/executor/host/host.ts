@@ -1,4 +1,5 @@
 import type { Job, Outcome, RunResult } from "../../oracles/runner.js";
+import { evidenceSchema } from "../../oracles/stages.js";
 import { InputError, messageOf } from "../../tensor/input-error.js";
 import type { Launch } from "../backends/definition.js";
 import { type Frame, FrameWriter, readTensors, type Reply, type WireResult } from "./frames.js";
@@ -46,11 +47,19 @@ function requestOf(jobs: readonly TimedJob[]): Uint8Array {
 
 function resultOf(reply: WireResult, payload: Uint8Array): RunResult {
   if (reply.kind !== "ran") {
-    const { kind, message, stack } = reply;
-    return { kind, message, frames: stack && kind !== "unsupported" ? framesIn(stack) : undefined };
+    const { kind, message, stack, place, node } = reply;
+    return {
+      kind,
+      message,
+      stack,
+      place,
+      node: node ?? undefined,
+      frames: stack && kind !== "unsupported" ? framesIn(stack) : undefined,
+    };
   }
   return {
     ...reply,
+    evidence: reply.evidence && evidenceSchema.safeParse(reply.evidence).data,
     outputs: readTensors(payload, reply.outputs),
     rerun: reply.rerun && readTensors(payload, reply.rerun),
   };
@@ -157,9 +166,11 @@ export class Host {
   }
 
   #failure(host: HostProcess, seconds: number): Outcome {
+    const { place } = host.ending!;
     if (this.#verdict === "hang")
-      return { kind: "hang", message: `no answer within ${Number(seconds.toPrecision(3))} s` };
-    if (this.#verdict === "memory") return { kind: "crash", message: `used more than ${this.megabytes} MB of memory` };
+      return { kind: "hang", message: `no answer within ${Number(seconds.toPrecision(3))} s`, place };
+    if (this.#verdict === "memory")
+      return { kind: "crash", message: `used more than ${this.megabytes} MB of memory`, place };
     return { kind: "crash", ...host.ending! };
   }
 

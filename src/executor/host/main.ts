@@ -7,12 +7,16 @@ import { FrameReader, FrameWriter, readSpan, type Reply, type WireJob, type Wire
 import { type BackendModule, DECLARED } from "./module.js";
 import { nodeDriver } from "./node-driver.js";
 import { failureOf, Runs } from "./runs.js";
+import { Trace } from "./trace.js";
 
 function send(frame: Uint8Array): void {
   for (let sent = 0; sent < frame.length;) sent += writeSync(4, frame, sent);
 }
 
 async function perform(backend: BackendModule, job: WireJob, payload: Uint8Array, writer: FrameWriter): Promise<Reply> {
+  const [trace, log] = [new Trace(job.until), job.logPasses ? [] : undefined];
+  const placed = (result: WireResult): WireResult =>
+    result.kind === "ran" ? result : { ...result, place: trace.place };
   try {
     const [model, { config, options, disable, logPasses, listKernels }] = [
       new Uint8Array(readSpan(payload, job.model)),
@@ -22,19 +26,27 @@ async function perform(backend: BackendModule, job: WireJob, payload: Uint8Array
       await backend.probe(model, config, { options });
       return { kind: "ran", outputs: [] };
     }
-    const compiled = await backend.compile(model, config, { options, disable, logPasses, listKernels });
+    if (job.blamed)
+      return {
+        kind: "ran",
+        outputs: [],
+        evidence: await backend.evidence?.(model, config, { options, blamed: job.blamed }),
+      };
+    const compiled = await backend.compile(model, config, { options, disable, logPasses, listKernels, trace, log });
     try {
+      if (trace.place ?? job.traced) trace.enter("run");
       const [runs, results] = [new Runs(backend, compiled, payload), [] as WireResult[]];
-      for (const set of [...(job.earlier ?? []), job.inputs]) results.push(await runs.resultOf(set, job.runs, writer));
+      for (const set of [...(job.earlier ?? []), job.inputs])
+        results.push(placed(await runs.resultOf(set, job.runs, writer)));
       const [last, earlier] = [results.pop()!, job.earlier && results];
       return last.kind === "ran"
-        ? { ...last, earlier, passes: compiled.passes, kernels: compiled.kernels }
+        ? { ...last, earlier, passes: compiled.passes ?? log, kernels: compiled.kernels }
         : { ...last, earlier };
     } finally {
       await compiled.dispose?.();
     }
   } catch (error) {
-    return failureOf(error);
+    return trace.hasStopped ? { kind: "ran", outputs: [], stopped: true, passes: log } : placed(failureOf(error));
   }
 }
 
@@ -54,6 +66,7 @@ function greetingOf(backend: BackendModule, path: string): object {
     fingerprint: createHash("sha256").update(readFileSync(path)).digest("hex"),
     repro: { source: nodeDriver(path), takes: ["config", "options"] },
     ...Object.fromEntries(declared),
+    givesEvidence: backend.evidence !== undefined,
   };
 }
 

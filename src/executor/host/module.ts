@@ -1,6 +1,8 @@
-import type { BackendOptions } from "../../oracles/runner.js";
+import type { BackendOptions, Job } from "../../oracles/runner.js";
+import type { Evidence } from "../../oracles/stages.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import type { Declarations } from "./greeting.js";
+import type { Trace } from "./trace.js";
 
 export type NamedTensors = Record<string, Tensor>;
 
@@ -20,10 +22,16 @@ export interface CompileOptions {
   readonly disable?: readonly string[];
   readonly logPasses?: boolean;
   readonly listKernels?: boolean;
+  /** For telling its stages. */
+  readonly trace?: Pick<Trace, "enter" | "insist">;
+  /** With `logPasses`: takes the passes that change the model as they run, for a compilation that may stop early. */
+  readonly log?: string[];
 }
 
 /** The default export of a JavaScript backend. docs/plug-ins.md describes what it may declare. */
-export interface BackendModule extends Readonly<Partial<Omit<Declarations, "name" | "version" | "comparesKernels">>> {
+export interface BackendModule extends Readonly<
+  Partial<Omit<Declarations, "name" | "version" | "comparesKernels" | "givesEvidence">>
+> {
   readonly name?: string;
   readonly version?: string;
   /** Least optimized first. */
@@ -32,6 +40,12 @@ export interface BackendModule extends Readonly<Partial<Omit<Declarations, "name
   compile(model: Uint8Array, config: string, options: CompileOptions): CompiledModel | Promise<CompiledModel>;
   /** Declines what `compile` would, at less cost. */
   probe?(model: Uint8Array, config: string, options: CompileOptions): unknown;
+  /** What it adds to a finding, in its own terms. */
+  evidence?(
+    model: Uint8Array,
+    config: string,
+    options: Pick<CompileOptions, "options"> & Required<Pick<Job, "blamed">>,
+  ): Evidence | Promise<Evidence>;
 }
 
 /** The keys of a module that its greeting carries. */
@@ -48,6 +62,8 @@ export const DECLARED = [
     "lossy",
     "lossyPasses",
     "arithmetic",
+    "passArithmetic",
+    "screening",
   ] as const),
   ...(["opsets", "dtypes", "innerDtypes", "domains", "dynamicShapes", "refusesTraits"] as const),
   ...(["passes", "switches", "narrowSwitches", "aliases", "noise", "listsKernels"] as const),

@@ -4,10 +4,12 @@ import { closeSync, fstatSync, openSync, readFileSync, readSync, unlinkSync } fr
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Readable, Writable } from "node:stream";
+import type { Place } from "../../oracles/stages.js";
 import type { Launch } from "../backends/definition.js";
 import { type Frame, FrameReader } from "./frames.js";
 import { lastWordsIn } from "./last-words.js";
-import { framesIn } from "./stack.js";
+import { framesIn, isFrame } from "./stack.js";
+import { lastPlaceIn, withoutMarks } from "./trace.js";
 
 /** A shell of its own kills the host when our end of its input closes, however we died and however stuck the host is. */
 const WATCHDOG = 'read _; kill -9 "-$0"';
@@ -34,7 +36,12 @@ export class HostProcess {
   readonly #frames: Frame[] = [];
   #wake?: () => void;
   /** How it ended, once it has. */
-  ending?: { readonly message: string; readonly frames: readonly string[] };
+  ending?: {
+    readonly message: string;
+    readonly frames: readonly string[];
+    readonly stack: string;
+    readonly place?: Place;
+  };
   readonly ended: Promise<void>;
 
   constructor({ command, args, env }: Launch) {
@@ -58,9 +65,15 @@ export class HostProcess {
     this.ended = new Promise((resolve) => {
       const end = (how: string, choseToEnd = false): void => {
         if (this.ending) return;
-        const log = this.#logTail();
+        const marked = this.#logTail();
+        const log = withoutMarks(marked);
         const words = lastWordsIn(log, choseToEnd);
-        this.ending = { message: words ? `${how}: ${words}` : how, frames: framesIn(log) };
+        this.ending = {
+          message: words ? `${how}: ${words}` : how,
+          frames: framesIn(log),
+          stack: log.split("\n").filter(isFrame).join("\n"),
+          place: lastPlaceIn(marked),
+        };
         closeSync(this.#log);
         this.#wake?.();
         if (watchdog?.kill("SIGKILL")) watchdog.on("close", () => resolve());

@@ -1,0 +1,138 @@
+// A slow compiler's cases. Each graph goes through its cheap stages, and only some go on to be compiled and run.
+import type { Backend } from "../executor/backend.js";
+import { listedPasses, withPassesKept } from "../executor/pass-lists.js";
+import type { Case } from "../graph/graph.js";
+import { cutOut, firstFailingNode } from "../oracles/cut-out.js";
+import { judge } from "../oracles/judge.js";
+import { type BackendOptions, jobOf, withSettings } from "../oracles/runner.js";
+import { type Place, stopFor } from "../oracles/stages.js";
+import { withLeastOptimized } from "../oracles/symptom.js";
+import { type Judgement, type RunName, type Side, SIDES } from "../oracles/verdict.js";
+import type { Rng } from "../tensor/rng.js";
+
+/** How many failures one graph may go on after. */
+const MOST_SETBACKS = 4;
+/** Of the cases that are compiled whole, these have both graphs compiled, and compared. */
+const PAIR_CHANCE = 0.1;
+
+/** One graph of a case, without the nodes that give these results. They were cut out in this order. */
+export interface Part {
+  readonly side: Side;
+  readonly without: readonly string[];
+}
+
+/** What became of a case, or of a part of it. */
+export interface Attempt {
+  readonly subject: Case;
+  readonly options: BackendOptions;
+  readonly part?: Part;
+  readonly judgement: Judgement;
+}
+
+/** One graph on its way through the stages. */
+interface Entrant extends RunName, Part, Pick<Attempt, "subject" | "options"> {}
+
+const alone = (subject: Case, side: Side): Case => ({ ...subject, model: subject[side]!, equivalent: undefined });
+
+export const partOf = (whole: Case, part?: Part): Case =>
+  part ? part.without.reduce((left, result) => cutOut(left, result)!, alone(whole, part.side)) : whole;
+
+class Screening {
+  readonly attempts: Attempt[] = [];
+  cuts = 0;
+
+  constructor(readonly backend: Backend) {}
+
+  /** Judges a graph as far as `until`, going on without each node and each listed pass that fails. */
+  async passed(first: Entrant, until?: Place): Promise<Entrant | undefined> {
+    let entrant: Entrant | undefined = first;
+    for (let setbacks = 0; entrant && setbacks <= MOST_SETBACKS; setbacks++) {
+      const judgement = await this.#judged(entrant, until);
+      const [fault] = judgement.faults;
+      if (!fault && (judgement.ran || judgement.models === 0)) return undefined;
+      if (!fault) return this.#keeping(entrant, (pass) => judgement.passes?.includes(pass) ?? true);
+      entrant = await this.#recovered(entrant, judgement, until !== undefined);
+    }
+    return undefined;
+  }
+
+  async #judged({ side, config, subject, options, without }: Entrant, until?: Place): Promise<Judgement> {
+    const runner = withSettings(this.backend, { options }, withLeastOptimized(this.backend, config));
+    const runs = subject.earlier ? 1 : 2;
+    const judgement = await judge(subject, runner, {
+      first: [{ side: "model", config }],
+      logPasses: true,
+      runs,
+      until,
+    });
+    this.attempts.push({ subject, options, part: { side, without }, judgement });
+    return judgement;
+  }
+
+  #keeping(entrant: Entrant, keeps: (pass: string) => boolean): Entrant {
+    const { greeting, set } = this.backend;
+    const kept = Object.entries(withPassesKept(entrant.options, greeting, keeps));
+    const changed = kept.filter(([key, value]) => value !== greeting.options[key].default);
+    return { ...entrant, options: { ...Object.fromEntries(changed), ...set } };
+  }
+
+  async #recovered(entrant: Entrant, { faults: [fault] }: Judgement, isCheap: boolean): Promise<Entrant | undefined> {
+    const { backend } = this;
+    const { subject, options, without } = entrant;
+    const until = stopFor(fault.place);
+    if (fault.verdict === "hang" || (!until && fault.node === undefined)) return undefined;
+    const drawn = listedPasses(options, backend.greeting).filter(
+      (pass) => !listedPasses(backend.set, backend.greeting).includes(pass),
+    );
+    if (drawn.includes(until?.pass ?? "")) return this.#keeping(entrant, (pass) => pass !== until?.pass);
+    if (drawn.length > 0 && fault.config !== backend.configs[0]) return this.#keeping(entrant, () => false);
+    const fails = async (prefix: Case): Promise<boolean> =>
+      (await backend.run([{ ...jobOf(prefix), config: fault.config, options, runs: 1, until }]))[0].kind !== "ran";
+    const result =
+      fault.node ?? (isCheap ? (await firstFailingNode(subject, fails))?.outputs.find(Boolean) : undefined);
+    const rest = result !== undefined && cutOut(subject, result);
+    if (!rest) return undefined;
+    this.cuts++;
+    return { ...entrant, subject: rest, without: [...without, result] };
+  }
+}
+
+/** All that was tried of one case. */
+export interface Trial {
+  /** The attempt that got furthest. */
+  readonly last: Attempt;
+  readonly others: readonly Attempt[];
+  /** How many nodes were cut out. */
+  readonly cuts: number;
+}
+
+/** `runs` has a configuration for each graph, and perhaps the least optimized one after them. */
+export async function screened(
+  subject: Case,
+  backend: Backend,
+  { options, runs, rng }: { options: BackendOptions; runs: readonly RunName[]; rng: Rng },
+): Promise<Trial> {
+  const { until, share } = backend.greeting.screening!;
+  const [screening, isDue, isPaired] = [new Screening(backend), rng.chance(share), rng.chance(PAIR_CHANCE)];
+  const survivors: Entrant[] = [];
+  for (const run of runs.slice(0, SIDES.length)) {
+    const survivor = await screening.passed({ ...run, subject: alone(subject, run.side), options, without: [] }, until);
+    if (survivor) survivors.push(survivor);
+  }
+  const changes = (entrant: Entrant): number => listedPasses(entrant.options, backend.greeting).length;
+  const [chosen] = rng.shuffled(survivors).sort((a, b) => changes(b) - changes(a));
+  const { attempts } = screening;
+  const isWhole = survivors.length === SIDES.length && attempts.length === SIDES.length;
+  if (isDue && isPaired && isWhole) {
+    const judgement = await judge(subject, backend, { first: runs, options: chosen.options });
+    attempts.push({ subject, options: chosen.options, judgement });
+  } else if (chosen && (isDue || changes(chosen) > 0)) {
+    const isPlain = changes(chosen) === 0 && runs.length > SIDES.length;
+    await screening.passed(isPlain ? { ...chosen, config: runs.at(-1)!.config } : chosen);
+  }
+  const last =
+    attempts.findLast(({ judgement }) => judgement.ran) ??
+    attempts.findLast(({ judgement }) => judgement.faults.length === 0) ??
+    attempts.at(-1)!;
+  return { last, others: attempts.filter((attempt) => attempt !== last), cuts: screening.cuts };
+}

@@ -1,0 +1,45 @@
+// The stage of triage that gathers what a maintainer needs: where it fails, the stack, and the backend's own account.
+import { jobOf } from "../oracles/runner.js";
+import type { Evidence, Place, Stage } from "../oracles/stages.js";
+import type { Facts } from "./diagnosis.js";
+import type { Investigation } from "./investigation.js";
+
+const MOST_CHARACTERS = { stack: 6000, ir: 20_000 };
+
+const clipped = (text: string, most: number): string => (text.length > most ? `${text.slice(0, most)}\n...` : text);
+
+/** Where the backend doesn't say. A kernel that is wrong with optimizations off is at fault when it runs. */
+export function stageOf({ optimizedOnly, suspect }: Investigation, passes: readonly string[], place?: Place): Stage {
+  if (passes.length > 0) return "optimize";
+  if (place) return place.stage;
+  if (optimizedOnly) return "optimize";
+  return suspect.fault.output === undefined ? "import" : "run";
+}
+
+export interface Gathered extends Pick<Facts, "stack" | "ir"> {
+  readonly stage: Stage;
+  readonly evidence?: Evidence;
+}
+
+export async function gathered(investigation: Investigation, passes: readonly string[]): Promise<Gathered> {
+  const { backend, suspect, brief } = investigation;
+  const { subject, fault, options } = suspect;
+  const job = { ...jobOf(subject), config: fault.config, options, runs: 1 };
+  const [traced] =
+    fault.output === undefined ? await backend.run([{ ...job, traced: true, timeoutSeconds: brief }]) : [];
+  const failure = traced?.kind === "ran" ? undefined : traced;
+  const place = failure?.place ?? fault.place;
+  const [stage, pass] = [stageOf(investigation, passes, place), passes[0] ?? place?.pass];
+  const blamed = { verdict: fault.verdict, stage, pass, failsIn: place };
+  const [told] = backend.greeting.givesEvidence ? await backend.run([{ ...job, blamed }]) : [];
+  const evidence = told?.kind === "ran" ? told.evidence : undefined;
+  const [before, after] = [evidence?.before, evidence?.after].map((text) => text && clipped(text, MOST_CHARACTERS.ir));
+  // Folders above the package say nothing to its maintainer.
+  const stack = failure?.stack?.replace(/(?<=")[^"\n]*\/site-packages\//g, "").trimEnd();
+  return {
+    stage: evidence?.stage ?? stage,
+    stack: stack ? clipped(stack, MOST_CHARACTERS.stack) : undefined,
+    ir: before === undefined ? undefined : { pass, before, after },
+    evidence,
+  };
+}

@@ -1,0 +1,38 @@
+// Takes a node that the backend can't compile out of a case, so that the rest can be judged.
+import { type Case, type Node, portOf, producerOf, readsOf } from "../graph/graph.js";
+import { caseOf, recipeOf } from "./recipe.js";
+import { candidateOf } from "./shrink/candidate.js";
+import { settled, withGraph } from "./shrink/reducer.js";
+import { specimenOf } from "./shrink/shrink.js";
+import { fed, prefixOf } from "./shrink/structure.js";
+
+/** The last node of the shortest start of a failing graph that still fails. */
+export async function firstFailingNode(
+  subject: Case,
+  fails: (prefix: Case) => Promise<unknown>,
+): Promise<Node | undefined> {
+  const specimen = specimenOf(recipeOf(subject));
+  if (!specimen) return undefined;
+  let [least, most] = [1, specimen.graph.nodes.length];
+  while (least < most) {
+    const middle = (least + most) >> 1;
+    const prefix = settled(prefixOf(specimen, middle), []);
+    if (prefix && (await fails(caseOf(prefix)))) most = middle;
+    else least = middle + 1;
+  }
+  return specimen.graph.nodes[most - 1];
+}
+
+/** Without the node that gives `result`. Its results are fed, and its operands become outputs. Nothing if no node is left. */
+export function cutOut(subject: Case, result: string): Case | undefined {
+  const specimen = specimenOf(recipeOf(subject));
+  const node = specimen && producerOf(specimen.graph, result);
+  if (!node) return undefined;
+  const { envelopes } = specimen;
+  const rest = fed(specimen, [node]);
+  const operands = readsOf(node)
+    .filter((name) => envelopes.has(name) && producerOf(rest.graph, name))
+    .map((name) => portOf(name, envelopes.get(name)!));
+  const candidate = candidateOf(specimen, withGraph(rest, { outputs: [...rest.graph.outputs, ...operands] }));
+  return candidate && !producerOf(candidate.graph, result) ? caseOf(candidate) : undefined;
+}
