@@ -2,6 +2,7 @@
 import type { Arbitrary } from "fast-check";
 import { type LoadedCase, loadCases } from "./cases/feed.js";
 import { Backend as Compiler } from "./executor/backend.js";
+import { rememberNamed } from "./executor/own-code.js";
 import { supportOf } from "./executor/support.js";
 import { draftOf } from "./findings/folder.js";
 import { minimizeFirst } from "./findings/minimize.js";
@@ -139,6 +140,7 @@ function spaceOf({ backend, nodes = 10, size = "small", ops, dtypes }: GraphOpti
 /** Opens a backend by the name that `--backend` takes. */
 export async function openBackend(name = "ort", options: BackendOptions = {}): Promise<Backend> {
   const compiler = await Compiler.open({ ...options, backend: name });
+  rememberNamed({ backend: name, python: options.python });
   const close = (): Promise<void> => (opened.delete(backend), compiler.close());
   const backend: Backend = {
     name: compiler.greeting.name,

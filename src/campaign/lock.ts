@@ -66,8 +66,12 @@ export function lockFolder(out: string): () => void {
       // Someone removed the folder, which the next save reports.
     }
   }, SILENCE_MILLISECONDS / 6).unref();
-  return () => {
+  const unlock = (): void => {
     clearInterval(heartbeat);
+    process.off("exit", unlock);
     rmSync(path, { force: true });
   };
+  // A second Ctrl-C ends the process from wherever it is.
+  process.on("exit", unlock);
+  return unlock;
 }

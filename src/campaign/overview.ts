@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import { loadCases } from "../cases/feed.js";
-import { readFinding } from "../findings/finding.js";
+import { type Finding, readFinding } from "../findings/finding.js";
 import { causeIn } from "../findings/id.js";
 import type { KnownList } from "../findings/known.js";
 import { isOrdinary } from "../findings/ordinary.js";
+import { mostUrgentFirst } from "../findings/report/listing.js";
 import type { Coverage, Overview } from "../findings/report/overview.js";
 import { FINDING_FILE, findingFolders, type SavedFinding } from "../findings/store.js";
 import { REWRITES } from "../generators/rewrites/table.js";
@@ -13,19 +14,31 @@ import { countsOf } from "./ledger.js";
 import { readStates, type State } from "./state.js";
 import { addTo, emptyTally, tightOf } from "./tally.js";
 
-export function coverageOf(states: readonly State[]): Record<"ops" | "rewrites" | "passes", Coverage> {
+/** A pass that throws or dies is never logged, and others only now and then, so the findings' blame counts too. */
+export function coverageOf(
+  states: readonly State[],
+  findings: readonly SavedFinding[] = [],
+): Record<"ops" | "rewrites" | "passes", Coverage> {
   const total = emptyTally();
   for (const { tally } of states) addTo(total, tally);
-  const split = (counts: Record<string, number>, all: Iterable<string>): Coverage => ({
-    exercised: Object.fromEntries(Object.entries(counts).sort(([a], [b]) => (a < b ? -1 : 1))),
-    never: [...new Set(all)].filter((name) => !Object.hasOwn(counts, name)),
-  });
+  const split = (
+    counts: Record<string, number>,
+    all: Iterable<string>,
+    named?: (finding: Finding) => readonly string[],
+  ): Coverage => {
+    const unseen = [...new Set(all)].filter((name) => !Object.hasOwn(counts, name));
+    const never = unseen.filter((name) => !findings.some(({ finding }) => named?.(finding).includes(name)));
+    const blamed = unseen.filter((name) => !never.includes(name)).map((name) => [name, 1] as const);
+    const exercised = [...Object.entries(counts), ...blamed].sort(([a], [b]) => (a < b ? -1 : 1));
+    return { exercised: Object.fromEntries(exercised), never };
+  };
   return {
-    ops: split(total.ops, DRAWN_OPS),
+    ops: split(total.ops, DRAWN_OPS, ({ ops }) => ops),
     rewrites: split(total.rewrites, REWRITES.keys()),
     passes: split(
       total.passes,
       states.flatMap(({ backend }) => backend.passes),
+      ({ blame }) => blame.passes,
     ),
   };
 }
@@ -40,15 +53,39 @@ function ordinaryIn(folder: string): boolean | undefined {
   }
 }
 
+export interface Reading {
+  readonly known: KnownList;
+  /** Is told of a finding or a folder that can't be read. */
+  readonly complain: (error: InputError) => void;
+  /** Is told of what a machine that failed leaves behind: an empty folder, or a campaign's file that is cut short. */
+  readonly warn: (line: string) => void;
+}
+
+function contentsOf(folder: string, { complain, warn }: Reading): { paths: string[]; own: State[] } {
+  try {
+    let isDamaged = false;
+    const paths = findingFolders(folder);
+    const own = readStates(folder, ({ message }) => {
+      isDamaged = true;
+      warn(`${message}, so that campaign's cases aren't counted`);
+    });
+    if (paths.length + own.length === 0 && !isDamaged) warn(`${folder}: it holds no campaign and no findings`);
+    return { paths, own };
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    complain(error);
+    return { paths: [], own: [] };
+  }
+}
+
 /** Merges folders. A cause that several of them have stands once, with its smallest case and the sum of its counts. */
-export function overviewOf(folders: readonly string[], known: KnownList, complain: (line: string) => void): Overview {
-  const states: State[] = [];
+export function overviewOf(folders: readonly string[], reading: Reading): Overview {
+  const { known, complain } = reading;
+  const states: (State & { path: string })[] = [];
   const findings = new Map<string, SavedFinding>();
   for (const folder of folders) {
-    const paths = findingFolders(folder);
-    const own = readStates(folder);
-    if (paths.length + own.length === 0) throw new InputError(`${folder}: it holds no campaign and no findings`);
-    states.push(...own);
+    const { paths, own } = contentsOf(folder, reading);
+    states.push(...own.map((state) => ({ ...state, path: folder })));
     const counts = own.map((state) => ({ backend: state.settings.request.backend, counts: countsOf(state) }));
     for (const path of paths) {
       try {
@@ -72,17 +109,18 @@ export function overviewOf(folders: readonly string[], known: KnownList, complai
         });
       } catch (error) {
         if (!(error instanceof InputError)) throw error;
-        complain(error.message);
+        complain(error);
       }
     }
   }
   const total = emptyTally();
   for (const { tally } of states) addTo(total, tally);
   return {
-    campaigns: states.map(({ plan, settings, tally, seconds, history }) => ({
+    campaigns: states.map(({ plan, settings, tally, seconds, history, path }) => ({
       seed: plan.seed,
       generator: plan.generator,
       backend: settings.request.backend,
+      path,
       cases: tally.cases,
       seconds,
       history,
@@ -91,7 +129,7 @@ export function overviewOf(folders: readonly string[], known: KnownList, complai
     models: total.models,
     tight: tightOf(total),
     verdicts: total.verdicts,
-    coverage: coverageOf(states),
-    findings: [...findings.values()],
+    coverage: coverageOf(states, [...findings.values()]),
+    findings: mostUrgentFirst([...findings.values()]),
   };
 }

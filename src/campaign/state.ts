@@ -133,14 +133,22 @@ export function readState(out: string): State {
 export const writeState = (out: string, state: State): void =>
   writeAtomically(join(out, STATE_FILE), `${JSON.stringify(state)}\n`);
 
-/** The folder's campaigns, the newest last. */
-export function readStates(out: string): State[] {
+/** The folder's campaigns, the newest last. With `onDamaged`, those that can't be read are left out. */
+export function readStates(out: string, onDamaged?: (error: InputError) => void): State[] {
   const earlier = readdirSync(out).filter((name) => /^campaign-\d+\.json$/.test(name));
   const names = [
     ...earlier.sort((a, b) => a.localeCompare(b, "en", { numeric: true })),
     ...(hasState(out) ? [STATE_FILE] : []),
   ];
-  return names.map((name) => readStored(join(out, name), stateSchema, CAMPAIGN_FORMAT));
+  return names.flatMap((name) => {
+    try {
+      return readStored(join(out, name), stateSchema, CAMPAIGN_FORMAT);
+    } catch (error) {
+      if (!onDamaged || !(error instanceof InputError)) throw error;
+      onDamaged(error);
+      return [];
+    }
+  });
 }
 
 /** Keeps an earlier campaign's state for `report` and `replay`. */

@@ -1,9 +1,23 @@
-import { BACKEND_OPTIONS, BUDGET_OPTIONS, FEED_OPTIONS, type Verb } from "./options.js";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { recordedIn, requireOwnCode } from "../campaign/recorded-code.js";
+import { readFinding } from "../findings/finding.js";
+import { FINDING_FILE } from "../findings/store.js";
+import { BACKEND_OPTIONS, BUDGET_OPTIONS, FEED_OPTIONS, type Options, type Verb } from "./options.js";
 import { inThread } from "./thread.js";
+
+/** A finding is minimized on its own backend, unless another is named. */
+function withRecorded(path: string, options: Options): Options {
+  if (options.backend || !existsSync(join(path, FINDING_FILE))) return options;
+  const recorded = recordedIn(path, readFinding(join(path, FINDING_FILE)).backend, options);
+  requireOwnCode(recorded, path);
+  return { ...options, backend: [recorded.backend], python: options.python ?? recorded.python };
+}
 
 export const minimize: Verb = {
   usage: "minimize <CASE>",
   help: "shrink a failing case, and save it as a finding",
   options: [...BACKEND_OPTIONS, ...FEED_OPTIONS, ...BUDGET_OPTIONS, "out", "strict", "json"],
-  run: ([path], options) => inThread(new URL("./minimizing.js", import.meta.url), { path, options }),
+  run: ([path], options) =>
+    inThread(new URL("./minimizing.js", import.meta.url), { path, options: withRecorded(path, options) }),
 };

@@ -1,16 +1,15 @@
 // The thread in which `minimize` works.
-import { existsSync, realpathSync } from "node:fs";
-import { join, resolve, sep } from "node:path";
+import { realpathSync } from "node:fs";
+import { resolve, sep } from "node:path";
 import { loadCases } from "../cases/feed.js";
 import { withBackend } from "../executor/backend.js";
-import { readFinding } from "../findings/finding.js";
 import { draftOf } from "../findings/folder.js";
 import { minimizeFirst } from "../findings/minimize.js";
-import { replayCommand } from "../findings/report/overview.js";
-import { FINDING_FILE, saveFinding } from "../findings/store.js";
+import { saveFinding } from "../findings/store.js";
 import { graphText } from "../graph/text.js";
 import { InputError } from "../tensor/input-error.js";
 import { about } from "./check.js";
+import { commandLine } from "./invocation.js";
 import { budgetOf, DEFAULT_OUT, feedOf, type Options, requestOf } from "./options.js";
 import { counted, oneLine } from "./output.js";
 import { progressNotes } from "./progress.js";
@@ -21,8 +20,7 @@ await serve(async ({ path, options }: { path: string; options: Options }, { note
   const loaded = loadCases(path, { ...feedOf(options), note });
   if (options.out !== undefined && (resolve(out) + sep).startsWith(realpathSync(path) + sep))
     throw new InputError(`--out: ${out} lies inside the case, which minimize never changes`);
-  const recorded = existsSync(join(path, FINDING_FILE)) ? [readFinding(join(path, FINDING_FILE)).backend] : undefined;
-  return withBackend(requestOf({ ...options, backend: options.backend ?? recorded }), async (backend) => {
+  return withBackend(requestOf(options), async (backend) => {
     let shown = "";
     const diagnosis = await minimizeFirst(loaded, backend, strict, {
       interrupted,
@@ -57,7 +55,7 @@ await serve(async ({ path, options }: { path: string; options: Options }, { note
           `${verdict}: ${oneLine(finding.message)}`,
           graphText(diagnosis.subject.model, diagnosis.subject.inputs),
           blame.text,
-          `Saved in ${saved}\n  ${replayCommand(saved)}`,
+          `Saved in ${saved}\n  ${commandLine("replay", saved)}`,
         ].join("\n\n"),
       );
     return 0;

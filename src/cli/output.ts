@@ -1,3 +1,5 @@
+import { fstatSync, writeFileSync } from "node:fs";
+
 /** Text from a model or a backend must not be able to drive the terminal. */
 const printable = (text: string): string => text.replace(/[^\P{Cc}\n]/gu, " ");
 
@@ -6,8 +8,29 @@ export const oneLine = (text: string): string =>
     .replace(/\s*\n\s*/g, " ")
     .trim();
 
-export const print = (text: string): void => void process.stdout.write(`${printable(text)}\n`);
-export const printJson = (value: unknown): void => void process.stdout.write(`${JSON.stringify(value)}\n`);
+/** On a terminal, which would break a line inside a word, it is broken between words. */
+export function wrapped(line: string, columns = process.stdout.isTTY ? process.stdout.columns : 0): string {
+  const [first, ...words] = line.split(/(?<=\S) /);
+  const [lines, indent] = [[first], /^ */.exec(line)![0] || "  "];
+  for (const word of words) {
+    if (columns && lines.at(-1)!.length + 1 + word.length > columns) lines.push(indent + word);
+    else lines[lines.length - 1] += ` ${word}`;
+  }
+  return lines.join("\n");
+}
+
+/** Node's stream takes a short write to a file for a whole one, so a disk that fills up would go unnoticed. */
+export function write(text: string): void {
+  if (!fstatSync(1).isFile()) return void process.stdout.write(text);
+  try {
+    writeFileSync(1, text);
+  } catch (error) {
+    process.stdout.emit("error", error);
+  }
+}
+
+export const print = (text: string): void => write(`${printable(text)}\n`);
+export const printJson = (value: unknown): void => write(`${JSON.stringify(value)}\n`);
 /** Progress and complaints go to standard error. */
 export const note = (text: string): void => void process.stderr.write(`${printable(text)}\n`);
 export const complain = (text: string): void => note(`equifuzz: ${oneLine(text)}`);

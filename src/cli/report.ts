@@ -1,68 +1,102 @@
-import { overviewOf } from "../campaign/overview.js";
+import { compared } from "../campaign/comparison.js";
+import { overviewOf, type Reading } from "../campaign/overview.js";
+import { neverRepeated } from "../findings/confirmation.js";
 import { KnownList } from "../findings/known.js";
+import { withReplayers } from "../findings/replay.js";
 import { junitOf } from "../findings/report/junit.js";
-import { COVERAGE_TITLES } from "../findings/report/overview.js";
+import { type Compared, COVERAGE_TITLES, GROUPS, type Overview } from "../findings/report/overview.js";
 import { writeAtomically } from "../onnx/files.js";
-import { DEFAULT_OUT, type Verb } from "./options.js";
-import { complain, counted, duration, note, percent, print, printJson } from "./output.js";
-import { coverageText, findingText, verdictsText } from "./screen.js";
+import { Complaints } from "./complaints.js";
+import { comparisonText, listingText } from "./listing.js";
+import { BACKEND_OPTIONS, DEFAULT_OUT, type Options, requestOf, type Verb } from "./options.js";
+import { counted, duration, note, percent, print, printJson, wrapped } from "./output.js";
+import { progressNotes } from "./progress.js";
+import { coverageText, verdictsText } from "./screen.js";
+
+function comparisonOf(
+  now: Overview,
+  earlier: Overview,
+  options: Options,
+  { complain, warn }: Reading,
+): Promise<Compared[]> {
+  const flags = Object.entries({ ...requestOf(options), backend: options.backend?.[0] });
+  const given = Object.fromEntries(flags.filter(([, value]) => value !== undefined));
+  return withReplayers({ onActivity: progressNotes(note) }, (replayerFor) =>
+    compared(now, earlier, { given, replayerFor, complain, warn }),
+  );
+}
+
+function idsOf(comparison: readonly Compared[]): Record<string, string[]> {
+  const ids = (isOne: (each: Compared) => boolean): string[] =>
+    comparison.filter(isOne).map(({ finding }) => finding.id);
+  return {
+    ...Object.fromEntries(GROUPS.map((name) => [name, ids(({ group }) => group === name)])),
+    regressions: ids(({ group, replayed }) => group === "new" && replayed === "fixed"),
+    missed: ids(({ group, replayed }) => group === "both" && replayed !== undefined),
+    changed: ids(({ replayed }) => replayed === "changed"),
+  };
+}
+
+function jsonOf({ campaigns, findings, ...sums }: Overview): object {
+  return {
+    campaigns: campaigns.map((campaign) => ({ ...campaign, history: undefined })),
+    ...sums,
+    findings: findings.map(({ path, finding }) => {
+      const { id, verdict, nodes, ops, backend, count, flaky, ordinary, known } = finding;
+      const marks = { flaky: flaky !== undefined, neverRepeated: neverRepeated(finding) || undefined, ordinary };
+      return { id, verdict, path, nodes, ops, backend, count, ...marks, known: known !== undefined, link: known };
+    }),
+  };
+}
+
+function campaignLines({ campaigns, cases, tight, verdicts, coverage }: Overview): string[] {
+  if (campaigns.length === 0) return [];
+  return [
+    ...campaigns.map(
+      ({ seed, generator, backend, cases: own, seconds }) =>
+        `Seed ${seed} (generator ${generator}) on ${backend}: ${counted(own, "case")} in ${duration(seconds)}`,
+    ),
+    `${counted(cases, "case")}, ${percent(tight)} tight`,
+    `Verdicts: ${verdictsText(verdicts)}`,
+    `Coverage: ${coverageText(coverage)}`,
+    ...Object.entries(COVERAGE_TITLES).flatMap(([kind, title]) => {
+      const { never } = coverage[kind as keyof typeof coverage];
+      return never.length > 0 ? `Never exercised ${title}: ${never.join(", ")}` : [];
+    }),
+  ];
+}
+
+const isEmpty = ({ campaigns, findings }: Overview): boolean => campaigns.length + findings.length === 0;
 
 export const report: Verb = {
   usage: "report [DIR...]",
-  help: "sum up one or more campaign folders",
-  options: ["html", "junit", "known", "json"],
+  help: "sum up one or more campaign folders, and compare them with an earlier run",
+  options: ["since", "html", "junit", "known", "json", ...BACKEND_OPTIONS],
   async run(folders, options) {
-    let code = 0;
-    const given = folders.length > 0 ? [...new Set(folders)] : [DEFAULT_OUT];
-    const overview = overviewOf(given, new KnownList(options.known, given, note), (line) => {
-      complain(line);
-      code = 2;
-    });
-    const { campaigns, cases, models, tight, verdicts, coverage } = overview;
-    if (options.html)
-      writeAtomically(options.html, await (await import("../findings/report/html.js")).htmlOf(overview));
-    if (options.junit) writeAtomically(options.junit, junitOf(overview));
-    for (const path of [options.html, options.junit]) if (path) note(`Wrote ${path}`);
-    const findings = overview.findings.map(
-      ({ path, finding: { id, verdict, nodes, ops, backend, count, flaky, ordinary, known } }) => {
-        return {
-          id,
-          verdict,
-          path,
-          nodes,
-          ops,
-          backend,
-          count,
-          flaky: flaky !== undefined,
-          ordinary,
-          known: known !== undefined,
-          link: known,
-        };
+    const [given, since] = [folders.length > 0 ? folders : [DEFAULT_OUT], options.since ?? []].map((all) => [
+      ...new Set(all),
+    ]);
+    const [complaints, warnings] = [new Complaints(), new Set<string>()];
+    const reading: Reading = {
+      known: new KnownList(options.known, [...given, ...since], note),
+      complain: (error) => complaints.add(error),
+      warn(line) {
+        if (warnings.size < warnings.add(line).size) note(`equifuzz: warning: ${line}`);
       },
-    );
-    if (options.json) {
-      printJson({
-        campaigns: campaigns.map((campaign) => ({ ...campaign, history: undefined })),
-        cases,
-        models,
-        tight,
-        verdicts,
-        findings,
-        coverage,
-      });
-      return code;
+    };
+    const [overview, earlier] = [overviewOf(given, reading), options.since && overviewOf(since, reading)];
+    // What each folder lacks has been said.
+    if (isEmpty(overview) || (earlier && isEmpty(earlier))) return 2;
+    const comparison = earlier && (await comparisonOf(overview, earlier, options, reading));
+    if (options.html)
+      writeAtomically(options.html, await (await import("../findings/report/html.js")).htmlOf(overview, comparison));
+    if (options.junit) writeAtomically(options.junit, junitOf(overview, comparison));
+    for (const path of [options.html, options.junit]) if (path) note(`Wrote ${path}`);
+    if (options.json) printJson({ ...jsonOf(overview), ...(comparison && idsOf(comparison)), warnings: [...warnings] });
+    else {
+      for (const line of campaignLines(overview)) print(wrapped(line));
+      print(comparison ? comparisonText(comparison, since) : listingText(overview.findings));
     }
-    for (const { seed, generator, backend, cases: own, seconds } of campaigns)
-      print(`Seed ${seed} (generator ${generator}) on ${backend}: ${counted(own, "case")} in ${duration(seconds)}`);
-    if (campaigns.length > 0)
-      print(
-        `${counted(cases, "case")}, ${percent(tight)} tight\nVerdicts: ${verdictsText(verdicts)}\nCoverage: ${coverageText(coverage)}`,
-      );
-    for (const [kind, title] of campaigns.length > 0 ? Object.entries(COVERAGE_TITLES) : []) {
-      const { never } = coverage[kind as keyof typeof coverage];
-      if (never.length > 0) print(`Never exercised ${title}: ${never.join(", ")}`);
-    }
-    print([counted(findings.length, "distinct finding"), ...findings.map(findingText)].join("\n"));
-    return code;
+    return complaints.code;
   },
 };

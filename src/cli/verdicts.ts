@@ -1,19 +1,12 @@
-// How check and replay judge and show one case.
-import type { LoadedCase } from "../cases/feed.js";
-import type { Backend } from "../executor/backend.js";
+// How check and replay show one case.
 import { nameText } from "../graph/text.js";
-import type { Budget } from "../oracles/budget.js";
 import { agreementText } from "../oracles/deep/agreement.js";
-import { type FaultyNode, type NodeName, type Report, reportOf } from "../findings/check.js";
-import { type Fault, isFinding } from "../oracles/verdict.js";
-import { counted, note, oneLine, percent, print, printJson } from "./output.js";
-import { progressNotes } from "./progress.js";
+import { type FaultyNode, type NodeName, type Report } from "../findings/check.js";
+import type { Fault } from "../oracles/verdict.js";
+import { counted, oneLine, percent, wrapped } from "./output.js";
 
 /** Past this many, faulty nodes are only counted. The JSON has them all. */
 const LISTED_NODES = 10;
-
-export const resultOf = (loaded: readonly LoadedCase[], backend: Backend, budget: Budget): Promise<Report> =>
-  reportOf(loaded, backend, { budget, onActivity: progressNotes(note) });
 
 const faultText = ({ side, config, message }: Fault): string => `${side}, ${config}: ${oneLine(message).slice(0, 400)}`;
 const labelOf = ({ op, output }: NodeName): string => `${nameText(op)} (${nameText(output)})`;
@@ -45,16 +38,10 @@ function detailsOf(report: Report): string[] {
   ].filter((detail) => typeof detail === "string" && detail !== "") as string[];
 }
 
-export function showResult(
-  name: string,
-  report: Report,
-  backend: Backend,
-  { json, strict }: { json?: boolean; strict?: boolean },
-): boolean {
+export function resultText(name: string, report: Report): string {
   const { verdict, tight, tightNodes = 0 } = report;
   const judged = tightNodes > tight ? `${percent(tightNodes)} of the nodes judged tightly` : `${percent(tight)} tight`;
-  if (json) printJson({ case: name, ...report, backend: backend.pinned });
-  else
-    print([`${verdict.padEnd(16)} ${name}  (${judged})`, ...detailsOf(report).map((line) => `  ${line}`)].join("\n"));
-  return isFinding(verdict, strict);
+  return [`${verdict.padEnd(16)} ${name}  (${judged})`, ...detailsOf(report).map((line) => wrapped(`  ${line}`))].join(
+    "\n",
+  );
 }

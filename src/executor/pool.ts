@@ -36,6 +36,8 @@ export class Pool {
       atomics: "disabled",
       resourceLimits: { maxYoungGenerationSizeMb: 24 },
     });
+    // A task's own failure rejects it. This is an answer that came in while its thread was being ended, and is unwanted.
+    this.#threads.on("error", () => {});
   }
 
   async run<T>(name: string, task: unknown, urgent = false, transferList: MessagePort[] = []): Promise<T> {

@@ -32,3 +32,6 @@ export async function confirmation(request: BackendRequest, suspect: Suspect): P
     readsUninitialized: (!flaky && values[0] === values[1]) || undefined,
   };
 }
+
+/** It was seen once, and no rerun showed it. A stalled machine is enough for that. */
+export const neverRepeated = ({ flaky }: Pick<Finding, "flaky">): boolean => flaky?.failures === 0;

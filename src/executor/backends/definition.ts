@@ -47,5 +47,9 @@ export interface BackendDefinition {
   readonly shrinkCalls: number;
   /** Sets the backend up in the cache folder. Absent when there is nothing to install. */
   install?(backend: string, report: (line: string) => void): Promise<void>;
+  /** The releases that `install` can have, in any order. */
+  releases?(): Promise<string[]>;
+  /** The files that `backend` makes the host run, besides ours and those of an installed package. */
+  sources?(backend: string): string[];
   readonly formerly?: FormerRules;
 }

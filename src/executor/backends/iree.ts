@@ -1,4 +1,5 @@
 import { installFromPyPI } from "../install/pypi.js";
+import { pypiReleases } from "../install/releases.js";
 import type { BackendDefinition } from "./definition.js";
 import { pythonLaunch } from "./python.js";
 import { inFamily } from "./release.js";
@@ -10,6 +11,7 @@ export const iree: BackendDefinition = {
   launch: (request) => pythonLaunch(request, "equifuzz_backends.iree_cpu"),
   install: (backend, report) =>
     installFromPyPI(backend, { pinned: PACKAGES, others: ["onnx"], minors: [10, 14] }, report),
+  releases: () => pypiReleases(PACKAGES[0]),
   pinned: (_backend, { version }) => `iree@${version}`,
   timeoutSeconds: 60,
   shrinkCalls: 30,

@@ -18,6 +18,7 @@ export const javascript: BackendDefinition = {
     return nodeLaunch(resolve(backend));
   },
   pinned: (backend) => resolve(backend),
+  sources: (backend) => [resolve(backend)],
   timeoutSeconds: 5,
   shrinkCalls: 600,
 };

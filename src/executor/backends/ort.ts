@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { InputError } from "../../tensor/input-error.js";
 import { installFromNpm } from "../install/npm.js";
+import { npmReleases } from "../install/releases.js";
 import { requireInstall } from "../install/store.js";
 import type { BackendDefinition } from "./definition.js";
 import { nodeLaunch } from "./javascript.js";
@@ -12,11 +13,13 @@ export const BUNDLED_ORT = inPackage("vendor/onnxruntime-node");
 const bundledRelease = (): string =>
   (JSON.parse(readFileSync(join(BUNDLED_ORT, "package.json"), "utf8")) as { version: string }).version;
 
+const isTooOld = (release: string): boolean => isOlderThan(release, 1, 17);
+
 /** The release that `backend` needs from npm, unless the bundled one serves. */
 function releaseToInstall(backend: string): string | undefined {
   const release = releaseOf(backend);
   if (release === undefined || release === bundledRelease()) return undefined;
-  if (isOlderThan(release, 1, 17)) throw new InputError(`${backend} is too old: the oldest release that runs is 1.17`);
+  if (isTooOld(release)) throw new InputError(`${backend} is too old: the oldest release that runs is 1.17`);
   return release;
 }
 
@@ -37,6 +40,7 @@ export const ort: BackendDefinition = {
     const release = releaseToInstall(backend);
     if (release) await installFromNpm(backend, `onnxruntime-node@${release}`, report);
   },
+  releases: async () => (await npmReleases("onnxruntime-node")).filter((release) => !isTooOld(release)),
   pinned: (backend) => `ort@${releaseOf(backend) ?? bundledRelease()}`,
   timeoutSeconds: 5,
   shrinkCalls: 600,

@@ -1,4 +1,5 @@
 import { installFromPyPI } from "../install/pypi.js";
+import { pypiReleases } from "../install/releases.js";
 import type { BackendDefinition } from "./definition.js";
 import { pythonLaunch } from "./python.js";
 import { inFamily, isOlderThan, releaseOf } from "./release.js";
@@ -20,6 +21,7 @@ export const tvm: BackendDefinition = {
       report,
     );
   },
+  releases: () => pypiReleases("apache-tvm"),
   pinned: (_backend, { version }) => `tvm@${version}`,
   timeoutSeconds: 60,
   shrinkCalls: 60,

@@ -2,11 +2,13 @@ import { createHash } from "node:crypto";
 import { instance, type Viz } from "@viz-js/viz";
 import { readStoredCase } from "../../onnx/case-folder.js";
 import { InputError } from "../../tensor/input-error.js";
+import { neverRepeated } from "../confirmation.js";
 import type { Finding } from "../finding.js";
 import type { SavedFinding } from "../store.js";
 import { chart, graphDrawing } from "./drawing.js";
+import { causeLine } from "./listing.js";
 import { Markup, markup } from "./markup.js";
-import { COVERAGE_TITLES, type Overview, replayCommand } from "./overview.js";
+import { type Compared, COVERAGE_TITLES, GROUPS, type Overview, replayCommand } from "./overview.js";
 import { SCRIPT, STYLE } from "./page-assets.js";
 
 function drawings(viz: Viz, { finding, path }: SavedFinding): Markup {
@@ -32,28 +34,34 @@ function valuesTable({ values, witness }: Finding): Markup | undefined {
     : undefined;
 }
 
-function findingRows(viz: Viz, saved: SavedFinding, isOpen: boolean): Markup {
-  const { finding } = saved;
+function findingRows(viz: Viz, saved: SavedFinding & Partial<Compared>, isOpen: boolean): Markup {
+  const { finding, group, remark } = saved;
   const { id, verdict, backend, nodes, count, known, flaky, blame } = finding;
-  const status =
-    known === undefined
-      ? "new"
-      : /^https?:\/\/\S+$/.test(known)
-        ? markup`<a href="${known}" rel="noreferrer">known</a>`
-        : markup`<span title="${known}">known</span>`;
-  return markup`<tbody data-verdict="${verdict}" data-text="${[id, backend, ...finding.ops, ...blame.passes, finding.message].join(" ")}">
-<tr><td><button aria-expanded="${String(isOpen)}">${id}</button></td><td class="verdict">${verdict}</td><td>${backend}</td><td>${nodes}</td><td>${count}</td><td>${blame.passes.join(", ") || blame.kind}</td><td>${status}${flaky && ", flaky"}</td></tr>
+  const link =
+    known !== undefined &&
+    (/^https?:\/\/\S+$/.test(known)
+      ? markup`<a href="${known}" rel="noreferrer">known</a>`
+      : markup`<span title="${known}">known</span>`);
+  const status = [group ?? (!link && "new"), link, flaky && (neverRepeated(finding) ? "never repeated" : "flaky")]
+    .filter(Boolean)
+    .map((part, at) => [at > 0 && ", ", part]);
+  return markup`<tbody data-verdict="${verdict}" data-group="${group}" data-text="${[id, backend, ...finding.ops, ...blame.passes, finding.message].join(" ")}">
+<tr><td><button aria-expanded="${String(isOpen)}">${id}</button><div class="cause">${causeLine(finding)}</div></td><td class="verdict">${verdict}</td><td>${backend}</td><td>${nodes}</td><td>${count}</td><td>${blame.passes.join(", ") || blame.kind}</td><td>${status}${remark && markup`<div class="muted">${remark}</div>`}</td></tr>
 <tr ${isOpen ? "" : "hidden"}><td colspan="7"><div class="detail">${drawings(viz, saved)}<div><pre>${finding.message}</pre><p>${blame.text}</p>${valuesTable(finding)}<h3>Replay</h3><pre>${replayCommand(saved.path)}</pre></div></div></td></tr></tbody>\n`;
 }
 
 /** One page that needs no other file. */
-export async function htmlOf(overview: Overview): Promise<string> {
+export async function htmlOf(overview: Overview, comparison?: readonly Compared[]): Promise<string> {
   const viz = await instance();
-  const { campaigns, findings, coverage } = overview;
+  const [{ campaigns, coverage }, findings] = [overview, comparison ?? overview.findings];
+  const groups = comparison
+    ? GROUPS.map((group) => [group, comparison.filter((each) => each.group === group).length] as const)
+    : [];
   const histories = campaigns.map(({ history }) => history);
   const figures = [
     ["cases", overview.cases.toLocaleString("en")],
-    ["distinct findings", findings.length],
+    ["distinct findings", overview.findings.length],
+    ...groups.filter(([group, count]) => count > 0 || group !== "unchecked"),
     ["tight", `${(100 * overview.tight).toFixed(1)}%`],
     ...Object.entries(overview.verdicts).map(([name, count]) => [name, count.toLocaleString("en")]),
   ];
@@ -69,6 +77,7 @@ export async function htmlOf(overview: Overview): Promise<string> {
 <h2>Findings</h2>
 <input id="filter" type="search" placeholder="Filter by operator, pass or text" aria-label="Filter" size="32">
 <select id="verdict" aria-label="Verdict"><option value="">All verdicts</option>${[...new Set(findings.map(({ finding }) => finding.verdict))].map((verdict) => markup`<option>${verdict}</option>`)}</select>
+${comparison && markup`<select id="group" aria-label="Since the earlier run"><option value="">New, gone and both</option>${groups.map(([group]) => markup`<option>${group}</option>`)}</select>`}
 <table id="findings"><thead><tr>${["Finding", "Verdict", "Backend", "Nodes", "Count", "Blame", "Status"].map((name) => markup`<th><button>${name}</button></th>`)}</tr></thead>
 ${findings.map((saved, at) => findingRows(viz, saved, at === 0))}</table>${findings.length === 0 && markup`<p>No findings.</p>`}
 ${campaigns.length > 0 && markup`<h2>Never exercised</h2>${kinds.map(([key, title]) => markup`<p><b>${coverage[key].never.length} ${title}</b> <span class="muted">${coverage[key].never.join(", ")}</span></p>`)}`}

@@ -1,3 +1,4 @@
+import type { Status } from "../replay.js";
 import type { SavedFinding } from "../store.js";
 
 export interface Coverage {
@@ -19,6 +20,8 @@ export interface Overview {
     seed: string;
     generator: number;
     backend: string;
+    /** Its folder. */
+    path: string;
     cases: number;
     seconds: number;
     history: readonly Moment[];
@@ -28,7 +31,20 @@ export interface Overview {
   readonly tight: number;
   readonly verdicts: Readonly<Record<string, number>>;
   readonly coverage: Readonly<Record<"ops" | "rewrites" | "passes", Coverage>>;
+  /** The most urgent first. */
   readonly findings: readonly SavedFinding[];
+}
+
+/** How a finding stands to an earlier run. An `unchecked` one wasn't met again, and no replay could tell why. */
+export const GROUP_TITLES = { new: "New", gone: "Gone", both: "In both", unchecked: "Unchecked" } as const;
+export type Group = keyof typeof GROUP_TITLES;
+export const GROUPS = Object.keys(GROUP_TITLES) as Group[];
+
+export interface Compared extends SavedFinding {
+  readonly group: Group;
+  /** For one that only one run met: how it fares on the other's backend. */
+  readonly replayed?: Status;
+  readonly remark?: string;
 }
 
 export const COVERAGE_TITLES = { ops: "operators", rewrites: "rewrites", passes: "passes" } as const;

@@ -8,25 +8,26 @@ dl { display: flex; flex-wrap: wrap; gap: 8px 36px; } dd { margin: 0; font-size:
 .chart text { font-size: 9px; fill: #667085; text-anchor: end; }
 input, select { font: inherit; padding: 4px 8px; border: 1px solid #d0d5dd; border-radius: 6px; }
 table { border-collapse: collapse; } #findings { width: 100%; margin-top: 8px; } th, td { text-align: left; padding: 5px 10px; vertical-align: top; }
-#findings > tbody { border-top: 1px solid #eaecf0; } td { overflow-wrap: anywhere; }
+#findings > tbody { border-top: 1px solid #eaecf0; } td { overflow-wrap: break-word; }
 button { font: inherit; background: none; border: 0; padding: 0; cursor: pointer; text-align: left; color: inherit; }
-td > button { color: #175cd3; } [aria-sort="ascending"]::after { content: " ↑"; } [aria-sort="descending"]::after { content: " ↓"; }
+td > button { color: #175cd3; } .cause { color: #667085; contain: inline-size; min-width: 380px; } [aria-sort="ascending"]::after { content: " ↑"; } [aria-sort="descending"]::after { content: " ↓"; }
 tr:first-child > td:nth-child(-n + 3):not(:first-child) { white-space: nowrap; } .verdict { color: #b42318; } .wrong { background: #fee4e2; }
-.detail { display: flex; flex-wrap: wrap; gap: 8px 32px; } .detail > :last-child { flex: 1 1 360px; min-width: 0; } .detail svg { max-width: 100%; height: auto; }
+.detail { contain: inline-size; display: flex; flex-wrap: wrap; gap: 8px 32px; } .detail > :last-child { flex: 1 1 360px; min-width: 0; } .detail svg { max-width: 100%; height: auto; }
 pre { background: #f2f4f7; border-radius: 6px; padding: 8px; margin: 4px 0; white-space: pre-wrap; } .values td, .values th { padding: 1px 10px; font-variant-numeric: tabular-nums; }
 `;
 
 export const SCRIPT = `
 const table = document.getElementById("findings");
-const [words, verdict] = ["filter", "verdict"].map((id) => document.getElementById(id));
+const words = document.getElementById("filter");
+const choices = [...document.querySelectorAll("select")];
 function filter() {
   for (const body of table.tBodies) {
     const matches = body.dataset.text.toLowerCase().includes(words.value.trim().toLowerCase());
-    body.hidden = !matches || (verdict.value !== "" && body.dataset.verdict !== verdict.value);
+    body.hidden = !matches || choices.some(({ id, value }) => value !== "" && body.dataset[id] !== value);
   }
 }
 words.addEventListener("input", filter);
-verdict.addEventListener("change", filter);
+for (const choice of choices) choice.addEventListener("change", filter);
 for (const heading of table.tHead.rows[0].cells) {
   heading.addEventListener("click", () => {
     const sign = heading.ariaSort === "ascending" ? -1 : 1;

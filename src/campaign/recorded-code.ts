@@ -1,0 +1,74 @@
+// The code that a stored finding or campaign names, and whether it may run unasked.
+import { createHash } from "node:crypto";
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { interpreterOf } from "../executor/backends/python.js";
+import { cacheFolder } from "../executor/install/cache.js";
+import { type Code, foreignIn, liesIn, rememberNamed } from "../executor/own-code.js";
+import { readBytes } from "../onnx/files.js";
+import { InputError } from "../tensor/input-error.js";
+import { hasState, readStates, type State } from "./state.js";
+
+/** A stored file names code that isn't the user's. `flags` name it on a command line. */
+export class ForeignCode extends InputError {
+  constructor(
+    message: string,
+    readonly flags: readonly string[],
+  ) {
+    super(message);
+  }
+}
+
+const hashOf = (content: string | Uint8Array): string => createHash("sha256").update(content).digest("hex");
+
+/**
+ * Release 1 kept no list of what the user had named. But its campaigns left a support table in the user's cache, under
+ * a hash of the module's name, its declarations, and its text or its interpreter.
+ */
+function ranUnderRelease1({ settings: { request }, backend, plan: { support } }: State): boolean {
+  const isFile = statSync(request.backend, { throwIfNoEntry: false })?.isFile();
+  const fingerprint = isFile ? hashOf(readBytes(request.backend)) : interpreterOf(request.python ?? "python3");
+  const { name, version, configs, passes } = backend;
+  const optional = { opsets: support.opsets, dtypes: support.dtypes, passes, switches: passes };
+  const greetings = Object.entries(optional).reduce<object[]>(
+    (all, [key, value]) => all.flatMap((greeting) => [greeting, { ...greeting, [key]: value }]),
+    [{ name, version, configs }],
+  );
+  return greetings.some((greeting) => {
+    const hash = hashOf(JSON.stringify([1, request.backend, greeting, fingerprint]));
+    return existsSync(join(cacheFolder(), "support", `${hash.slice(0, 24)}.json`));
+  });
+}
+
+/** `folder` is a campaign's, or a finding's, which may lie in one. */
+function homeOf(folder: string): string {
+  const own = realpathSync(folder);
+  return [own, dirname(own)].find(hasState) ?? own;
+}
+
+const campaignsIn = (home: string): State[] => (hasState(home) ? readStates(home, () => {}) : []);
+
+/** A backend that `folder` names, with the Python that its campaign ran it in, unless the user gives one. */
+export function recordedIn(folder: string, backend: string, given: Pick<Code, "python">): Code & { backend: string } {
+  const requests =
+    given.python === undefined ? campaignsIn(homeOf(folder)).map(({ settings }) => settings.request) : [];
+  return { backend, python: requests.findLast((request) => request.backend === backend)?.python };
+}
+
+/** The user's own flags are no part of `code`. */
+export function requireOwnCode(code: Code, folder: string): void {
+  const stored = homeOf(folder);
+  const foreign = foreignIn(code, stored);
+  if (foreign.length === 0) return;
+  const isOfCode = ({ settings: { request } }: State): boolean =>
+    request.backend === code.backend && (code.python === undefined || request.python === code.python);
+  const isOutside = foreign.every((path) => existsSync(path) && !liesIn(realpathSync(path), stored));
+  if (isOutside && campaignsIn(stored).filter(isOfCode).some(ranUnderRelease1)) return rememberNamed(code);
+  const flags = Object.entries(code).flatMap(([name, value]) => (value === undefined ? [] : [`--${name}`, value]));
+  throw new ForeignCode(
+    foreign[0].startsWith("/") && !existsSync(foreign[0])
+      ? `${folder}: it names ${foreign[0]}, which isn't here. Give the path of your copy in`
+      : `${folder}: it names the code ${foreign[0]}, which you haven't named before, installed or tracked in git. If you trust that code, run`,
+    flags,
+  );
+}
