@@ -55,8 +55,10 @@ test("cases have the asked-for size, and nine tenths of their outputs are tight"
     model.outputs.map(({ name }) => tightShare(analyze(model, inputs).envelopes.get(name)!)),
   );
   expect(shares.reduce((a, b) => a + b) / shares.length).toBeGreaterThan(0.9);
-  // A block has more nodes, and so has an operator that is spelled out.
-  expect(sample.filter(({ subject }) => subject.model.nodes.length === 10).length).toBeGreaterThan(340);
+  // A block has more nodes, and so have an operator that is spelled out and a row of patterns.
+  const sizes = sample.map(({ subject }) => subject.model.nodes.length);
+  expect(sizes.filter((size) => size === 10).length).toBeGreaterThan(260);
+  expect(sizes.filter((size) => size >= 10 && size <= 20).length).toBeGreaterThan(350);
 });
 
 test("the operators and types can be narrowed", () => {

@@ -23,6 +23,8 @@ function caterFor(drawing: Drawing, rewrite: string): void {
 
 /** A block costs several ordinary cases. */
 const BLOCK_CHANCE = 0.07;
+/** Optimizers go wrong where a graph nearly matches, and each way of nearly matching is rare. */
+const NEAR_MISSES_CHANCE = 0.3;
 /** Of the cases that favour no rewrite, these spell an operator out in the first graph, and fuse it in the second. */
 const BACKWARDS_CHANCE = 0.05;
 
@@ -56,9 +58,11 @@ export function generateCase(seed: string, index: number, space: CaseSpace): Pai
     const hasBlock = takesBlocks(space) && rng.chance(BLOCK_CHANCE);
     const drawing = new Drawing(rng, space, hasBlock ? exportersOpset(rng, space) : undefined);
     if (hasBlock) drawing.addAnyBlock();
-    const favoured = !hasBlock && rng.chance(0.4) ? rng.pick(PARTICULAR) : undefined;
+    else if (takesBlocks(space) && rng.chance(NEAR_MISSES_CHANCE)) drawing.addNearMisses();
+    const isBegun = hasBlock || drawing.sketch.nodes.length > 0;
+    const favoured = !isBegun && rng.chance(0.5) ? rng.pick(PARTICULAR) : undefined;
     if (favoured) caterFor(drawing, favoured);
-    if (!hasBlock && rng.chance(favoured ? 0.3 : 0.75)) drawing.addAnyPattern();
+    if (!isBegun && rng.chance(favoured ? 0.3 : 0.75)) drawing.addAnyPattern();
     drawing.fill();
     const drawn = drawing.finish();
     if (!drawn) continue;
@@ -86,14 +90,16 @@ export function mutateCase(seed: string, index: number, space: CaseSpace, parent
   const rng = rngOf(seed, index);
   const drawing = new Drawing(rng, space, parent.graph.opset);
   const count = Math.max(1, parent.graph.nodes.length - rng.below(4));
-  drawing.sketch.attempt(() =>
-    mutated(
-      drawing.sketch,
-      rng.below(count),
-      (value) => drawing.shared.push(value),
-      () => (rebuild(drawing, parent, count), true),
-    ),
-  );
+  const isRebuilt = (): boolean | undefined =>
+    drawing.sketch.attempt(() =>
+      mutated(
+        drawing.sketch,
+        rng.below(count),
+        (value) => drawing.shared.push(value),
+        () => (rebuild(drawing, parent, count), true),
+      ),
+    );
+  for (let tries = 0; tries < 3 && !isRebuilt(); tries++);
   drawing.fill();
   const drawn = drawing.finish();
   return drawn ? drawPair(rng, drawn.graph, drawn.inputs, space.support) : generateCase(seed, index, space);

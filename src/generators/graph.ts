@@ -56,6 +56,8 @@ const REQUESTED_CHANCE = 0.4;
 export const takesBlocks = ({ nodes }: CaseSpace): boolean => nodes >= 10;
 /** About as many nodes as the longest block has. */
 const BLOCK_NODES = 40;
+/** Half of all mutations don't apply to their pattern, or make it invalid. */
+const PATTERN_TRIES = 6;
 
 /** One graph in the making. */
 export class Drawing {
@@ -63,6 +65,7 @@ export class Drawing {
   /** Values that become outputs although something reads them. */
   readonly shared: Value[] = [];
   readonly #growth: Growth;
+  readonly #features: Set<Feature>;
 
   constructor(
     readonly rng: Rng,
@@ -84,6 +87,7 @@ export class Drawing {
     const first =
       narrow.length > 0 && newest >= NARROW_OPSET && rng.chance(0.8) ? Math.max(oldest, NARROW_OPSET) : oldest;
     opset ??= Math.max(rng.between(first, newest), rng.between(oldest - 4, newest));
+    this.#features = features;
     const setting = { opset, support, dtypes, features };
     this.sketch = elements ? new LargeSketch(rng, setting, elements) : new Sketch(rng, setting);
     const common = COMMON_TYPES.filter((dtype) => dtypes.includes(dtype));
@@ -105,8 +109,8 @@ export class Drawing {
     );
   }
 
-  /** Adds a pattern as it matches, or with one thing changed. One that is added `twice` counts as a block. */
-  addPattern(name: string, nearMiss: boolean, twice = false): boolean {
+  /** Adds a pattern as it matches, or with one thing changed, if the graph then has at `most` so many nodes. */
+  addPattern(name: string, nearMiss: boolean, twice = false, most = twice ? Infinity : this.space.nodes): boolean {
     const { sketch, rng, space } = this;
     const pattern = PATTERNS.get(name)!;
     const shared: Value[] = [];
@@ -118,7 +122,7 @@ export class Drawing {
       const once = nearMiss ? mutated(sketch, changed, (value) => shared.push(value), build) : build();
       const result = twice ? repeated(sketch, sketch.nodes.slice(nodes), once) : once;
       const fresh = sketch.nodes.slice(nodes);
-      need(pattern.isBlock || twice || sketch.nodes.length <= space.nodes);
+      need(pattern.isBlock || sketch.nodes.length <= most);
       need(
         [...sketch.inputs.values()].every(
           ({ dtype }) => space.dtypes?.some((own) => portTypeOf(space.support, own) === dtype) ?? true,
@@ -155,6 +159,18 @@ export class Drawing {
     this.#addOneOf(this.#patternNames(), this.rng.chance(0.65), takesBlocks(this.space) && this.rng.chance(0.05));
   }
 
+  /** Fills the graph with patterns alone, nearly all of them near misses. The last one may overshoot. */
+  addNearMisses(): void {
+    const { sketch, rng, space } = this;
+    // A wrong axis or a swapped operand leaves a graph valid only where sides are equal.
+    if (rng.chance(0.35)) this.#features.add("square");
+    for (let tries = 0; sketch.nodes.length < space.nodes && tries < space.nodes; tries++) {
+      const isAdded = this.#addOneOf(this.#patternNames(), rng.chance(0.85), false, Infinity);
+      // What follows may hide a wrong value, as a Relu or a maximum does.
+      if (isAdded && rng.chance(0.4)) this.shared.push(sketch.values.at(-1)!);
+    }
+  }
+
   addAnyBlock(): void {
     this.#addOneOf(BLOCK_NAMES, this.rng.chance(0.5), this.rng.chance(0.25));
   }
@@ -164,9 +180,9 @@ export class Drawing {
     return requested?.length && this.rng.chance(REQUESTED_CHANCE) ? requested : PATTERN_NAMES;
   }
 
-  #addOneOf(names: readonly string[], nearMiss: boolean, twice: boolean): void {
+  #addOneOf(names: readonly string[], nearMiss: boolean, twice: boolean, most?: number): boolean {
     const name = this.rng.pick(names);
-    for (let tries = 0; tries < 4 && !this.addPattern(name, nearMiss, twice); tries++);
+    return range(PATTERN_TRIES).some(() => this.addPattern(name, nearMiss, twice, most));
   }
 
   /** What nothing reads becomes an output, and now and then something else too. */

@@ -31,3 +31,11 @@ export const profileSchema = z.strictObject({
 });
 
 export type Profile = Readonly<z.infer<typeof profileSchema>>;
+
+const texts = new WeakMap<Profile, string>();
+
+/** Equal for equal profiles. The generator's comes from a saved plan and the judge's from the backend. */
+export function profileKey(profile?: Profile): string | undefined {
+  if (profile && !texts.has(profile)) texts.set(profile, JSON.stringify(profile));
+  return profile && texts.get(profile);
+}

@@ -13,7 +13,7 @@ import { nameText, nodeLabel, portText } from "../graph/text.js";
 import { fitsPort, formComplaint, typeComplaint } from "../graph/validate.js";
 import { asRead } from "../ops/interval/stored.js";
 import { Call, demand, type GapKind, InvalidNode, NoResult, TooMuchWork } from "../ops/operator.js";
-import type { Profile } from "../ops/profile.js";
+import { type Profile, profileKey } from "../ops/profile.js";
 import { evaluateProfiled } from "../ops/profiled.js";
 import { OPERATORS } from "../ops/table.js";
 import { type Envelope, sameEnvelope } from "../tensor/envelope.js";
@@ -26,13 +26,13 @@ export type Lookup = (name: string) => Envelope | undefined;
 /** Results up to this size are remembered, so that a rewritten or shrunk graph recomputes only what changed. */
 const REMEMBERED_ELEMENTS = 2048;
 const REMEMBERED_NODES = 500;
-/** A node stands in both graphs of a pair, and may run on two data sets in each. */
-const REMEMBERED_CALLS = 4;
+/** A node stands in both graphs of a pair, and may run on three data sets in each. */
+const REMEMBERED_CALLS = 6;
 const storedEnvelopes = new WeakMap<Tensor, Envelope>();
 /** By a node's attributes, which survive the renaming of its values. */
 const evaluations = new WeakMap<
   Attrs,
-  { signature: unknown; profile?: Profile; reads: (Envelope | undefined)[]; results: Envelope[] }[]
+  { signature: unknown; arithmetic?: string; reads: (Envelope | undefined)[]; results: Envelope[] }[]
 >();
 
 /** The larger tensors that are remembered all the same, and the envelopes that derive from them. */
@@ -117,10 +117,11 @@ export function evaluateNode(
   const inputs = node.inputs.map((name) => (name ? lookup(name) : undefined));
   const reads = hasSubgraphs(node) ? readsOf(node).map(lookup) : inputs;
   const calls = (!onRun && evaluations.get(node.attrs)) || [];
+  const arithmetic = profileKey(profile);
   const known = calls.find(
     (call) =>
       call.signature === signature &&
-      call.profile === profile &&
+      call.arithmetic === arithmetic &&
       call.reads.length === reads.length &&
       call.results.length === node.outputs.length &&
       call.reads.every((old, at) => (old && reads[at] ? sameEnvelope(old, reads[at]) : old === reads[at])),
@@ -143,7 +144,7 @@ export function evaluateNode(
   const isKept = reads.some((read) => read && kept.has(read));
   if (isKept) for (const result of results) kept.add(result);
   if (remember && (isKept || (results.every(isSmall) && reads.every(isSmall))))
-    evaluations.set(node.attrs, [{ signature, profile, reads, results }, ...calls.slice(0, REMEMBERED_CALLS - 1)]);
+    evaluations.set(node.attrs, [{ signature, arithmetic, reads, results }, ...calls.slice(0, REMEMBERED_CALLS - 1)]);
   return results;
 }
 

@@ -136,7 +136,7 @@ const NAMES = [
   "noOpBetween",
 ];
 
-/** Runs `build` with one mutation, at the node at `position` or the first later one that allows it. */
+/** Runs `build` with one mutation, at the node at `position` or the first later one that allows it. Gives up if none does. */
 export function mutated<T>(b: Sketch, position: number, share: Target["share"], build: () => T): T {
   const mutation = MUTATIONS[b.rng.pick(NAMES)];
   let seen = 0;
@@ -149,7 +149,9 @@ export function mutated<T>(b: Sketch, position: number, share: Target["share"], 
   };
   b.intercept = intercept;
   try {
-    return build();
+    const built = build();
+    need(b.intercept === undefined);
+    return built;
   } finally {
     b.intercept = undefined;
   }
