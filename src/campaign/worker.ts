@@ -23,7 +23,7 @@ export { shrinkHit } from "./shrinker.js";
 /** Logging passes slows the backend, so only every so many cases do. A prime, so that every shard gets its share. */
 const PASS_SAMPLING = 17;
 /** The first cases all do, or a short campaign would call passes unexercised that it has reached. */
-const ALL_LOGGED_BELOW = 5000;
+const ALL_LOGGED_BELOW = 2000;
 
 export interface Range {
   readonly position: number;

@@ -10,8 +10,8 @@ import type { Finding } from "./finding.js";
 
 const CONFIRMATIONS = 3;
 const FLAKY_ATTEMPTS = 20;
-/** A candidate that hangs or crashes costs a new process, and so this many calls of the budget. */
-const DEATH_COST = 8;
+/** A candidate that hangs or crashes costs a new process: this share of a shrink's budget, and at least so many calls. */
+const DEATH_COST = { share: 1 / 30, calls: 8 };
 
 /** A failure that doesn't always repeat is measured. */
 export async function flakiness(repeats: () => Promise<boolean>, isCostly = false): Promise<Finding["flaky"]> {
@@ -54,12 +54,17 @@ export class Investigation {
     this.brief = fault.verdict === "hang" ? Math.max(0.3, backend.timeoutSeconds / 15) : undefined;
   }
 
+  /** The budget grows with the attempts, but the number of new processes must not. */
+  get #deathCost(): number {
+    return this.attempts * Math.max(DEATH_COST.calls, DEATH_COST.share * this.backend.shrinkCalls);
+  }
+
   async shown(subject: Case, variation: Variation = {}): Promise<Fault | undefined> {
     const { config = this.symptom.config, attempts = this.attempts, ...rest } = variation;
     const { options, byTolerance } = this.suspect;
     for (let attempt = 0; attempt < attempts; attempt++) {
       const fault = await shows(subject, { ...this.symptom, config }, this.backend, { options, byTolerance, ...rest });
-      this.spent += fault && this.isDeadly ? DEATH_COST : 1;
+      this.spent += fault && this.isDeadly ? this.#deathCost : 1;
       if (fault) return fault;
     }
     return undefined;

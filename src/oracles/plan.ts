@@ -2,7 +2,7 @@
 import type { Case, Graph, Node } from "../graph/graph.js";
 import { nameText } from "../graph/text.js";
 import { origins } from "../onnx/origin.js";
-import type { Profile } from "../ops/profile.js";
+import { type Profile, profileKey } from "../ops/profile.js";
 import { firstDisjoint } from "../tensor/envelope.js";
 import { InputError } from "../tensor/input-error.js";
 import { sameType, type Tensors, typeText } from "../tensor/tensor.js";
@@ -51,7 +51,10 @@ const REMEMBERED_ELEMENTS = 50_000;
 export function rememberedAnalysis(graph: Graph, inputs: Tensors, profile?: Profile): Analysis {
   const known = analyses.get(inputs) ?? [];
   const found = known.find(
-    (each) => each.graph.nodes === graph.nodes && each.graph.constants === graph.constants && each.profile === profile,
+    (each) =>
+      each.graph.nodes === graph.nodes &&
+      each.graph.constants === graph.constants &&
+      profileKey(each.profile) === profileKey(profile),
   );
   if (found) return found.analysis;
   const analysis = analyze(graph, inputs, { profile });

@@ -34,6 +34,8 @@ export const ort: BackendDefinition = {
       // It loads models on a thread of libuv's. With one thread and one heap, the same memory is used again.
       UV_THREADPOOL_SIZE: "1",
       MALLOC_ARENA_MAX: "1",
+      // Reading these would take a third of every start, and the host makes no connection.
+      NODE_EXTRA_CA_CERTS: "",
     });
   },
   async install(backend, report) {
