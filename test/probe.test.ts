@@ -25,10 +25,10 @@ const refusals = (op: string, refuses: (graph: Graph) => boolean): Promise<strin
 test("an operator of which most draws are refused loses those traits, and none of its types", async () => {
   const refused = await refusals("Resize", ({ nodes, inputs }) => {
     const { mode } = nodes.find(({ op }) => op === "Resize")!.attrs;
-    return mode === "cubic" || inputs[0].shape.length === 2;
+    return mode === "linear" || inputs[0].shape.length === 2;
   });
   expect(refused.filter((key) => key.startsWith("Resize@19")).sort()).toEqual([
-    "Resize@19/mode=cubic",
+    "Resize@19/mode=linear",
     "Resize@19/rank 2",
   ]);
 });

@@ -10,7 +10,7 @@ import type { Prober } from "./prober.js";
 const PATIENCE = { whileAllAreTaken: 10, afterARefusal: 48 };
 const MOST_SURVEYED = 200;
 /** Of an operator that is often refused for its attributes, a few refused draws say nothing about their type. */
-const DRAWS_PER_TYPE = { usual: 4, ifFussy: 16 };
+const DRAWS_PER_TYPE = { usual: 4, ofTheFirst: 8, ifFussy: 16 };
 /** A trait of a single refused draw may be a bystander. */
 const REFUSALS = { toBlame: 2, toSettle: 3 };
 
@@ -82,8 +82,8 @@ class Survey {
     const suspects = this.#suspectsIn(traits);
     const isRare = (trait: string): boolean =>
       this.#refused.filter((old) => old.includes(trait)).length < REFUSALS.toSettle;
-    const isHeard = this.#refused.some((old) => this.#suspectsIn(old).every((trait) => suspects.includes(trait)));
-    return suspects.length > 0 && (!isHeard || suspects.some(isRare));
+    const heard = this.#refused.filter((old) => this.#suspectsIn(old).every((trait) => suspects.includes(trait)));
+    return suspects.length > 0 && (heard.length < REFUSALS.toBlame || suspects.some(isRare));
   }
 
   async #takes(probe: Probe, drawn: FedGraph): Promise<boolean> {
@@ -99,8 +99,9 @@ async function refusalsOfVersion(prober: Prober, probes: readonly Probe[], withT
   const survey = new Survey(prober);
   const [taken, doubtful]: Probe[][] = [[], []];
   for (const [at, probe] of probes.entries()) {
-    // Each type's first draw is another, so that they try out traits on the way. Its second is an ordinary one.
-    const answer = await survey.takesAny(probe, [withTraits ? at : 0, at === 1 && withTraits ? 0 : 1]);
+    // The first type has the most traits, so it gets the most chances to be surveyed. The others try traits on the way.
+    const attempts = at === 0 ? range(DRAWS_PER_TYPE.ofTheFirst) : [withTraits ? at + 1 : 0, 1];
+    const answer = await survey.takesAny(probe, attempts);
     if (answer !== undefined) (answer ? taken : doubtful).push(probe);
   }
   const [exemplar] = [...taken, ...doubtful];
