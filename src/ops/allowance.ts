@@ -43,7 +43,7 @@ export const allowance = {
   requantize: {
     relative: 0,
     floor: 4,
-    reason: "A quantized kernel may add the zero point, up to 256 steps, before it rounds.",
+    reason: "A quantized kernel may add the zero point, up to 256 steps, before it rounds, as MLAS's QLinearAdd does.",
   },
   fourier: {
     relative: 0,
