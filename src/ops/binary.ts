@@ -169,6 +169,9 @@ export const Mod: Operator = {
     demand(truncates || !isFloat(a.dtype) || !old, "floats need fmod=1 before opset 28");
     if (isFloat(a.dtype)) return floatRemainder(a, b, truncates, old);
     requireDivisible(a, b);
+    // The old text keeps fmod=1 to floats, although ONNX's own tests have it on integers. C's fmod takes doubles.
+    const fitsDoubles = (x: Envelope): boolean => x.lo.every((_, at) => magnitudeAt(x, at) < 2 ** 53);
+    defined(!(old && truncates) || [a, b].every(fitsDoubles), "before opset 28, fmod=1 is for what a float64 holds");
     return integerwise(a, b, (x, y) => (truncates ? x % y : ((x % y) + y) % y));
   },
   draw: (draft, x) =>

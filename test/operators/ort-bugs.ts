@@ -31,7 +31,7 @@ const pastBits =
 
 export const BUGS = [
   bug("Sign|Max|Min|Clip|ReduceMin|ReduceMax", "int64 comparisons go wrong past 32 bits", pastBits(31)),
-  bug("Reduce(Sum|SumSquare|L1|Prod|Mean)|Einsum|Mod|Pow", "int64 has the precision of float64", pastBits(24)),
+  bug("Reduce(Sum|SumSquare|L1|Prod|Mean)|Einsum|Pow", "int64 has the precision of float64", pastBits(24)),
   bug("Shrink", "float64 has the precision of float32", ({ operands }) => operands[0]?.dtype === "float64"),
   bug("OneHot", "float indices aren't truncated", ({ operands }) => holding(operands[0], (value) => value % 1 !== 0)),
   bug(
