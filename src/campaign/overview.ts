@@ -7,6 +7,7 @@ import { isOrdinary } from "../findings/ordinary.js";
 import { mostUrgentFirst } from "../findings/report/listing.js";
 import type { Coverage, Overview } from "../findings/report/overview.js";
 import { FINDING_FILE, findingFolders, type SavedFinding } from "../findings/store.js";
+import { refusedOpsOf } from "../generators/probes.js";
 import { REWRITES } from "../generators/rewrites/table.js";
 import { DRAWN_OPS } from "../ops/table.js";
 import { InputError } from "../tensor/input-error.js";
@@ -25,15 +26,18 @@ export function coverageOf(
     counts: Record<string, number>,
     all: Iterable<string>,
     named?: (finding: Finding) => readonly string[],
+    isRefused: (name: string) => boolean = () => false,
   ): Coverage => {
     const unseen = [...new Set(all)].filter((name) => !Object.hasOwn(counts, name));
     const never = unseen.filter((name) => !findings.some(({ finding }) => named?.(finding).includes(name)));
     const blamed = unseen.filter((name) => !never.includes(name)).map((name) => [name, 1] as const);
     const exercised = [...Object.entries(counts), ...blamed].sort(([a], [b]) => (a < b ? -1 : 1));
-    return { exercised: Object.fromEntries(exercised), never };
+    return { exercised: Object.fromEntries(exercised), never, refused: never.filter(isRefused) };
   };
+  const refusals = states.map(({ plan }) => refusedOpsOf(plan.support, DRAWN_OPS));
+  const isRefused = (op: string): boolean => refusals.length > 0 && refusals.every((ops) => ops.includes(op));
   return {
-    ops: split(total.ops, DRAWN_OPS, ({ ops }) => ops),
+    ops: split(total.ops, DRAWN_OPS, ({ ops }) => ops, isRefused),
     rewrites: split(total.rewrites, REWRITES.keys()),
     passes: split(
       total.passes,

@@ -4,7 +4,7 @@ import { neverRepeated } from "../findings/confirmation.js";
 import { KnownList } from "../findings/known.js";
 import { withReplayers } from "../findings/replay.js";
 import { junitOf } from "../findings/report/junit.js";
-import { type Compared, COVERAGE_TITLES, GROUPS, type Overview } from "../findings/report/overview.js";
+import { type Compared, COVERAGE_TITLES, gapsIn, GROUPS, type Overview } from "../findings/report/overview.js";
 import { writeAtomically } from "../onnx/files.js";
 import { Complaints } from "./complaints.js";
 import { comparisonText, listingText } from "./listing.js";
@@ -60,8 +60,8 @@ function campaignLines({ campaigns, cases, tight, verdicts, coverage }: Overview
     `Verdicts: ${verdictsText(verdicts)}`,
     `Coverage: ${coverageText(coverage)}`,
     ...Object.entries(COVERAGE_TITLES).flatMap(([kind, title]) => {
-      const { never } = coverage[kind as keyof typeof coverage];
-      return never.length > 0 ? `Never exercised ${title}: ${never.join(", ")}` : [];
+      const gaps = gapsIn(coverage[kind as keyof typeof coverage]).filter(([, names]) => names.length > 0);
+      return gaps.map(([why, names]) => `${why} ${title}: ${names.join(", ")}`);
     }),
   ];
 }

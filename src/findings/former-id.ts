@@ -12,7 +12,13 @@ import { causeIn, hashedId, idOf } from "./id.js";
 /** It applied every backend's rules to all of them, and to plug-ins too. */
 const RULES = BACKENDS.flatMap(({ formerly }) => formerly ?? []);
 
-export function formerGistOf({ verdict, message }: Pick<Fault, "verdict" | "message">): string {
+type Said = Pick<Fault, "verdict" | "message">;
+
+export const formerVerdictOf = ({ verdict, message }: Said): Fault["verdict"] =>
+  verdict === "crash" && RULES.some(({ errors }) => errors?.test(message)) ? "error" : verdict;
+
+export function formerGistOf(fault: Said): string {
+  const [verdict, { message }] = [formerVerdictOf(fault), fault];
   if (verdict !== "error" && verdict !== "crash") return "";
   const said =
     verdict === "crash" && !ANNOUNCEMENT.test(message.replace(/^.*?: /, "")) ? message.split(": ")[0] : message;
@@ -21,11 +27,11 @@ export function formerGistOf({ verdict, message }: Pick<Fault, "verdict" | "mess
 }
 
 export function formerIdOf({ subject, symptom, pass: own, kernel }: Evidence, fault: Fault): string {
-  const [{ verdict }, gist] = [symptom, formerGistOf(fault)];
+  const [verdict, gist] = [formerVerdictOf({ ...fault, verdict: symptom.verdict }), formerGistOf(fault)];
   const pass = own && RULES.reduce((text, { passSuffix }) => (passSuffix ? text.replace(passSuffix, "") : text), own);
   const isNarrow = pass !== undefined && !RULES.some(({ broadPasses }) => broadPasses?.test(pass));
   const cause = causeOf(
-    { subject, symptom: { ...symptom, gist, frames: undefined }, pass, kernel },
+    { subject, symptom: { ...symptom, verdict, gist, frames: undefined }, pass, kernel },
     { name: RULES.find(({ namespace }) => namespace)!.namespace!, narrowSwitches: isNarrow ? [pass] : [], aliases: {} },
   );
   if (verdict === "error" && gist.includes("is not supported")) return hashedId(verdict, cause.label, [gist]);

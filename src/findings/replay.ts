@@ -10,6 +10,7 @@ import { type Fault, isFinding } from "../oracles/verdict.js";
 import { type Report, reportOf } from "./check.js";
 import { MEMORY_FILLS, neverRepeated } from "./confirmation.js";
 import type { Finding } from "./finding.js";
+import { formerVerdictOf } from "./former-id.js";
 
 /** It fails as recorded, it passes, it fails in another way, or the run says nothing of it. */
 export type Status = "failing" | "fixed" | "changed" | "unknown";
@@ -57,8 +58,9 @@ function saysTheSame(gist: string, other: string): boolean {
   );
 }
 
-function isAsRecorded(finding: Finding, { verdict, message }: Fault, noise: readonly RegExp[]): boolean {
-  if (verdict !== finding.verdict) return false;
+function isAsRecorded(finding: Finding, fault: Fault, noise: readonly RegExp[]): boolean {
+  const { verdict, message } = fault;
+  if (verdict !== finding.verdict && formerVerdictOf(fault) !== finding.verdict) return false;
   if (verdict !== "error" && verdict !== "crash") return true;
   if (CORRUPTION.test(message) && CORRUPTION.test(finding.message)) return true;
   return saysTheSame(gistOf(message, noise), gistOf(finding.message, noise));

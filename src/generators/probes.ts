@@ -100,8 +100,8 @@ export function probesFor(op: string, support: Support): Probe[][] {
 }
 
 /** The operators that a backend takes in no version and on no type. */
-export function refusedOpsOf(support: Support): string[] {
-  const refused = new Set(support.refused);
-  const drawn = drawnOpsOf(support);
-  return drawn.filter((op) => probesFor(op, support).every((probes) => probes.every(({ key }) => refused.has(key))));
+export function refusedOpsOf(support: Support, among = drawnOpsOf(support)): string[] {
+  const [refused, drawn] = [new Set(support.refused), new Set(drawnOpsOf(support))];
+  const isRefused = ({ key }: Probe): boolean => refused.has(key);
+  return among.filter((op) => !drawn.has(op) || probesFor(op, support).flat().every(isRefused));
 }

@@ -27,6 +27,8 @@ export interface Launch {
 /** How release 1 worded and grouped a backend's failures. Its ids rest on that, so these never change. */
 export interface FormerRules {
   readonly rewordings: readonly (readonly [RegExp, string])[];
+  /** The messages of crashes that it called errors. */
+  readonly errors?: RegExp;
   readonly broadPasses?: RegExp;
   /** The part of a pass's name that was left out. */
   readonly passSuffix?: RegExp;

@@ -1,4 +1,4 @@
-import { installFromPyPI } from "../install/pypi.js";
+import { installFromPyPI, ONNX_PACKAGES } from "../install/pypi.js";
 import { pypiReleases } from "../install/releases.js";
 import type { BackendDefinition } from "./definition.js";
 import { pythonLaunch } from "./python.js";
@@ -10,12 +10,13 @@ export const iree: BackendDefinition = {
   matches: (backend) => inFamily("iree", backend),
   launch: (request) => pythonLaunch(request, "equifuzz_backends.iree_cpu"),
   install: (backend, report) =>
-    installFromPyPI(backend, { pinned: PACKAGES, others: ["onnx"], minors: [10, 14] }, report),
+    installFromPyPI(backend, { pinned: PACKAGES, others: ONNX_PACKAGES, minors: [10, 14] }, report),
   releases: () => pypiReleases(PACKAGES[0]),
   pinned: (_backend, { version }) => `iree@${version}`,
   timeoutSeconds: 60,
   shrinkCalls: 30,
   formerly: {
+    errors: /^iree-compile was killed/,
     rewordings: [
       [/(?<=undefined symbol: )\w+/g, "_"],
       [/^\w+(?=: .*(failed to legalize operation 'torch\.|marked as backend illegal))/, "Unsupported"],

@@ -1,4 +1,4 @@
-import { installFromPyPI } from "../install/pypi.js";
+import { installFromPyPI, ONNX_PACKAGES } from "../install/pypi.js";
 import { pypiReleases } from "../install/releases.js";
 import type { BackendDefinition } from "./definition.js";
 import { pythonLaunch } from "./python.js";
@@ -17,7 +17,12 @@ export const tvm: BackendDefinition = {
     const hasRelay = release !== undefined && isOlderThan(release, 0, 20);
     return installFromPyPI(
       backend,
-      { pinned: ["apache-tvm"], others: hasRelay ? RELAY_PACKAGES : ["onnx"], minors: hasRelay ? [8, 10] : [10, 14] },
+      {
+        pinned: ["apache-tvm"],
+        others: hasRelay ? RELAY_PACKAGES : ONNX_PACKAGES,
+        companion: { name: "apache-tvm-ffi", module: "tvm" },
+        minors: hasRelay ? [8, 10] : [10, 14],
+      },
       report,
     );
   },

@@ -12,9 +12,14 @@ export interface Needs {
   /** What the pinned packages depend on is left out, and never downloaded. */
   readonly withoutDependencies?: boolean;
   readonly others: readonly string[];
+  /** A dependency of the first pinned package whose newer releases may break `module`, though they are allowed. */
+  readonly companion?: { readonly name: string; readonly module: string };
   /** The oldest and newest Python 3 that serve. */
   readonly minors: readonly [number, number];
 }
+
+/** onnx, with an ml_dtypes that loads at once. Its 0.7 adds over a second to each start of a host. */
+export const ONNX_PACKAGES = ["onnx", "ml_dtypes<0.6"];
 
 function outputOf(command: string, ...args: string[]): string | undefined {
   const { status, stdout } = spawnSync(command, args, { encoding: "utf8" });
@@ -52,28 +57,44 @@ async function findPython([oldest, newest]: Needs["minors"], folder: string, rep
   return join(prefix, "bin", "python");
 }
 
+const pipInstall = (python: string, packages: readonly string[], report: Report): Promise<void> =>
+  runInstaller(
+    python,
+    ["-m", "pip", "install", "--disable-pip-version-check", "--progress-bar", "off", ...packages],
+    report,
+  );
+
+const metadataOf = (python: string, call: string): string | undefined =>
+  outputOf(python, "-c", `from importlib import metadata; print(metadata.${call})`);
+
+/** The oldest companion that a release allows is the one that it was built against. */
+async function fitCompanion(python: string, { pinned: [main], companion }: Needs, report: Report): Promise<void> {
+  if (!companion || outputOf(python, "-I", "-c", `import ${companion.module}`) !== undefined) return;
+  const requirements = metadataOf(python, `requires("${main}")`) ?? "";
+  const oldest = new RegExp(`'${companion.name}[^']*>=\\s*([\\w.]+)`).exec(requirements)?.[1];
+  if (oldest === undefined) return;
+  report(`${main} doesn't load with the newest ${companion.name}, so it gets ${oldest}`);
+  await pipInstall(python, [`${companion.name}==${oldest}`], report);
+}
+
 /** An install without a version is published under the version that it turned out to be as well, which findings name. */
-export async function installFromPyPI(
-  backend: string,
-  { pinned, withoutDependencies, others, minors }: Needs,
-  report: Report,
-): Promise<void> {
+export async function installFromPyPI(backend: string, needs: Needs, report: Report): Promise<void> {
+  const { pinned, withoutDependencies, others, minors } = needs;
   const release = releaseOf(backend);
-  if (findInstall(backend)) return;
+  const pythonIn = (folder: string): string => join(folder, "venv", "bin", "python");
+  const installed = findInstall(backend);
+  // Release 1 left some installs broken.
+  if (installed) return fitCompanion(pythonIn(installed), needs, report);
   await installAtomically(async (folder) => {
-    const python = join(folder, "venv", "bin", "python");
+    const python = pythonIn(folder);
     report(`Making a Python environment for ${backend}`);
     await runInstaller(await findPython(minors, folder, report), ["-m", "venv", join(folder, "venv")], report);
     const own = pinned.map((name) => (release ? `${name}==${release}` : name));
     for (const packages of withoutDependencies ? [others, ["--no-deps", ...own]] : [[...own, ...others]])
-      await runInstaller(
-        python,
-        ["-m", "pip", "install", "--disable-pip-version-check", "--progress-bar", "off", ...packages],
-        report,
-      ).catch((error: Error) => {
+      await pipInstall(python, packages, report).catch((error: Error) => {
         throw new InputError(`${error.message}. For a build of your own, run with --backend ${backend} --python PATH`);
       });
-    const version = outputOf(python, "-c", `from importlib.metadata import version; print(version("${pinned[0]}"))`);
-    return [`${backend.split("@")[0]}@${version}`, backend];
+    await fitCompanion(python, needs, report);
+    return [`${backend.split("@")[0]}@${metadataOf(python, `version("${pinned[0]}")`)}`, backend];
   });
 }

@@ -8,7 +8,15 @@ import type { SavedFinding } from "../store.js";
 import { chart, graphDrawing } from "./drawing.js";
 import { causeLine } from "./listing.js";
 import { Markup, markup } from "./markup.js";
-import { type Compared, COVERAGE_TITLES, GROUPS, type Overview, replayCommand } from "./overview.js";
+import {
+  type Compared,
+  type Coverage,
+  COVERAGE_TITLES,
+  gapsIn,
+  GROUPS,
+  type Overview,
+  replayCommand,
+} from "./overview.js";
 import { SCRIPT, STYLE } from "./page-assets.js";
 
 function drawings(viz: Viz, { finding, path }: SavedFinding): Markup {
@@ -50,6 +58,14 @@ function findingRows(viz: Viz, saved: SavedFinding & Partial<Compared>, isOpen: 
 <tr ${isOpen ? "" : "hidden"}><td colspan="7"><div class="detail">${drawings(viz, saved)}<div><pre>${finding.message}</pre><p>${blame.text}</p>${valuesTable(finding)}<h3>Replay</h3><pre>${replayCommand(saved.path)}</pre></div></div></td></tr></tbody>\n`;
 }
 
+const gapLines = (coverage: Coverage, title: string): Markup[] =>
+  gapsIn(coverage)
+    .filter(([, names]) => names.length > 0)
+    .map(
+      ([why, names]) =>
+        markup`<p><b>${why} ${title}: ${names.length}</b> <span class="muted">${names.join(", ")}</span></p>`,
+    );
+
 /** One page that needs no other file. */
 export async function htmlOf(overview: Overview, comparison?: readonly Compared[]): Promise<string> {
   const viz = await instance();
@@ -80,6 +96,6 @@ export async function htmlOf(overview: Overview, comparison?: readonly Compared[
 ${comparison && markup`<select id="group" aria-label="Since the earlier run"><option value="">New, gone and both</option>${groups.map(([group]) => markup`<option>${group}</option>`)}</select>`}
 <table id="findings"><thead><tr>${["Finding", "Verdict", "Backend", "Nodes", "Count", "Blame", "Status"].map((name) => markup`<th><button>${name}</button></th>`)}</tr></thead>
 ${findings.map((saved, at) => findingRows(viz, saved, at === 0))}</table>${findings.length === 0 && markup`<p>No findings.</p>`}
-${campaigns.length > 0 && markup`<h2>Never exercised</h2>${kinds.map(([key, title]) => markup`<p><b>${coverage[key].never.length} ${title}</b> <span class="muted">${coverage[key].never.join(", ")}</span></p>`)}`}
+${campaigns.length > 0 && markup`<h2>Never exercised</h2>${kinds.map(([key, title]) => gapLines(coverage[key], title))}`}
 <script>${new Markup(SCRIPT)}</script></body></html>\n`.text;
 }

@@ -4,7 +4,15 @@ import type { SavedFinding } from "../store.js";
 export interface Coverage {
   readonly exercised: Readonly<Record<string, number>>;
   readonly never: readonly string[];
+  /** Those of `never` that no case could have, as the backend refuses them. */
+  readonly refused: readonly string[];
 }
+
+/** What was never exercised, under the reasons why. */
+export const gapsIn = ({ never, refused }: Coverage): [title: string, names: readonly string[]][] => [
+  ["Never exercised", never.filter((name) => !refused.includes(name))],
+  ["Refused", refused],
+];
 
 export interface Moment {
   readonly seconds: number;
