@@ -3,13 +3,12 @@ import { Campaign } from "../campaign/campaign.js";
 import { readSeeds } from "../campaign/corpus.js";
 import { Ledger } from "../campaign/ledger.js";
 import { lockFolder } from "../campaign/lock.js";
-import { coverageOf } from "../campaign/overview.js";
-import { caseName } from "../campaign/seeds.js";
+import { requireOwnCode } from "../campaign/recorded-code.js";
 import { newState, planned, takeUp } from "../campaign/setup.js";
-import { archiveState, generatorAt, readState, type State } from "../campaign/state.js";
-import { tightOf } from "../campaign/tally.js";
+import { archiveState, readState, type State } from "../campaign/state.js";
 import { KnownList } from "../findings/known.js";
 import { InputError } from "../tensor/input-error.js";
+import { commandLine } from "./invocation.js";
 import {
   BACKEND_OPTIONS,
   DEFAULT_OUT,
@@ -22,8 +21,9 @@ import {
   wishesOf,
   workersOf,
 } from "./options.js";
-import { complain, counted, duration, note, oneLine, percent, print, printJson, stopSignal } from "./output.js";
-import { coverageText, findingText, Screen, verdictsText } from "./screen.js";
+import { counted, note, stopSignal } from "./output.js";
+import { Screen } from "./screen.js";
+import { savedOf, summarize } from "./summary.js";
 
 async function started(options: Options): Promise<State> {
   const { plan, backend, request } = await planned(requestOf(options), wishesOf(options), note);
@@ -72,62 +72,15 @@ async function resumed(out: string, options: Options): Promise<State> {
   }
   settings.known = options.known ? resolve(options.known) : settings.known;
   settings.failOnFindings = options.failOnFindings ?? settings.failOnFindings;
-  if (!state.finished) await takeUp(state, out, note);
+  if (state.finished) return state;
+  const { request } = settings;
+  requireOwnCode(
+    { backend: named === undefined ? pinned : undefined, python: options.python ? undefined : request.python },
+    out,
+  );
+  request.python = options.python ?? request.python;
+  await takeUp(state, out, note);
   return state;
-}
-
-function summarize(ledger: Ledger, json?: boolean): number {
-  const { state } = ledger;
-  const { plan, tally, seconds, settings } = state;
-  const [findings, coverage] = [ledger.listed(), coverageOf([state])];
-  const fresh = findings.filter(({ known, mayBeKnown }) => !known && !mayBeKnown).length;
-  const { cases, models, verdicts, toleranceAlarms, internalErrors, caseSeconds, backendSeconds, shrinkSeconds } =
-    tally;
-  const nameOf = (index: number): string => caseName({ seed: plan.seed, index, generator: generatorAt(state, index) });
-  const suspicions = state.suspicions.map(({ index, message }) => ({ case: nameOf(index), message }));
-  if (json) {
-    const time = { cases: caseSeconds, backend: backendSeconds, shrinking: shrinkSeconds };
-    printJson({
-      seed: plan.seed,
-      generator: plan.generator,
-      backend: settings.request.backend,
-      cases,
-      ran: tally.ran,
-      cutOut: tally.cutOut,
-      models,
-      seconds,
-      tight: tightOf(tally),
-      verdicts,
-      findings,
-      finished: state.finished,
-      toleranceAlarms,
-      suspected: tally.suspected,
-      suspicions,
-      internalErrors,
-      workerSeconds: time,
-      coverage,
-    });
-  } else {
-    print(
-      `Seed ${plan.seed} (generator ${plan.generator}) on ${settings.request.backend}: ${counted(cases, "case")} in ${duration(seconds)}, ${tally.ran} ran, ${percent(tightOf(tally))} tight`,
-    );
-    print(`Verdicts: ${verdictsText(verdicts)}\nCoverage: ${coverageText(coverage)}`);
-    print(
-      [
-        `${counted(findings.length, "distinct finding")}${fresh < findings.length ? `, ${fresh} of them new` : ""}`,
-        ...findings.map(findingText),
-      ].join("\n"),
-    );
-    if (tally.suspected > 0)
-      print(
-        [
-          `${counted(tally.suspected, "case")} suspected but not proved, and a finding only with --strict`,
-          ...suspicions.map((each) => `  ${each.case}  ${oneLine(each.message)}`),
-        ].join("\n"),
-      );
-  }
-  for (const { index, message } of state.mishaps) complain(`internal error in case ${nameOf(index)}: ${message}`);
-  return internalErrors > 0 ? 3 : settings.failOnFindings && fresh > 0 ? 1 : 0;
 }
 
 function requireCompatible({ queue, guided, corpus, from, inputs, dim }: Options): void {
@@ -181,7 +134,7 @@ export const fuzz: Verb = {
         ? await (await import("../campaign/queue.js")).queueWorkforce(options.queue, state)
         : undefined;
       if (fresh) archiveState(out);
-      const [screen, workers, stop] = [new Screen(state), workersOf(options), stopSignal()];
+      const [screen, workers, stop] = [new Screen(state, options.json), workersOf(options), stopSignal()];
       note(
         `Seed ${state.plan.seed} (generator ${state.plan.generator}) on ${state.settings.request.backend}, ${workforce ? "through the queue" : counted(workers, "worker")}, saving to ${out}`,
       );
@@ -192,11 +145,11 @@ export const fuzz: Verb = {
         workforce,
         stop,
         onTick: () => screen.tick(),
-        onFinding: (finding) => screen.announce(finding),
+        onFinding: (finding) => screen.announce(savedOf(finding)),
       });
       await campaign.run().finally(() => screen.clear());
       const left = state.pending.length > 0 ? ` with ${counted(state.pending.length, "shrink")} unfinished` : "";
-      if (!state.finished) note(`Stopped${left}. To go on: equifuzz fuzz --resume --out ${out}`);
+      if (!state.finished) note(`Stopped${left}. To go on: ${commandLine("fuzz", "--resume", "--out", out)}`);
       return summarize(campaign.ledger, options.json);
     } finally {
       unlock();

@@ -1,11 +1,13 @@
 import { styleText } from "node:util";
-import type { Listed } from "../campaign/ledger.js";
 import { coverageOf } from "../campaign/overview.js";
 import type { State } from "../campaign/state.js";
 import { tightOf } from "../campaign/tally.js";
-import { COVERAGE_TITLES, type Overview, replayCommand } from "../findings/report/overview.js";
+import { causeLine, isAlarm } from "../findings/report/listing.js";
+import { COVERAGE_TITLES, type Overview } from "../findings/report/overview.js";
+import type { SavedFinding } from "../findings/store.js";
 import { VERDICTS } from "../oracles/verdict.js";
-import { counted, duration, note, percent } from "./output.js";
+import { findingText } from "./listing.js";
+import { duration, note, oneLine, percent, wrapped } from "./output.js";
 
 export const verdictsText = (verdicts: Readonly<Record<string, number>>): string =>
   VERDICTS.toReversed()
@@ -22,25 +24,6 @@ export const coverageText = (coverage: Overview["coverage"]): string =>
     .filter(([exercised, never]) => exercised + never > 0)
     .map(([exercised, never, title]) => `${exercised}/${exercised + never} ${title}`)
     .join(", ");
-
-export function findingText({
-  id,
-  nodes,
-  count,
-  flaky,
-  unfinished,
-  link,
-  path,
-}: Omit<Listed, "known" | "ops" | "verdict">): string {
-  const marks = [
-    counted(nodes, "node"),
-    count > 1 && counted(count, "hit"),
-    flaky && "flaky",
-    unfinished && "not yet shrunk",
-    link !== undefined && `known: ${link}`,
-  ];
-  return `${id}  (${marks.filter(Boolean).join(", ")})\n  ${replayCommand(path)}`;
-}
 
 function rateText(perSecond: number): string {
   const [rate, unit] = perSecond < 1 ? [60 * perSecond, "min"] : [perSecond, "s"];
@@ -66,12 +49,15 @@ export function statusRows(state: State): [string, string][] {
 
 const HEADING_WIDTH = 10;
 
-/** Breaks a row after its commas, so that no line wraps and throws the redrawing off. */
+/** The summary lists every finding, so one is announced as it comes only where that is still far off. */
+const QUIET_SECONDS = 60;
+
+/** Breaks a row after its commas, or else between words, so that no line wraps and throws the redrawing off. */
 export function fitted([heading, text]: [string, string], columns: number): string[] {
   const lines: string[] = [];
-  for (const part of text.split(/(?<=,) /)) {
-    if (lines.length > 0 && HEADING_WIDTH + lines.at(-1)!.length + 1 + part.length < columns)
-      lines[lines.length - 1] += ` ${part}`;
+  const room = Math.max(1, columns - 1 - HEADING_WIDTH);
+  for (const part of text.split(/(?<=,) /).flatMap((clause) => wrapped(clause, room).split("\n"))) {
+    if (lines.length > 0 && lines.at(-1)!.length + 1 + part.length <= room) lines[lines.length - 1] += ` ${part}`;
     else lines.push(part);
   }
   return lines.map((line, at) =>
@@ -86,8 +72,13 @@ export class Screen {
   #height = 0;
   #due: number;
   #interval = 5;
+  #latest?: string;
 
-  constructor(readonly state: State) {
+  constructor(
+    readonly state: State,
+    /** The summary will be JSON, so nothing else tells a reader of the findings. */
+    readonly isAlone = false,
+  ) {
     this.#due = state.seconds + (this.#live ? 0 : this.#interval);
   }
 
@@ -98,6 +89,7 @@ export class Screen {
     this.#due = seconds + this.#interval;
     const rows = statusRows(this.state);
     if (!this.#live) return note(rows.map((row) => row.join(" ")).join("; "));
+    if (this.#latest) rows.push(["latest", this.#latest]);
     const lines = rows.flatMap((row) => fitted(row, process.stderr.columns || 80));
     const styled = lines.map((line) =>
       this.#colored ? styleText("cyan", line.slice(0, HEADING_WIDTH)) + line.slice(HEADING_WIDTH) : line,
@@ -107,9 +99,12 @@ export class Screen {
     this.#height = lines.length;
   }
 
-  announce(finding: Listed): void {
+  announce(saved?: SavedFinding): void {
+    if (!saved || !isAlarm(saved.finding)) return;
+    this.#latest = `${saved.finding.verdict} in ${oneLine(causeLine(saved.finding))}`;
+    if (!this.isAlone && this.state.seconds < QUIET_SECONDS) return;
     this.clear();
-    note(findingText(finding));
+    note(findingText(saved));
   }
 
   clear(): void {
