@@ -10,6 +10,7 @@ import os
 import re
 import sys
 import traceback
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,7 +43,8 @@ def camel(key: str) -> str:
 
 class Plugin:
     def __init__(self, name: str) -> None:
-        if not name.startswith("equifuzz_backends."):
+        # An installed module must not come to import what happens to lie in the current folder.
+        if not name.startswith("equifuzz_backends.") and PathFinder.find_spec(name.partition(".")[0], [os.getcwd()]):
             sys.path.insert(0, os.getcwd())
         self.module = importlib.import_module(name)
         self.declared: Mapping[str, Any] = getattr(self.module, "EQUIFUZZ", {})
@@ -78,7 +80,9 @@ class Plugin:
             alias = "" if self.build.__name__ == "build" else f"\n\nbuild = {self.build.__name__}\n"
             return source_of(self.build) + alias
         name = ascii(self.module.__name__)
-        imported = f'import importlib\n\nsys.path.insert(0, "")\nbackend = importlib.import_module({name})\n'
+        # Bytecode goes stale unnoticed when git checks out two versions of a file within a second.
+        settings = 'sys.path.insert(0, "")\nsys.dont_write_bytecode = True'
+        imported = f"import importlib\n\n{settings}\nbackend = importlib.import_module({name})\n"
         if self.build is standard_api.build:
             return f"{imported}\n\n{source_of(self.build, given=['backend'])}"
         return f'{imported}build = backend.EQUIFUZZ["build"]\n'

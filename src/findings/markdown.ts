@@ -1,6 +1,6 @@
 import { optionsText } from "../executor/options.js";
 import type { Case } from "../graph/graph.js";
-import { graphText, nameText, valuesText } from "../graph/text.js";
+import { graphText, nameText, valuesText, visible } from "../graph/text.js";
 import { analyze } from "../oracles/envelopes.js";
 import { typeText } from "../tensor/tensor.js";
 import type { Finding } from "./finding.js";
@@ -96,5 +96,5 @@ export function issueText(finding: Finding, subject: Case, script: string, nativ
       ].join("\n"),
     ),
   ];
-  return `${sections.join("\n\n")}\n`;
+  return `${visible(sections.join("\n\n"))}\n`;
 }

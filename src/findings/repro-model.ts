@@ -17,6 +17,7 @@ import { attributeType } from "../graph/signature.js";
 import { scalarText } from "../graph/text.js";
 import { inputPortsOf } from "../onnx/case-folder.js";
 import { irVersionOf } from "../onnx/encode.js";
+import { hasExtras } from "../onnx/origin.js";
 import { formulaOf, isSpelledOut, periodOf } from "../oracles/shrink/formulas.js";
 import { COMMON_DTYPES, type DType } from "../tensor/dtype.js";
 import { range } from "../tensor/shape.js";
@@ -140,6 +141,7 @@ function model(name: string, own: Graph): string {
 
 /** Whether a part of it is known only as its file's bytes. */
 const hasVerbatimParts = (own: Graph): boolean =>
+  hasExtras(own) ||
   allNodes(own).some(
     (each) =>
       each.verbatim ??

@@ -166,24 +166,25 @@ function scriptOf(diagnosis: Diagnosis, backend: Backend, { source, data, call, 
   const { facts } = diagnosis;
   const checks = check(diagnosis, backend, call);
   const body = `${data}\n${facts.blame.readsUninitialized ? FILL_MEMORY : ""}${checks.includes("after_earlier_runs(") ? AFTER_EARLIER_RUNS : ""}${checks}print("ok")\n`;
-  const modules = ["ctypes", "multiprocessing", "os", "pathlib"].filter((module) =>
-    new RegExp(`\\b${module}\\.`).test(body),
-  );
+  const modules = ["ctypes", "multiprocessing", "pathlib"].filter((module) => new RegExp(`\\b${module}\\.`).test(body));
   const imports = [
-    ...[...modules, "sys"].map((module) => `import ${module}`),
+    ...["atexit", "os", "sys", ...modules].sort().map((module) => `import ${module}`),
     "",
+    "atexit.register(os._exit, 125)  # until all is loaded",
     "import numpy as np",
     ...(needsOnnx ? ["import onnx", "from onnx import TensorProto, helper, numpy_helper"] : []),
   ];
   const own = source.split("\n").filter((line) => line === "" || !imports.includes(line));
   const packages = ["numpy", ...(needsOnnx ? ["onnx"] : []), ...backend.greeting.repro.requirements];
   return `# ${facts.id}: exits 1 while the bug is there, and 0 once it is fixed.
+# It exits 125, which git bisect skips, if the backend can't be loaded.
 # pip install ${packages.join(" ").replace(/[^\w =.+-]/g, "")}
 ${/^def .* -> /m.test(source) ? "from __future__ import annotations\n\n" : ""}${imports.join("\n")}
 
 ${own.join("\n").trim()}
 
 
+atexit.unregister(os._exit)
 ${body}`;
 }
 

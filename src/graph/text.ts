@@ -15,14 +15,14 @@ export function scalarText(dtype: DType, value: Scalar): string {
   return String(Number(value.toPrecision(9)));
 }
 
+const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
+
+/** With escapes for the characters that would drive a terminal, or turn the text around. */
+export const visible = (text: string): string => text.replace(/[^\P{Cc}\t\n]|[\u2028-\u202e\u2066-\u2069]/gu, escaped);
+
 /** A name from a model, quoted unless it is plain. */
 export const nameText = (name: string): string =>
-  /^[\w./:-]+$/.test(name)
-    ? name
-    : JSON.stringify(name).replace(
-        /[`\u007f-\u009f\u2028-\u202e]/g,
-        (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
-      );
+  /^[\w./:-]+$/.test(name) ? name : visible(JSON.stringify(name)).replaceAll("`", escaped);
 
 export function valuesText(tensor: Tensor, most = 16): string {
   const shown = Array.from({ length: Math.min(most, tensor.data.length) }, (_, i) =>

@@ -45,6 +45,13 @@ function annotationsOf(proto: GraphProto, graph: Graph, mended: Set<string>): Po
   });
 }
 
+const isLabelled = ({ docString, metadataProps }: Pick<GraphProto, "docString" | "metadataProps">): boolean =>
+  docString !== "" || metadataProps.length > 0;
+
+const hasLabels = (body: Pick<GraphProto, "node" | "docString" | "metadataProps">): boolean =>
+  isLabelled(body) ||
+  body.node.some((node) => node.name !== "" || isLabelled(node) || node.attribute.some(({ g }) => g && hasLabels(g)));
+
 function read(bytes: Uint8Array, folder?: string) {
   const model = parse(ModelProtoSchema, bytes, "an ONNX model");
   if (!model.graph || model.irVersion < 3) throw new InputError("it is cut short, or not an ONNX model");
@@ -73,6 +80,7 @@ export function decodeWithFlaws(file: Uint8Array, folder?: string): { graph: Gra
     bytes: reader.externalBytes > 0 || mended.size > 0 ? undefined : bytes,
     annotations,
     defaults,
+    isLabelled: isLabelled(model) || [proto, ...model.functions].some(hasLabels),
   });
   return { graph, flaws: [...mended] };
 }

@@ -8,6 +8,14 @@ export interface Origin {
   readonly annotations: readonly Port[];
   /** The initializers that are listed as inputs too. A given tensor overrides one. */
   readonly defaults: readonly Port[];
+  /** It has names of nodes, doc strings or metadata, which only `bytes` keep. */
+  readonly isLabelled: boolean;
 }
 
 export const origins = new WeakMap<Graph, Origin>();
+
+/** Whether a backend gets more of the file than the graph holds. */
+export function hasExtras(graph: Graph): boolean {
+  const { bytes, isLabelled, annotations = [], defaults = [] } = origins.get(graph) ?? {};
+  return Boolean(bytes && isLabelled) || annotations.length + defaults.length > 0;
+}

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { equifuzz, PYTHON, readJson, scratch } from "../support/cli.js";
@@ -127,8 +127,8 @@ test("a plug-in that the user ran under release 1 runs", async () => {
   const { home, env, run } = user();
   const code = planted(join(home, "backend.mjs"));
   const finding = campaignIn(join(home, "findings"), { backend: code.path });
-  const hash = (content: string | Buffer) => createHash("sha256").update(content).digest("hex");
-  const identity = [1, code.path, { name: "mine", version: "1", configs: ["O0"] }, hash(readFileSync(code.path))];
+  const hash = (content: string) => createHash("sha256").update(content).digest("hex");
+  const identity = [1, code.path, { name: "mine", version: "1", configs: ["O0"] }, hash(SOURCES.js)];
   await run(["replay", finding]);
   expect(code.hasRun()).toBe(false);
   mkdirSync(join(env.EQUIFUZZ_CACHE, "support"));

@@ -81,6 +81,8 @@ export class Host {
   #requestMegabytes = 0;
   #restartIsCheapAt = 0;
   #leakCheckedAt = 0;
+  /** By the present process. */
+  #jobsDone = 0;
   readonly #calls: Call[] = [];
   #queue = Promise.resolve();
   readonly #watch = setInterval(() => this.#enforce(), WATCH_MILLISECONDS).unref();
@@ -143,9 +145,14 @@ export class Host {
         nap(Math.min(LONGEST_NAP_MILLISECONDS, (JOBS_PER_NAP * (performance.now() - start)) / at));
       const seconds = job.timeoutSeconds;
       const frame = await this.#receive(host, seconds);
+      // The memory may be what earlier jobs leaked, so only a job that fills a fresh process is blamed.
+      if (!frame && this.#verdict === "memory" && this.#jobsDone > 0) break;
+      this.#jobsDone++;
       outcomes.push(frame ? outcomeOf(frame) : this.#failure(host, seconds));
-      if (!frame) break;
+      // An answer may overtake the kill, which must not be put down to the next job.
+      if (!frame || this.#verdict) break;
     }
+    if (this.#verdict) await this.stop();
     this.milliseconds += performance.now() - start;
   }
 
@@ -175,8 +182,7 @@ export class Host {
   }
 
   #hasLeaked(): boolean {
-    if (this.#verdict) return true;
-    if (!this.#process || performance.now() < this.#leakCheckedAt + 1000) return false;
+    if (!this.#process || performance.now() < this.#leakCheckedAt + WATCH_MILLISECONDS) return false;
     this.#leakCheckedAt = performance.now();
     const allowed = this.#leakCheckedAt > this.#restartIsCheapAt ? CHEAP_RESTART.megabytes : LEAK_MEGABYTES;
     return this.#process.megabytes > this.#startMegabytes + allowed + COPIES_OF_A_REQUEST * this.#requestMegabytes;
@@ -185,7 +191,7 @@ export class Host {
   async #started(): Promise<HostProcess> {
     const start = performance.now();
     const host = (this.#process = new HostProcess(this.launch));
-    this.#verdict = undefined;
+    [this.#verdict, this.#jobsDone] = [undefined, 0];
     const header = (await this.#receive(host, START_SECONDS))?.header as
       { greeting?: unknown; failed?: string } | undefined;
     try {

@@ -21,11 +21,14 @@ for await (const line of createInterface({ input: process.stdin })) {
 }
 process.exit();
 """
+URL = ${pythonString(pathToFileURL(path).href)}
+LOADS = "process.exit((await import(process.argv[1])).default.compile ? 0 : 1)"
+subprocess.run(["node", "--input-type=module", "-e", LOADS, URL], check=True)
 
 
 def build(model, config, options):
     node = subprocess.Popen(["node", "--input-type=module", "-e", DRIVER], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-    request = {"url": ${pythonString(pathToFileURL(path).href)}, "config": config, "options": options, "model": model.SerializeToString().hex()}
+    request = {"url": URL, "config": config, "options": options, "model": model.SerializeToString().hex()}
     array = lambda y: np.frombuffer(bytearray.fromhex(y["data"]), y["dtype"]).reshape(y["shape"])
     before = {}
 

@@ -4,8 +4,10 @@ import { closeSync, fstatSync, openSync, readFileSync, readSync, unlinkSync } fr
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Readable, Writable } from "node:stream";
+import { blaming } from "../../onnx/files.js";
 import type { Place } from "../../oracles/stages.js";
 import type { Launch } from "../backends/definition.js";
+import { closeAfterExit } from "../pipes.js";
 import { type Frame, FrameReader } from "./frames.js";
 import { lastWordsIn } from "./last-words.js";
 import { framesIn, isFrame } from "./stack.js";
@@ -24,7 +26,7 @@ const KEEP_HEAP = {
 /** A nameless file. Unlike a pipe, a host can read its own log back from it, and never blocks on it. */
 function openLog(): number {
   const path = join(tmpdir(), `equifuzz-${randomUUID()}.log`);
-  const file = openSync(path, "ax+", 0o600);
+  const file = blaming(`the temporary folder ${tmpdir()} (see TMPDIR)`, () => openSync(path, "ax+", 0o600));
   unlinkSync(path);
   return file;
 }
@@ -60,8 +62,8 @@ export class HostProcess {
     });
     // A broken pipe means that it died, which its exit reports.
     for (const pipe of [child.stdio[3], child.stdio[4]]) pipe?.on("error", () => {});
-    // What it started would keep its pipes open.
     child.on("exit", () => this.kill());
+    closeAfterExit(child);
     this.ended = new Promise((resolve) => {
       const end = (how: string, choseToEnd = false): void => {
         if (this.ending) return;

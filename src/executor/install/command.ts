@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { InputError } from "../../tensor/input-error.js";
+import { closeAfterExit } from "../pipes.js";
 
 export type Report = (line: string) => void;
 
@@ -8,6 +9,7 @@ export type Report = (line: string) => void;
 export function runInstaller(command: string, args: readonly string[], report: Report): Promise<void> {
   return new Promise((resolve, reject) => {
     const child = spawn(command, args, { stdio: ["ignore", "pipe", "pipe"] });
+    closeAfterExit(child);
     let complaint = "";
     for (const input of [child.stdout, child.stderr]) {
       createInterface({ input }).on("line", (line) => {
