@@ -3,14 +3,14 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Job, Queue, Worker } from "bullmq";
-import { Redis } from "ioredis";
 import { z } from "zod";
 import { withBackend } from "../executor/backend.js";
 import type { BackendRequest } from "../executor/backends/definition.js";
 import { optionsSchema } from "../executor/host/greeting.js";
 import { GENERATOR_VERSION } from "../generators/space.js";
-import { InputError, messageOf } from "../tensor/input-error.js";
+import { InputError } from "../tensor/input-error.js";
 import { type Parcel, parcelSchema, unpacked } from "./parcel.js";
+import { addressOf, connect } from "./redis.js";
 import { shrinkSchema } from "./shrinker.js";
 import { indexAt, type Plan, planSchema, type State } from "./state.js";
 import { type Batch, batchSchema } from "./tally.js";
@@ -31,24 +31,6 @@ const termsSchema = z.object({
 });
 const rangeSchema = z.object({ position: z.int().min(0), length: z.int().min(1).max(100_000) });
 const termsKey = (campaign: string): string => `${QUEUE}:terms:${campaign}`;
-
-/** Without the user and the password. */
-const addressOf = (url: string): string => new URL(url).host;
-
-/** Fails at once if there is no Redis, and from then on waits for it to come back. */
-async function connect(url: string): Promise<Redis> {
-  const redis = new Redis(url, { lazyConnect: true, maxRetriesPerRequest: null, retryStrategy: () => 250 });
-  let cause = "";
-  redis.on("error", (error: Error) => (cause ||= error.message));
-  try {
-    await redis.connect();
-    await redis.ping();
-    return redis;
-  } catch (error) {
-    redis.disconnect();
-    throw new InputError(`Redis at ${addressOf(url)} can't be used: ${cause || messageOf(error)}`);
-  }
-}
 
 /** Whether a worker's answer speaks of exactly the range that it was given. */
 function answers(batch: Batch, { position, length }: Range, plan: Plan): boolean {
@@ -76,8 +58,8 @@ interface Order<T> {
   readonly onProgress?: (progress: T) => void;
 }
 
-export async function queueWorkforce(url: string, { plan, backend, settings }: State): Promise<Workforce> {
-  const redis = await connect(url);
+export async function queueWorkforce(url: string, { plan, backend, settings }: State, note: Shift["note"]): Promise<Workforce> {
+  const redis = await connect(url, note);
   const queue = new Queue(QUEUE, { connection: redis }).on("error", () => {});
   const campaign = randomUUID();
   const outstanding = new Set<string>();
@@ -163,7 +145,7 @@ export interface Shift {
 /** Works until it is stopped, or meets a campaign of another generator or backend. Returns how much it has done. */
 export async function work({ url, request, workers, stop, note }: Shift): Promise<{ cases: number; shrinks: number }> {
   const own = await withBackend(request, async ({ greeting }) => greeting);
-  const redis = await connect(url);
+  const redis = await connect(url, note);
   const pool = workerPool(workers);
   const done = { cases: 0, shrinks: 0 };
   let joined = "";

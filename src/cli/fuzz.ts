@@ -131,7 +131,7 @@ export const fuzz: Verb = {
       if (state.finished) return summarize(new Ledger(out, state, known), options.json);
       requireCompatible({ queue: options.queue, guided: state.settings.guided, from: state.settings.from?.path });
       const workforce = options.queue
-        ? await (await import("../campaign/queue.js")).queueWorkforce(options.queue, state)
+        ? await (await import("../campaign/queue.js")).queueWorkforce(options.queue, state, note)
         : undefined;
       if (fresh) archiveState(out);
       const [screen, workers, stop] = [new Screen(state, options.json), workersOf(options), stopSignal()];

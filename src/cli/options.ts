@@ -26,9 +26,10 @@ const path = (takes: string, help: string): Spec & { read: typeof values.text } 
 });
 
 function queueUrl(given: string): string {
-  if (URL.canParse(given) && /^rediss?:$/.test(new URL(given).protocol) && new URL(given).hostname) return given;
+  const url = URL.canParse(given) ? new URL(given) : undefined;
+  if (url?.hostname && /^rediss?:$/.test(url.protocol) && /^(\/\d{0,9})?$/.test(url.pathname)) return given;
   // The text may hold a password, so it isn't repeated.
-  throw new InputError("it must have the form redis://HOST[:PORT]");
+  throw new InputError("it must have the form redis://HOST[:PORT][/NUMBER]. Percent-encode a password that holds /, ? or #");
 }
 
 export const OPTIONS = {

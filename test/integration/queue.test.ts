@@ -20,11 +20,11 @@ function owned<T extends { kill(signal: NodeJS.Signals): unknown }>(child: T) {
 }
 
 /** It saves nothing, so a restart loses every job. */
-async function redis(port: number) {
+async function redis(port: number, password = PASSWORD) {
   const server = owned(
     launch(
       "redis-server",
-      ["--port", port, "--bind", "127.0.0.1", "--save", "", "--requirepass", PASSWORD],
+      ["--port", port, "--bind", "127.0.0.1", "--save", "", "--requirepass", password],
       {},
       scratch(),
     ),
@@ -64,4 +64,46 @@ test("two workers, one killed and Redis restarted midway, give a local run's res
   expect([...logs, JSON.stringify(readJson(out, "campaign.json"))].join()).not.toContain(PASSWORD);
   expect((await survivor.done).code).toBe(0);
   expect((await survivor.done).stderr).toMatch(/cases and [1-9]\d* shrinks?/);
+});
+
+const TINY = ["--ops", "Neg", "--nodes", 1, "--size", "small", "--seed", 1, "--json"];
+
+test("a database that doesn't exist is refused, on either side", async () => {
+  const port = await freePort();
+  await redis(port);
+  for (const [command, database, reason] of [
+    [["fuzz", ...TINY, "--cases", 1, "--out", scratch()], "99", "DB index is out of range"],
+    [["worker"], "99", "DB index is out of range"],
+    [["worker"], "nightly", "it must have the form"],
+  ] as const) {
+    const { code, stderr } = await equifuzz([...command, "--queue", `redis://:${PASSWORD}@127.0.0.1:${port}/${database}`]);
+    expect([code, stderr]).toEqual([2, expect.stringContaining(reason)]);
+  }
+});
+
+test("with a % in its password, a Redis that runs out of memory is named by both sides, and the work goes on", async () => {
+  const [port, password] = [await freePort(), "100%sure%ff"];
+  await redis(port, password);
+  const limit = (bytes: number) =>
+    launch("redis-cli", ["-h", "127.0.0.1", "-p", port, "config", "set", "maxmemory", bytes], { REDISCLI_AUTH: password }).done;
+  const queue = (spelled: string) => ["--queue", `redis://:${spelled}@127.0.0.1:${port}/1`, "--workers", 1];
+  const out = scratch();
+  const sides = [
+    ["fuzz", ...TINY, "--out", out, ...queue(password)],
+    ["worker", ...queue(encodeURIComponent(password))],
+  ].map((args) => {
+    const side = { child: owned(start(args)), said: "" };
+    side.child.stderr!.on("data", (text) => (side.said += text));
+    return side;
+  });
+  const bothSay = (words: RegExp) => until(() => sides.every(({ said }) => words.test(said)));
+  await bothSay(/through the queue|Joined/);
+  await limit(1);
+  await bothSay(/can't be used, so the work waits: OOM/);
+  expect((await equifuzz(["worker", ...queue(password)])).stderr).toMatch(/^equifuzz: Redis at .* OOM[^\n]*\n$/);
+  const { position } = readJson(out, "campaign.json");
+  await limit(0);
+  await bothSay(/works again/);
+  await until(() => readJson(out, "campaign.json").position > position + 20);
+  expect(sides.map(({ said }) => said).join()).not.toContain("sure");
 });
