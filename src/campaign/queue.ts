@@ -58,7 +58,11 @@ interface Order<T> {
   readonly onProgress?: (progress: T) => void;
 }
 
-export async function queueWorkforce(url: string, { plan, backend, settings }: State, note: Shift["note"]): Promise<Workforce> {
+export async function queueWorkforce(
+  url: string,
+  { plan, backend, settings }: State,
+  note: Shift["note"],
+): Promise<Workforce> {
   const redis = await connect(url, note);
   const queue = new Queue(QUEUE, { connection: redis }).on("error", () => {});
   const campaign = randomUUID();

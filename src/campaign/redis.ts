@@ -25,7 +25,8 @@ const pulse = (redis: Redis): Promise<unknown> => redis.set(PULSE.key, "", "PX",
 async function watch(redis: Redis, note: (news: string) => void): Promise<void> {
   let trouble: string | undefined;
   const report = (now?: string): void => {
-    if (now !== trouble && redis.status !== "end") note(now ? `can't be used, so the work waits: ${now}` : "works again");
+    if (now !== trouble && redis.status !== "end")
+      note(now ? `can't be used, so the work waits: ${now}` : "works again");
     trouble = now;
   };
   redis.on("reconnecting", () => report("the connection is lost"));

@@ -29,7 +29,9 @@ function queueUrl(given: string): string {
   const url = URL.canParse(given) ? new URL(given) : undefined;
   if (url?.hostname && /^rediss?:$/.test(url.protocol) && /^(\/\d{0,9})?$/.test(url.pathname)) return given;
   // The text may hold a password, so it isn't repeated.
-  throw new InputError("it must have the form redis://HOST[:PORT][/NUMBER]. Percent-encode a password that holds /, ? or #");
+  throw new InputError(
+    "it must have the form redis://HOST[:PORT][/NUMBER]. Percent-encode a password that holds /, ? or #",
+  );
 }
 
 export const OPTIONS = {

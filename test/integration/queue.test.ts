@@ -76,7 +76,11 @@ test("a database that doesn't exist is refused, on either side", async () => {
     [["worker"], "99", "DB index is out of range"],
     [["worker"], "nightly", "it must have the form"],
   ] as const) {
-    const { code, stderr } = await equifuzz([...command, "--queue", `redis://:${PASSWORD}@127.0.0.1:${port}/${database}`]);
+    const { code, stderr } = await equifuzz([
+      ...command,
+      "--queue",
+      `redis://:${PASSWORD}@127.0.0.1:${port}/${database}`,
+    ]);
     expect([code, stderr]).toEqual([2, expect.stringContaining(reason)]);
   }
 });
@@ -85,7 +89,9 @@ test("with a % in its password, a Redis that runs out of memory is named by both
   const [port, password] = [await freePort(), "100%sure%ff"];
   await redis(port, password);
   const limit = (bytes: number) =>
-    launch("redis-cli", ["-h", "127.0.0.1", "-p", port, "config", "set", "maxmemory", bytes], { REDISCLI_AUTH: password }).done;
+    launch("redis-cli", ["-h", "127.0.0.1", "-p", port, "config", "set", "maxmemory", bytes], {
+      REDISCLI_AUTH: password,
+    }).done;
   const queue = (spelled: string) => ["--queue", `redis://:${spelled}@127.0.0.1:${port}/1`, "--workers", 1];
   const out = scratch();
   const sides = [
