@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { loadCases } from "../cases/feed.js";
 import { generateCase, mutateCase } from "../generators/case.js";
 import { withDataSets } from "../generators/data-sets.js";
+import { aimedCase } from "../generators/focus.js";
 import { casesFrom } from "../generators/from-model.js";
 import type { FedGraph } from "../generators/graph.js";
 import type { Pair } from "../generators/rewrites/draw.js";
@@ -35,7 +36,9 @@ export function caseSource(plan: Plan, from?: Settings["from"], corpus?: string)
   return (index, corpusSize = 0) => {
     const rng = corpusSize > 0 ? new Rng(`${plan.seed}:${index}:parent`) : undefined;
     const parent = rng?.chance(0.5) ? parentAt(rng.below(corpusSize)) : undefined;
-    const pair = parent ? mutateCase(plan.seed, index, plan, parent) : generateCase(plan.seed, index, plan);
+    const pair = parent
+      ? mutateCase(plan.seed, index, plan, parent)
+      : ((plan.aims && aimedCase(plan.seed, index, plan, plan.aims)) ?? generateCase(plan.seed, index, plan));
     return withDataSets(new Rng(`${plan.seed}:${index}:data`), pair, plan);
   };
 }

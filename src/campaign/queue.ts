@@ -27,6 +27,7 @@ const TERMS_SECONDS = 60;
 const termsSchema = z.object({
   plan: planSchema,
   set: optionsSchema.optional(),
+  disable: z.array(z.string()).readonly().optional(),
   backend: z.object({ name: z.string(), version: z.string(), configs: z.array(z.string()).readonly() }),
 });
 const rangeSchema = z.object({ position: z.int().min(0), length: z.int().min(1).max(100_000) });
@@ -72,7 +73,7 @@ export async function queueWorkforce(
   const announce = async (): Promise<void> => {
     await redis.set(
       termsKey(campaign),
-      JSON.stringify({ plan, backend, set: settings.request.set }),
+      JSON.stringify({ plan, backend, set: settings.request.set, disable: settings.request.disable }),
       "EX",
       TERMS_SECONDS,
     );
@@ -162,7 +163,7 @@ export async function work({ url, request, workers, stop, note }: Shift): Promis
     const generator = z.object({ plan: z.object({ generator: z.int() }) }).parse(json).plan.generator;
     if (generator !== GENERATOR_VERSION)
       throw new InputError(`refused: the campaign has generator ${generator}, and this worker ${GENERATOR_VERSION}`);
-    const { plan, backend, set } = termsSchema.parse(json);
+    const { plan, backend, set, disable } = termsSchema.parse(json);
     if (backend.name !== own.name || backend.version !== own.version) {
       throw new InputError(
         `refused: the campaign runs ${JSON.stringify(`${backend.name} ${backend.version}`)}, and this worker ${own.name} ${own.version}. See --backend`,
@@ -170,7 +171,11 @@ export async function work({ url, request, workers, stop, note }: Shift): Promis
     }
     if (joined !== campaign) note(`Joined the campaign of seed ${JSON.stringify(plan.seed)}`);
     joined = campaign;
-    const threads = threadsOf(pool, { key: campaign, plan, request: { ...request, configs: backend.configs, set } });
+    const threads = threadsOf(pool, {
+      key: campaign,
+      plan,
+      request: { ...request, configs: backend.configs, set, disable },
+    });
     if (job.name === "shrink") {
       const report = (progress: Parcel): void => void job.updateProgress(progress).catch(() => {});
       const parcel = await threads.shrink(shrinkSchema.parse(job.data), report);

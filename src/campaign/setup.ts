@@ -5,12 +5,14 @@ import { supportOf } from "../executor/support.js";
 import { drawableTypes } from "../generators/narrow-types.js";
 import { GENERATOR_VERSION } from "../generators/space.js";
 import { InputError } from "../tensor/input-error.js";
+import { aimed } from "./aims.js";
 import { configDrawsOf } from "./conditions.js";
 import { caseName } from "./seeds.js";
 import { CAMPAIGN_FORMAT, type Plan, type Settings, type State } from "./state.js";
 import { emptyTally } from "./tally.js";
 
-export type Wishes = Pick<Plan, "seed" | "nodes" | "size" | "ops" | "dtypes"> & Partial<Pick<Plan, "strict" | "shard">>;
+export type Wishes = Pick<Plan, "seed" | "nodes" | "size" | "ops" | "dtypes" | "focus" | "exclude"> &
+  Partial<Pick<Plan, "strict" | "shard">>;
 
 /** Asks the backend what it takes, and pins its version. */
 export function planned(
@@ -23,13 +25,15 @@ export function planned(
     const support = await supportOf(backend, note);
     if (wishes.dtypes?.every((dtype) => !drawableTypes(support).includes(dtype)))
       throw new InputError(`--dtypes: ${request.backend} takes no ${wishes.dtypes.join(" or ")}`);
-    const { seed, nodes, size, ops, dtypes, strict = false, shard = { number: 1, of: 1 } } = wishes;
+    const { seed, nodes, size, ops, dtypes, focus, exclude, strict = false, shard = { number: 1, of: 1 } } = wishes;
     const configs = request.configs ? undefined : configDrawsOf(backend.greeting);
     const draws = request.configs ? [] : drawsOf(backend.greeting, backend.set);
+    const shape = { generator: GENERATOR_VERSION, seed, nodes, size, ops, dtypes, focus, exclude };
+    const { plan, disable } = await aimed({ ...shape, support, draws, configs, strict, shard }, backend, note);
     return {
-      plan: { generator: GENERATOR_VERSION, seed, nodes, size, ops, dtypes, support, draws, configs, strict, shard },
+      plan,
       backend: { name, version, configs: backend.configs, passes },
-      request: { ...request, backend: backend.pinned },
+      request: { ...request, backend: backend.pinned, disable },
     };
   });
 }

@@ -105,8 +105,18 @@ export class Shrinks {
 
   async #draftOf(pending: Pending, parcel: Parcel): Promise<Draft> {
     const { plan, request, corpus } = this.assignment;
-    const { seed, nodes, size, ops, dtypes, strict } = plan;
-    const options = { nodes, size, ops, dtypes, strict, configs: request.configs, guided: corpus !== undefined };
+    const { seed, nodes, size, ops, dtypes, focus, exclude, strict } = plan;
+    const options = {
+      nodes,
+      size,
+      ops,
+      dtypes,
+      focus,
+      exclude,
+      strict,
+      configs: request.configs,
+      guided: corpus !== undefined,
+    };
     const diagnosis = { ...parcel, subject: unpacked(parcel.subject), original: this.#caseOf(pending) };
     return draftOf(diagnosis, await this.#described(), { seed, index: pending.index, options }, parcel.cpu);
   }

@@ -5,6 +5,7 @@ import { optionsSchema } from "../executor/host/greeting.js";
 import { drawsSchema } from "../executor/options.js";
 import { supportSchema } from "../executor/support.js";
 import { ID_FORM, readStored } from "../findings/finding.js";
+import { isDrawable, KINDS } from "../generators/focus.js";
 import { SIZES } from "../generators/space.js";
 import { writeAtomically } from "../onnx/files.js";
 import { DRAWN_OPS } from "../ops/table.js";
@@ -17,6 +18,12 @@ export const CAMPAIGN_FORMAT = 1;
 export const MOST_NODES = 2000;
 const STATE_FILE = "campaign.json";
 
+const strings = z.array(z.string()).readonly();
+
+const lureSchema = z
+  .object({ kind: z.enum(KINDS), name: z.string(), setting: z.int().optional(), body: z.int().optional() })
+  .refine(isDrawable, "this equifuzz doesn't have it");
+
 /** All that decides what case an index stands for, and how it is judged. */
 export const planSchema = z.object({
   generator: z.int(),
@@ -25,7 +32,14 @@ export const planSchema = z.object({
   size: z.enum(SIZES).default("small"),
   ops: z.array(z.enum(DRAWN_OPS)).readonly().optional(),
   dtypes: z.array(z.enum(DTYPES)).readonly().optional(),
-  support: supportSchema,
+  focus: strings.optional(),
+  exclude: strings.optional(),
+  /** What each name of `focus` has come to. */
+  aims: z
+    .array(z.object({ name: z.string(), lures: z.array(lureSchema).min(1).readonly(), repeats: z.number() }))
+    .min(1)
+    .optional(),
+  support: supportSchema.extend({ excluded: strings.optional() }),
   /** The backend's options that are drawn for each case. */
   draws: drawsSchema.default([]),
   /** The configurations that are drawn for each case. Without them, every case runs in all. */
@@ -39,14 +53,13 @@ export type Plan = z.infer<typeof planSchema>;
 
 export const indexAt = ({ shard }: Plan, position: number): number => position * shard.of + shard.number - 1;
 
-const strings = z.array(z.string()).readonly();
-
 const settingsSchema = z.object({
   request: z.object({
     backend: z.string(),
     python: z.string().optional(),
     configs: strings.optional(),
     set: optionsSchema.optional(),
+    disable: strings.optional(),
     timeoutSeconds: z.number().optional(),
     memoryMegabytes: z.number().optional(),
   }),

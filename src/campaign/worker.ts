@@ -59,7 +59,12 @@ async function tried(
     ];
   // Whole blocks are few, and reach passes that nothing else does.
   const isBlock = subject.model.nodes.length > 2 * plan.nodes;
-  const logPasses = corpus !== undefined || isBlock || index < ALL_LOGGED_BELOW || index % PASS_SAMPLING === 0;
+  const logPasses =
+    corpus !== undefined ||
+    plan.aims !== undefined ||
+    isBlock ||
+    index < ALL_LOGGED_BELOW ||
+    index % PASS_SAMPLING === 0;
   const judgement = await judge(subject, backend, { logPasses, first, runs: subject.earlier ? 1 : 2, options });
   return [pair, { last: { subject, options, judgement }, others: [], cuts: 0 }];
 }

@@ -51,6 +51,8 @@ async function resumed(out: string, options: Options): Promise<State> {
     size: plan.size,
     ops: plan.ops,
     dtypes: plan.dtypes,
+    focus: plan.focus,
+    exclude: plan.exclude,
     strict: plan.strict,
     shard: plan.shard,
     guided: settings.guided,
@@ -58,7 +60,10 @@ async function resumed(out: string, options: Options): Promise<State> {
     set: Object.entries(settings.request.set ?? {}),
   };
   for (const [name, value] of Object.entries(saved) as [keyof typeof saved, unknown][]) {
-    if (options[name] !== undefined && JSON.stringify(options[name]) !== JSON.stringify(value))
+    // The backend settles the spelling and the order of these names.
+    const textOf = (own: unknown): string =>
+      name === "focus" || name === "exclude" ? String(own).toLowerCase().split(",").sort().join() : JSON.stringify(own);
+    if (options[name] !== undefined && textOf(options[name]) !== textOf(value))
       throw new InputError(`${flagOf(name)}: it differs from that of the campaign in ${out}`);
   }
   const [named, pinned] = [options.backend?.[0], settings.request.backend];
@@ -83,12 +88,13 @@ async function resumed(out: string, options: Options): Promise<State> {
   return state;
 }
 
-function requireCompatible({ queue, guided, corpus, from, inputs, dim }: Options): void {
+function requireCompatible({ queue, guided, corpus, from, focus, inputs, dim }: Options): void {
   if (queue && (guided || corpus || from))
     throw new InputError(
       "--queue: workers have no files of ours, so it goes with none of --guided, --corpus and --from",
     );
-  if (from && (guided || corpus)) throw new InputError("--from: it goes with neither --guided nor --corpus");
+  if (from && (guided || corpus || focus))
+    throw new InputError("--from: it goes with none of --guided, --corpus and --focus");
   if (!from && (inputs || dim)) throw new InputError("--inputs and --dim go with --from");
 }
 

@@ -64,6 +64,8 @@ export const OPTIONS = {
   size: { takes: "SIZE", help: "tensors that are small, large or mixed (default: mixed)", read: values.size },
   ops: { takes: "A,B", help: "draw only these operators", read: values.ops },
   dtypes: { takes: "A,B", help: "draw only these element types", read: values.dtypes },
+  focus: { takes: "A,B", help: "aim most cases at these operators, patterns, rewrites or passes", read: values.list },
+  exclude: { takes: "A,B", help: "leave out these operators, patterns, rewrites or passes", read: values.list },
   out: path("DIR", "the folder for the results"),
   strict: { help: "count `precision` as a finding" },
   failOnFindings: { help: "exit with 1 if there is a finding that isn't known" },
@@ -103,7 +105,7 @@ export function readOption(name: OptionName, given: string): unknown {
 }
 
 export const BACKEND_OPTIONS = ["backend", "python", "configs", "set", "timeout", "memory"] as const;
-export const SHAPING_OPTIONS = ["nodes", "size", "ops", "dtypes"] as const;
+export const SHAPING_OPTIONS = ["nodes", "size", "ops", "dtypes", "focus", "exclude"] as const;
 export const FEED_OPTIONS = ["equivalent", "inputs", "dim", "seed"] as const;
 export const BUDGET_OPTIONS = ["budget", "budgetMemory"] as const;
 export const DEFAULT_OUT = "findings";
@@ -126,9 +128,11 @@ export const wishesOf = ({
   size = "mixed",
   ops,
   dtypes,
+  focus,
+  exclude,
   strict,
   shard,
-}: Options): Wishes => ({ seed, nodes, size, ops, dtypes, strict, shard });
+}: Options): Wishes => ({ seed, nodes, size, ops, dtypes, focus, exclude, strict, shard });
 
 export const budgetOf = ({ budget = BUDGET.seconds, budgetMemory = BUDGET.megabytes }: Options): Budget => ({
   seconds: budget,

@@ -60,8 +60,13 @@ const drawnFor = (plan: Plan, index: number, set?: BackendOptions): Pick<Replay,
 
 /** How the campaign in `folder` ran one of its cases. */
 function asRunBy({ plan, settings }: State, index: number, folder: string): Omit<Target, "loaded"> {
-  const { backend, python, configs, set } = settings.request;
-  return { recorded: { folder, backend, python, configs }, strict: plan.strict, ...drawnFor(plan, index, set) };
+  const { backend, python, configs, set, disable } = settings.request;
+  return {
+    recorded: { folder, backend, python, configs },
+    strict: plan.strict,
+    disable,
+    ...drawnFor(plan, index, set),
+  };
 }
 
 /** The finding in `out` that began as this case, of the newest generator if the name has none. */
@@ -78,7 +83,8 @@ function originalIn(out: string, { seed, index, generator }: CaseName): SavedFin
 
 async function rebuilt({ seed, index }: CaseName, options: Options, out: string, state?: State): Promise<Target> {
   const request = requestOf({ ...options, backend: options.backend?.slice(0, 1) });
-  const plan = state?.plan ?? (await planned(request, wishesOf({ ...options, seed }), note)).plan;
+  const fresh = state ? undefined : await planned(request, wishesOf({ ...options, seed }), note);
+  const { plan } = state ?? fresh!;
   const source = caseSource(plan, state?.settings.from, corpusFolder(out, plan));
   const { subject, recipe } = source(index, state ? corpusSizeAt(state, Math.floor(index / plan.shard.of)) : 0);
   note(`Case ${caseName({ ...plan, index })}${state ? `, with the options of the campaign in ${out}` : ""}`);
@@ -89,7 +95,7 @@ async function rebuilt({ seed, index }: CaseName, options: Options, out: string,
       subject: { ...subject, inputs, earlier: undefined },
       answers: new Map(),
     })),
-    ...(state ? asRunBy(state, index, out) : drawnFor(plan, index)),
+    ...(state ? asRunBy(state, index, out) : { disable: fresh!.request.disable, ...drawnFor(plan, index) }),
   };
 }
 

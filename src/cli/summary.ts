@@ -2,7 +2,7 @@
 import type { Ledger, Listed } from "../campaign/ledger.js";
 import { coverageOf } from "../campaign/overview.js";
 import { caseName } from "../campaign/seeds.js";
-import { generatorAt } from "../campaign/state.js";
+import { generatorAt, type State } from "../campaign/state.js";
 import { tightOf } from "../campaign/tally.js";
 import { neverRepeated } from "../findings/confirmation.js";
 import { readIfSound, type SavedFinding } from "../findings/store.js";
@@ -15,6 +15,12 @@ export function savedOf({ path, count, link }: Listed): SavedFinding | undefined
   const finding = readIfSound(path);
   return finding && { path, finding: { ...finding, count, known: link } };
 }
+
+/** Only a pass that the backend logs is counted once a case. */
+const focusText = (name: string, { backend, tally }: State): string =>
+  backend.passes.includes(name) && tally.cases > 0
+    ? `${name} fired in ${percent((tally.passes[name] ?? 0) / tally.cases)} of the cases`
+    : name;
 
 /** Gives the exit code. */
 export function summarize(ledger: Ledger, json?: boolean): number {
@@ -36,6 +42,8 @@ export function summarize(ledger: Ledger, json?: boolean): number {
       seed: plan.seed,
       generator: plan.generator,
       backend: settings.request.backend,
+      focus: plan.focus,
+      exclude: plan.exclude,
       cases,
       ran,
       cutOut,
@@ -57,6 +65,8 @@ export function summarize(ledger: Ledger, json?: boolean): number {
       `Seed ${plan.seed} (generator ${plan.generator}) on ${settings.request.backend}: ${counted(cases, "case")} in ${duration(seconds)}, ${ran} ran, ${percent(tightOf(tally))} tight`,
       `Verdicts: ${verdictsText(verdicts)}`,
       `Coverage: ${coverageText(coverage)}`,
+      ...(plan.focus ? [`Focus: ${plan.focus.map((name) => focusText(name, state)).join(", ")}`] : []),
+      ...(plan.exclude ? [`Excluded: ${plan.exclude.join(", ")}`] : []),
     ];
     for (const line of heading) print(wrapped(line));
     print(listingText(saved));

@@ -73,6 +73,8 @@ export const findingSchema = z.object({
     config: z.string(),
     passes: z.array(z.string()).readonly(),
     options: optionsSchema.optional(),
+    /** The excluded passes, where it shows only without them. */
+    disabled: names.optional(),
     byDesign: optionsSchema.optional(),
     node: z.object({ op: z.string(), output: z.string() }).optional(),
     thresholds: z.array(thresholdSchema).readonly().optional(),

@@ -22,6 +22,8 @@ export interface Replay {
   readonly set?: BackendOptions;
   /** The configurations that it ran in, which may be more than the usual ones. */
   readonly configs?: readonly string[];
+  /** The passes that were switched off. */
+  readonly disable?: readonly string[];
   readonly strict?: boolean;
 }
 
@@ -37,6 +39,7 @@ export const replayOf = (finding: Finding, loaded: readonly LoadedCase[]): Repla
   finding,
   set: finding.set,
   configs: [finding.config],
+  disable: finding.blame.disabled,
   strict: finding.verdict === "precision",
 });
 
@@ -109,16 +112,18 @@ export class Replayer {
   }
 
   /** With those of the recorded options and configurations that the backend has, under the user's. Nothing if there are none. */
-  #requestFor({ set = {}, configs = [], finding }: Replay, backend: Backend): BackendRequest | undefined {
+  #requestFor({ set = {}, configs = [], disable = [], finding }: Replay, backend: Backend): BackendRequest | undefined {
     const [{ request }, { options, extraConfigs }] = [this, backend.greeting];
     const kept = Object.entries(set).filter(([key]) => isArithmetic(key) || Object.hasOwn(options, key));
     const extra = request.configs ? [] : configs.filter((config) => Object.hasOwn(extraConfigs, config));
     const memoryFill = finding?.blame.readsUninitialized ? MEMORY_FILLS.confirming : undefined;
-    if (kept.length + extra.length === 0 && !memoryFill) return undefined;
+    const off = disable.filter((pass) => backend.switches.includes(pass));
+    if (kept.length + extra.length + off.length === 0 && !memoryFill) return undefined;
     return {
       ...request,
       set: { ...Object.fromEntries(kept), ...request.set },
       configs: [...backend.configs, ...extra],
+      disable: off,
       memoryFill,
     };
   }

@@ -59,14 +59,16 @@ function buildCall({ side, config }: RunName, { facts }: Diagnosis, backend: Bac
   const options = Object.entries(backend.optionsOf(config, facts.blame.options ?? {}));
   const dict = (entries: typeof options): string =>
     `{${entries.map(([key, value]) => `${pythonString(key)}: ${literal(value)}`).join(", ")}}`;
+  const { disabled = [] } = facts.blame;
+  const takes = [...repro.takes, ...(disabled.length > 0 && "disable" in repro.extras ? ["disable"] : [])];
   const offered = {
     config: pythonString(config),
     options: dict(options),
     changed: dict(options.filter(([key, value]) => value !== specs[key].default)),
-    disable: "[]",
+    disable: list(disabled.map(pythonString)),
     log: "None",
   };
-  const given = Object.entries(offered).filter(([name]) => repro.takes.includes(name));
+  const given = Object.entries(offered).filter(([name]) => takes.includes(name));
   return `build(${[side, ...given.map(([name, value]) => `${name}=${value}`)].join(", ")})`;
 }
 
@@ -192,7 +194,9 @@ export function reproScript(diagnosis: Diagnosis, backend: Backend): string {
   const { facts, subject, evidence } = diagnosis;
   const { repro, options: specs } = backend.greeting;
   const options = backend.optionsOf(facts.config, facts.blame.options ?? {});
-  const extras = Object.entries(repro.extras).filter(([key]) => options[key] !== specs[key]?.default);
+  const extras = Object.entries(repro.extras).filter(([key]) =>
+    key === "disable" ? facts.blame.disabled : options[key] !== specs[key]?.default,
+  );
   return scriptOf(diagnosis, backend, {
     source: evidence?.source ?? [repro.source, ...extras.map(([, text]) => text)].join("\n\n"),
     data: definitions(subject),

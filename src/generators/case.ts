@@ -13,7 +13,7 @@ import { type CaseSpace, isLargeAt } from "./space.js";
 export const rngOf = (seed: string, index: number): Rng => new Rng(`${seed}:${index}`);
 
 /** Gives the graph what a rewrite needs. */
-function caterFor(drawing: Drawing, rewrite: string): void {
+export function caterFor(drawing: Drawing, rewrite: string): void {
   const { ops, pattern } = REWRITES.get(rewrite)!;
   const allowed = ops!.filter((op) => drawing.space.ops?.includes(op) ?? true);
   for (let tries = 0; tries < 3 && allowed.length > 0; tries++) {
@@ -29,7 +29,7 @@ const NEAR_MISSES_CHANCE = 0.3;
 const BACKWARDS_CHANCE = 0.05;
 
 /** Exported models lag behind the spec, and spell out what later opsets have an operator for. */
-function exportersOpset(rng: Rng, { support: { opsets } }: CaseSpace): number {
+export function exportersOpset(rng: Rng, { support: { opsets } }: CaseSpace): number {
   const usual = [11, 11, 12, 12, 13, 14, 17, 18].filter((opset) => opset >= opsets[0] && opset <= opsets[1]);
   return usual.length > 0 && rng.chance(0.7) ? rng.pick(usual) : rng.between(...opsets);
 }

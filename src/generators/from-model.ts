@@ -1,5 +1,5 @@
 import type { Case, Node } from "../graph/graph.js";
-import { portOf, readsOf } from "../graph/graph.js";
+import { allNodes, portOf, readsOf } from "../graph/graph.js";
 import { emulate } from "../oracles/emulate.js";
 import { analyze } from "../oracles/envelopes.js";
 import { excerpt } from "../oracles/excerpt.js";
@@ -8,7 +8,7 @@ import { InputError } from "../tensor/input-error.js";
 import type { Tensor } from "../tensor/tensor.js";
 import { rngOf } from "./case.js";
 import { drawPair, type Pair } from "./rewrites/draw.js";
-import type { CaseSpace } from "./space.js";
+import { type CaseSpace, isExcluded } from "./space.js";
 
 /** A model of up to this many nodes is also rewritten whole. */
 const WHOLE_NODES = 60;
@@ -16,11 +16,18 @@ const WHOLE_NODES = 60;
 /** Cases made of a user's model: the whole of it or a run of its nodes, with rewrites drawn on top. */
 export function casesFrom({ model, inputs }: Case, seed: string, space: CaseSpace): (index: number) => Pair {
   const values: ReadonlyMap<string, Envelope> = emulate(model, inputs);
+  const isWanted = (node: Node): boolean =>
+    !allNodes({ ...model, nodes: [node] }).some(({ op }) => isExcluded(space.support, op));
   const known = model.nodes.filter(
-    (node) => node.op !== "Constant" && [...readsOf(node), ...node.outputs].every((name) => !name || values.has(name)),
+    (node) =>
+      node.op !== "Constant" &&
+      isWanted(node) &&
+      [...readsOf(node), ...node.outputs].every((name) => !name || values.has(name)),
   );
   if (known.length === 0)
-    throw new InputError("none of the model's nodes has an envelope, so there is nothing to rewrite");
+    throw new InputError(
+      "none of the model's nodes has an envelope, or all are excluded, so there is nothing to rewrite",
+    );
   const constantNodes = new Map(
     model.nodes.filter(({ op }) => op === "Constant").map((node) => [node.outputs[0], node]),
   );
@@ -28,7 +35,9 @@ export function casesFrom({ model, inputs }: Case, seed: string, space: CaseSpac
   const tensorOf = (name: string): Tensor =>
     tensors.get(name) ?? tensors.set(name, middleOf(values.get(name)!)).get(name)!;
   const fitsWhole =
-    model.nodes.length <= WHOLE_NODES && analyze(model, inputs).gaps.every(({ kind }) => kind === "no-envelope");
+    model.nodes.length <= WHOLE_NODES &&
+    model.nodes.every(isWanted) &&
+    analyze(model, inputs).gaps.every(({ kind }) => kind === "no-envelope");
 
   return (index) => {
     const rng = rngOf(seed, index);

@@ -13,7 +13,7 @@ import { mutated } from "./patterns/mutate.js";
 import { PATTERNS } from "./patterns/table.js";
 import { repeated } from "./replay.js";
 import { Sketch } from "./sketch.js";
-import type { CaseSpace } from "./space.js";
+import { type CaseSpace, isExcluded } from "./space.js";
 
 export interface FedGraph {
   readonly graph: Graph;
@@ -112,6 +112,7 @@ export class Drawing {
   /** Adds a pattern as it matches, or with one thing changed, if the graph then has at `most` so many nodes. */
   addPattern(name: string, nearMiss: boolean, twice = false, most = twice ? Infinity : this.space.nodes): boolean {
     const { sketch, rng, space } = this;
+    if (isExcluded(space.support, name)) return false;
     const pattern = PATTERNS.get(name)!;
     const shared: Value[] = [];
     const added = sketch.attempt(() => {

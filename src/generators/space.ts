@@ -24,6 +24,8 @@ export interface Support {
   readonly dynamicShapes: boolean;
   /** The `supportKey`s and `traitKeys` that the backend refused. */
   readonly refused: readonly string[];
+  /** The operators, patterns and rewrites that the user wants left out. */
+  readonly excluded?: readonly string[];
   readonly refusesTraits?: boolean;
   /** Its arithmetic, which decides what is tight, and which values a narrowed type may have. */
   readonly profile?: Profile;
@@ -66,9 +68,11 @@ function refusalsOf(support: Support): Refusals {
 /** The few operators that ONNX Runtime adds to ONNX's own domain go with those of com.microsoft. */
 export const takesVendorOps = ({ domains }: Support): boolean => domains?.includes(MICROSOFT) ?? false;
 
+export const isExcluded = ({ excluded }: Support, name: string): boolean => excluded?.includes(name) ?? false;
+
 export function refusedTypes(support: Support, signature: Signature): readonly DType[] {
   const { keys, dtypes } = refusalsOf(support);
-  if (signature.vendor && !takesVendorOps(support)) return DTYPES;
+  if ((signature.vendor && !takesVendorOps(support)) || isExcluded(support, signature.op)) return DTYPES;
   if (!dtypes.has(signature))
     dtypes.set(
       signature,

@@ -4,9 +4,14 @@ import { range } from "./shape.js";
 /** A seeded stream of choices. */
 export class Rng {
   /** Uniform from 0 up to 1. */
-  readonly unit: () => number;
+  unit: () => number;
 
   constructor(seed: string) {
+    this.unit = seedrandom.alea(seed);
+  }
+
+  /** Goes on with another stream, for all who hold this one. */
+  reseed(seed: string): void {
     this.unit = seedrandom.alea(seed);
   }
 

@@ -10,6 +10,8 @@ export interface BackendRequest {
   readonly configs?: readonly string[];
   /** As `--set` gives them. */
   readonly set?: BackendOptions;
+  /** Passes that stay switched off in every compilation. */
+  readonly disable?: readonly string[];
   /** The deadline of one compilation and its runs. */
   readonly timeoutSeconds?: number;
   readonly memoryMegabytes?: number;

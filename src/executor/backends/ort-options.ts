@@ -29,6 +29,7 @@ export const ENTRIES = {
     default: 0,
     values: [0, 1],
     help: "merge chains of Casts",
+    enables: ["CastChainElimination"],
     drawn: 0.04,
   },
   "session.enable_quant_qdq_cleanup": {
@@ -152,5 +153,8 @@ def build(model, changed, build=build):
         if each.name not in [port.name for port in model.graph.input]:
             model.graph.input.append(helper.make_tensor_value_info(each.name, each.data_type, each.dims))
     return build(model, changed)
+`,
+  disable: `def build(model, changed, disable, build=build):
+    return build(model, {**changed, "optimization.disable_specified_optimizers": ";".join(disable)})
 `,
 };

@@ -11,7 +11,7 @@ import { sameType, type Tensor, type Tensors } from "../../tensor/tensor.js";
 import { tightShare } from "../../tensor/tightness.js";
 import { need } from "../builder.js";
 import { Sketch } from "../sketch.js";
-import type { Support } from "../space.js";
+import { isExcluded, type Support } from "../space.js";
 import { type Edit, Site, type Surroundings } from "./rewrite.js";
 import { REWRITES } from "./table.js";
 
@@ -64,7 +64,8 @@ export class Rewriting {
     const { rewrite: name, at, seed } = step;
     const [rewrite, graph, { support }] = [REWRITES.get(name), this.#graph, this];
     const producer = producerOf(graph, at);
-    if (!rewrite || (rewrite.ops && !rewrite.ops.includes(producer?.op ?? ""))) return false;
+    if (!rewrite || isExcluded(support, name) || (rewrite.ops && !rewrite.ops.includes(producer?.op ?? "")))
+      return false;
     const setting = { opset: graph.opset, support, dtypes: support.dtypes, features: NO_FEATURES };
     const sketch = new Sketch(new Rng(`${seed}`), setting, this.#prefix(), (value) => this.#envelopeOf(value));
     sketch.isOuterConstant = (value) => graph.constants.has(value);
