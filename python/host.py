@@ -17,6 +17,7 @@ def main() -> None:
         os.set_inheritable(descriptor, False)
     with open(3, "rb") as requests, open(4, "wb") as replies:
         try:
+            from equifuzz_host.forks import serve_in_forks
             from equifuzz_host.plugin import Plugin
             from equifuzz_host.serving import serve
 
@@ -25,7 +26,10 @@ def main() -> None:
         except (Exception, SystemExit) as error:
             write_frame(replies, {"failed": f"{type(error).__name__}: {error}".splitlines()[0]})
             return
-        serve(plugin, requests, replies)
+        if plugin.declared.get("forks"):
+            serve_in_forks(lambda: serve(plugin, requests, replies), requests, replies)
+        else:
+            serve(plugin, requests, replies)
 
 
 if __name__ == "__main__":

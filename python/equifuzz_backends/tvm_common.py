@@ -1,4 +1,4 @@
-"""What Relax and Relay share: the steering of passes, and the wording of errors."""
+"""What Relax and Relay share, above all the wording of errors."""
 
 from __future__ import annotations
 
@@ -21,18 +21,20 @@ REFUSAL = re.compile(
 )
 
 
+hash_of = getattr(tvm.ir, "structural_hash", None) or __import__("tvm_ffi").structural_hash
+
+
 def pass_logger(watched: Collection[str], changed: list[str]) -> Any:
     """An instrument that adds to `changed` each watched pass that changes the module."""
-    structural_hash = getattr(tvm.ir, "structural_hash", None) or __import__("tvm_ffi").structural_hash
     before: dict[str, int] = {}
 
     class Logger:
         def run_before_pass(self, module: Any, info: Any) -> None:
             if info.name in watched:
-                before[info.name] = structural_hash(module)
+                before[info.name] = hash_of(module)
 
         def run_after_pass(self, module: Any, info: Any) -> None:
-            if info.name in watched and before[info.name] != structural_hash(module):
+            if info.name in watched and before[info.name] != hash_of(module):
                 changed.append(str(info.name))
 
     return tvm.instrument.pass_instrument(Logger)()

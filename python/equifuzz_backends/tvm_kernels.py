@@ -9,11 +9,10 @@ import tvm
 from tvm import relax
 
 
-def grouped(module: Any, fused: bool) -> Any:
+def grouped(module: Any) -> Any:
     """The module just before its groups of operators are merged into kernels, which keep the groups' names."""
     steps = [relax.backend.DispatchSortScan(), relax.transform.LegalizeOps()]
-    if fused:
-        steps += [relax.transform.AnnotateTIROpPattern(), relax.transform.FoldConstant(), relax.transform.FuseOps()]
+    steps += [relax.transform.AnnotateTIROpPattern(), relax.transform.FoldConstant(), relax.transform.FuseOps()]
     with tvm.target.Target("llvm"):
         return tvm.transform.Sequential(steps)(module)
 
@@ -49,8 +48,8 @@ def agree(actual: Any, expected: Any) -> bool:
     return bool(np.array_equal(actual, expected))
 
 
-def compare_kernels(module: Any, fused: bool, inputs: dict[str, Any]) -> str:
-    groups = grouped(module, fused)
+def compare_kernels(module: Any, inputs: dict[str, Any]) -> str:
+    groups = grouped(module)
     reference = Reference(groups)
     executable = relax.build(relax.transform.FuseTIR()(groups), tvm.target.Target("llvm"))
     machine = relax.VirtualMachine(executable, tvm.cpu())

@@ -14,7 +14,9 @@ def loaded_files() -> set[str]:
     """Of Python's modules and, on Linux, of the shared libraries."""
     files = {vars(module).get("__file__") for module in list(sys.modules.values()) if hasattr(module, "__dict__")}
     with contextlib.suppress(OSError):
-        files.update(re.findall(r" (/.*\.so[.\d]*)$", Path("/proc/self/maps").read_text(errors="replace"), re.MULTILINE))
+        files.update(
+            re.findall(r" (/.*\.so[.\d]*)$", Path("/proc/self/maps").read_text(errors="replace"), re.MULTILINE)
+        )
     return {file for file in files if isinstance(file, str) and os.path.isfile(file)}
 
 

@@ -144,7 +144,8 @@ def perform(
         reply["passes"] = log or []
         if request.get("compareKernels"):
             inputs = read_arrays(request["inputs"], payload)
-            reply["kernel"] = call(plugin.declared["compare_kernels"], model, inputs, **offered)
+            if kernel := call(plugin.declared["compare_kernels"], model, inputs, **offered):
+                reply["kernel"] = kernel
     return reply
 
 

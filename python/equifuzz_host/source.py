@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import ast
+import importlib
 import inspect
-from typing import TYPE_CHECKING, Any
+import sys
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterator
+    from types import ModuleType
 
 
 def names_bound(statement: ast.stmt) -> list[str]:
@@ -29,21 +32,38 @@ def names_read(node: ast.AST) -> Iterator[str]:
                 yield from names_read(child)
 
 
-def source_of(function: Callable[..., Any], given: Collection[str] = ()) -> str:
-    """`given` are the names that the script defines itself."""
-    text = inspect.getsource(inspect.getmodule(function) or function)
-    lines, statements = text.splitlines(), ast.parse(text).body
-    needed: list[ast.stmt] = []
-    names = {function.__name__}
-    while fresh := [each for each in statements if each not in needed and names.intersection(names_bound(each))]:
-        needed += fresh
-        names.update(name for each in fresh for name in names_read(each) if name not in given)
-    blocks: list[str] = []
-    for statement in sorted(needed, key=lambda each: each.lineno):
-        first = min(part.lineno for part in [statement, *getattr(statement, "decorator_list", [])]) - 1
+class Statement(NamedTuple):
+    node: ast.stmt
+    #: With the comments above it.
+    text: str
+
+
+def statements_of(module: ModuleType) -> Iterator[Statement]:
+    """What it takes from the other files of its package stands in place of the import."""
+    source = inspect.getsource(module)
+    lines = source.splitlines()
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.ImportFrom) and node.level > 0 and node.module:
+            yield from statements_of(importlib.import_module("." * node.level + node.module, module.__package__))
+            continue
+        first = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])]) - 1
         while first > 0 and lines[first - 1].startswith("#"):
             first -= 1
-        while first > 0 and blocks and not lines[first - 1]:
-            first -= 1
-        blocks.append("\n".join(lines[first : statement.end_lineno]))
-    return "\n".join(blocks) + "\n"
+        yield Statement(node, "\n".join(lines[first : node.end_lineno]))
+
+
+def source_of(*functions: Callable[..., Any], given: Collection[str] = ()) -> str:
+    """`given` are the names that the script defines itself."""
+    modules = dict.fromkeys(sys.modules[function.__module__] for function in functions)
+    statements = list({each.text: each for module in modules for each in statements_of(module)}.values())
+    needed: list[Statement] = []
+    names = {function.__name__ for function in functions}
+    while fresh := [each for each in statements if each not in needed and names.intersection(names_bound(each.node))]:
+        needed += fresh
+        names.update(name for each in fresh for name in names_read(each.node) if name not in given)
+    kept = [each for each in statements if each in needed]
+    text = ""
+    for last, each in zip([*kept[:1], *kept], kept):
+        is_apart = any(isinstance(node, (ast.FunctionDef, ast.ClassDef)) for node in (last.node, each.node))
+        text += ("\n\n" if is_apart else "") + f"{each.text}\n"
+    return text.lstrip()

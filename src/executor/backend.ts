@@ -48,7 +48,8 @@ export class Backend implements Runner {
   readonly timeoutSeconds: number;
   readonly shrinkCalls: number;
   readonly #defaults: BackendOptions;
-  readonly #passProfiles: ReadonlyMap<string, Profile>;
+  /** By the passes that change it. Envelopes are remembered by the identity of their profile. */
+  readonly #profiles = new Map<string, Profile>();
   readonly #racing: readonly string[];
 
   private constructor(
@@ -65,9 +66,6 @@ export class Backend implements Runner {
     this.dtypes = [...new Set([...COMMON_DTYPES, ...greeting.dtypes])];
     this.set = checkedOptions(request.set ?? {}, greeting);
     this.profile = profileOf(request.set ?? {}, greeting.arithmetic);
-    this.#passProfiles = new Map(
-      Object.entries(greeting.passArithmetic).map(([pass, own]) => [pass, { ...this.profile, ...own }]),
-    );
     this.pinned = definition.pinned(request.backend, greeting);
     this.timeoutSeconds = request.timeoutSeconds ?? greeting.timeoutSeconds ?? definition.timeoutSeconds;
     this.shrinkCalls = greeting.shrinkCalls ?? definition.shrinkCalls;
@@ -88,6 +86,18 @@ export class Backend implements Runner {
     }
   }
 
+  /** Lends the same backend in a process that has done nothing yet. */
+  async afresh<T>(memoryFill: number | undefined, use: (fresh: Backend) => Promise<T>): Promise<T> {
+    const request = { ...this.request, memoryFill };
+    if (!this.greeting.forks) return withBackend(request, use);
+    await this.host.renew(memoryFill ?? 0);
+    try {
+      return await use(new Backend(request, this.definition, this.greeting, this.host));
+    } finally {
+      if (memoryFill !== this.request.memoryFill) await this.host.renew(this.request.memoryFill ?? 0);
+    }
+  }
+
   /** A value for every option. The least optimized configuration is the yardstick, so it keeps its own. */
   optionsOf(config: string, over = this.set): BackendOptions {
     const own = this.greeting.configOptions[config];
@@ -95,8 +105,12 @@ export class Backend implements Runner {
   }
 
   profileUnder(options = this.set): Profile | undefined {
-    const pass = listedPasses(options, this.greeting).find((listed) => this.#passProfiles.has(listed));
-    return pass === undefined ? this.profile : this.#passProfiles.get(pass);
+    const listed = listedPasses(options, this.greeting);
+    const changes = Object.entries(this.greeting.passArithmetic).filter(([pass]) => listed.includes(pass));
+    const key = changes.map(([pass]) => pass).join();
+    if (changes.length > 0 && !this.#profiles.has(key))
+      this.#profiles.set(key, Object.assign({}, this.profile, ...changes.map(([, change]) => change)) as Profile);
+    return this.#profiles.get(key) ?? this.profile;
   }
 
   /** The switches, without the passes that would run only if these options listed them. */

@@ -1,5 +1,4 @@
-import { type Backend, withBackend } from "../executor/backend.js";
-import type { BackendRequest } from "../executor/backends/definition.js";
+import type { Backend } from "../executor/backend.js";
 import { type Suspect } from "./diagnosis.js";
 import type { Finding } from "./finding.js";
 import { flakiness, Investigation } from "./investigation.js";
@@ -13,12 +12,12 @@ export interface Confirmation {
 }
 
 /** Reruns a failure in a fresh process. */
-export async function confirmation(request: BackendRequest, suspect: Suspect): Promise<Confirmation> {
+export async function confirmation(backend: Backend, suspect: Suspect): Promise<Confirmation> {
   const { subject, fault } = suspect;
   const measured = (fresh: Backend): Promise<Finding["flaky"]> => new Investigation(fresh, suspect).flakiness(subject);
-  if (fault.verdict !== "wrong-result") return { flaky: await withBackend(request, measured) };
+  if (fault.verdict !== "wrong-result") return { flaky: await backend.afresh(undefined, measured) };
   const values: (string | undefined)[] = [];
-  const flaky = await withBackend({ ...request, memoryFill: MEMORY_FILLS.confirming }, (filled) => {
+  const flaky = await backend.afresh(MEMORY_FILLS.confirming, (filled) => {
     const investigation = new Investigation(filled, suspect);
     return flakiness(async () => {
       const again = await investigation.shown(subject);
@@ -28,7 +27,7 @@ export async function confirmation(request: BackendRequest, suspect: Suspect): P
   });
   if (values[0] === fault.witness?.actual) return { flaky };
   return {
-    flaky: await withBackend(request, measured),
+    flaky: await backend.afresh(undefined, measured),
     readsUninitialized: (!flaky && values[0] === values[1]) || undefined,
   };
 }

@@ -1,5 +1,5 @@
 // From a failing case to a finding, in stages: isolate, reduce, attribute, confirm.
-import { type Backend, withBackend } from "../executor/backend.js";
+import type { Backend } from "../executor/backend.js";
 import { pruned } from "../graph/edit.js";
 import { opsOf } from "../graph/graph.js";
 import { boundsText, elementText } from "../oracles/compare.js";
@@ -83,9 +83,7 @@ async function concluded(
   const { id, cause, formerId, blame: guess } = await attributed(reduction, failure.bucket);
   // A process costs as much as a whole shrink, and a cause that has been reported needs no second confirmation.
   const isOld = isReported?.(id);
-  const { flaky = reduction.unsteady, readsUninitialized } = isOld
-    ? {}
-    : await confirmation({ ...backend.request, memoryFill: undefined }, suspect);
+  const { flaky = reduction.unsteady, readsUninitialized } = isOld ? {} : await confirmation(backend, suspect);
   const {
     stage = guess.stage,
     stack,
@@ -139,7 +137,7 @@ async function diagnoseFault(failure: Failure, backend: Backend, options: Triage
     };
   }
   // In filled memory, a read of uninitialized memory shows every time.
-  return (await on(backend)) ?? (await withBackend({ ...backend.request, memoryFill: MEMORY_FILLS.shrinking }, on))!;
+  return (await on(backend)) ?? (await backend.afresh(MEMORY_FILLS.shrinking, on))!;
 }
 
 export const diagnose = (failure: Failure, backend: Backend, options: TriageOptions): Promise<Diagnosis> =>

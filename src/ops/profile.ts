@@ -26,6 +26,8 @@ export const profileSchema = z.strictObject({
   approximate: z.record(z.string(), z.strictObject({ relative: error, absolute: error })).optional(),
   /** Whether two products of uint8 and int8 are added in 16 bits. Weights are then drawn so that this can't saturate. */
   saturatedPairs: z.boolean().optional(),
+  /** Whether x(AB) may be computed as (xA)B or the reverse, and x(A + B) as xA + xB. */
+  regroupsProducts: z.boolean().optional(),
   /** The side of the greatest output tile of a Winograd convolution, or 0 for none. */
   winograd: z.literal([0, 2, 4, 6]).optional(),
 });

@@ -1,12 +1,12 @@
 // A node's envelope under a profile. The operator's own rule is run in the type that the backend really computes in.
 import { operandAt } from "../graph/signature.js";
 import { type DType, isFloat, TYPES } from "../tensor/dtype.js";
-import { copyOf, type Envelope, magnitudeAt, mayBeNaN, setAnything } from "../tensor/envelope.js";
+import { blank, copyOf, type Envelope, magnitudeAt, mayBeNaN, setAnything } from "../tensor/envelope.js";
 import { sameShape } from "../tensor/shape.js";
 import { precisionOf } from "./allowance.js";
 import { loosened } from "./interval/leeway.js";
 import { roundedOrNot } from "./interval/rounding.js";
-import { reachOf } from "./interval/sum.js";
+import { massAt, reachOf } from "./interval/sum.js";
 import type { Call, Operator } from "./operator.js";
 import type { Profile } from "./profile.js";
 
@@ -98,6 +98,20 @@ function byWinograd(call: Call, result: Envelope, tile: 2 | 4 | 6): Envelope {
   return loosened(result, (i) => errors[Math.floor(i / (result.shape[2] * result.shape[3]))]);
 }
 
+/** Regrouped, a product's terms are made of its operands' own terms, and its error scales with all of those. */
+function regrouped(operator: Operator, call: Call, result: Envelope): Envelope {
+  if (!call.inputs.some((x) => x?.mass)) return result;
+  const masses = call.inputs.map((x) => {
+    const mass = x?.lo.map((_, i) => (mayBeNaN(x, i) ? Infinity : massAt(x, i)));
+    return x && { ...blank("float64", x.shape), lo: mass, hi: mass };
+  });
+  const [whole] = [operator.evaluate(call.with(masses, {}))].flat();
+  const { unit, max } = precisionOf(result.dtype);
+  const terms = call.inputs.reduce((sum, x) => sum + (x?.terms ?? 0), result.terms ?? 1);
+  const mass = result.lo.map((_, i) => (mayBeNaN(whole, i) || massAt(whole, i) > max ? Infinity : massAt(whole, i)));
+  return { ...loosened(result, (i) => terms * unit * mass[i]), mass, terms };
+}
+
 /** The results of `operator`, as a backend with this profile may compute them. */
 export function evaluateProfiled(operator: Operator, call: Call, profile: Profile): Envelope[] {
   const { node, signature, inputs } = call;
@@ -115,6 +129,8 @@ export function evaluateProfiled(operator: Operator, call: Call, profile: Profil
     const { dtype } = inputs[like] ?? result;
     if (!isFloat(dtype)) return held(result, heldAs(dtype, profile));
     if (profile.winograd && node.op.endsWith("Conv")) result = byWinograd(call, result, profile.winograd);
+    if (profile.regroupsProducts && (node.op === "MatMul" || node.op === "Gemm"))
+      result = regrouped(operator, call, result);
     const error = profile.approximate?.[node.op];
     const stored = accumulated(error ? approximated(result, error) : result, heldAs(dtype, profile));
     return stored.dtype === dtype ? stored : { ...stored, dtype };

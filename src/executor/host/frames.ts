@@ -3,6 +3,8 @@
 //   frame:  u32 header length, u32 payload length (little-endian), JSON header, payload
 //   host:   {greeting} or {failed: message} once, then one Reply a job, in order
 //   worker: {jobs: WireJob[]}
+//
+// A host that forks answers {fork: {fill}} with {forked: pid}, and says {died: {signal, code}} when that fork has.
 import type { FailureKind, Job } from "../../oracles/runner.js";
 import type { Evidence, Place } from "../../oracles/stages.js";
 import type { DType } from "../../tensor/dtype.js";

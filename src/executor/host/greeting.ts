@@ -79,6 +79,8 @@ const greetingSchema = z.object({
   aliases: z.record(z.string(), z.string()).default({}),
   noise: z.array(pattern).default([]),
   comparesKernels: z.boolean().default(false),
+  /** Its jobs run in a fork of the process that loaded it, so a fresh process costs next to nothing. */
+  forks: z.boolean().default(false),
   givesEvidence: z.boolean().default(false),
   listsKernels: z.boolean().default(false),
 

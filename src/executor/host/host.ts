@@ -77,6 +77,7 @@ export class Host {
   #deadline = Infinity;
   #verdict?: "hang" | "memory";
   #startMegabytes = 0;
+  #memoryFill: number;
   /** The largest so far. */
   #requestMegabytes = 0;
   #restartIsCheapAt = 0;
@@ -93,7 +94,9 @@ export class Host {
     readonly label: string,
     readonly launch: Launch,
     readonly megabytes: number,
-  ) {}
+  ) {
+    this.#memoryFill = Number(launch.env?.MALLOC_PERTURB_ ?? 0);
+  }
 
   async greeting(): Promise<Greeting> {
     if (!this.#greeting) await this.#started();
@@ -106,6 +109,14 @@ export class Host {
       if (this.#calls.push({ jobs, outcomes: [], resolve, reject }) === 1)
         this.#queue = this.#queue.then(() => this.#serve(this.#calls.splice(0)));
     });
+  }
+
+  /** For a backend that forks: the next job gets a new fork, which fills new memory with this byte unless it is 0. */
+  renew(memoryFill: number): Promise<void> {
+    return (this.#queue = this.#queue.then(() => {
+      this.#memoryFill = memoryFill;
+      return this.#process?.endFork();
+    }));
   }
 
   /** Ends the process. The next job gets a fresh one. */
@@ -134,6 +145,10 @@ export class Host {
   /** Sends the jobs that have no outcome yet, and collects outcomes until the process dies or all are in. */
   async #exchange(calls: readonly Call[]): Promise<void> {
     const host = this.#process && !this.#process.ending ? this.#process : await this.#started();
+    if (this.#greeting!.forks && host.fork === undefined) {
+      host.send(new FrameWriter().finish({ fork: { fill: this.#memoryFill } }));
+      await this.#receive(host, START_SECONDS);
+    }
     const rest = calls.flatMap(({ jobs, outcomes }) => jobs.slice(outcomes.length).map((job) => ({ job, outcomes })));
     const start = performance.now();
     const request = requestOf(rest.map(({ job }) => job));
@@ -173,12 +188,12 @@ export class Host {
   }
 
   #failure(host: HostProcess, seconds: number): Outcome {
-    const { place } = host.ending!;
+    const { place } = host.death!;
     if (this.#verdict === "hang")
       return { kind: "hang", message: `no answer within ${Number(seconds.toPrecision(3))} s`, place };
     if (this.#verdict === "memory")
       return { kind: "crash", message: `used more than ${this.megabytes} MB of memory`, place };
-    return { kind: "crash", ...host.ending! };
+    return { kind: "crash", ...host.death! };
   }
 
   #hasLeaked(): boolean {

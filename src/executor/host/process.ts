@@ -31,6 +31,18 @@ function openLog(): number {
   return file;
 }
 
+interface Death {
+  readonly message: string;
+  readonly frames: readonly string[];
+  readonly stack: string;
+  readonly place?: Place;
+}
+
+const mannerOf = (code: number | null, signal: string | null): [how: string, choseToEnd: boolean] => [
+  signal ? `killed by ${signal}` : `exited with code ${code}`,
+  !signal || signal === "SIGABRT",
+];
+
 /** One child process in a process group of its own, and the frames that it sends. */
 export class HostProcess {
   readonly #child: ChildProcess;
@@ -38,12 +50,11 @@ export class HostProcess {
   readonly #frames: Frame[] = [];
   #wake?: () => void;
   /** How it ended, once it has. */
-  ending?: {
-    readonly message: string;
-    readonly frames: readonly string[];
-    readonly stack: string;
-    readonly place?: Place;
-  };
+  ending?: Death;
+  /** That of the process or of its fork, whichever died last. */
+  death?: Death;
+  /** The fork that does its jobs. */
+  fork?: number;
   readonly ended: Promise<void>;
 
   constructor({ command, args, env }: Launch) {
@@ -67,24 +78,14 @@ export class HostProcess {
     this.ended = new Promise((resolve) => {
       const end = (how: string, choseToEnd = false): void => {
         if (this.ending) return;
-        const marked = this.#logTail();
-        const log = withoutMarks(marked);
-        const words = lastWordsIn(log, choseToEnd);
-        this.ending = {
-          message: words ? `${how}: ${words}` : how,
-          frames: framesIn(log),
-          stack: log.split("\n").filter(isFrame).join("\n"),
-          place: lastPlaceIn(marked),
-        };
+        this.ending = this.death = this.#deathBy(how, choseToEnd);
         closeSync(this.#log);
         this.#wake?.();
         if (watchdog?.kill("SIGKILL")) watchdog.on("close", () => resolve());
         else resolve();
       };
       child.on("error", (error) => end(error.message));
-      child.on("close", (code, signal) =>
-        end(signal ? `killed by ${signal}` : `exited with code ${code}`, !signal || signal === "SIGABRT"),
-      );
+      child.on("close", (code, signal) => end(...mannerOf(code, signal)));
     });
   }
 
@@ -97,16 +98,34 @@ export class HostProcess {
     return this.#frames.length === 0 && !this.ending && (this.#child.stdio[3] as Writable).writableLength === 0;
   }
 
-  /** The next frame, or nothing once it has ended. */
+  /** The next frame, or nothing when it or its fork has died. */
   async next(): Promise<Frame | undefined> {
     while (this.#frames.length === 0 && !this.ending) await new Promise<void>((resolve) => (this.#wake = resolve));
-    return this.#frames.shift();
+    const frame = this.#frames.shift();
+    const { died, forked } = (frame?.header ?? {}) as {
+      died?: { code: number; signal: string | null };
+      forked?: number;
+    };
+    this.fork = died ? undefined : (forked ?? this.fork);
+    if (died && !this.ending) this.death = this.#deathBy(...mannerOf(died.code, died.signal));
+    return died ? undefined : frame;
+  }
+
+  /** Only while it has no job. */
+  async endFork(): Promise<void> {
+    if (this.fork === undefined || this.ending) return;
+    if (this.#frames.length === 0) process.kill(this.fork, "SIGKILL");
+    await this.next();
   }
 
   /** Known on Linux only. */
   get megabytes(): number {
     try {
-      return Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${this.#child.pid}/status`, "latin1"))?.[1] ?? 0) / 1024;
+      return (
+        Number(
+          /VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${this.fork ?? this.#child.pid}/status`, "latin1"))?.[1] ?? 0,
+        ) / 1024
+      );
     } catch {
       return 0;
     }
@@ -118,6 +137,18 @@ export class HostProcess {
     } catch {
       // It was gone already.
     }
+  }
+
+  #deathBy(how: string, choseToEnd: boolean): Death {
+    const marked = this.#logTail();
+    const log = withoutMarks(marked);
+    const words = lastWordsIn(log, choseToEnd);
+    return {
+      message: words ? `${how}: ${words}` : how,
+      frames: framesIn(log),
+      stack: log.split("\n").filter(isFrame).join("\n"),
+      place: lastPlaceIn(marked),
+    };
   }
 
   #logTail(): string {

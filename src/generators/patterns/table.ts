@@ -8,6 +8,7 @@ import * as movement from "./movement.js";
 import * as narrow from "./narrow.js";
 import type { Pattern } from "./pattern.js";
 import * as quantized from "./quantized.js";
+import * as regrouping from "./regrouping.js";
 import * as simplifications from "./simplifications.js";
 
 export const PATTERNS: ReadonlyMap<string, Pattern> = new Map(
@@ -18,6 +19,7 @@ export const PATTERNS: ReadonlyMap<string, Pattern> = new Map(
     ...movement,
     ...narrow,
     ...quantized,
+    ...regrouping,
     ...simplifications,
     ...optimized,
     ...transformer,
