@@ -1,4 +1,4 @@
-"""What a finding gets in TVM's own terms: the IR around the guilty pass, and scripts with just the steps that it needs."""
+"""A finding in TVM's own terms: the IR around the guilty pass, and scripts with just the steps that it needs."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ import re
 from typing import Any
 
 import tvm
-
 from equifuzz_host.source import source_of
 
 from . import tvm_steps
@@ -17,6 +16,7 @@ from .tvm_optional import OPTIONAL, SCHEDULES
 
 #: They turn operators into machine code, and optimize nothing.
 LOWERING = ["DispatchSortScan", "LegalizeOps", "LLVMOptimization"]
+IMPORT_ONLY = "def build(model):\n    imported(model)\n    return lambda inputs: []\n"
 
 
 def expression_of(step: Step, options: dict[str, Any]) -> tuple[str, list[Any]]:
@@ -65,9 +65,7 @@ def definition_of(module: Any) -> str:
 def evidence(model: Any, _inputs: Any, options: dict[str, Any], blamed: dict[str, Any]) -> dict[str, Any]:
     place, guilty = blamed.get("failsIn", {}), blamed.get("pass")
     if place.get("stage") == "import":
-        return {
-            "source": f"{source_of(tvm_steps.imported)}\n\ndef build(model):\n    imported(model)\n    return lambda inputs: []\n"
-        }
+        return {"source": f"{source_of(tvm_steps.imported)}\n\n{IMPORT_ONLY}"}
     compilation = Compilation(model, options, (), None, None)
     is_imported_wrongly = not compilation.is_sound
     taken: list[tuple[Step, Any]] = []

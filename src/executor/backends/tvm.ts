@@ -20,7 +20,7 @@ export const tvm: BackendDefinition = {
       {
         pinned: ["apache-tvm"],
         others: hasRelay ? RELAY_PACKAGES : ONNX_PACKAGES,
-        companion: { name: "apache-tvm-ffi", module: "tvm" },
+        companion: "apache-tvm-ffi",
         minors: hasRelay ? [8, 10] : [10, 14],
       },
       report,

@@ -12,8 +12,8 @@ export interface Needs {
   /** What the pinned packages depend on is left out, and never downloaded. */
   readonly withoutDependencies?: boolean;
   readonly others: readonly string[];
-  /** A dependency of the first pinned package whose newer releases may break `module`, though they are allowed. */
-  readonly companion?: { readonly name: string; readonly module: string };
+  /** A dependency of the first pinned package whose newer releases may break it, though they are allowed. */
+  readonly companion?: string;
   /** The oldest and newest Python 3 that serve. */
   readonly minors: readonly [number, number];
 }
@@ -67,14 +67,14 @@ const pipInstall = (python: string, packages: readonly string[], report: Report)
 const metadataOf = (python: string, call: string): string | undefined =>
   outputOf(python, "-c", `from importlib import metadata; print(metadata.${call})`);
 
-/** The oldest companion that a release allows is the one that it was built against. */
+/** The oldest companion that a release allows is the one that it was built against. With a newer one, it may load and then crash. */
 async function fitCompanion(python: string, { pinned: [main], companion }: Needs, report: Report): Promise<void> {
-  if (!companion || outputOf(python, "-I", "-c", `import ${companion.module}`) !== undefined) return;
+  if (!companion) return;
   const requirements = metadataOf(python, `requires("${main}")`) ?? "";
-  const oldest = new RegExp(`'${companion.name}[^']*>=\\s*([\\w.]+)`).exec(requirements)?.[1];
-  if (oldest === undefined) return;
-  report(`${main} doesn't load with the newest ${companion.name}, so it gets ${oldest}`);
-  await pipInstall(python, [`${companion.name}==${oldest}`], report);
+  const oldest = new RegExp(`'${companion}[^']*>=\\s*([\\w.]+)`).exec(requirements)?.[1];
+  if (oldest === undefined || oldest === metadataOf(python, `version("${companion}")`)) return;
+  report(`Installing ${companion} ${oldest}, which ${main} was built against`);
+  await pipInstall(python, [`${companion}==${oldest}`], report);
 }
 
 /** An install without a version is published under the version that it turned out to be as well, which findings name. */
