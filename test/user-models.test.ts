@@ -147,7 +147,7 @@ describe("an ordinary model is taken", () => {
     [{ output: [{ name: "y" }] }, /no type for the output y/],
     [{ output: [port("y", 5)] }, /declares y: float32\[5\], but computes float32\[2\]/],
     [{ valueInfo: [port("t", 2, 1)] }, /declares t: float32\[2,1\]/],
-    [{ valueInfo: [typed("t", 0)] }, /a value_info has no type/],
+    [{ valueInfo: [typed("t", 0)] }, /a value_info has no element type/],
     [{ node: chain.toReversed() }, /out of order/],
   ])("with a note, and the backend gets it mended: %#", (change, note) => {
     const { model: graph, notes } = load(model({ node: chain, ...change }));

@@ -21,7 +21,19 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
 
 #: The keys of EQUIFUZZ that the host acts on. The others are facts, which the worker checks.
-HOOKS = ("build", "around_build", "probe", "describe", "refuses", "stack_of", "node_of", "compare_kernels", "evidence")
+HOOKS = (
+    "build",
+    "optimize",
+    "matching_passes",
+    "around_build",
+    "probe",
+    "describe",
+    "refuses",
+    "stack_of",
+    "node_of",
+    "compare_kernels",
+    "evidence",
+)
 #: The exceptions whose very class says that something isn't implemented. ONNX's own way is to skip the test.
 DECLINING = re.compile(r"NotImplemented|Unimplemented|NotSupported|Unsupported(?!Operation$)|^SkipTest$")
 #: Python itself says these of faulty code, so they are nobody's refusal.
@@ -48,11 +60,19 @@ class Plugin:
             sys.path.insert(0, os.getcwd())
         self.module = importlib.import_module(name)
         self.declared: Mapping[str, Any] = getattr(self.module, "EQUIFUZZ", {})
-        if "build" not in self.declared:
-            if not callable(getattr(self.module, "prepare", None)):
-                raise ImportError(f'{name} has neither ONNX\'s prepare(model, device) nor EQUIFUZZ["build"]')
-            standard_api.backend = self.module
-        self.build: Callable[..., Any] = self.declared.get("build", standard_api.build)
+        hooks = dict(self.declared)
+        if not hooks.keys() & {"build", "optimize"}:
+            if callable(getattr(self.module, "prepare", None)):
+                standard_api.backend, hooks["build"] = self.module, standard_api.build
+            elif callable(getattr(self.module, "optimize", None)):
+                hooks["optimize"] = self.module.optimize
+            else:
+                raise ImportError(
+                    f'{name} has neither ONNX\'s prepare(model, device) nor EQUIFUZZ["build"], and no optimize(model)'
+                )
+        #: The function that takes the model: an optimizer's gives a model, and a compiler's a way to run it.
+        self.role = "build" if "build" in hooks else "optimize"
+        self.build: Callable[..., Any] = hooks[self.role]
 
     def greeting(self) -> dict[str, object]:
         package = sys.modules[self.module.__name__.partition(".")[0]]
@@ -65,6 +85,7 @@ class Plugin:
             "configs": list(configs) if isinstance(configs, dict) else configs,
             "configOptions": configs if isinstance(configs, dict) else {},
             **{camel(key): value for key, value in self.declared.items() if key not in own},
+            "optimizes": self.role == "optimize",
             "comparesKernels": "compare_kernels" in self.declared,
             "givesEvidence": "evidence" in self.declared,
             "fingerprint": hashlib.sha256(Path(path).read_bytes() if path else b"").hexdigest(),
@@ -77,7 +98,7 @@ class Plugin:
 
     def repro_source(self) -> str:
         if self.declared.get("inline"):
-            alias = "" if self.build.__name__ == "build" else f"\n\nbuild = {self.build.__name__}\n"
+            alias = "" if self.build.__name__ == self.role else f"\n\n{self.role} = {self.build.__name__}\n"
             return source_of(self.build) + alias
         name = ascii(self.module.__name__)
         # Bytecode goes stale unnoticed when git checks out two versions of a file within a second.
@@ -85,10 +106,11 @@ class Plugin:
         imported = f"import importlib\n\n{settings}\nbackend = importlib.import_module({name})\n"
         if self.build is standard_api.build:
             return f"{imported}\n\n{source_of(self.build, given=['backend'])}"
-        return f'{imported}build = backend.EQUIFUZZ["build"]\n'
+        found = f'EQUIFUZZ["{self.role}"]' if self.role in self.declared else self.role
+        return f"{imported}{self.role} = backend.{found}\n"
 
     def compile(self, model: Any, **offered: Any) -> Any:
-        """Gives the function that runs the model."""
+        """Gives the function that runs the model, or an optimizer's result."""
         with call(self.declared.get("around_build", lambda: contextlib.nullcontext()), **offered):
             return call(self.build, model, **offered)
 

@@ -12,6 +12,7 @@ import numpy as np
 import onnx
 
 from .frames import read_frame, write_frame
+from .optimizing import optimized
 from .plugin import Plugin, call
 from .trace import Stop, Trace
 
@@ -123,6 +124,9 @@ def perform(
     if request.get("probe") and "probe" in plugin.declared:
         call(plugin.declared["probe"], model, **offered)
         return {"kind": "ran", "outputs": []}
+    if plugin.role == "optimize":
+        reply_payload += optimized(plugin, model, log, offered)
+        return {"kind": "ran", "outputs": [], "optimized": [0, len(reply_payload)], "passes": log or []}
     if "blamed" in request:
         inputs = read_arrays(request["inputs"], payload)
         evidence = call(plugin.declared["evidence"], model, inputs, blamed=request["blamed"], **offered)

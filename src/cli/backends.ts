@@ -71,7 +71,22 @@ export const backends: Verb = {
       if (!definition.install) throw new InputError(`${name} is a backend of your own, so there is nothing to install`);
       await definition.install(name, note);
     }
-    const listed = action ? names : (backend ?? [...new Set(["ort", "tvm", "tvm@0.9.0", "iree", ...installedNames()])]);
+    const listed = action
+      ? names
+      : (backend ?? [
+          ...new Set([
+            "ort",
+            "tvm",
+            "tvm@0.9.0",
+            "iree",
+            "openvino",
+            "onnxsim",
+            "onnxslim",
+            "onnxscript",
+            "onnxoptimizer",
+            ...installedNames(),
+          ]),
+        ]);
     const rows = await Promise.all(listed.map((name) => rowOf(name, action ? undefined : python)));
     const width = Math.max(...listed.map((name) => name.length));
     for (const row of rows) {

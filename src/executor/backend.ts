@@ -7,6 +7,7 @@ import { releaseOf } from "./backends/release.js";
 import { definitionOf } from "./backends/table.js";
 import type { Greeting } from "./host/greeting.js";
 import { Host } from "./host/host.js";
+import { Optimizer } from "./optimizer.js";
 import { checkedOptions, profileOf } from "./options.js";
 import { listedPasses, passesOfPhases } from "./pass-lists.js";
 
@@ -47,6 +48,8 @@ export class Backend implements Runner {
   readonly pinned: string;
   readonly timeoutSeconds: number;
   readonly shrinkCalls: number;
+  readonly optimizes: boolean;
+  readonly #optimizer?: Optimizer;
   readonly #defaults: BackendOptions;
   /** By the passes that change it. Envelopes are remembered by the identity of their profile. */
   readonly #profiles = new Map<string, Profile>();
@@ -60,7 +63,9 @@ export class Backend implements Runner {
   ) {
     requireFit(request, definition, greeting);
     this.configs = request.configs
-      ? allConfigsOf(greeting).filter((config) => request.configs!.includes(config))
+      ? allConfigsOf(greeting).filter(
+          (config, at) => request.configs!.includes(config) || (greeting.optimizes && at === 0),
+        )
       : greeting.configs;
     [this.switches, this.noise] = [greeting.switches, greeting.noise];
     this.dtypes = [...new Set([...COMMON_DTYPES, ...greeting.dtypes])];
@@ -69,6 +74,10 @@ export class Backend implements Runner {
     this.pinned = definition.pinned(request.backend, greeting);
     this.timeoutSeconds = request.timeoutSeconds ?? greeting.timeoutSeconds ?? definition.timeoutSeconds;
     this.shrinkCalls = greeting.shrinkCalls ?? definition.shrinkCalls;
+    this.optimizes = greeting.optimizes;
+    const openRuntime = (): Promise<Backend> =>
+      Backend.open({ backend: "ort", memoryMegabytes: request.memoryMegabytes });
+    if (this.optimizes) this.#optimizer = new Optimizer(host, greeting.configs[1], openRuntime, this.profile);
     this.#racing = Object.keys(greeting.options).filter((key) => greeting.options[key].races);
     this.#defaults = Object.fromEntries(Object.entries(greeting.options).map(([key, spec]) => [key, spec.default]));
   }
@@ -137,7 +146,7 @@ export class Backend implements Runner {
         options: this.optionsOf(job.config, job.options),
         timeoutSeconds: job.timeoutSeconds ?? this.request.timeoutSeconds ?? this.#deadlineFor(job),
       }));
-    const answers = (sent.length > 0 ? await this.host.run(sent) : []).map((outcome, at) =>
+    const answers = (sent.length > 0 ? await (this.#optimizer ?? this.host).run(sent) : []).map((outcome, at) =>
       this.mayVary(sent[at].config, sent[at].options)
         ? { ...varying(outcome), earlier: outcome.earlier?.map(varying) }
         : outcome,
@@ -162,8 +171,8 @@ export class Backend implements Runner {
     return Math.min(LONGEST_DEFAULT_SECONDS, this.timeoutSeconds * (1 + Math.floor(lengths)));
   }
 
-  close(): Promise<void> {
-    return this.host.close();
+  async close(): Promise<void> {
+    await Promise.all([this.host.close(), this.#optimizer?.close()]);
   }
 }
 

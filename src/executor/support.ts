@@ -22,6 +22,7 @@ export const supportSchema = z.object({
   innerDtypes: z.array(z.enum(DTYPES)).readonly().optional(),
   functions: z.boolean().optional(),
   domains: z.array(z.string()).readonly().optional(),
+  patterns: z.array(z.string()).readonly().optional(),
   profile: profileSchema.optional(),
 });
 

@@ -60,6 +60,9 @@ export function draftOf(
     finding,
     files: new Map([
       ...native.files,
+      ...Object.entries(diagnosis.evidence?.models ?? {}).map(
+        ([name, text]) => [name, Buffer.from(text, "base64")] as const,
+      ),
       ...caseFiles(diagnosis.subject),
       ...caseFiles(diagnosis.original, "original/"),
       ...texts,

@@ -15,6 +15,9 @@ import { parse } from "./parse.js";
 /** Is told of each choice that was made for the user. */
 export type Note = (line: string) => void;
 
+/** The spec allows it, but not every importer does. */
+export const UNTYPED_VALUE_INFO = "a value_info has no type";
+
 /** The version of each domain. ONNX's own is under the empty name. The last import counts, and the model's most. */
 function importsIn({ functions, opsetImport }: ModelProto): Map<string, number> {
   const imports = [...functions.flatMap((body) => body.opsetImport), ...opsetImport];
@@ -38,7 +41,8 @@ function annotationsOf(proto: GraphProto, graph: Graph, mended: Set<string>): Po
   return proto.valueInfo.flatMap((info) => {
     const [port, actual] = [anyPortFrom(info), types.get(info.name)];
     if (!port.name) return [];
-    if (!info.type?.value.case || lacksElementType(info)) mended.add("a value_info has no type");
+    if (!info.type?.value.case) mended.add(UNTYPED_VALUE_INFO);
+    else if (lacksElementType(info)) mended.add("a value_info has no element type");
     else if (!declared.has(port.name) && !graph.constants.has(port.name)) requireElementType(port, actual);
     else if (actual && actual !== port.dtype) mended.add(`the value_info of ${nameText(port.name)} has the wrong type`);
     return port.verbatimType || (actual && actual !== port.dtype) ? [] : [port];

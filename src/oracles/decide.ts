@@ -130,7 +130,10 @@ function trustedPorts({ config, bounded, outcome }: Run, plainest: string): Port
 }
 
 /** The faults of one graph's runs, and why its errors were not counted if they weren't. */
-function faultsOfSide(runs: readonly Run[], plainest: string, inputs: Tensors): { faults: Fault[]; doubt?: string } {
+function faultsOfSide(
+  runs: readonly Run[],
+  { plainest, inputs, optimizes }: Plan,
+): { faults: Fault[]; doubt?: string } {
   const asWritten = runs[0]?.config === plainest ? runs[0].outcome.kind : undefined;
   const ports = runs.length > 0 ? trustedPorts(runs[0], plainest) : [];
   const faults: Fault[] = [];
@@ -146,14 +149,15 @@ function faultsOfSide(runs: readonly Run[], plainest: string, inputs: Tensors): 
       doubt = `the backend rejects a model that equifuzz can't fully validate: ${fault.message}`;
     else if (fault.verdict === "error" && asWritten === "unsupported")
       faults.push({ ...fault, verdict: "unsupported" });
-    else if (fault.verdict === "unsupported" && asWritten !== "unsupported" && run.config !== plainest)
+    else if (fault.verdict === "unsupported" && asWritten !== "unsupported" && run.config !== plainest && !optimizes)
       faults.push({ ...fault, verdict: "error" });
     else faults.push(fault);
   }
   return { faults, doubt };
 }
 
-export function decide({ inputs, sides, steps, plainest }: Plan, outcomes: readonly Outcome[]): Judgement {
+export function decide(plan: Plan, outcomes: readonly Outcome[]): Judgement {
+  const { inputs, sides, steps } = plan;
   const gaps = sides.flatMap((bounded) => bounded.gaps);
   const withoutEnvelope = [...new Set(gaps.filter(({ kind }) => kind === "no-envelope").map(({ node }) => node.op))];
   const judgedBy = withoutEnvelope.length > 0 ? "tolerance" : "envelope";
@@ -169,16 +173,18 @@ export function decide({ inputs, sides, steps, plainest }: Plan, outcomes: reado
   for (const bounded of sides) {
     const own = faultsOfSide(
       runs.filter((run) => run.bounded === bounded),
-      plainest,
-      inputs,
+      plan,
     );
     faults.push(...own.faults);
     reason = own.doubt ?? reason;
   }
   const [gravest] = (faults = gravestFirst(faults));
-  const difference = differenceOf(runs, sides) ?? (gravest ? undefined : needlessNaNOf(runs, inputs));
-  const tight = tightnessOf(sides);
-  const ran = outcomes.some(hasValues);
+  const shares = outcomes.map((outcome) => (outcome.kind === "ran" ? outcome.tight : undefined));
+  const real = runs.filter((_, at) => shares[at] === undefined);
+  const difference = differenceOf(real, sides) ?? (gravest ? undefined : needlessNaNOf(real, inputs));
+  const tight = Math.min(tightnessOf(sides), ...shares.map((share) => share ?? 1));
+  const tested = runs.filter(({ config }) => !plan.optimizes || config !== plan.plainest).map(({ outcome }) => outcome);
+  const ran = tested.some(hasValues);
   const told = tight >= MOSTLY && ran;
   const passes = steps[0].job.logPasses
     ? [...new Set(outcomes.flatMap((outcome) => (outcome.kind === "ran" && outcome.passes) || []))]
@@ -187,7 +193,7 @@ export function decide({ inputs, sides, steps, plainest }: Plan, outcomes: reado
     verdict: gravest?.verdict ?? (difference ? "precision" : told ? "ok" : "inconclusive"),
     judgedBy: gravest?.witness ? "envelope" : judgedBy,
     tight,
-    models: outcomes.length,
+    models: tested.length,
     ran,
     faults,
     difference,

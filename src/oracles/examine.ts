@@ -6,8 +6,9 @@ import { agreementOf, agreementText, partingText } from "./deep/agreement.js";
 import { conclude, type Conclusion, type Premises } from "./deep/conclude.js";
 import { Inquiry } from "./deep/inquiry.js";
 import { Probe, type ProbeOptions } from "./deep/probe.js";
+import { withoutRuntimeFaults } from "./optimized/runtime-faults.js";
 import { type Bounds, boundsOf, NotEquivalent, type Plan, planOf } from "./plan.js";
-import type { Outcome, Runner } from "./runner.js";
+import { type Outcome, type Runner, withSettings } from "./runner.js";
 import { type Judgement, MOSTLY, outranks, SIDES } from "./verdict.js";
 
 /** A deep model's own envelopes are likely to be blind, and are worth no more than this. */
@@ -66,11 +67,12 @@ async function withParting(error: NotEquivalent, probes: readonly Probe[]): Prom
 
 function needsInquiry(
   { verdict, tight, faults, difference }: Judgement,
-  { sides }: Plan,
+  { sides, optimizes }: Plan,
   probes: readonly Probe[],
 ): boolean {
   const [{ graph, envelopes }] = sides;
-  if (faults.length > 0) return verdict.startsWith("wrong") && probes.some(({ levels }) => levels.flowing.length > 1);
+  if (faults.length > 0)
+    return !optimizes && verdict.startsWith("wrong") && probes.some(({ levels }) => levels.flowing.length > 1);
   if (sides.length > 1 || !graph.outputs.every(({ name }) => envelopes.has(name))) return true;
   // A single node has been judged from its own operands already.
   return graph.nodes.length > 1 && (tight < SETTLED || difference !== undefined);
@@ -99,13 +101,18 @@ export async function examine(subject: Case, runner: Runner, options: ExamineOpt
   } catch (error) {
     throw error instanceof NotEquivalent && !options.isDerived ? await withParting(error, probes) : error;
   }
-  const outcomes = await outcomesOf(plan, runner, options);
+  const executing = runner.optimizes ? withSettings(runner, { needsValues: true }) : runner;
+  const outcomes = await outcomesOf(plan, isBoundedWhole ? runner : executing, options);
   const whole = decide(plan, outcomes);
   const hasRun = outcomes.some(({ kind }) => kind === "ran");
   const isOpen = hasRun && needsInquiry(whole, plan, probes);
   const inquiries = isOpen ? await inquiriesOf(probes) : undefined;
-  const examination = inquiries
-    ? await conclude(inquiries, plan, outcomes, whole, options)
+  const runs = inquiries && runner.optimizes && isBoundedWhole ? await outcomesOf(plan, executing, options) : outcomes;
+  const concluded = inquiries && (await conclude(inquiries, plan, runs, whole, options));
+  const examination = concluded
+    ? runner.optimizes
+      ? await withoutRuntimeFaults(concluded, whole, subject, runner)
+      : concluded
     : { ...whole, proofs: [], ...(isOpen && outranks("unsupported", whole.verdict) && whole.tight < MOSTLY && UNSEEN) };
   const random = [...new Set(probes.flatMap((probe) => probe.random.map(({ op }) => op)))];
   return {

@@ -85,7 +85,7 @@ export async function judge(
   { byTolerance, lastOnly, first, ...options }: JudgeOptions = {},
 ): Promise<Judgement> {
   const configs = options.configs ?? [...new Set([...runner.configs, ...(first ?? []).map(({ config }) => config)])];
-  const whole = planOf(subject, runner, { ...options, configs });
+  const whole = planOf(subject, runner, { ...options, configs, needsValues: byTolerance });
   const earlierPlans = (lastOnly ? [] : (subject.earlier ?? [])).map((inputs) =>
     inputs === subject.inputs
       ? whole

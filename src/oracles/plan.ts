@@ -15,7 +15,7 @@ import { type RunName, type Side, SIDES } from "./verdict.js";
 export class NotEquivalent extends InputError {}
 
 export interface JudgeOptions extends Partial<
-  Pick<Job, "runs" | "options" | "disable" | "logPasses" | "timeoutSeconds" | "until">
+  Pick<Job, "runs" | "options" | "disable" | "logPasses" | "needsValues" | "timeoutSeconds" | "until">
 > {
   readonly configs?: readonly string[];
   /** Hold the configurations against each other under the noise, also where there are envelopes. */
@@ -41,6 +41,8 @@ export interface Plan {
   readonly steps: readonly { readonly bounded: Bounded; readonly job: Job }[];
   /** The backend's least optimized configuration, whether or not a step uses it. */
   readonly plainest: string;
+  /** The backend is an optimizer, which never sees the least optimized run. */
+  readonly optimizes?: boolean;
 }
 
 /** The generator bounds each data set to see that it is valid, and judging needn't do so again. Large ones aren't kept. */
@@ -117,7 +119,7 @@ export function planOf(
   bound = (graph: Graph): Bounds => boundsOf(graph, subject.inputs, profileFor(runner, options.options)),
 ): Plan {
   const sides = sidesOf(subject, bound);
-  const plan = { inputs: subject.inputs, sides, plainest: runner.configs[0] };
+  const plan = { inputs: subject.inputs, sides, plainest: runner.configs[0], optimizes: runner.optimizes };
   if (sides.some(({ gaps }) => gaps.some(({ kind }) => kind === "undefined"))) return { ...plan, steps: [] };
   if (sides.length === 2) requireOverlap(subject, sides, profileFor(runner, options.options));
   const steps = sides.flatMap((bounded) => {

@@ -9,6 +9,9 @@ export type OptionValue = string | number | boolean;
 /** Values for a backend's own options, by name. */
 export type BackendOptions = Readonly<Record<string, OptionValue>>;
 
+/** The first configuration of an optimizer: the model as it is given. */
+export const UNOPTIMIZED = "unoptimized";
+
 /** One compilation of one model, and its runs. */
 export interface Job {
   readonly model: Uint8Array;
@@ -16,6 +19,10 @@ export interface Job {
   readonly inputs: Tensors;
   /** Data sets to run first, in this order. */
   readonly earlier?: readonly Tensors[];
+  /** What the model and its data sets were made from, against which an optimizer's result is held. No host sees it. */
+  readonly subject?: Case;
+  /** The outputs must come from a real run, also where an optimizer's result has envelopes. */
+  readonly needsValues?: boolean;
   /** A backend is never asked for, or handed, a tensor of a type that it can't know. */
   readonly outputTypes?: readonly DType[];
   readonly config: string;
@@ -57,6 +64,10 @@ export type RunResult =
       readonly outputs: Tensors;
       /** The first rerun whose bytes differed from `outputs`. */
       readonly rerun?: Tensors;
+      /** An optimizer's result, as its host gives it. */
+      readonly optimized?: Uint8Array;
+      /** Present when the outputs only stand in for envelopes: the share of those that is tight. */
+      readonly tight?: number;
       /** Threads may add in another order each time. */
       readonly mayVary?: boolean;
       readonly passes?: readonly string[];
@@ -83,7 +94,12 @@ export type RunResult =
 export type Outcome = RunResult & { readonly earlier?: readonly RunResult[] };
 
 /** All that a job needs of a case's model. */
-export const jobOf = ({ model, inputs, earlier }: Case): Pick<Job, "model" | "inputs" | "earlier" | "outputTypes"> => ({
+export const jobOf = ({
+  model,
+  inputs,
+  earlier,
+}: Case): Pick<Job, "model" | "inputs" | "earlier" | "outputTypes" | "subject"> => ({
+  subject: { model, inputs, earlier },
   model: encodeModel(model),
   inputs: inputsOf(model, inputs),
   earlier: earlier?.length ? earlier.map((set) => inputsOf(model, set)) : undefined,
@@ -94,6 +110,8 @@ export const jobOf = ({ model, inputs, earlier }: Case): Pick<Job, "model" | "in
 export interface Runner {
   /** Least optimized first. */
   readonly configs: readonly string[];
+  /** It gives models, not values. */
+  readonly optimizes?: boolean;
   /** What `disable` can switch off, the more specific first. */
   readonly switches?: readonly string[];
   readonly timeoutSeconds?: number;
@@ -117,5 +135,6 @@ export const withSettings = (runner: Runner, settings: Partial<Job>, configs = r
   configs,
   profile: profileFor(runner, settings.options),
   dtypes: runner.dtypes,
+  optimizes: runner.optimizes,
   run: (jobs) => runner.run(jobs.map((job) => ({ ...settings, ...job }))),
 });

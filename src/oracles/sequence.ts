@@ -16,7 +16,7 @@ export function runnersFor(subjects: readonly Case[], runner: Runner): Runner[] 
     async function inSequence(job: Job): Promise<Outcome | undefined> {
       const graph = [subject.model, subject.equivalent].find((own) => own && encodeModel(own) === job.model);
       if (!graph || [...job.inputs].some(([name, tensor]) => subject.inputs.get(name) !== tensor)) return undefined;
-      if (job.options ?? job.disable) return undefined;
+      if (job.options ?? job.disable ?? job.needsValues) return undefined;
       const byConfig = runs.get(graph) ?? runs.set(graph, new Map()).get(graph)!;
       const earlier = sequence.map(({ inputs }) => inputs);
       if (!byConfig.has(job.config))

@@ -1,6 +1,6 @@
 import type { Case } from "../graph/graph.js";
 import { InputError } from "../tensor/input-error.js";
-import type { Examination } from "./examine.js";
+import type { Conclusion } from "./deep/conclude.js";
 import { judge } from "./judge.js";
 import type { Runner } from "./runner.js";
 import type { Judgement } from "./verdict.js";
@@ -11,7 +11,7 @@ import type { Judgement } from "./verdict.js";
  */
 export async function shrinkable(
   subject: Case,
-  examination: Examination,
+  examination: Conclusion,
   runner: Runner,
 ): Promise<{ subject: Case; judgement: Judgement }> {
   if (!examination.excerpts) return { subject, judgement: examination };

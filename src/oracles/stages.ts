@@ -16,13 +16,16 @@ export const isLater = (a: Stage, b: Stage): boolean => STAGES.indexOf(a) > STAG
 export const stopFor = (place?: Place): Place | undefined => (place?.stage === "run" ? undefined : place);
 
 const text = z.string().optional();
+const fileName = z.string().regex(/^\w[\w.-]*$/);
 
 /** What a backend adds to a finding, in its own terms. docs/plug-ins.md describes each key. */
 export const evidenceSchema = z.object({
   stage: z.enum(STAGES).optional(),
   before: text,
   after: text,
-  files: z.record(z.string().regex(/^\w[\w.-]*$/), z.string()).optional(),
+  files: z.record(fileName, z.string()).optional(),
+  /** ONNX files to keep beside the finding, in base 64. */
+  models: z.record(fileName, z.string()).optional(),
   command: text,
   script: text,
   source: text,

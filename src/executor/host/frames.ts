@@ -15,7 +15,7 @@ import { bytesOf, type Tensor, tensorFromBytes, type Tensors } from "../../tenso
 export type Span = readonly [number, number];
 export type WireTensor = readonly [name: string, dtype: DType, shape: Shape, data: Span];
 
-export interface WireJob extends Omit<Job, "model" | "inputs" | "earlier"> {
+export interface WireJob extends Omit<Job, "model" | "inputs" | "earlier" | "subject"> {
   readonly model: Span;
   readonly inputs: readonly WireTensor[];
   readonly earlier?: readonly (readonly WireTensor[])[];
@@ -29,6 +29,7 @@ export type WireResult =
       readonly passes?: readonly string[];
       readonly kernels?: readonly string[];
       readonly kernel?: string;
+      readonly optimized?: Span;
       readonly stopped?: boolean;
       readonly evidence?: Evidence;
     }

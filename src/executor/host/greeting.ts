@@ -4,6 +4,7 @@ import { profileSchema } from "../../ops/profile.js";
 import { placeSchema } from "../../oracles/stages.js";
 import { COMMON_DTYPES, type DType, DTYPES } from "../../tensor/dtype.js";
 import { InputError } from "../../tensor/input-error.js";
+import { asOptimizer } from "./optimizer-greeting.js";
 
 const value = z.union([z.string(), z.number(), z.boolean()]);
 export const optionsSchema = z.record(z.string(), value).readonly();
@@ -78,6 +79,10 @@ const greetingSchema = z.object({
   /** For switches that are one pass at several places: the name that they share. */
   aliases: z.record(z.string(), z.string()).default({}),
   noise: z.array(pattern).default([]),
+  /** By pass: the patterns that lead to it, of those that are drawn only on request. */
+  aims: z.record(z.string(), names).default({}),
+  /** A model comes out of it, and no values. */
+  optimizes: z.boolean().default(false),
   comparesKernels: z.boolean().default(false),
   /** Its jobs run in a fork of the process that loaded it, so a fresh process costs next to nothing. */
   forks: z.boolean().default(false),
@@ -109,5 +114,5 @@ export function readGreeting(json: unknown): Greeting {
   const used = [...Object.values(data.configOptions), ...data.lossy.map(({ cure }) => cure)].flatMap(Object.keys);
   const undeclared = used.find((key) => !Object.hasOwn(data.options, key));
   if (undeclared !== undefined) throw new InputError(`it uses the option ${undeclared}, which \`options\` lacks`);
-  return data;
+  return data.optimizes ? asOptimizer(data) : data;
 }

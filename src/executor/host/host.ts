@@ -2,7 +2,7 @@ import type { Job, Outcome, RunResult } from "../../oracles/runner.js";
 import { evidenceSchema } from "../../oracles/stages.js";
 import { InputError, messageOf } from "../../tensor/input-error.js";
 import type { Launch } from "../backends/definition.js";
-import { type Frame, FrameWriter, readTensors, type Reply, type WireResult } from "./frames.js";
+import { type Frame, FrameWriter, readSpan, readTensors, type Reply, type WireResult } from "./frames.js";
 import { type Greeting, readGreeting } from "./greeting.js";
 import { HostProcess } from "./process.js";
 import { framesIn } from "./stack.js";
@@ -19,7 +19,7 @@ const JOBS_PER_NAP = 16;
 const LONGEST_NAP_MILLISECONDS = 20;
 
 /** A job with its deadline settled. */
-type TimedJob = Job & { readonly timeoutSeconds: number };
+export type TimedJob = Job & { readonly timeoutSeconds: number };
 
 interface Call {
   readonly jobs: readonly TimedJob[];
@@ -38,6 +38,7 @@ function requestOf(jobs: readonly TimedJob[]): Uint8Array {
   return writer.finish({
     jobs: jobs.map((job) => ({
       ...job,
+      subject: undefined,
       model: writer.bytes(job.model),
       inputs: writer.tensors(job.inputs),
       earlier: job.earlier?.map((set) => writer.tensors(set)),
@@ -60,6 +61,7 @@ function resultOf(reply: WireResult, payload: Uint8Array): RunResult {
   return {
     ...reply,
     evidence: reply.evidence && evidenceSchema.safeParse(reply.evidence).data,
+    optimized: reply.optimized && new Uint8Array(readSpan(payload, reply.optimized)),
     outputs: readTensors(payload, reply.outputs),
     rerun: reply.rerun && readTensors(payload, reply.rerun),
   };

@@ -4,16 +4,20 @@ import { fstatSync, ftruncateSync, readFileSync, readSync, writeSync } from "nod
 import { pathToFileURL } from "node:url";
 import { messageOf } from "../../tensor/input-error.js";
 import { FrameReader, FrameWriter, readSpan, type Reply, type WireJob, type WireResult } from "./frames.js";
-import { type BackendModule, DECLARED } from "./module.js";
-import { nodeDriver } from "./node-driver.js";
+import { type BackendModule, DECLARED, type OptimizerModule } from "./module.js";
+import { nodeDriver, nodeOptimizer } from "./node-driver.js";
 import { failureOf, Runs } from "./runs.js";
 import { Trace } from "./trace.js";
+
+type Loaded = BackendModule | OptimizerModule;
+
+const optimizes = (backend: Loaded): backend is OptimizerModule => !("compile" in backend);
 
 function send(frame: Uint8Array): void {
   for (let sent = 0; sent < frame.length;) sent += writeSync(4, frame, sent);
 }
 
-async function perform(backend: BackendModule, job: WireJob, payload: Uint8Array, writer: FrameWriter): Promise<Reply> {
+async function perform(backend: Loaded, job: WireJob, payload: Uint8Array, writer: FrameWriter): Promise<Reply> {
   const [trace, log] = [new Trace(job.until), job.logPasses ? [] : undefined];
   const placed = (result: WireResult): WireResult =>
     result.kind === "ran" ? result : { ...result, place: trace.place };
@@ -25,6 +29,12 @@ async function perform(backend: BackendModule, job: WireJob, payload: Uint8Array
     if (job.probe && backend.probe) {
       await backend.probe(model, config, { options });
       return { kind: "ran", outputs: [] };
+    }
+    if (optimizes(backend)) {
+      const optimized: unknown = await backend.optimize(model, { config, options, disable, log });
+      if (!(optimized instanceof Uint8Array))
+        throw new Error("optimize must return the model's bytes, as a Uint8Array");
+      return { kind: "ran", outputs: [], optimized: writer.bytes(optimized), passes: log };
     }
     if (job.blamed)
       return {
@@ -50,27 +60,31 @@ async function perform(backend: BackendModule, job: WireJob, payload: Uint8Array
   }
 }
 
-async function load(path: string): Promise<BackendModule> {
-  const backend = ((await import(pathToFileURL(path).href)) as { default?: BackendModule }).default;
-  if (typeof backend?.compile !== "function")
-    throw new Error("its default export needs `configs`, a list of names, and a `compile` function");
-  return backend;
+async function load(path: string): Promise<Loaded> {
+  const module = (await import(pathToFileURL(path).href)) as { default?: Loaded | OptimizerModule["optimize"] };
+  const given = module.default ?? (module as Loaded);
+  const backend = typeof given === "function" && !("compile" in given) ? { optimize: given } : (given as Loaded);
+  if (typeof (optimizes(backend) ? backend.optimize : backend.compile) === "function") return backend;
+  throw new Error(
+    "its default export needs `configs`, a list of names, and a `compile` function, or else an `optimize` function",
+  );
 }
 
 /** The module may be a class's instance, with state of its own beside what it declares. */
-function greetingOf(backend: BackendModule, path: string): object {
+function greetingOf(backend: Loaded, path: string): object {
   const declared = DECLARED.map((key) => [key, backend[key]] as const).filter(([, value]) => value !== undefined);
   return {
     name: "custom",
     version: "unknown",
     fingerprint: createHash("sha256").update(readFileSync(path)).digest("hex"),
-    repro: { source: nodeDriver(path), takes: ["config", "options"] },
+    repro: { source: (optimizes(backend) ? nodeOptimizer : nodeDriver)(path), takes: ["config", "options"] },
+    ...(optimizes(backend) && { optimizes: true, configs: ["default"] }),
     ...Object.fromEntries(declared),
-    givesEvidence: backend.evidence !== undefined,
+    givesEvidence: !optimizes(backend) && backend.evidence !== undefined,
   };
 }
 
-async function serve(backend: BackendModule): Promise<void> {
+async function serve(backend: Loaded): Promise<void> {
   send(new FrameWriter().finish({ greeting: greetingOf(backend, process.argv[2]) }));
   const [reader, buffer] = [new FrameReader(), Buffer.allocUnsafeSlow(1 << 18)];
   for (let length = readSync(3, buffer); length > 0; length = readSync(3, buffer)) {

@@ -30,7 +30,7 @@ export interface CompileOptions {
 
 /** The default export of a JavaScript backend. docs/plug-ins.md describes what it may declare. */
 export interface BackendModule extends Readonly<
-  Partial<Omit<Declarations, "name" | "version" | "comparesKernels" | "givesEvidence" | "forks">>
+  Partial<Omit<Declarations, "name" | "version" | "optimizes" | "comparesKernels" | "givesEvidence" | "forks">>
 > {
   readonly name?: string;
   readonly version?: string;
@@ -46,6 +46,12 @@ export interface BackendModule extends Readonly<
     config: string,
     options: Pick<CompileOptions, "options"> & Required<Pick<Job, "blamed">>,
   ): Evidence | Promise<Evidence>;
+}
+
+/** The default export of a JavaScript optimizer, unless that is just its function. */
+export interface OptimizerModule extends Omit<BackendModule, "configs" | "compile" | "evidence"> {
+  readonly configs?: readonly string[];
+  optimize(model: Uint8Array, options: CompileOptions & { readonly config: string }): Uint8Array | Promise<Uint8Array>;
 }
 
 /** The keys of a module that its greeting carries. */
@@ -66,6 +72,6 @@ export const DECLARED = [
     "screening",
   ] as const),
   ...(["opsets", "dtypes", "innerDtypes", "domains", "dynamicShapes", "refusesTraits"] as const),
-  ...(["passes", "switches", "narrowSwitches", "aliases", "noise", "listsKernels"] as const),
+  ...(["passes", "switches", "narrowSwitches", "aliases", "aims", "noise", "listsKernels"] as const),
   ...(["timeoutSeconds", "shrinkCalls", "fingerprint", "repro"] as const),
 ] satisfies (keyof BackendModule)[];

@@ -47,3 +47,29 @@ def build(model, config, options):
 
     return run
 `;
+
+/** The same for a JavaScript optimizer. Its result comes back in a file, as the module may print. */
+export const nodeOptimizer = (path: string): string => `import json
+import pathlib
+import subprocess
+import tempfile
+
+DRIVER = """
+import { readFileSync, writeFileSync } from "node:fs";
+const { url, file, config, options } = JSON.parse(process.argv[1]);
+const module = await import(url);
+const given = module.default ?? module;
+const backend = typeof given === "function" ? { optimize: given } : given;
+writeFileSync(file, await backend.optimize(new Uint8Array(readFileSync(file)), { config, options, disable: [] }));
+process.exit();
+"""
+
+
+def optimize(model, config, options):
+    with tempfile.TemporaryDirectory() as folder:
+        file = pathlib.Path(folder, "model.onnx")
+        onnx.save(model, file)
+        request = {"url": ${pythonString(pathToFileURL(path).href)}, "file": str(file), "config": config, "options": options}
+        subprocess.run(["node", "--input-type=module", "-e", DRIVER, json.dumps(request)], check=True)
+        return onnx.load(file)
+`;

@@ -49,6 +49,7 @@ async function frameOf(prober: Prober, stated: readonly number[]): Promise<Suppo
     // One that has never heard of functions fails in its own way, which is no finding.
     functions: (await prober.ask(functionProbe(newest), "local functions")) === "ran",
     domains: greeting.domains,
+    patterns: [...new Set(Object.values(greeting.aims).flat())],
     profile,
   };
 }

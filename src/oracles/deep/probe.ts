@@ -164,7 +164,7 @@ export class Probe {
   async #run(subject: Case, config = this.runner.configs[0]): Promise<Tensors[] | undefined> {
     if (this.#hasHung) return undefined;
     this.models++;
-    const [outcome] = await this.runner.run([{ ...jobOf(subject), config, runs: 1 }]);
+    const [outcome] = await this.runner.run([{ ...jobOf(subject), config, runs: 1, needsValues: true }]);
     this.#hasHung = outcome.kind === "hang";
     const results = [...(outcome.earlier ?? []), outcome];
     return results.every((result) => result.kind === "ran") ? results.map(({ outputs }) => outputs) : undefined;
