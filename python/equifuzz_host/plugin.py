@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import importlib
 import inspect
 import os
@@ -11,10 +10,10 @@ import re
 import sys
 import traceback
 from importlib.machinery import PathFinder
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import standard_api
+from .fingerprint import fingerprint_of, loaded_files
 from .source import source_of
 
 if TYPE_CHECKING:
@@ -29,6 +28,7 @@ HOOKS = (
     "probe",
     "describe",
     "refuses",
+    "died",
     "stack_of",
     "node_of",
     "compare_kernels",
@@ -58,7 +58,9 @@ class Plugin:
         # An installed module must not come to import what happens to lie in the current folder.
         if not name.startswith("equifuzz_backends.") and PathFinder.find_spec(name.partition(".")[0], [os.getcwd()]):
             sys.path.insert(0, os.getcwd())
+        before = loaded_files()
         self.module = importlib.import_module(name)
+        self.files = loaded_files() - before
         self.declared: Mapping[str, Any] = getattr(self.module, "EQUIFUZZ", {})
         hooks = dict(self.declared)
         if not hooks.keys() & {"build", "optimize"}:
@@ -73,10 +75,12 @@ class Plugin:
         #: The function that takes the model: an optimizer's gives a model, and a compiler's a way to run it.
         self.role = "build" if "build" in hooks else "optimize"
         self.build: Callable[..., Any] = hooks[self.role]
+        inline = self.declared.get("inline")
+        #: The one that repro.py calls.
+        self.shown: Callable[..., Any] = inline if callable(inline) else self.build
 
     def greeting(self) -> dict[str, object]:
         package = sys.modules[self.module.__name__.partition(".")[0]]
-        path = getattr(self.module, "__file__", None)
         own = (*HOOKS, "inline", "requirements", "configs")
         configs = self.declared.get("configs", ["default"])
         return {
@@ -88,18 +92,18 @@ class Plugin:
             "optimizes": self.role == "optimize",
             "comparesKernels": "compare_kernels" in self.declared,
             "givesEvidence": "evidence" in self.declared,
-            "fingerprint": hashlib.sha256(Path(path).read_bytes() if path else b"").hexdigest(),
+            "fingerprint": fingerprint_of(self.files),
             "repro": {
                 "source": self.repro_source(),
-                "takes": parameters_of(self.build)[1:],
+                "takes": parameters_of(self.shown)[1:],
                 "requirements": self.declared.get("requirements", []),
             },
         }
 
     def repro_source(self) -> str:
         if self.declared.get("inline"):
-            alias = "" if self.build.__name__ == self.role else f"\n\n{self.role} = {self.build.__name__}\n"
-            return source_of(self.build) + alias
+            alias = "" if self.shown.__name__ == self.role else f"\n\n{self.role} = {self.shown.__name__}\n"
+            return source_of(self.shown) + alias
         name = ascii(self.module.__name__)
         # Bytecode goes stale unnoticed when git checks out two versions of a file within a second.
         settings = 'sys.path.insert(0, "")\nsys.dont_write_bytecode = True'
@@ -131,5 +135,6 @@ class Plugin:
             self.declared.get("refuses", lambda _: False)(cause) and not FAULTY_CODE.search(cause)
         )
         node = self.declared.get("node_of", lambda _: None)(error)
-        kind = "unsupported" if declines else "error"
+        died = self.declared.get("died", lambda _: False)(error)
+        kind = "crash" if died else "unsupported" if declines else "error"
         return {"kind": kind, "message": message[:2000], "stack": stack, **({"node": node} if node else {})}
