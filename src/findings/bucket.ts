@@ -4,6 +4,7 @@ import { type Case, upTo } from "../graph/graph.js";
 import { curingSwitches, localize } from "../oracles/blame.js";
 import { analyze } from "../oracles/envelopes.js";
 import { explain } from "../oracles/explain.js";
+import { INVALID } from "../oracles/optimized/validity.js";
 import { caseOf, recipeOf } from "../oracles/recipe.js";
 import type { BackendOptions } from "../oracles/runner.js";
 import { hasLongSide, shortened } from "../oracles/shrink/long-sides.js";
@@ -43,7 +44,7 @@ async function whenShort(suspect: Suspect, backend: Backend): Promise<Suspect | 
   return fault && { ...suspect, subject, fault };
 }
 
-/** The passes that cure a wrong value, and its first wrong node. */
+/** The passes that cure a wrong value or an invalid result, and its first wrong node. */
 async function placeOf(
   suspect: Suspect,
   investigation: Investigation,
@@ -103,7 +104,9 @@ export async function bucketOf(
   if (fault.place?.pass) words.push(`in ${fault.place.pass}`);
   if (suspect.subject.earlier?.length) words.push("after other runs");
   if (!short) words.push("large");
-  if (fault.output !== undefined) words.push(...(await placeOf(suspect, investigation, backend, !short)));
+  // An invalid result has no stack to tell its cause by.
+  if (fault.output !== undefined || fault.message.startsWith(INVALID))
+    words.push(...(await placeOf(suspect, investigation, backend, !short)));
   const last = await investigation.fatalNode(suspect.subject);
   if (last) words.push(`at ${last.op}`);
   return words.join(" ").slice(0, 2000);

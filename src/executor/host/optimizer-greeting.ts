@@ -1,4 +1,5 @@
 // What every optimizer has besides what it declares.
+import { INVALID } from "../../oracles/optimized/validity.js";
 import { UNOPTIMIZED } from "../../oracles/runner.js";
 import { InputError } from "../../tensor/input-error.js";
 import type { Greeting } from "./greeting.js";
@@ -24,16 +25,38 @@ const BUILD = `def runtime_for(model):
         return onnx.reference.ReferenceEvaluator(model)
 
 
+def flaw_of(model, inputs):
+    """What ONNX's checker says of the model, at these inputs' sizes."""
+    sized = onnx.load_from_string(model.SerializeToString())
+    for port in sized.graph.input:
+        for dim, size in zip(port.type.tensor_type.shape.dim, np.shape(inputs.get(port.name))):
+            dim.dim_value = size
+    try:
+        onnx.checker.check_model(sized, full_check=True)
+    except Exception as error:
+        return error
+
+
 def build(model, **settings):
     optimized = optimize(onnx.load_from_string(model.SerializeToString()), **settings)
     if isinstance(optimized, bytes):
         optimized = onnx.load_from_string(optimized)
     print(onnx.printer.to_text(optimized.graph)[:2000])
-    onnx.checker.check_model(optimized, full_check=True)
-    runtime, kept = runtime_for(optimized), {port.name for port in optimized.graph.input}
-    outputs = [port.name for port in model.graph.output]
-    return lambda inputs: runtime.run(outputs, {name: x for name, x in inputs.items() if name in kept})
+
+    def run(inputs):
+        if (flaw := flaw_of(optimized, inputs)) and not flaw_of(model, inputs):
+            sys.exit(f"${INVALID}: {flaw}")
+        fed = {port.name: inputs[port.name] for port in optimized.graph.input if port.name in inputs}
+        return runtime_for(optimized).run([port.name for port in model.graph.output], fed)
+
+    return run
 `;
+
+/** An optimizer makes up names of its own, and any node may be the first to meet an untrue declaration. */
+const NOISE = [
+  /\S+ \(\S*\): (?=it declares )|(?<=it declares (the input )?)\S+: .*/g,
+  /\S+ \(\S*\) reads \S+(?=, which nothing defines)|\S+(?= is defined )|(?<=the name |value_info of )\S+/g,
+];
 
 export function asOptimizer(greeting: Greeting): Greeting {
   const { configs, extraConfigs, repro } = greeting;
@@ -43,6 +66,7 @@ export function asOptimizer(greeting: Greeting): Greeting {
     ...greeting,
     configs: [UNOPTIMIZED, ...configs],
     givesEvidence: true,
+    noise: [...NOISE, ...greeting.noise],
     repro: {
       ...repro,
       source: [NO_TELEMETRY, repro.source, BUILD].join("\n\n"),
