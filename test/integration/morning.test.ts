@@ -57,7 +57,7 @@ test("what a run missed isn't gone, in any form of the report", async () => {
     ["both", lasting],
     ["both", missed],
   ];
-  const rows = readFileSync(page, "utf8").matchAll(/data-group="(\w+)".*\n.*?aria-expanded="\w+">([\w-]+)/g);
+  const rows = readFileSync(page, "utf8").matchAll(/data-group="(\w+)"[^]*?aria-expanded="\w+">([\w-]+)/g);
   expect([...rows].map((row) => row.slice(1))).toEqual(groups);
   expect(readFileSync(junit, "utf8").match(/<testsuite name="(new|gone|both)".*/g)).toEqual([
     '<testsuite name="new" tests="1" failures="1" errors="0" skipped="0">',
@@ -79,7 +79,7 @@ test("bisect finds the releases between which a bug was fixed", async () => {
   const statusOn = async (release: string) =>
     (await equifuzz(["replay", fixed.path, "--backend", `ort@${release}`, "--bisect"])).code;
   expect([await statusOn(last.first), await statusOn(last.last), await statusOn(last.fixed)]).toEqual([1, 1, 0]);
-  expect(last).toMatchObject({ first: "1.20.1", lastWithout: null, last: "1.23.2", fixed: "1.26.0" });
+  expect(last).toMatchObject({ first: "1.20.1", lastWithout: null, last: "1.26.0", fixed: "1.31.1" });
 });
 
 const negated = saved(caseOf([node("Neg", ["x"], "y")], { x: vector("float32", 1, 2) }));
