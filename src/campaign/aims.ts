@@ -68,7 +68,9 @@ const withChances = (
 /** The draws under which `passes` always run, and nothing else is drawn. */
 function drawsFor(passes: readonly string[], { greeting, set }: Backend): Draws {
   const wanted = Object.entries(greeting.options)
-    .filter(([, { phases }]) => passesOfPhases(phases).some((pass) => passes.includes(pass)))
+    .filter(([, { phases, enables = [] }]) =>
+      [...passesOfPhases(phases), ...enables].some((pass) => passes.includes(pass)),
+    )
     .map(([key, spec]) => [key, { ...spec, drawn: 1 }] as const);
   return drawsOf({ ...greeting, options: Object.fromEntries(wanted) }, set).map((draw) => ({
     ...draw,

@@ -142,6 +142,7 @@ export class Backend implements Runner {
       .map((job) => ({
         ...job,
         outputTypes: undefined,
+        disable: this.request.disable ? [...this.request.disable, ...(job.disable ?? [])] : job.disable,
         runs: this.mayVary(job.config, job.options) ? Math.max(job.runs, RACING_RUNS) : job.runs,
         options: this.optionsOf(job.config, job.options),
         timeoutSeconds: job.timeoutSeconds ?? this.request.timeoutSeconds ?? this.#deadlineFor(job),

@@ -32,5 +32,15 @@ export async function confirmation(backend: Backend, suspect: Suspect): Promise<
   };
 }
 
+/** The excluded passes, if the failure shows only while they are off. */
+export async function neededOff(
+  { disable, ...request }: BackendRequest,
+  suspect: Suspect,
+): Promise<BackendRequest["disable"]> {
+  if (!disable) return undefined;
+  const shows = await withBackend(request, (usual) => new Investigation(usual, suspect).shown(suspect.subject));
+  return shows ? undefined : disable;
+}
+
 /** It was seen once, and no rerun showed it. A stalled machine is enough for that. */
 export const neverRepeated = ({ flaky }: Pick<Finding, "flaky">): boolean => flaky?.failures === 0;

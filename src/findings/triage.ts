@@ -11,7 +11,7 @@ import { range } from "../tensor/shape.js";
 import { elementOf, sameType } from "../tensor/tensor.js";
 import { attributed } from "./attribution.js";
 import { failingGraph, withoutHistory } from "./bucket.js";
-import { confirmation, MEMORY_FILLS } from "./confirmation.js";
+import { confirmation, MEMORY_FILLS, neededOff } from "./confirmation.js";
 import type { Diagnosis, Facts, Failure, Suspect, TriageOptions } from "./diagnosis.js";
 import { gathered } from "./evidence.js";
 import type { Finding } from "./finding.js";
@@ -90,7 +90,12 @@ async function concluded(
     ir,
     evidence,
   } = isOld ? {} : await gathered(reduction.investigation, guess.passes);
-  const blame = { ...guess, stage };
+  const disabled = isOld ? undefined : await neededOff(backend.request, suspect);
+  const remarks = [
+    disabled && `It shows only with ${disabled.join(" and ")} switched off.`,
+    readsUninitialized && "The result comes from uninitialized memory.",
+  ];
+  const text = [guess.text, ...remarks].filter(Boolean).join(" ");
   const facts: Facts = {
     id,
     cause,
@@ -105,9 +110,7 @@ async function concluded(
     witness: fault.witness,
     values: await valuesOf(suspect, backend),
     flaky,
-    blame: readsUninitialized
-      ? { ...blame, readsUninitialized, text: `${blame.text} The result comes from uninitialized memory.` }
-      : blame,
+    blame: { ...guess, stage, disabled, readsUninitialized, text },
     stack,
     ir,
   };

@@ -33,6 +33,8 @@ const optionSchema = z.object({
   drawn: z.number().min(0).max(1).default(0),
   /** It is a list of these passes, each drawn by its chance. Those of one phase are drawn in any order. */
   phases: phasesSchema.optional(),
+  /** The passes that run only with another value than the default. */
+  enables: names.optional(),
   /** With another value than the default, threads may add in any order. */
   races: z.boolean().optional(),
 });
