@@ -8,14 +8,16 @@ import { REWRITES } from "../generators/rewrites/table.js";
 import type { CaseSpace } from "../generators/space.js";
 import { type BackendOptions, jobOf, type Outcome } from "../oracles/runner.js";
 import { Rng } from "../tensor/rng.js";
+import { range } from "../tensor/shape.js";
 import { bytesOf } from "../tensor/tensor.js";
 
 /** Of the lures' own graphs. What a case adds around one keeps the pass from a few. */
 const WANTED_RATE = 0.85;
 const REPEATS = { least: 0.05, most: 0.85 };
 const DRAWS_PER_GRAPH = 12;
-/** In compilations, for a backend whose first stages are cheap. */
-const CHEAP_BUDGET = 300;
+const AIMED_TURNS = 8;
+/** A survey may cost as much as a shrink. Where it stops after the first stages, that pays for this many times the graphs. */
+const SCREENING_GAIN = 5;
 /** Until one graph has fired the pass, the search may take this many budgets. */
 const PATIENCE = 10;
 const PROGRESS_MILLISECONDS = 3000;
@@ -30,12 +32,12 @@ const traceOf = (outcome: Outcome): string =>
       ])
     : outcome.kind;
 
-/** Patterns are written for passes, so they get most of the turns, and those that the backend asks for get the first. */
-function* candidates({ support, ops }: CaseSpace): Generator<Lure> {
+/** Patterns are written for passes, so they get most of the turns. Those that the backend `aims` at this one get the first. */
+function* candidates({ support, ops }: CaseSpace, aims: readonly string[]): Generator<Lure> {
   const usual = [...PATTERNS.keys()].filter((name) => !PATTERNS.get(name)!.onRequest);
-  const patterns = new Set([...(support.patterns ?? []).filter((name) => PATTERNS.has(name)), ...usual]);
+  const patterns = [...range(AIMED_TURNS).flatMap(() => aims), ...new Set([...(support.patterns ?? []), ...usual])];
   for (let round = 1; ; round++) {
-    for (const name of patterns) yield { kind: "pattern", name };
+    for (const name of patterns) if (PATTERNS.has(name)) yield { kind: "pattern", name };
     if (round % 3 > 0) continue;
     for (const name of REWRITES.keys()) yield { kind: "rewrite", name };
     for (const name of ops ?? drawnOpsOf(support)) yield { kind: "operator", name };
@@ -58,14 +60,18 @@ export class Survey {
     readonly note: (line: string) => void,
   ) {
     this.#rng = new Rng(`${space.seed}:${target.name}:survey`);
-    this.#budget = Math.max(backend.greeting.screening ? CHEAP_BUDGET : PATTERNS.size, backend.shrinkCalls);
+    this.#budget = Math.max(PATTERNS.size, backend.shrinkCalls * (backend.greeting.screening ? SCREENING_GAIN : 1));
   }
 
   /** Nothing if no graph fires the pass. The work is counted in compilations, so a seed gives the same aim on any machine. */
   async aim(): Promise<Aim | undefined> {
     const lures: Required<Lure>[] = [];
     let turns = 0;
-    for (const candidate of candidates(this.space)) {
+    const aims = Object.entries(this.backend.greeting.aims).filter(([pass]) => this.target.passes.includes(pass));
+    for (const candidate of candidates(
+      this.space,
+      aims.flatMap(([, patterns]) => patterns),
+    )) {
       if (turns++ >= this.#budget * (lures.length > 0 ? 1 : PATIENCE)) break;
       await this.#try(candidate, lures);
     }

@@ -1,4 +1,5 @@
-import type { Backend } from "../executor/backend.js";
+import { type Backend, withBackend } from "../executor/backend.js";
+import type { BackendRequest } from "../executor/backends/definition.js";
 import { type Suspect } from "./diagnosis.js";
 import type { Finding } from "./finding.js";
 import { flakiness, Investigation } from "./investigation.js";

@@ -36,7 +36,8 @@ async function redis(port: number, password = PASSWORD) {
 }
 
 test("two workers, one killed and Redis restarted midway, give a local run's result, and a stranger is refused", async () => {
-  const campaign = ["fuzz", "--seed", "queue", "--cases", 500, "--json"];
+  const aimed = ["--focus", "transposedMatMul,OneHot", "--exclude", "MatmulTransposeFusion,Resize"];
+  const campaign = ["fuzz", "--seed", "queue", "--cases", 500, ...aimed, "--json"];
   const local = (await equifuzz([...campaign, "--out", scratch()])).last;
   const [port, out] = [await freePort(), scratch()];
   const queue = ["--queue", `redis://:${PASSWORD}@127.0.0.1:${port}`, "--workers", 1];

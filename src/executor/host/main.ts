@@ -77,7 +77,7 @@ function greetingOf(backend: Loaded, path: string): object {
     name: "custom",
     version: "unknown",
     fingerprint: createHash("sha256").update(readFileSync(path)).digest("hex"),
-    repro: { source: (optimizes(backend) ? nodeOptimizer : nodeDriver)(path), takes: ["config", "options"] },
+    repro: { source: (optimizes(backend) ? nodeOptimizer : nodeDriver)(path), takes: ["config", "options", "disable"] },
     ...(optimizes(backend) && { optimizes: true, configs: ["default"] }),
     ...Object.fromEntries(declared),
     givesEvidence: !optimizes(backend) && backend.evidence !== undefined,

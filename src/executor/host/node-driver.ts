@@ -1,6 +1,10 @@
 import { pathToFileURL } from "node:url";
 import { pythonString } from "../backends/python-text.js";
 
+/** A module that can't be loaded must fail before the check begins, where that isn't taken for the bug. */
+const loading = (path: string): string => `URL = ${pythonString(pathToFileURL(path).href)}
+subprocess.run(["node", "--input-type=module", "-e", "await import(process.argv[1]); process.exit()", URL], check=True)`;
+
 /** Python for `repro.py` that has Node compile a model with a JavaScript backend's module, and run it line by line. */
 export const nodeDriver = (path: string): string => `import json
 import subprocess
@@ -12,8 +16,8 @@ const kind = (t) => ({ float16: "Uint16", bool: "Uint8", int64: "BigInt64", uint
 const hex = (_, v) => (ArrayBuffer.isView(v) ? Buffer.from(v.buffer, v.byteOffset, v.byteLength).toString("hex") : v);
 let compiled, before = {};
 for await (const line of createInterface({ input: process.stdin })) {
-  const { url, config, options, model, inputs } = JSON.parse(line);
-  compiled ??= await (await import(url)).default.compile(Uint8Array.from(Buffer.from(model, "hex")), config, { options });
+  const { url, config, options, disable, model, inputs } = JSON.parse(line);
+  compiled ??= await (await import(url)).default.compile(Uint8Array.from(Buffer.from(model, "hex")), config, { options, disable });
   for (const x of Object.values(inputs)) x.data = new globalThis[kind(x.dtype) + "Array"](Uint8Array.from(Buffer.from(x.data, "hex")).buffer);
   const outputs = await compiled.run(inputs);
   console.log("\\\\nreply " + JSON.stringify({ inputs, before, outputs }, hex));
@@ -21,14 +25,12 @@ for await (const line of createInterface({ input: process.stdin })) {
 }
 process.exit();
 """
-URL = ${pythonString(pathToFileURL(path).href)}
-LOADS = "process.exit((await import(process.argv[1])).default.compile ? 0 : 1)"
-subprocess.run(["node", "--input-type=module", "-e", LOADS, URL], check=True)
+${loading(path)}
 
 
-def build(model, config, options):
+def build(model, config, options, disable):
     node = subprocess.Popen(["node", "--input-type=module", "-e", DRIVER], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-    request = {"url": URL, "config": config, "options": options, "model": model.SerializeToString().hex()}
+    request = {"url": URL, "config": config, "options": options, "disable": disable, "model": model.SerializeToString().hex()}
     array = lambda y: np.frombuffer(bytearray.fromhex(y["data"]), y["dtype"]).reshape(y["shape"])
     before = {}
 
@@ -56,20 +58,21 @@ import tempfile
 
 DRIVER = """
 import { readFileSync, writeFileSync } from "node:fs";
-const { url, file, config, options } = JSON.parse(process.argv[1]);
+const { url, file, config, options, disable } = JSON.parse(process.argv[1]);
 const module = await import(url);
 const given = module.default ?? module;
 const backend = typeof given === "function" ? { optimize: given } : given;
-writeFileSync(file, await backend.optimize(new Uint8Array(readFileSync(file)), { config, options, disable: [] }));
+writeFileSync(file, await backend.optimize(new Uint8Array(readFileSync(file)), { config, options, disable }));
 process.exit();
 """
+${loading(path)}
 
 
-def optimize(model, config, options):
+def optimize(model, config, options, disable):
     with tempfile.TemporaryDirectory() as folder:
         file = pathlib.Path(folder, "model.onnx")
         onnx.save(model, file)
-        request = {"url": ${pythonString(pathToFileURL(path).href)}, "file": str(file), "config": config, "options": options}
+        request = {"url": URL, "file": str(file), "config": config, "options": options, "disable": disable}
         subprocess.run(["node", "--input-type=module", "-e", DRIVER, json.dumps(request)], check=True)
         return onnx.load(file)
 `;
