@@ -12,6 +12,7 @@ const CONFIRMATIONS = 3;
 const FLAKY_ATTEMPTS = 20;
 /** A candidate that hangs or crashes costs a new process: this share of a shrink's budget, and at least so many calls. */
 const DEATH_COST = { share: 1 / 30, calls: 8 };
+const CHEAP_SEARCH_CALLS = 40;
 
 /** A failure that doesn't always repeat is measured. */
 export async function flakiness(repeats: () => Promise<boolean>, isCostly = false): Promise<Finding["flaky"]> {
@@ -59,6 +60,11 @@ export class Investigation {
     return this.attempts * Math.max(DEATH_COST.calls, DEATH_COST.share * this.backend.shrinkCalls);
   }
 
+  /** A search takes many tries that pass rather than a few more deaths, on a backend whose compilations are cheap. */
+  get #failingShare(): number {
+    return this.isDeadly ? Math.min(0.5, CHEAP_SEARCH_CALLS / this.backend.shrinkCalls) : 0.5;
+  }
+
   async shown(subject: Case, variation: Variation = {}): Promise<Fault | undefined> {
     const { config = this.symptom.config, attempts = this.attempts, ...rest } = variation;
     const { options, byTolerance } = this.suspect;
@@ -87,14 +93,18 @@ export class Investigation {
     const switches = this.backend.switchesUnder(config, this.suspect.options);
     // A pass that fails is guilty, whichever others prepared its way.
     if (place?.pass !== undefined && switches.includes(place.pass)) return [place.pass];
-    const passes = await curingSwitches(switches, fails);
+    const passes = await curingSwitches(switches, fails, this.#failingShare);
     return isShrunk && passes.length === 0 ? this.passesOf(subject) : passes;
   }
 
   /** A dead process says little of why. The node without which, and all after it, the backend lives tells more. */
   async fatalNode(subject: Case): Promise<Node | undefined> {
     if (!this.isDeadly) return undefined;
-    return firstFailingNode(subject, (prefix) => this.shown(prefix, { timeoutSeconds: this.brief }));
+    return firstFailingNode(
+      subject,
+      (prefix) => this.shown(prefix, { timeoutSeconds: this.brief }),
+      this.#failingShare,
+    );
   }
 
   /** The fused kernels that the optimizer makes of it. */

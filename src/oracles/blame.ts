@@ -1,6 +1,7 @@
 import { innerPortOf } from "../graph/declared.js";
 import { type Case, type Node, producerOf } from "../graph/graph.js";
 import { sameBits, sameType } from "../tensor/tensor.js";
+import { leastWhere } from "./bisection.js";
 import { witnessOf } from "./compare.js";
 import { analyze } from "./envelopes.js";
 import { exposing } from "./excerpt.js";
@@ -9,22 +10,22 @@ import type { Fault } from "./verdict.js";
 
 /**
  * The fewest switches whose removal cures a failure: the first in the backend's order where there is a choice.
- * Bisects, as switching more off is taken never to bring the failure back.
+ * Bisects, as switching more off is taken never to bring the failure back. `failing` is the share of tries that should fail.
  */
 export async function curingSwitches(
   switches: readonly string[],
   fails: (disable: readonly string[]) => Promise<boolean>,
+  failing = 0.5,
 ): Promise<string[]> {
   if (switches.length === 0 || (await fails(switches))) return [];
   const needed: string[] = [];
   let most = switches.length;
   do {
-    let least = 1;
-    while (least < most) {
-      const middle = (least + most) >> 1;
-      if (await fails([...needed, ...switches.slice(0, middle)])) least = middle + 1;
-      else most = middle;
-    }
+    most = await leastWhere(
+      most,
+      async (count) => !(await fails([...needed, ...switches.slice(0, count)])),
+      1 - failing,
+    );
     needed.unshift(switches[--most]);
   } while (most > 0 && (await fails(needed)));
   return needed;

@@ -1,26 +1,26 @@
 // Takes a node that the backend can't compile out of a case, so that the rest can be judged.
 import { type Case, type Node, portOf, producerOf, readsOf } from "../graph/graph.js";
+import { leastWhere } from "./bisection.js";
 import { caseOf, recipeOf } from "./recipe.js";
 import { candidateOf } from "./shrink/candidate.js";
 import { settled, withGraph } from "./shrink/reducer.js";
 import { specimenOf } from "./shrink/shrink.js";
 import { fed, prefixOf } from "./shrink/structure.js";
 
-/** The last node of the shortest start of a failing graph that still fails. */
+/** The last node of the shortest start of a failing graph that still fails. `failing` is the share of tries that should. */
 export async function firstFailingNode(
   subject: Case,
   fails: (prefix: Case) => Promise<unknown>,
+  failing?: number,
 ): Promise<Node | undefined> {
   const specimen = specimenOf(recipeOf(subject));
   if (!specimen) return undefined;
-  let [least, most] = [1, specimen.graph.nodes.length];
-  while (least < most) {
-    const middle = (least + most) >> 1;
-    const prefix = settled(prefixOf(specimen, middle), []);
-    if (prefix && (await fails(caseOf(prefix)))) most = middle;
-    else least = middle + 1;
+  const { nodes } = specimen.graph;
+  async function failsWith(count: number): Promise<unknown> {
+    const prefix = settled(prefixOf(specimen!, count), []);
+    return prefix && fails(caseOf(prefix));
   }
-  return specimen.graph.nodes[most - 1];
+  return nodes[(await leastWhere(nodes.length, failsWith, failing)) - 1];
 }
 
 /** Without the node that gives `result`. Its results are fed, and its operands become outputs. Nothing if no node is left. */

@@ -23,6 +23,8 @@ export const dropDeadEnds: Reducer = function* (specimen) {
 
 export const dropOutputs: Reducer = function* (specimen) {
   const { outputs } = specimen.graph;
+  // Most failures need one output, and for a crash each step that succeeds costs a process.
+  if (outputs.length > 2) for (const port of outputs.slice(-FEW)) yield withGraph(specimen, { outputs: [port] });
   for (const chunk of chunksOf(outputs)) {
     if (chunk.length < outputs.length)
       yield withGraph(specimen, { outputs: outputs.filter((port) => !chunk.includes(port)) });
