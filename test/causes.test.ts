@@ -132,8 +132,10 @@ test("a candidate that fails on a NaN isn't taken for the bug of a finite case",
   await on({ onRun: "y.data[0] = 7" }, async (backend) => {
     const subject = sine(2);
     const [fault] = (await judge(subject, backend)).faults;
-    const { holds } = await sameBugAs(new Investigation(backend, { subject, fault, options: {}, byTolerance: false }));
-    expect([await holds(sine(NaN)), await holds(sine(1))]).toEqual([false, true]);
+    const { faultOf } = await sameBugAs(
+      new Investigation(backend, { subject, fault, options: {}, byTolerance: false }),
+    );
+    expect([await faultOf(sine(NaN)), (await faultOf(sine(1)))?.verdict]).toEqual([undefined, "wrong-result"]);
   });
 });
 
