@@ -98,6 +98,19 @@ test("two errors behind one pass, or in the same words from two places, are two 
 const SCALARS_ARE_WRONG = 'if (has("Tanh") && y.shape.length === 0) y.data[0] = 7';
 const THROWS = 'if (has("Tanh", "Sin")) throw new Error("can\'t fuse")';
 
+test.each([`switches: ["Sin", "Cos"]`, ""])(
+  "errors of two passes in one wording get a bucket each (%s)",
+  async (declares) => {
+    const onCompile = `if (config === "O3" && ["Sin", "Cos"].some((op) => has(op) && !disable.includes(op))) throw new Error("a dangling input")`;
+    await on({ declares, onCompile }, async (backend) => {
+      const buckets = [];
+      for (const subject of [chainOf("Sin", "Abs"), chainOf("Cos", "Abs"), chainOf("Neg", "Sin", "Exp")])
+        buckets.push(await bucketOf(subject, await judge(subject, backend), backend));
+      expect(buckets.map((bucket) => bucket === buckets[0])).toEqual([true, false, true]);
+    });
+  },
+);
+
 test("a failure isn't put down to a fault that only shrinking brought in, nor shrunk into it", async () => {
   const { facts, subject, isEarlierFault } = await on({ onCompile: THROWS, onRun: SCALARS_ARE_WRONG }, (backend) =>
     triaged(chainOf("Neg", "Tanh", "Sin"), backend),

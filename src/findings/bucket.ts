@@ -2,6 +2,7 @@ import type { Backend } from "../executor/backend.js";
 import { optionsText } from "../executor/options.js";
 import { type Case, upTo } from "../graph/graph.js";
 import { curingSwitches, localize } from "../oracles/blame.js";
+import { firstFailingNode } from "../oracles/cut-out.js";
 import { analyze } from "../oracles/envelopes.js";
 import { explain } from "../oracles/explain.js";
 import { INVALID } from "../oracles/optimized/validity.js";
@@ -44,7 +45,7 @@ async function whenShort(suspect: Suspect, backend: Backend): Promise<Suspect | 
   return fault && { ...suspect, subject, fault };
 }
 
-/** The passes that cure a wrong value or an invalid result, and its first wrong node. */
+/** The passes that cure a failure, and its first wrong node. */
 async function placeOf(
   suspect: Suspect,
   investigation: Investigation,
@@ -104,10 +105,14 @@ export async function bucketOf(
   if (fault.place?.pass) words.push(`in ${fault.place.pass}`);
   if (suspect.subject.earlier?.length) words.push("after other runs");
   if (!short) words.push("large");
-  // An invalid result has no stack to tell its cause by.
-  if (fault.output !== undefined || fault.message.startsWith(INVALID))
+  // Many passes can leave a graph broken, and whatever meets it next complains in the same words.
+  const isAftermath = verdict === "error" && investigation.optimizedOnly && !fault.place?.pass;
+  if (fault.output !== undefined || isAftermath || fault.message.startsWith(INVALID))
     words.push(...(await placeOf(suspect, investigation, backend, !short)));
-  const last = await investigation.fatalNode(suspect.subject);
+  const last =
+    isAftermath && backend.switches.length === 0
+      ? await firstFailingNode(suspect.subject, (prefix) => investigation.shown(prefix))
+      : await investigation.fatalNode(suspect.subject);
   if (last) words.push(`at ${last.op}`);
   return words.join(" ").slice(0, 2000);
 }
