@@ -27,7 +27,8 @@ def main() -> None:
             write_frame(replies, {"failed": f"{type(error).__name__}: {error}".splitlines()[0]})
             return
         if plugin.declared.get("forks"):
-            serve_in_forks(lambda: serve(plugin, requests, replies), requests, replies)
+            warm_up = plugin.declared.get("warm_up", lambda: None)
+            serve_in_forks(lambda: serve(plugin, requests, replies), warm_up, requests, replies)
         else:
             serve(plugin, requests, replies)
 

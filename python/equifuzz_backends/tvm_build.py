@@ -57,9 +57,9 @@ def steps_of(options: dict[str, Any], target: Any) -> list[Step]:
     return [
         *(step for step in listed if step.name in BEFORE_DECOMPOSING),
         Step("DecomposeOpsForInference", [relax.transform.DecomposeOpsForInference()]),
-        *(step for step in listed if step.name not in BEFORE_DECOMPOSING and step.name not in SCHEDULES),
-        *(Step(str(each.info.name), [each]) for each in stock_passes(target, options["fuse"])),
-        *(step for step in listed if step.name in SCHEDULES),
+        *(step for step in listed if step.name not in BEFORE_DECOMPOSING),
+        *(Step(str(each.info.name), [each]) for each in stock_passes(target, options["fuse"], options["fold"])),
+        *(optional_step(name, options) for name in SCHEDULES if name == options["schedule"]),
     ]
 
 

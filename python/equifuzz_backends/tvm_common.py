@@ -56,6 +56,17 @@ def converter_of(error: Exception) -> str | None:
     return None
 
 
+def with_short_operators(text: str) -> str:
+    """Newer releases print all that they know of an operator, where its name would do."""
+    found = re.search(r'ir\.Op(?=\(span=.*?name="([\w.]+)")', text)
+    depth = 0
+    for end in range(found.end(), len(text)) if found else []:
+        depth += {"(": 1, ")": -1}.get(text[end], 0)
+        if found and depth == 0:
+            return f"{text[: found.end()]}({found.group(1)}){with_short_operators(text[end + 1 :])}"
+    return text
+
+
 def describe_error(error: Exception) -> str:
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     # Old releases put a native stack trace and a banner before the cause.
@@ -65,7 +76,7 @@ def describe_error(error: Exception) -> str:
     # Whichever call it names, the cause is one: nothing lowers an operator whose shapes are unknown.
     offender = re.search(r"Offending call:\s*(?:R\.|I\.)?([\w.]+)", str(error))
     cause = f"CodeGenVM cannot emit this operator\nIt is {offender.group(1)}" if offender else cause
-    cause = re.sub(r"^\[\d\d:\d\d:\d\d\] ", "", cause)
+    cause = re.sub(r"^\[\d\d:\d\d:\d\d\] ", "", with_short_operators(cause))
     converter = converter_of(error)
     return f"{f'importing {converter}: ' if converter else ''}{type(error).__name__}: {cause}"
 

@@ -28,10 +28,11 @@ def expression_of(step: Step, options: dict[str, Any]) -> tuple[str, list[Any]]:
     return f"*{make.__name__}({given})", [make]
 
 
-def script_of(compilation: Compilation, steps: list[Step], head: str, used: list[Any], is_whole: bool) -> str:
+def script_of(
+    compilation: Compilation, steps: list[Step], head: str, used: list[Any], is_whole: bool, is_checked: bool
+) -> str:
     """`head` opens `build`, and gives it a `module`. Unless `is_whole`, nothing is compiled after `steps`."""
     options, written = compilation.options, [expression_of(step, compilation.options) for step in steps]
-    is_checked = compilation.is_sound and not is_whole
     used = [*used, *(function for _, functions in written for function in functions)]
     used += [tvm_steps.runner] if is_whole else [tvm_steps.check] if is_checked else []
     passes = "".join(f"        {expression},\n" for expression, _ in written)
@@ -40,6 +41,8 @@ def script_of(compilation: Compilation, steps: list[Step], head: str, used: list
     own = source_of(*used, given=["tvm", "relax"]) if used else ""
     return f"""import tvm
 from tvm import relax
+
+
 {own}
 
 {head}
@@ -83,14 +86,21 @@ def evidence(model: Any, _inputs: Any, options: dict[str, Any], blamed: dict[str
             break
     steps = [step for step, _ in taken]
     is_whole = steps[-1].name != place.get("pass")
+    # A pass that returned has failed only the check.
+    is_checked = not is_whole and hash_of(compilation.module) != hash_of(taken[-1][1])
     at = next((at for at, step in enumerate(steps) if step.name == guilty), 0)
     start = taken[at][1]
     stage = "codegen" if guilty in [*LOWERING, *SCHEDULES] else None
     source = script_of(
-        compilation, steps, "def build(model):\n    module = imported(model)", [tvm_steps.imported], is_whole
+        compilation,
+        steps,
+        "def build(model):\n    module = imported(model)",
+        [tvm_steps.imported],
+        is_whole,
+        is_checked,
     )
     if is_imported_wrongly:
         return {"stage": "import", "before": start.script(), "source": source}
     head = f"{definition_of(start)}\n\n\ndef build():\n    module = Module"
-    script = script_of(compilation, steps[at:], head, [], is_whole)
+    script = script_of(compilation, steps[at:], head, [], is_whole, is_checked)
     return {"stage": stage, "before": start.script(), "after": after, "source": source, "script": script}

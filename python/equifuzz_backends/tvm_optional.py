@@ -179,37 +179,38 @@ BEFORE_DECOMPOSING = {"FoldBatchnormToConv2D": Optional(0.7)}
 GRAPH_PHASES = [
     {
         "AdjustMatmulOrder": Optional(0.6),
-        "CanonicalizeBindings": Optional(0.03),
+        "CanonicalizeBindings": Optional(0.02),
         "CombineParallelMatmul": Optional(0.6),
         "ConvertLayout": Optional(0.3, convert_layout, has_ranks),
         "ConvertToDataflow": Optional(0.1),
         "DeadCodeElimination": Optional(0.05),
-        "EliminateCommonSubexpr": Optional(0.1),
+        "EliminateCommonSubexpr": Optional(0.05),
         "ExpandMatmulOfSum": Optional(0.6),
         "OptimizeLayoutTransform": Optional(0.3, optimize_layout_transform, is_static),
         "RemoveRedundantReshape": Optional(0.4),
         "ReorderPermuteDimsAfterConcat": Optional(0.6),
         "ReorderTakeAfterMatmul": Optional(0.6),
-        "TopologicalSort": Optional(0.03, topological_sort),
+        "TopologicalSort": Optional(0.015, topological_sort),
     },
     # It is approximate by design, so it runs only when a user lists it.
     {"FastMathTransform": Optional(0, needs=is_float32)},
-    {"ToMixedPrecision": Optional(0.15, needs=is_float32)},
+    {"ToMixedPrecision": Optional(0.08, needs=is_float32)},
     # These bring in functions and kernels, which the passes above don't look into.
     {"FuseTransposeMatmul": Optional(0.5)},
     {
-        name: Optional(0.01, on_outlined, can_be_outlined)
+        name: Optional(0.005, on_outlined, can_be_outlined)
         for name in ["ExpandTupleArguments", "InlinePrivateFunctions", "RemoveUnusedOutputs", "RemoveUnusedParameters"]
     },
-    {"LiftTransformParams": Optional(0.05, lift_transform_params, has_weights)},
-    {"DataflowUseInplaceCalls": Optional(0.1)},
+    {"LiftTransformParams": Optional(0.03, lift_transform_params, has_weights)},
+    {"DataflowUseInplaceCalls": Optional(0.06)},
 ]
-SCHEDULES = {"dlight": Optional(0.15, dlight), "MetaSchedule": Optional(0.03, meta_schedule, is_static)}
-PHASES = [BEFORE_DECOMPOSING, *GRAPH_PHASES, SCHEDULES]
+PHASES = [BEFORE_DECOMPOSING, *GRAPH_PHASES]
+#: An option picks one of these, for the kernels that the stock pipeline has made.
+SCHEDULES = {"dlight": Optional(0, dlight), "MetaSchedule": Optional(0, meta_schedule, is_static)}
 #: Those that this release has.
 OPTIONAL = {
     name: entry
-    for phase in PHASES
+    for phase in [*PHASES, SCHEDULES]
     for name, entry in phase.items()
     if name in SCHEDULES or hasattr(relax.transform, name)
 }

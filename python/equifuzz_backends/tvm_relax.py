@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import traceback
 from typing import Any
 
 from tvm import relax
@@ -10,8 +12,8 @@ from .tvm_build import PROCESSORS, build
 from .tvm_common import COMMON
 from .tvm_evidence import evidence
 from .tvm_kernels import compare_kernels
-from .tvm_optional import OPTIONAL, PHASES
-from .tvm_steps import imported
+from .tvm_optional import OPTIONAL, PHASES, SCHEDULES
+from .tvm_steps import imported, type_of
 
 STOCK_SWITCHES = ["FuseOps", "FoldConstant", "RewriteDataflowReshape", "StaticPlanBlockMemory", "KillAfterLastUse"]
 STOCK_PASSES = [
@@ -41,8 +43,27 @@ def decomposed(model: Any) -> Any:
 
 
 def compare_fused_kernels(model: Any, inputs: dict[str, Any], options: dict[str, Any]) -> str | None:
-    is_stock = options["fuse"] and not options["passes"]
+    is_stock = options["fuse"] and options["fold"] and not options["passes"]
     return compare_kernels(decomposed(model), inputs) if is_stock else None
+
+
+def warm_up() -> None:
+    """The first build starts LLVM, and the first native error reads the library's symbols."""
+    x = relax.Var("x", type_of(relax.const([1.0])))
+    builder = relax.BlockBuilder()
+    with builder.function("main", [x]):
+        builder.emit_func_output(relax.op.exp(x))
+    relax.build(builder.get(), "llvm").jit()
+    with contextlib.suppress(Exception):
+        builder.normalize(relax.op.permute_dims(x, [1, 0]))
+
+
+def node_of(error: Exception) -> str | None:
+    """A result of the node that the importer was converting. The outermost frame is that of the main graph."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if frame.f_code.co_name == "_construct_nodes" and "node" in frame.f_locals:
+            return next(filter(None, frame.f_locals["node"].output), None)
+    return None
 
 
 def choice(values: list[Any], drawn: float, text: str) -> dict[str, Any]:
@@ -53,17 +74,21 @@ EQUIFUZZ = {
     **COMMON,
     "build": build,
     "probe": decomposed,
+    "node_of": node_of,
     "evidence": evidence,
     "compare_kernels": compare_fused_kernels,
     "forks": True,
-    "screening": {"until": {"stage": "codegen", "pass": "CodeGenVM"}, "share": 0.1},
+    "warm_up": warm_up,
+    # That is the first of the stock passes. Those after it make kernels, and compile some to fold constants.
+    "screening": {"until": {"stage": "optimize", "pass": "DispatchSampling"}, "share": 0.08, "failsEarly": True},
     "configs": {
-        "unfused": {"fuse": False, "passes": "", "llvm_level": 0, "mcpu": "generic"},
+        "unfused": {"fuse": False, "passes": "", "llvm_level": 0, "mcpu": "generic", "schedule": "none"},
         "fused": {},
         "compiled": {"exec_mode": "compiled"},
     },
     "options": {
-        "fuse": {"default": True, "help": "fuse operators and fold constants"},
+        "fuse": {"default": True, "help": "fuse operators"},
+        "fold": {"default": True, "drawn": 0.7, "help": "with fuse: fold constants, which compiles a kernel for each"},
         "fuse_depth": choice([256, 2, 3], 0.1, "the most operators in one kernel"),
         "passes": {
             "default": "",
@@ -73,6 +98,9 @@ EQUIFUZZ = {
         },
         "kernel_layout": choice(["OHWI", "HWIO"], 0.5, "of the weights after ConvertLayout"),
         "binding_order": choice(ORDERS, 0.7, "that of TopologicalSort"),
+        "schedule": choice(
+            ["none", *SCHEDULES], 0.25, "dlight's rules for CPUs, or a sample of meta-schedule's design space"
+        ),
         "llvm_level": choice([3, 0, 1, 2], 0.6, "LLVM's level of optimization"),
         "mcpu": choice(["generic", "host", *PROCESSORS], 0.5, "the processor to compile for"),
         "asserts": {

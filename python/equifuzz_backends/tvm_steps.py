@@ -47,12 +47,13 @@ def check(before: Any, after: Any) -> None:
         raise TypeError(f"the outputs' types have changed from {old} to {new}")
 
 
-def stock_passes(target: Any, fuse: bool) -> list[Any]:
+def stock_passes(target: Any, fuse: bool, fold: bool) -> list[Any]:
     """The release's own pipeline for a CPU. Without fusion and folding, it is the one that is named "default"."""
     parts = ["library_dispatch", "legalize", "dataflow_lower", "finalize"]
     passes = [each for part in parts for each in getattr(pipeline, f"{part}_passes")(target)]
-    fusing = ["AnnotateTIROpPattern", "FoldConstant", "FuseOps", "FuseTIR"]
-    return [each for each in passes if fuse or each.info.name not in fusing]
+    left_out = [] if fuse and fold else ["FoldConstant"]
+    left_out += [] if fuse else ["AnnotateTIROpPattern", "FuseOps", "FuseTIR"]
+    return [each for each in passes if each.info.name not in left_out]
 
 
 def to_array(result: Any) -> Any:

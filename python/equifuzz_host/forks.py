@@ -26,11 +26,17 @@ def fill_memory(fill: int) -> None:
         os.environ["MALLOC_PERTURB_"] = str(fill)
 
 
-def serve_in_forks(serve: Callable[[], None], requests: BinaryIO, replies: BinaryIO) -> None:
+def serve_in_forks(
+    serve: Callable[[], None], warm_up: Callable[[], None], requests: BinaryIO, replies: BinaryIO
+) -> None:
+    is_warm = False
     while frame := read_frame(requests):
         # Any other request was meant for a fork that has died.
         if "fork" not in frame[0]:
             continue
+        if not is_warm:
+            warm_up()
+            is_warm = True
         if (pid := os.fork()) == 0:
             try:
                 fill_memory(frame[0]["fork"]["fill"])

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 #: The keys of EQUIFUZZ that the host acts on. The others are facts, which the worker checks.
 HOOKS = (
     "build",
+    "warm_up",
     "optimize",
     "matching_passes",
     "around_build",

@@ -14,7 +14,7 @@ import onnx
 from .frames import read_frame, write_frame
 from .optimizing import optimized
 from .plugin import Plugin, call
-from .trace import Stop, Trace
+from .trace import Trace
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -135,7 +135,9 @@ def perform(
         compiled = plugin.compile(model, log=log, trace=trace, **offered)
         if trace.place or request.get("traced"):
             trace.enter("run")
-    except Stop:
+    except BaseException:
+        if not trace.has_stopped:
+            raise
         return {"kind": "ran", "outputs": [], "stopped": True, "passes": log or []}
     runs = Runs(plugin, compiled, names, payload)
     results = [

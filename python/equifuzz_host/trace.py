@@ -15,6 +15,8 @@ class Trace:
     def __init__(self, until: dict[str, str] | None = None) -> None:
         self.until = until
         self.place: dict[str, str] = {}
+        #: Native code on its way may turn Stop into an error of its own.
+        self.has_stopped = False
 
     def enter(self, stage: str, name: str | None = None) -> None:
         """Call it before each stage, and before each pass that can be named."""
@@ -23,6 +25,7 @@ class Trace:
         if self.until:
             is_past_pass = "pass" in self.until and self.place.get("pass") == self.until["pass"]
             if is_past_pass or STAGES.index(stage) > STAGES.index(self.until["stage"]):
+                self.has_stopped = True
                 raise Stop
         self.place = {"stage": stage, **({"pass": name} if name else {})}
         os.write(2, f"equifuzz enters {stage} {name or ''}\n".encode())

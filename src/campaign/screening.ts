@@ -1,7 +1,7 @@
 // A slow compiler's cases. Each graph goes through its cheap stages, and only some go on to be compiled and run.
 import type { Backend } from "../executor/backend.js";
 import { listedPasses, withPassesKept } from "../executor/pass-lists.js";
-import type { Case } from "../graph/graph.js";
+import { type Case, producerOf } from "../graph/graph.js";
 import { cutOut, firstFailingNode } from "../oracles/cut-out.js";
 import { judge } from "../oracles/judge.js";
 import { type BackendOptions, jobOf, withSettings } from "../oracles/runner.js";
@@ -14,6 +14,8 @@ import type { Rng } from "../tensor/rng.js";
 const MOST_SETBACKS = 4;
 /** Of the cases that are compiled whole, these have both graphs compiled, and compared. */
 const PAIR_CHANCE = 0.1;
+/** The rewritten graph is the larger, so it is the less often chosen. */
+const REWRITTEN_CHANCE = 0.3;
 
 /** One graph of a case, without the nodes that give these results. They were cut out in this order. */
 export interface Part {
@@ -51,7 +53,11 @@ class Screening {
       const [fault] = judgement.faults;
       if (!fault && (judgement.ran || judgement.models === 0)) return undefined;
       if (!fault) return this.#keeping(entrant, (pass) => judgement.passes?.includes(pass) ?? true);
-      entrant = await this.#recovered(entrant, judgement, until !== undefined);
+      entrant = await this.#recovered(
+        entrant,
+        judgement,
+        until !== undefined || this.backend.greeting.screening!.failsEarly,
+      );
     }
     return undefined;
   }
@@ -76,7 +82,7 @@ class Screening {
     return { ...entrant, options: { ...Object.fromEntries(changed), ...set } };
   }
 
-  async #recovered(entrant: Entrant, { faults: [fault] }: Judgement, isCheap: boolean): Promise<Entrant | undefined> {
+  async #recovered(entrant: Entrant, { faults: [fault] }: Judgement, isCheap = false): Promise<Entrant | undefined> {
     const { backend } = this;
     const { subject, options, without } = entrant;
     const until = stopFor(fault.place);
@@ -88,8 +94,8 @@ class Screening {
     if (drawn.length > 0 && fault.config !== backend.configs[0]) return this.#keeping(entrant, () => false);
     const fails = async (prefix: Case): Promise<boolean> =>
       (await backend.run([{ ...jobOf(prefix), config: fault.config, options, runs: 1, until }]))[0].kind !== "ran";
-    const result =
-      fault.node ?? (isCheap ? (await firstFailingNode(subject, fails))?.outputs.find(Boolean) : undefined);
+    const named = fault.node === undefined ? undefined : producerOf(subject.model, fault.node);
+    const result = (named ?? (isCheap ? await firstFailingNode(subject, fails) : undefined))?.outputs.find(Boolean);
     const rest = result !== undefined && cutOut(subject, result);
     if (!rest) return undefined;
     this.cuts++;
@@ -120,7 +126,9 @@ export async function screened(
     if (survivor) survivors.push(survivor);
   }
   const changes = (entrant: Entrant): number => listedPasses(entrant.options, backend.greeting).length;
-  const [chosen] = rng.shuffled(survivors).sort((a, b) => changes(b) - changes(a));
+  const [chosen] = (rng.chance(REWRITTEN_CHANCE) ? survivors.toReversed() : survivors).toSorted(
+    (a, b) => changes(b) - changes(a),
+  );
   const { attempts } = screening;
   const isWhole = survivors.length === SIDES.length && attempts.length === SIDES.length;
   if (isDue && isPaired && isWhole) {

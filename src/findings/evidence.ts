@@ -8,6 +8,13 @@ const MOST_CHARACTERS = { stack: 6000, ir: 20_000 };
 
 const clipped = (text: string, most: number): string => (text.length > most ? `${text.slice(0, most)}\n...` : text);
 
+/** Our own frames, and the folders above a package, say nothing to its maintainer. */
+const withoutBystanders = (stack: string): string =>
+  stack
+    .replace(/^ *File "[^"\n]*(equifuzz_(host|backends)|python\/host\.py).*\n?( {4}.*\n?)*/gm, "")
+    .replace(/(?<=")[^"\n]*\/site-packages\//g, "")
+    .trimEnd();
+
 /** Where the backend doesn't say. A kernel that is wrong with optimizations off is at fault when it runs. */
 export function stageOf({ optimizedOnly, suspect }: Investigation, passes: readonly string[], place?: Place): Stage {
   if (passes.length > 0) return "optimize";
@@ -34,8 +41,7 @@ export async function gathered(investigation: Investigation, passes: readonly st
   const [told] = backend.greeting.givesEvidence ? await backend.run([{ ...job, blamed }]) : [];
   const evidence = told?.kind === "ran" ? told.evidence : undefined;
   const [before, after] = [evidence?.before, evidence?.after].map((text) => text && clipped(text, MOST_CHARACTERS.ir));
-  // Folders above the package say nothing to its maintainer.
-  const stack = failure?.stack?.replace(/(?<=")[^"\n]*\/site-packages\//g, "").trimEnd();
+  const stack = failure?.stack && withoutBystanders(failure.stack);
   return {
     stage: evidence?.stage ?? stage,
     stack: stack ? clipped(stack, MOST_CHARACTERS.stack) : undefined,

@@ -68,8 +68,9 @@ export async function sameBugAs(investigation: Investigation, lossiness?: Lossin
   const { configs, listsKernels, narrowSwitches } = backend.greeting;
   const [passes, guilty] = [await investigation.passesOf(suspect.subject), await guiltyOperator(investigation)];
   const cures: Variation[] = [];
-  if (passes.length > 0) cures.push({ disable: passes });
-  else if (optimizedOnly && !suspect.byTolerance) cures.push({ config: configs[0] });
+  // What fails inside the guilty pass is surely cured without it.
+  if (passes.length > 0 && passes[0] !== suspect.fault.place?.pass) cures.push({ disable: passes });
+  else if (passes.length === 0 && optimizedOnly && !suspect.byTolerance) cures.push({ config: configs[0] });
   if (lossiness) cures.push({ config: lossiness.config, options: { ...suspect.options, ...lossiness.cure } });
   // One switch of a broad pass cures the bugs of all the kernels that it makes.
   const isBroad = listsKernels && optimizedOnly && !passes.some((pass) => narrowSwitches.includes(pass));

@@ -86,8 +86,9 @@ export async function shows(
   runner: Runner,
   options: JudgeOptions = {},
 ): Promise<Fault | undefined> {
-  const configs =
-    options.byTolerance || symptom.verdict === "error" ? withLeastOptimized(runner, symptom.config) : [symptom.config];
+  // An error that is known by its pass can't be a refusal of the model.
+  const mayBeRefusal = symptom.verdict === "error" && symptom.place?.pass === undefined;
+  const configs = options.byTolerance || mayBeRefusal ? withLeastOptimized(runner, symptom.config) : [symptom.config];
   const judgement = await judgeIfValid(subject, runner, {
     runs: symptom.verdict === "nondeterministic" ? 12 : 2,
     until: stopFor(symptom.place),

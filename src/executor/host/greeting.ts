@@ -57,7 +57,9 @@ const greetingSchema = z.object({
   /** By listed pass: what it changes in the arithmetic. */
   passArithmetic: z.record(z.string(), profileSchema).default({}),
   /** Its cheap stages end at `until`. A campaign goes further where a listed pass changed the graph, and for `share` of the rest. */
-  screening: z.object({ until: placeSchema, share: z.number().min(0).max(1) }).optional(),
+  screening: z
+    .object({ until: placeSchema, share: z.number().min(0).max(1), failsEarly: z.boolean().optional() })
+    .optional(),
 
   /** Its API promises that a run leaves its inputs alone, and the outputs of earlier runs. */
   keepsInputs: z.boolean().optional(),

@@ -11,7 +11,7 @@ const FRAME_FORMS = [
 
 /** Where our own code and the language's runtime lie. */
 const BYSTANDING_FILES =
-  /equifuzz_(host|backends)|python\/host\.py|dist\/executor\/|^node:|\.pxi$|sysdeps\/|\/libc\.so/;
+  /equifuzz_(host|backends)|python\/host\.py|dist\/executor\/|^node:|\.pxi$|^(\.\/)?(Objects|Python|Modules|Include)\/|sysdeps\/|\/libc\.so/;
 /** The functions that only report a failure. */
 const BYSTANDING_NAMES =
   /^(0x|_?Py|__|std::|v8::|node::|llvm::(sys::|report_fatal_error|llvm_unreachable)|(raise|abort|SignalHandler)$)/;
