@@ -1,79 +1,66 @@
-"""IREE with its llvm-cpu target."""
+"""IREE on the CPU."""
 
 from __future__ import annotations
 
+import contextlib
 import re
+import tempfile
 from importlib.metadata import version
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import iree.compiler
-import iree.runtime
-import numpy as np
-from iree.compiler import ir
-from iree.compiler.extras import onnx_importer
-from iree.compiler.passmanager import PassManager
+from iree.compiler import CompilerToolError
 
-import onnx
+from .iree_build import compiled, imported, loaded, output_types
+from .iree_errors import REFUSAL, describe, died, failed_node, failed_pass, stack_of
+from .iree_evidence import evidence
+from .iree_flags import OPTIMIZATIONS, OPTIONS, asked_for, flags_of
+from .iree_lowering import LoweringError, lowered
 
-# By default it would compute float64 in float32.
-FLAGS = ["--iree-input-demote-f64-to-f32=false", "--mlir-disable-threading"]
-#: The first conversion of its pipeline, which is where it declines an operator.
-FIRST_CONVERSION = "builtin.module(func.func(convert-torch-onnx-to-torch))"
-#: The words in which it says, on purpose, that it doesn't implement something.
-REFUSAL = re.compile(
-    r"failed to legalize operation 'torch\.|found an op that was marked as backend illegal"
-    r"|(not|n't) (yet |currently )*(supported|implemented)|\bunsupported\b|(does|do) ?(not|n't) (yet )?support"
-    r"|\bonly supports?\b|supports? only|\bonly\b.{0,80}\bsupported"
-    r"|(must|should|needs? to) be (a )?(constant|static)|requires? (a )?(constant|static)",
-    re.IGNORECASE,
-)
-CONTEXT = ir.Context()
+if TYPE_CHECKING:
+    from equifuzz_host.trace import Trace
 
+    import onnx
 
-def typed(result: Any, declared: onnx.ValueInfoProto) -> Any:
-    """Its integers carry no sign, so the declared type says how to read them."""
-    array = np.array(result.to_host())
-    dtype = onnx.helper.tensor_dtype_to_np_dtype(declared.type.tensor_type.elem_type)
-    return (
-        array.view(dtype)
-        if array.dtype.kind in "iub" and dtype.kind in "iub" and array.itemsize == dtype.itemsize
-        else array
-    )
-
-
-def imported(model: onnx.ModelProto) -> Any:
-    info = onnx_importer.ModelInfo(onnx.shape_inference.infer_shapes(model, data_prop=True))
-    module = info.create_module(context=CONTEXT).operation
-    onnx_importer.NodeImporter.define_function(info.main_graph, module).import_all()
-    return module
+#: The phase of iree-compile with which each stage ends.
+LAST_PHASES = {"import": "input", "optimize": "stream", "codegen": "end"}
 
 
 def build(model: onnx.ModelProto, options: dict[str, Any]) -> Any:
-    flags = [*FLAGS, f"--iree-llvmcpu-target-cpu={options['target_cpu']}", f"--iree-opt-level={options['opt_level']}"]
-    binary = iree.compiler.compile_str(imported(model).get_asm(), target_backends=["llvm-cpu"], extra_args=flags)
-    main = iree.runtime.load_vm_flatbuffer(binary, driver="local-sync")[model.graph.name]
-    outputs = list(model.graph.output)
-
-    def run(inputs: dict[str, Any]) -> list[Any]:
-        result = main(*inputs.values())
-        return [typed(own, declared) for own, declared in zip(result if len(outputs) > 1 else [result], outputs)]
-
-    return run
+    mlir = imported(model)
+    return loaded(compiled(mlir, flags_of(mlir, options)), options["driver"], model.graph.name, output_types(model))
 
 
-def describe(error: Exception) -> str:
-    text = str(error)
-    found = re.search(r"error: (.*)|(Assertion .*)|(LLVM ERROR.*)", text)
-    code = re.search(r"Error code: (-\d+)", text)
-    cause = found.group(found.lastindex or 0) if found else text.strip().partition("\n")[0]
-    if code:
-        return f"iree-compile was killed by signal {code.group(1)[1:]}{f': {cause}' if found else ''}"
-    return f"{type(error).__name__}: {cause}"
+def traced(mlir: str, flags: list[str], model: onnx.ModelProto, trace: Trace) -> bytes:
+    """One call of iree-compile goes through all stages. The phases that it has dumped tell where it failed."""
+    last = LAST_PHASES.get(trace.until["stage"] if trace.until else "", "end")
+    with tempfile.TemporaryDirectory(prefix="equifuzz-") as folder:
+        watching = [f"--compile-to={last}", f"--dump-compilation-phases-to={folder}", "--mlir-print-ir-after-failure"]
+        try:
+            return compiled(mlir, [*flags, *watching])
+        except CompilerToolError as error:
+            done = {path.suffixes[-2][1:] for path in Path(folder).iterdir()}
+            trace.enter(
+                next((stage for stage, end in LAST_PHASES.items() if end not in done), "codegen"), failed_pass(error)
+            )
+            error.node = failed_node(error, mlir, model)
+            raise
 
 
-def stack_of(error: Exception) -> str | None:
-    """The compiler is a process of its own, so Python's traceback says nothing of its errors."""
-    return str(error) if isinstance(error, iree.compiler.CompilerToolError) else None
+def build_in_stages(
+    model: onnx.ModelProto, options: dict[str, Any], disable: list[str], log: list[str] | None, trace: Trace
+) -> Any:
+    trace.enter("import")
+    mlir, linalg = imported(model), None
+    # Only a campaign's first look logs. A shrinker wants the word of iree-compile itself.
+    is_screening = trace.until == {"stage": "import"} and log is not None
+    if log is not None:
+        with contextlib.suppress(LoweringError):
+            linalg = lowered(mlir)
+        log += [name for name in asked_for(options) if re.search(OPTIMIZATIONS[name].acts_on, linalg or "")]
+    binary = b"" if is_screening and linalg else traced(mlir, flags_of(mlir, options, disable), model, trace)
+    trace.enter("run")
+    return loaded(binary, options["driver"], model.graph.name, output_types(model))
 
 
 VERSION = version("iree-base-compiler")
@@ -82,17 +69,19 @@ EQUIFUZZ = {
     "name": "iree",
     "version": VERSION,
     "requirements": [f"iree-base-compiler=={VERSION}", f"iree-base-runtime=={VERSION}"],
-    "build": build,
-    "inline": True,
-    "probe": lambda model: PassManager.parse(FIRST_CONVERSION, CONTEXT).run(imported(model)),
+    "build": build_in_stages,
+    "inline": build,
+    "probe": lambda model: lowered(imported(model)),
     "describe": describe,
     "refuses": REFUSAL.search,
+    "died": died,
     "stack_of": stack_of,
-    "configs": {"O0": {"opt_level": "O0"}, "O3": {}},
-    "options": {
-        "opt_level": {"default": "O3", "values": ["O0", "O1", "O2", "O3"], "help": "the level of its optimizations"},
-        "target_cpu": {"default": "host", "help": "the processor to compile for, by LLVM's name"},
-    },
-    "dynamic_shapes": False,
+    "node_of": lambda error: getattr(error, "node", None),
+    "evidence": evidence,
+    "configs": {"O0": {"opt_level": "O0", "optimizations": ""}, "O3": {}},
+    "options": OPTIONS,
+    "passes": [name for name, each in OPTIMIZATIONS.items() if each.chance > 0],
+    "switches": list(OPTIMIZATIONS),
+    "screening": {"until": {"stage": "import"}, "share": 0.6},
     "refuses_traits": True,
 }
