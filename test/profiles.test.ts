@@ -113,3 +113,13 @@ test.each([
   { winograd: 3 },
   { acumulator: "float32" },
 ])("%j is no profile", (profile) => expect(profileSchema.safeParse(profile).success).toBe(false));
+
+test("a product that is distributed over a cancelling sum is legal only where products are regrouped", () => {
+  const inputs = { x: vector("float32", 0.1), a: vector("float32", 1001), b: vector("float32", -1000) };
+  const subject = caseOf([node("Add", ["a", "b"], "t"), node("MatMul", ["x", "t"], "y")], inputs);
+  const [first, second] = [1001, -1000].map((term) => Math.fround(Math.fround(0.1) * term));
+  expect(inside(subject, { regroupsProducts: true }, first + second, 0.101)).toEqual([
+    [false, false],
+    [true, false],
+  ]);
+});

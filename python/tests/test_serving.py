@@ -112,3 +112,26 @@ def test_a_probe_takes_the_place_of_building():
     probed = []
     performed(plugin_of(EQUIFUZZ={"build": pytest.fail, "probe": probed.append}), bytearray(), probe=True)
     assert [model.graph.name for model in probed] == ["g"]
+
+
+@pytest.mark.parametrize(
+    ("until", "reached"),
+    [
+        ({"stage": "import"}, []),
+        ({"stage": "optimize", "pass": "fold"}, ["fold"]),
+        ({"stage": "codegen"}, ["fold", "fuse"]),
+    ],
+)
+def test_a_job_stops_after_its_place_even_if_native_code_rewraps_the_stop(until, reached):
+    def build(model, trace, log):
+        trace.enter("import")
+        for name in ("fold", "fuse"):
+            try:
+                trace.enter("optimize", name)
+            except BaseException:
+                raise RuntimeError from None
+            log.append(name)
+        return pytest.fail
+
+    reply = performed(plugin_of(EQUIFUZZ={"build": build}), bytearray(), until=until, logPasses=True)
+    assert (reply["stopped"], reply["passes"]) == (True, reached)
