@@ -32,12 +32,16 @@ test("a file is read as people save it", () => {
   }
 });
 
+test("a file may exclude nothing", () =>
+  expect(readConfig(config('{"exclude": [], "focus": "Gemm, Pad"}'))).toEqual({ focus: ["Gemm", "Pad"] }));
+
 test("a file's mistakes get the flags' messages", () => {
   const message = '--ops: "Sofmax" is not an operator that equifuzz generates. Did you mean Softmax?';
   expect(() => readOption("ops", "Sofmax")).toThrow(message);
   expect(() => readConfig(config('{"ops": "Sofmax"}'))).toThrow(message);
   expect(() => readConfig(config('{"worker": 2}'))).toThrow("Did you mean workers?");
   expect(() => readConfig(config('{\n"cases" 2}'))).toThrow("line 2");
+  expect(() => readConfig(config("\n"))).toThrow("the file is empty");
 });
 
 test("flags win over the file", async () => {

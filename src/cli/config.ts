@@ -9,6 +9,7 @@ const NAMES = Object.keys(OPTIONS) as OptionName[];
 const bare = (key: string): string => key.replace(/[-_\s]/g, "").toLowerCase();
 
 function entriesOf(text: string): [string, unknown][] {
+  if (text.trim() === "") throw new InputError("the file is empty");
   const errors: ParseError[] = [];
   // People also write comments with #.
   const json: unknown = parse(text.replace(/^([ \t]*)#/gm, "$1//"), errors, { allowTrailingComma: true });
@@ -32,7 +33,8 @@ function textsOf(name: OptionName, value: unknown): string[] {
 }
 
 function valueOf(name: OptionName, value: unknown, folder: string): unknown {
-  const { takes, repeats, isPath } = specOf(name);
+  const { takes, repeats, isPath, mayBeEmpty } = specOf(name);
+  if (mayBeEmpty && Array.isArray(value) && value.length === 0) return undefined;
   if (!takes) {
     if (!/^(true|false)$/i.test(typeof value === "object" ? "" : `${value as string}`))
       throw new InputError(`${flagOf(name)}: it is true or false`);

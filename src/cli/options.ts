@@ -16,6 +16,8 @@ interface Spec {
   readonly repeats?: true;
   /** In a file, it is relative to that file. */
   readonly isPath?: true;
+  /** In a file, an empty list is as good as none. */
+  readonly mayBeEmpty?: true;
 }
 
 const path = (takes: string, help: string): Spec & { read: typeof values.text } => ({
@@ -64,8 +66,18 @@ export const OPTIONS = {
   size: { takes: "SIZE", help: "tensors that are small, large or mixed (default: mixed)", read: values.size },
   ops: { takes: "A,B", help: "draw only these operators", read: values.ops },
   dtypes: { takes: "A,B", help: "draw only these element types", read: values.dtypes },
-  focus: { takes: "A,B", help: "aim most cases at these operators, patterns, rewrites or passes", read: values.list },
-  exclude: { takes: "A,B", help: "leave out these operators, patterns, rewrites or passes", read: values.list },
+  focus: {
+    takes: "A,B",
+    help: "aim most cases at these operators, patterns, rewrites or passes",
+    read: values.list,
+    mayBeEmpty: true,
+  },
+  exclude: {
+    takes: "A,B",
+    help: "leave out these operators, patterns, rewrites or passes",
+    read: values.list,
+    mayBeEmpty: true,
+  },
   out: path("DIR", "the folder for the results"),
   strict: { help: "count `precision` as a finding" },
   failOnFindings: { help: "exit with 1 if there is a finding that isn't known" },
@@ -82,7 +94,11 @@ export const OPTIONS = {
   dim: { takes: "NAME=SIZE", help: "the size of a symbolic dimension", read: values.dims, repeats: true },
   bisect: { help: "exit as git bisect run needs: 0 passes, 1 fails as recorded, 125 can't tell" },
   releases: { takes: "A,B", help: "only these releases, in place of all that the registry has", read: values.list },
-  since: { ...path("DIR", "an earlier run, against which findings are new, gone or in both"), repeats: true },
+  since: {
+    ...path("DIR", "an earlier run, against which findings are new, gone or in both"),
+    repeats: true,
+    mayBeEmpty: true,
+  },
   html: path("FILE", "write a self-contained HTML page"),
   junit: path("FILE", "write JUnit XML"),
   json: { help: "print only JSON lines on standard output" },
