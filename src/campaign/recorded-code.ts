@@ -72,3 +72,21 @@ export function requireOwnCode(code: Code, folder: string): void {
     flags,
   );
 }
+
+/** The same for one finding, which stands by itself: without its campaign's Python, it runs in the backend's usual one. */
+export function recordedFor(
+  folder: string,
+  backend: string,
+  given: Pick<Code, "python">,
+  note: (line: string) => void,
+): Code & { backend: string } {
+  const recorded = recordedIn(folder, backend, given);
+  try {
+    requireOwnCode({ python: recorded.python, backend: recorded.python && backend }, folder);
+    return recorded;
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    note(`warning: the campaign of ${folder} ran with --python ${recorded.python}, which is used only if you name it`);
+    return { backend };
+  }
+}

@@ -1,15 +1,16 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { recordedIn, requireOwnCode } from "../campaign/recorded-code.js";
+import { recordedFor, requireOwnCode } from "../campaign/recorded-code.js";
 import { readFinding } from "../findings/finding.js";
 import { FINDING_FILE } from "../findings/store.js";
 import { BACKEND_OPTIONS, BUDGET_OPTIONS, FEED_OPTIONS, type Options, type Verb } from "./options.js";
+import { note } from "./output.js";
 import { inThread } from "./thread.js";
 
 /** A finding is minimized on its own backend, unless another is named. */
 function withRecorded(path: string, options: Options): Options {
   if (options.backend || !existsSync(join(path, FINDING_FILE))) return options;
-  const recorded = recordedIn(path, readFinding(join(path, FINDING_FILE)).backend, options);
+  const recorded = recordedFor(path, readFinding(join(path, FINDING_FILE)).backend, options, note);
   requireOwnCode(recorded, path);
   return { ...options, backend: [recorded.backend], python: options.python ?? recorded.python };
 }

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { caseSource, corpusFolder, corpusSizeAt } from "../campaign/cases.js";
 import { optionsAt, runsAt } from "../campaign/conditions.js";
-import { recordedIn } from "../campaign/recorded-code.js";
+import { recordedFor } from "../campaign/recorded-code.js";
 import { caseName, type CaseName, parseCaseName, requireOwnGenerator } from "../campaign/seeds.js";
 import { planned } from "../campaign/setup.js";
 import { generatorAt, hasState, type Plan, readStates, type State } from "../campaign/state.js";
@@ -50,7 +50,8 @@ function stored(operand: string, options: Options): Target {
   const finding = existsSync(join(folder, FINDING_FILE)) ? readFinding(join(folder, FINDING_FILE)) : undefined;
   const loaded = loadCases(folder, { note });
   if (!finding) return { loaded };
-  return { ...replayOf(finding, loaded), recorded: { folder, ...recordedIn(folder, finding.backend, options) } };
+  const code = options.backend ? { backend: finding.backend } : recordedFor(folder, finding.backend, options, note);
+  return { ...replayOf(finding, loaded), recorded: { folder, ...code } };
 }
 
 const drawnFor = (plan: Plan, index: number, set?: BackendOptions): Pick<Replay, "set" | "configs"> => ({
