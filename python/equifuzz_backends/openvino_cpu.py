@@ -36,6 +36,16 @@ EXACT = {
 }
 
 
+def input_behind(port: Any, model: onnx.ModelProto) -> str:
+    """It drops the inputs that nothing reads, and an input that a node only passes on may take the result's name."""
+    names = port.names & {own.name for own in model.graph.input}
+    sources = {name: node.input[0] for node in model.graph.node for name in node.output if node.input}
+    name: str = min(names or port.names)
+    while name in sources:
+        name = sources[name]
+    return name
+
+
 def build(model: onnx.ModelProto, options: dict[str, Any]) -> Any:
     read = CORE.read_model(model.SerializeToString())
     if options["dynamic_shapes"]:
@@ -47,8 +57,7 @@ def build(model: onnx.ModelProto, options: dict[str, Any]) -> Any:
     request = compiled.create_infer_request()
 
     def run(inputs: dict[str, Any]) -> list[Any]:
-        # It drops the inputs that nothing reads.
-        results = request.infer({port: inputs[name] for port in compiled.inputs for name in port.names & inputs.keys()})
+        results = request.infer([inputs[input_behind(port, model)] for port in compiled.inputs])
         return [np.array(result) for result in results.to_tuple()]
 
     return run
@@ -56,14 +65,18 @@ def build(model: onnx.ModelProto, options: dict[str, Any]) -> Any:
 
 @contextlib.contextmanager
 def around_build(log: list[str] | None) -> Iterator[None]:
-    with printed_lines(1, "OV_ENABLE_PROFILE_PASS") if log is not None else contextlib.nullcontext([]) as lines:
+    if log is None:
         yield
-    if log is not None:
-        # A row has a pass, its time, and a plus if it changed the model.
-        rows = [row for row in map(str.split, lines) if len(row) == 3 and row[2] == "+"]
-        log += [row[0].rpartition("::")[2] for row in rows]
+        return
+    with printed_lines(1, "OV_ENABLE_PROFILE_PASS") as lines:
+        yield
+    # A row has a pass, its time, and a plus if it changed the model.
+    names = [row[0].rpartition("::")[2] for row in map(str.split, lines) if len(row) == 3 and row[2] == "+"]
+    log += [name for name in names if not IDLE.search(name)]
 
 
+#: These report a change for nearly any model.
+IDLE = re.compile(r"Mark|Symbol|Validate|InitNodeInfo|EnumerateNodes")
 #: The lines that only say where an exception passed through.
 PREAMBLE = re.compile(r"Exception from \S+$|Check '.*' failed at \S+$|While validating |FrontEnd API failed with \w+:$")
 #: The words in which it says, on purpose, that it doesn't implement something.
@@ -93,14 +106,16 @@ EQUIFUZZ = {
     "probe": lambda model: CORE.read_model(model.SerializeToString()),
     "describe": describe,
     "refuses": REFUSAL.search,
-    "configs": {"plain": {"SNIPPETS_MODE": "DISABLE", "LP_TRANSFORMS_MODE": False}, "default": {}},
+    # It numbers the nodes that it makes, and ends with a summary of what it has said.
+    "noise": [r"\b\w*_\d+\w*", r" Summary: .*"],
+    "configs": {"plain": {"SNIPPETS_MODE": "DISABLE"}, "default": {}},
     "options": {
         "SNIPPETS_MODE": {
             "default": "ENABLE",
             "values": ["ENABLE", "DISABLE"],
             "help": "generate one kernel for a run of elementwise nodes",
         },
-        "LP_TRANSFORMS_MODE": {"default": True, "help": "run quantized subgraphs on integer kernels"},
+        "LP_TRANSFORMS_MODE": {"default": False, "help": "run quantized subgraphs on integer kernels"},
         "INFERENCE_NUM_THREADS": {"default": 1, "values": [1, 4], "drawn": 0.05, "races": True, "help": "threads"},
         "PERFORMANCE_HINT": {
             "default": "LATENCY",
@@ -111,7 +126,17 @@ EQUIFUZZ = {
         "dynamic_shapes": {"default": False, "drawn": 0.15, "help": "compile for inputs of any size"},
         "export_and_import": {"default": False, "drawn": 0.1, "help": "export the compiled model, and import it again"},
     },
+    "lossy": [
+        {
+            "cure": {"LP_TRANSFORMS_MODE": False},
+            "text": "Its integer kernels merge scales, and without VNNI their products saturate or lose a bit.",
+        }
+    ],
     "arithmetic": {
         "narrowed": {"float64": "float32", "int64": "int32", "uint64": "int32", "uint32": "int32"},
+        "clampsNarrowed": True,
+        "shiftsBeforeRounding": True,
+        # Its kernel adds a multiple of log 2 to a logarithm, and the two cancel for arguments down to -88.
+        "approximate": {"Softplus": {"absolute": 2e-5}},
     },
 }

@@ -22,12 +22,16 @@ export const profileSchema = z.strictObject({
       "a float type can only be computed as a narrower float type, and an integer type as a narrower integer type",
     )
     .optional(),
+  /** Whether a narrowed float that is too large, or infinite, may become the greatest finite one. */
+  clampsNarrowed: z.boolean().optional(),
   /** By operator: the error of its approximation, on top of the usual allowance. */
   approximate: z.record(z.string(), z.strictObject({ relative: error, absolute: error })).optional(),
   /** Whether two products of uint8 and int8 are added in 16 bits. Weights are then drawn so that this can't saturate. */
   saturatedPairs: z.boolean().optional(),
   /** Whether x(AB) may be computed as (xA)B or the reverse, and x(A + B) as xA + xB. */
   regroupsProducts: z.boolean().optional(),
+  /** Whether quantizing shifts by the zero point in float32 before it rounds, so that a value near a tie may go either way. */
+  shiftsBeforeRounding: z.boolean().optional(),
   /** The side of the greatest output tile of a Winograd convolution, or 0 for none. */
   winograd: z.literal([0, 2, 4, 6]).optional(),
 });

@@ -48,6 +48,16 @@ function held(x: Envelope, dtype: DType): Envelope {
   return out;
 }
 
+/** `x`, or `x` brought into the finite range of the narrower float type that it is kept in. */
+function clampedOrNot(x: Envelope, profile: Profile): Envelope {
+  const dtype = heldAs(x.dtype, profile);
+  if (!profile.clampsNarrowed || dtype === x.dtype || !isFloat(dtype)) return x;
+  const [out, { max }] = [copyOf(x), precisionOf(dtype)];
+  for (let i = 0; i < out.lo.length; i++)
+    if (x.lo[i] <= x.hi[i]) [out.lo[i], out.hi[i]] = [Math.min(x.lo[i], max), Math.max(x.hi[i], -max)];
+  return out;
+}
+
 /** A result of a wide accumulator, stored in `dtype`. As a sum that may merge with others, it counts few roundings. */
 function accumulated(wide: Envelope, dtype: DType): Envelope {
   const { mass, terms: wideTerms = 0 } = wide;
@@ -117,7 +127,7 @@ export function evaluateProfiled(operator: Operator, call: Call, profile: Profil
   const { node, signature, inputs } = call;
   const operands = inputs.map((x, at) => {
     if (!x || operator.parameters?.includes(operandAt(signature.inputs, at)!.name)) return x;
-    const read = held(x, heldAs(x.dtype, profile));
+    const read = held(clampedOrNot(x, profile), heldAs(x.dtype, profile));
     const dtype = isFloat(x.dtype) ? computedIn(x.dtype, node.op, profile) : x.dtype;
     return dtype === x.dtype ? read : { ...read, dtype };
   });
@@ -133,6 +143,6 @@ export function evaluateProfiled(operator: Operator, call: Call, profile: Profil
       result = regrouped(operator, call, result);
     const error = profile.approximate?.[node.op];
     const stored = accumulated(error ? approximated(result, error) : result, heldAs(dtype, profile));
-    return stored.dtype === dtype ? stored : { ...stored, dtype };
+    return clampedOrNot(stored.dtype === dtype ? stored : { ...stored, dtype }, profile);
   });
 }

@@ -14,6 +14,7 @@ import {
   setAnything,
 } from "../tensor/envelope.js";
 import { range, type Shape, sizeOf } from "../tensor/shape.js";
+import { allowance, precisionOf } from "./allowance.js";
 import { drawSaturate } from "./casting.js";
 import { convolve, drawConvolution, withBias } from "./convolution.js";
 import { type Draft, node, type Params, type Value } from "./draft.js";
@@ -71,15 +72,18 @@ function requireFloat8Zero(zero?: Envelope): void {
     );
 }
 
-function saturated(steps: Envelope, zero: Envelope, saturatesFloat8 = true): Envelope {
+function saturated({ profile }: Call, steps: Envelope, zero: Envelope, saturatesFloat8 = true): Envelope {
   requireFloat8Zero(zero);
   if (isFloat8(zero.dtype)) return toFloat8(steps, zero.dtype, saturatesFloat8);
   const [least, most] = TYPES[zero.dtype].range;
+  const error = profile?.shiftsBeforeRounding
+    ? allowance.requantize.floor * precisionOf("float32").unit * (most - least)
+    : 0;
   const [x, shift] = aligned(steps, zero);
   const out = blank(zero.dtype, x.shape);
   for (let i = 0; i < out.lo.length; i++) {
-    out.lo[i] = Math.min(Math.max(roundHalfToEven(x.lo[i]) + shift.lo[i], least), most);
-    out.hi[i] = Math.min(Math.max(roundHalfToEven(x.hi[i]) + shift.hi[i], least), most);
+    out.lo[i] = Math.min(Math.max(roundHalfToEven(x.lo[i] - error) + shift.lo[i], least), most);
+    out.hi[i] = Math.min(Math.max(roundHalfToEven(x.hi[i] + error) + shift.hi[i], least), most);
     if (mayBeNaN(x, i)) setAnything(out, i);
   }
   return out;
@@ -119,6 +123,7 @@ export const QuantizeLinear: Operator = {
     const dtype = call.dtype("precision", scale.dtype === "int32" ? "float32" : scale.dtype);
     const steps = divide(converted(x, dtype), converted(spread(call, scale), dtype));
     return saturated(
+      call,
       steps,
       zero ? spread(call, zero) : scalar(call.dtype("output_dtype", "uint8"), 0),
       call.number("saturate", 1) !== 0,
@@ -160,15 +165,16 @@ export const DequantizeLinear: Operator = {
 };
 
 export const DynamicQuantizeLinear: Operator = {
-  evaluate({ x }) {
+  evaluate(call) {
+    const { x } = call;
     const row = reshaped(retyped(x, x.dtype), [1, x.lo.length]);
     const [below, above] = [negate(row), row].map((side) => reshaped(maximum(maxRows(side), scalar(x.dtype, 0)), []));
     const extent = add(above, below);
     const scale = extent.hi[0] === 0 ? scalar(x.dtype, 1) : retyped(over(extent, 255), x.dtype);
     if (!isBounded(x) || scale.lo[0] <= 0)
       return [anything("uint8", x.shape), anything(x.dtype, []), anything("uint8", [])];
-    const zero = saturated(divide(below, scale), exactly("uint8", [], [0]));
-    return [saturated(divide(x, scale), zero), scale, zero];
+    const zero = saturated(call, divide(below, scale), exactly("uint8", [], [0]));
+    return [saturated(call, divide(x, scale), zero), scale, zero];
   },
   draw: (_, x) => node([x], {}, 3),
 };
@@ -179,9 +185,16 @@ const perRow = (parameter: Envelope): Envelope =>
 const perTensor = (parameter: Envelope): Envelope => (parameter.lo.length === 1 ? reshaped(parameter, []) : parameter);
 const perFilter = (parameter: Envelope, weights: Envelope): Envelope => along(parameter, 0, weights.shape.length);
 
-function requantized(sums: Envelope, left: Envelope, right: Envelope, scale: Envelope, zero: Envelope): Envelope {
+function requantized(
+  call: Call,
+  sums: Envelope,
+  left: Envelope,
+  right: Envelope,
+  scale: Envelope,
+  zero: Envelope,
+): Envelope {
   const real = converted(multiply(converted(sums, "float32"), converted(multiply(left, right), "float32")), "float32");
-  return saturated(divide(real, converted(perTensor(scale), "float32")), perTensor(zero));
+  return saturated(call, divide(real, converted(perTensor(scale), "float32")), perTensor(zero));
 }
 
 const INTEGER_PRODUCTS: Family = { plainest: ["MatMulInteger"] };
@@ -208,10 +221,11 @@ export const QLinearMatMul: Operator = {
   family: INTEGER_PRODUCTS,
   rigid: ["a_scale", "a_zero_point", "b_scale", "b_zero_point", "y_scale", "y_zero_point"],
   takes: { ranks: [1, 5], span: ANY_BYTE },
-  evaluate({ inputs: [a, aScale, aZero, b, bScale, bZero, scale, zero] }) {
+  evaluate(call) {
+    const [a, aScale, aZero, b, bScale, bZero, scale, zero] = call.inputs;
     if (isFloat8(a.dtype) !== isFloat8(b.dtype)) throw new NoResult("no-envelope", "float8 times an integer");
     const sums = matMul(centered(a, perRow(aZero)), centered(b, perTensor(bZero)));
-    return requantized(sums, perRow(aScale), perTensor(bScale), scale, zero);
+    return requantized(call, sums, perRow(aScale), perTensor(bScale), scale, zero);
   },
   draw: (draft, x) => node(drawQuantizedProduct(draft, x, rightShape(draft, x), -1, x.shape.at(-1)!)),
 };
@@ -255,6 +269,7 @@ export const QLinearConv: Operator = {
     const [x, xScale, xZero, weights, wScale, wZero, scale, zero] = call.inputs;
     const sums = convolve(call, centered(x, perTensor(xZero)), centered(weights, perFilter(wZero, weights)));
     return requantized(
+      call,
       withBias(sums, call.operand("B")),
       perTensor(xScale),
       along(wScale, 1, x.shape.length),

@@ -1,0 +1,30 @@
+import { expect, test } from "vitest";
+import type { Case } from "../src/graph/graph.js";
+import type { Profile } from "../src/ops/profile.js";
+import { analyze } from "../src/oracles/envelopes.js";
+import { holds } from "../src/tensor/envelope.js";
+import { tensorOf } from "../src/tensor/tensor.js";
+import { caseOf, node, vector } from "./support/models.js";
+
+const legal = ({ model, inputs }: Case, profile: Profile, ...values: number[]) =>
+  values.filter((value) => holds(analyze(model, inputs, { profile }).envelopes.get("y")!, 0, value));
+
+test("a narrowed infinity may be clamped, where the profile says so, and no other may", () => {
+  const [narrowed, max] = [{ float64: "float32" } as const, 3.4028234663852886e38];
+  const negated = (dtype: "float32" | "float64") => caseOf([node("Neg", ["x"], "y")], { x: vector(dtype, Infinity) });
+  expect(legal(negated("float64"), { narrowed }, -Infinity, -max)).toEqual([-Infinity]);
+  expect(legal(negated("float64"), { narrowed, clampsNarrowed: true }, -Infinity, -max, -1e38)).toEqual([
+    -Infinity,
+    -max,
+  ]);
+  expect(legal(negated("float32"), { narrowed, clampsNarrowed: true }, -max)).toEqual([]);
+});
+
+test("a zero point that is added before rounding moves a value only near a tie", () => {
+  const grid = { s: tensorOf("float32", [], [0.1]), z: tensorOf("int16", [], [-21148]) };
+  const quantized = (x: number) =>
+    caseOf([node("QuantizeLinear", ["x", "s", "z"], "y")], { x: vector("float32", x) }, grid, 21);
+  expect(legal(quantized(-5.050012), {}, -21199, -21198)).toEqual([-21199]);
+  expect(legal(quantized(-5.050012), { shiftsBeforeRounding: true }, -21199, -21198)).toEqual([-21199, -21198]);
+  expect(legal(quantized(-5.06), { shiftsBeforeRounding: true }, -21199, -21198)).toEqual([-21199]);
+});
