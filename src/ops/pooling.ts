@@ -10,18 +10,17 @@ import { sqrt } from "./interval/curve.js";
 import { absolute, surelyBelow } from "./interval/order.js";
 import { scalar } from "./interval/rounding.js";
 import { sumRows } from "./interval/sum.js";
-import { type Call, defined, demand, exactNumbers, type Family, type Operator } from "./operator.js";
+import { type Call, defined, demand, exactNumbers, type Family, NoResult, type Operator } from "./operator.js";
 import { maxRows, meanRows, sumOfSquares } from "./reduction.js";
 import { drawWindow, forward, mapWindows, stridingOf, type Sweep, sweepsOf } from "./window.js";
 
 function poolSweeps(call: Call): Sweep[] {
   const sweeps = sweepsOf(call, call.x.shape.slice(2), call.list("kernel_shape"));
   defined(call.x.shape[1] > 0, "a pool with no channels");
-  defined(
-    sweeps.every((sweep) => tapsWithin(sweep, false).every(Boolean)),
-    "a window holds only padding",
-  );
-  return sweeps;
+  if (sweeps.every((sweep) => tapsWithin(sweep, false).every(Boolean))) return sweeps;
+  // Where padding counts, such a window is zero. Runtimes refuse it all the same, so it is never generated.
+  const isZero = call.node.op === "LpPool" || Boolean(call.node.attrs.count_include_pad);
+  throw new NoResult(isZero ? "undecidable" : "undefined", "a window holds only padding");
 }
 
 const pooled = (call: Call, rule: (indices: Int32Array, grid: Shape) => Envelope): Envelope =>

@@ -29,8 +29,12 @@ def flaw_of(model, inputs):
     """What ONNX's checker says of the model, at these inputs' sizes."""
     sized = onnx.load_from_string(model.SerializeToString())
     for port in sized.graph.input:
-        for dim, size in zip(port.type.tensor_type.shape.dim, np.shape(inputs.get(port.name))):
-            dim.dim_value = size
+        if port.name in inputs:
+            dims, shape = port.type.tensor_type.shape.dim, inputs[port.name].shape
+            if len(dims) != len(shape):
+                return f"the input {port.name} has rank {len(dims)}"
+            for dim, size in zip(dims, shape):
+                dim.dim_value = size
     try:
         onnx.checker.check_model(sized, full_check=True)
     except Exception as error:

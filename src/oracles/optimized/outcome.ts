@@ -28,10 +28,19 @@ function invalid(error: unknown): RunResult {
 }
 
 /** The runtime isn't under test, so its failure counts only if it runs the original and rejects the result. */
-async function executed([before, after]: Graphs, inputs: Tensors, { execute }: Means, gap?: Gap): Promise<RunResult> {
+async function executed(
+  [before, after]: Graphs,
+  inputs: Tensors,
+  { execute }: Means,
+  gaps: readonly Gap[] = [],
+): Promise<RunResult> {
   const result = await execute(after, inputs);
   if (result.kind === "ran") return result;
-  const isRejected = result.kind === "error" && after !== before && (await execute(before, inputs)).kind === "ran";
+  // What only we can't bound is valid, whatever the runtime thinks of it.
+  const isValid = gaps.length > 0 && gaps.every(({ kind }) => kind === "undecidable");
+  const gap = gaps.find(({ kind }) => kind === "undefined");
+  const isRejected =
+    result.kind === "error" && !isValid && after !== before && (await execute(before, inputs)).kind === "ran";
   const why = gap ? `${nodeLabel(gap.node)}: ${gap.reason}` : `the runtime rejects it: ${result.message}`;
   return isRejected
     ? { kind: "error", message: `${INVALID}: ${why}` }
@@ -82,15 +91,7 @@ async function resultOf(graphs: Graphs, inputs: Tensors, means: Means): Promise<
   const own = bounds ? allowingForFolding(graphs, [legal, bounds.envelopes], inputs) : legal;
   const names = before.outputs.map(({ name }) => name);
   const open = names.filter((name) => !legal.has(name) || !own.has(name));
-  const run =
-    open.length > 0
-      ? await executed(
-          graphs,
-          inputs,
-          means,
-          bounds?.gaps.find(({ kind }) => kind === "undefined"),
-        )
-      : undefined;
+  const run = open.length > 0 ? await executed(graphs, inputs, means, bounds?.gaps) : undefined;
   if (run && run.kind !== "ran" && (run.kind === "error" || open.some((name) => !legal.has(name)))) return run;
   const given = new Map(run?.kind === "ran" ? open.map((name) => [name, run.outputs.get(name)!]) : []);
   const values = await trusted(before, legal, given, inputs, means);
