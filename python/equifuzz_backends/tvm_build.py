@@ -24,6 +24,8 @@ PROCESSORS = {
     "haswell": "avx2 fma bmi2 f16c movbe",
     "skylake-avx512": "avx512f avx512bw avx512cd avx512dq avx512vl",
 }
+#: Its prefix differs between releases.
+DISABLE_ASSERT = next(str(key) for key in tvm.transform.PassContext.list_configs() if key.endswith(".disable_assert"))
 
 
 def processor_of(mcpu: str) -> str:
@@ -109,27 +111,35 @@ class Compilation:
     def config(self) -> dict[str, Any]:
         """Kernels' checks of their arguments take half of LLVM's time, and say little where all shapes are proved."""
         asserts = self.options["asserts"] or not (self.is_static and self.is_sound)
-        key = next(str(key) for key in tvm.transform.PassContext.list_configs() if key.endswith(".disable_assert"))
-        return {key: not asserts, "relax.FuseOps.max_depth": self.options["fuse_depth"]}
+        return {DISABLE_ASSERT: not asserts, "relax.FuseOps.max_depth": self.options["fuse_depth"]}
 
-    def takes(self, step: Step) -> bool:
+    def prepared(self, step: Step) -> Any:
+        """The module as the step's own pass must get it, or nothing if that can't be had."""
         if step.name not in OPTIONAL:
-            return True
+            return self.module
         needs = OPTIONAL[step.name].needs
-        return self.is_sound and (needs is None or (self.is_static if needs is is_static else needs(self.module)))
+        if not self.is_sound or not (self.is_static if needs is is_static else needs is None or needs(self.module)):
+            return None
+        module = self.module
+        try:
+            for each in step.passes[:-1]:
+                check(self.module, module := each(module))
+        except Exception:
+            # That is our own shortcoming, and no fault of the pass.
+            return None
+        return module
 
-    def apply(self, step: Step) -> None:
+    def apply(self, step: Step, before: Any) -> None:
         self.enter("codegen" if step.name in SCHEDULES else "optimize", step.name)
-        before, old = self.module.clone(), hash_of(self.module)
         with self.target, tvm.transform.PassContext(config=self.config()):
-            for each in step.passes:
-                self.module = each(self.module)
-        if hash_of(self.module) == old:
+            after = step.passes[-1](before.clone())
+        if hash_of(after) == hash_of(before):
             return
+        self.module = after
         if self.log is not None:
             self.log.append(step.name)
         if self.is_sound and step.name != "LegalizeOps":
-            check(before, self.module)
+            check(before, after)
         elif self.is_sound and not self.is_checked(before):
             self.doubt()
 
@@ -153,6 +163,6 @@ def build(
 ) -> Any:
     compilation = Compilation(model, options, disable, trace, log)
     for step in compilation.steps:
-        if compilation.takes(step):
-            compilation.apply(step)
+        if (module := compilation.prepared(step)) is not None:
+            compilation.apply(step, module)
     return compilation.finish()

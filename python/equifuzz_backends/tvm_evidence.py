@@ -11,7 +11,6 @@ from equifuzz_host.source import source_of
 
 from . import tvm_steps
 from .tvm_build import Compilation, Step, target_of
-from .tvm_common import hash_of
 from .tvm_optional import OPTIONAL, SCHEDULES
 
 #: They turn operators into machine code, and optimize nothing.
@@ -22,19 +21,17 @@ IMPORT_ONLY = "def build(model):\n    imported(model)\n    return lambda inputs:
 def expression_of(step: Step, options: dict[str, Any]) -> tuple[str, list[Any]]:
     """Python for a step's passes as items of a list, and the functions of ours that it calls."""
     make = OPTIONAL[step.name].passes if step.name in OPTIONAL else None
-    if make is None:
+    if make is None or not step.passes:
         return f"relax.{'backend' if step.name.startswith('Dispatch') else 'transform'}.{step.name}()", []
     given = ", ".join(map(repr, OPTIONAL[step.name].arguments(step.name, options)))
     return f"*{make.__name__}({given})", [make]
 
 
-def script_of(
-    compilation: Compilation, steps: list[Step], head: str, used: list[Any], is_whole: bool, is_checked: bool
-) -> str:
-    """`head` opens `build`, and gives it a `module`. Unless `is_whole`, nothing is compiled after `steps`."""
+def script_of(compilation: Compilation, steps: list[Step], head: str, ending: str, *needed: Any) -> str:
+    """`head` opens `build`, and gives it a `module`. After the steps it will "run" that, "check" it, or just "stop"."""
     options, written = compilation.options, [expression_of(step, compilation.options) for step in steps]
-    used = [*used, *(function for _, functions in written for function in functions)]
-    used += [tvm_steps.runner] if is_whole else [tvm_steps.check] if is_checked else []
+    used = [*needed, *(function for _, functions in written for function in functions)]
+    used += {"run": [tvm_steps.runner], "check": [tvm_steps.check], "stop": []}[ending]
     passes = "".join(f"        {expression},\n" for expression, _ in written)
     applied = "before, module = module.clone(), each(module)\n            check(before, module)"
     run = f"runner(module, target, {compilation.outputs}, {options['exec_mode']!r}, {options['allocator']!r})"
@@ -51,8 +48,8 @@ from tvm import relax
 {passes}    ]
     with target, tvm.transform.PassContext(config={compilation.config()!r}):
         for each in passes:
-            {applied if is_checked else "module = each(module)"}
-        return {run if is_whole else "lambda inputs: []"}
+            {applied if ending == "check" else "module = each(module)"}
+        return {run if ending == "run" else "lambda inputs: []"}
 """
 
 
@@ -65,42 +62,47 @@ def definition_of(module: Any) -> str:
     return f"Module = tvm.ir.load_json({tvm.ir.save_json(module)!r})"
 
 
-def evidence(model: Any, _inputs: Any, options: dict[str, Any], blamed: dict[str, Any]) -> dict[str, Any]:
+def evidence(
+    model: Any, _inputs: Any, options: dict[str, Any], disable: list[str], blamed: dict[str, Any]
+) -> dict[str, Any]:
     place, guilty = blamed.get("failsIn", {}), blamed.get("pass")
     if place.get("stage") == "import":
         return {"source": f"{source_of(tvm_steps.imported)}\n\n{IMPORT_ONLY}"}
-    compilation = Compilation(model, options, (), None, None)
+    compilation = Compilation(model, options, disable, None, None)
     is_imported_wrongly = not compilation.is_sound
-    taken: list[tuple[Step, Any]] = []
-    after = None
-    for step in filter(compilation.takes, compilation.steps):
-        taken.append((step, compilation.module.clone()))
-        is_last = step.name == place.get("pass")
-        if is_last and blamed["verdict"] != "error":
-            break
-        with contextlib.suppress(Exception):
-            compilation.apply(step)
-        if step.name == guilty and hash_of(compilation.module) != hash_of(taken[-1][1]):
-            after = compilation.module.script()
+    steps: list[Step] = []
+    before, after, guilty_at = compilation.module, None, None
+    for step in compilation.steps:
+        module, earlier, is_last = compilation.prepared(step), compilation.module, step.name == place.get("pass")
+        if module is None:
+            continue
+        if not is_last or blamed["verdict"] == "error":
+            with contextlib.suppress(Exception):
+                compilation.apply(step, module)
+        has_changed = compilation.module is not earlier
+        if step.name == guilty:
+            before, after, guilty_at = module, compilation.module.script() if has_changed else None, len(steps)
+        if has_changed or is_last or step.name not in OPTIONAL:
+            steps.append(step)
         if is_last:
             break
-    steps = [step for step, _ in taken]
-    is_whole = steps[-1].name != place.get("pass")
-    # A pass that returned has failed only the check.
-    is_checked = not is_whole and hash_of(compilation.module) != hash_of(taken[-1][1])
-    at = next((at for at, step in enumerate(steps) if step.name == guilty), 0)
-    start = taken[at][1]
-    stage = "codegen" if guilty in [*LOWERING, *SCHEDULES] else None
+    # A pass that has changed the module has failed only the check.
+    ending = "run" if not is_last else "check" if has_changed else "stop"
     source = script_of(
-        compilation,
-        steps,
-        "def build(model):\n    module = imported(model)",
-        [tvm_steps.imported],
-        is_whole,
-        is_checked,
+        compilation, steps, "def build(model):\n    module = imported(model)", ending, tvm_steps.imported
     )
     if is_imported_wrongly:
-        return {"stage": "import", "before": start.script(), "source": source}
-    head = f"{definition_of(start)}\n\n\ndef build():\n    module = Module"
-    script = script_of(compilation, steps[at:], head, [], is_whole, is_checked)
-    return {"stage": stage, "before": start.script(), "after": after, "source": source, "script": script}
+        return {"stage": "import", "before": before.script(), "source": source}
+    rest = steps[guilty_at:]
+    if guilty_at is not None and rest and len(rest[0].passes) > 1:
+        # Its way has been prepared.
+        rest[0] = Step(rest[0].name, [])
+    return {
+        "stage": "codegen" if guilty in [*LOWERING, *SCHEDULES] else None,
+        "before": before.script(),
+        "after": after,
+        "source": source,
+        "script": script_of(
+            compilation, rest, f"{definition_of(before)}\n\n\ndef build():\n    module = Module", ending
+        ),
+    }

@@ -37,7 +37,9 @@ def chain_layout_transforms(module: Any) -> Any:
         rank = type_of(call).ndim
         axes = range(rank)[::-1] if call.attrs.axes is None else [int(axis) for axis in call.attrs.axes]
         index_map = relax.op.manipulate.IndexMap.from_func(lambda *i: [i[axis] for axis in axes], ndim=rank)
-        return relax.op.layout_transform(value, index_map)
+        # It asks for the type of its operand, which a new call lacks.
+        made = relax.op.layout_transform(call, index_map)
+        return relax.Call(made.op, [value], made.attrs)
 
     def rewritten(call: Any, found: Any) -> Any:
         return transformed(transformed(found[x], found[inner]), call) if type_of(call).ndim > 0 else call

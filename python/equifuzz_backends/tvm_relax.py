@@ -112,7 +112,11 @@ EQUIFUZZ = {
         "allocator": choice(["pooled", "naive"], 0.1, "the VM's allocator"),
     },
     "pass_arithmetic": {
-        "ToMixedPrecision": {"narrowed": {"float32": "float16"}},
+        "ToMixedPrecision": {
+            "narrowed": {"float32": "float16"},
+            "accumulator": "float32",
+            "accumulating": ["MatMul", "Gemm", "Conv"],
+        },
         "AdjustMatmulOrder": {"regroupsProducts": True},
         "ExpandMatmulOfSum": {"regroupsProducts": True},
     },

@@ -22,7 +22,7 @@ const swapped = (x: string, y: string, perm = [1, 0]) => node("Transpose", [x], 
 const [x, a, b] = [data(2, 3), data(3, 4), data(3, 4)];
 
 const SUM = caseOf([node("Add", ["a", "b"], "t"), node("Relu", ["t"], "u"), product("x", "u")], { x, a, b });
-const TWICE = caseOf([product("x", "a", "t"), product("x", "a", "u"), node("Sub", ["t", "u"], "y")], { x, a });
+const TWICE = caseOf([product("x", "a", "t"), product("x", "a", "u"), node("Add", ["t", "u"], "y")], { x, a });
 const CONV = caseOf(
   [node("Conv", ["x", "w"], "t"), node("BatchNormalization", ["t", "c", "c", "c", "c"], "y")],
   { x: data(1, 2, 3, 4) },
@@ -104,20 +104,22 @@ test("a crash in a pass costs only a fork, and is placed there", async () => {
 });
 
 test("a pass's wrong result is blamed on it, with its IR and a repro that needs no ONNX", async () => {
-  const nodes = [product("a", "b", "t"), swapped("t", "u", [0, 1]), product("x", "u")];
-  const subject = caseOf(nodes, { x: data(1, 4), a: data(4, 4), b: data(4, 4) });
-  const passes = "passes=CanonicalizeBindings,AdjustMatmulOrder";
+  const subject = caseOf([swapped("x", "t", [1, 0, 2]), swapped("t", "y", [0, 2, 1])], { x: data(2, 2, 2) });
+  const passes = "passes=CanonicalizeBindings,OptimizeLayoutTransform";
   const flags = ["--backend", TVM, "--set", passes, "--out", scratch(), "--json"];
   const { path } = (await equifuzz(["minimize", saved(subject), ...flags])).last;
   expect(readJson(path, "finding.json")).toMatchObject({
-    set: { passes: "AdjustMatmulOrder" },
-    blame: { stage: "optimize", passes: ["AdjustMatmulOrder"] },
-    ir: { before: expect.stringContaining("R.permute_dims"), after: expect.stringContaining("R.matmul") },
+    set: { passes: "OptimizeLayoutTransform" },
+    blame: { stage: "optimize", passes: ["OptimizeLayoutTransform"] },
+    ir: {
+      before: expect.stringContaining("R.layout_transform"),
+      after: expect.not.stringContaining("R.layout_transform"),
+    },
   });
   expect(readFileSync(join(path, "native.py"), "utf8")).not.toMatch(/onnx/i);
   for (const script of ["native.py", "repro.py"])
     expect(await launch(pythonOf(TVM), [join(path, script)]).done).toMatchObject({
       code: 1,
-      stderr: expect.stringMatching(/wrong result|error on a valid model: Matmul/),
+      stderr: expect.stringContaining("wrong result"),
     });
 });
