@@ -31,7 +31,7 @@ def build(model: onnx.ModelProto, options: dict[str, Any]) -> Any:
     return loaded(compiled(mlir, flags_of(mlir, options)), options["driver"], model.graph.name, output_types(model))
 
 
-def traced(mlir: str, flags: list[str], model: onnx.ModelProto, trace: Trace) -> bytes:
+def traced(mlir: str, flags: list[str], trace: Trace) -> bytes:
     """One call of iree-compile goes through all stages. The phases that it has dumped tell where it failed."""
     last = LAST_PHASES.get(trace.until["stage"] if trace.until else "", "end")
     with tempfile.TemporaryDirectory(prefix="equifuzz-") as folder:
@@ -43,22 +43,36 @@ def traced(mlir: str, flags: list[str], model: onnx.ModelProto, trace: Trace) ->
             trace.enter(
                 next((stage for stage, end in LAST_PHASES.items() if end not in done), "codegen"), failed_pass(error)
             )
-            error.node = failed_node(error, mlir, model)
             raise
+
+
+def screened(mlir: str) -> str | None:
+    """The model in linalg. A refusal is final, but a fault must be shown by iree-compile itself."""
+    try:
+        return lowered(mlir)
+    except LoweringError as error:
+        if REFUSAL.search(describe(error)):
+            raise
+        return None
 
 
 def build_in_stages(
     model: onnx.ModelProto, options: dict[str, Any], disable: list[str], log: list[str] | None, trace: Trace
 ) -> Any:
     trace.enter("import")
-    mlir, linalg = imported(model), None
-    # Only a campaign's first look logs. A shrinker wants the word of iree-compile itself.
-    is_screening = trace.until == {"stage": "import"} and log is not None
-    if log is not None:
+    mlir = imported(model)
+    # Only a campaign's first look at a case logs. A shrinker, which stops there too, never takes this short cut.
+    is_first_look = trace.until == {"stage": "import"} and log is not None
+    try:
+        linalg = screened(mlir) if is_first_look else None
+        binary = b"" if linalg else traced(mlir, flags_of(mlir, options, disable), trace)
+    except (CompilerToolError, LoweringError) as error:
+        error.node = failed_node(error, mlir, model)  # type: ignore[union-attr]
+        raise
+    if log is not None and asked_for(options):
         with contextlib.suppress(LoweringError):
-            linalg = lowered(mlir)
+            linalg = linalg or lowered(mlir)
         log += [name for name in asked_for(options) if re.search(OPTIMIZATIONS[name].acts_on, linalg or "")]
-    binary = b"" if is_screening and linalg else traced(mlir, flags_of(mlir, options, disable), model, trace)
     trace.enter("run")
     return loaded(binary, options["driver"], model.graph.name, output_types(model))
 

@@ -46,7 +46,8 @@ def after(passes: str, mlir: str) -> str:
         module = ir.Module.parse(mlir, CONTEXT)
         pipeline(passes).run(module.operation)
     except (ir.MLIRError, ValueError) as error:
-        raise LoweringError(re.sub(r'(?<=error: )"-":\d+:\d+: ', "", str(error))) from None
+        # In the form that iree-compile gives it.
+        raise LoweringError(re.sub(r'error: "-"(:\d+:\d+): ', r"<stdin>\1: error: ", str(error))) from None
     return str(module.operation.get_asm(large_elements_limit=16))
 
 
