@@ -85,12 +85,14 @@ export class Campaign {
       const limit = this.#isOver() ? Infinity : (state.settings.seconds ?? Infinity) + GRACE_SECONDS.afterTime;
       for (const pending of state.pending) this.#shrinks.begin(pending);
       while (!this.#isOver() && !conduct.stop.aborted) {
+        this.#shrinks.release();
         this.#handOut();
         await this.#step();
         while (this.#handedOut[0]?.batch) this.#count(this.#handedOut[0].range, this.#handedOut.shift()!.batch!);
       }
       const isOver = this.#isOver();
       this.#workforce.dropWaiting();
+      if (isOver) this.#shrinks.release(true);
       for (let until = limit; !this.#shrinks.isIdle && state.seconds < until; await this.#step())
         if (conduct.stop.aborted) until = Math.min(until, state.seconds + GRACE_SECONDS.afterStop);
       await this.#shrinks.recordAll();

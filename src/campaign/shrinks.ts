@@ -15,6 +15,8 @@ import type { Pending } from "./state.js";
 import type { Workforce } from "./workforce.js";
 
 const MOST_MISHAPS = 20;
+/** Under `--time`. A slow compiler that fails often would otherwise leave next to no time for cases. */
+const SHRINKING_TIME = { seconds: 30, perCaseSecond: 2 };
 
 interface Slot {
   readonly pending: Pending;
@@ -36,6 +38,8 @@ function caseIn(folder: string): PackedCase | undefined {
 /** A campaign's shrinks. They run side by side, and are recorded in order. Every file of a finding is made here. */
 export class Shrinks {
   readonly #slots: Slot[] = [];
+  /** The last of the slots, which wait until the cases have had their share of the time. */
+  readonly #held: Slot[] = [];
   #source?: CaseSource;
   /** Only for what it says of itself, so its process has ended. */
   #backend?: Backend;
@@ -54,6 +58,25 @@ export class Shrinks {
   begin(pending: Pending): void {
     const slot: Slot = { pending };
     this.#slots.push(slot);
+    if (this.#held.length === 0 && this.#isAffordable) this.#start(slot);
+    else this.#held.push(slot);
+  }
+
+  /** Starts held ones. One a worker will do while cases are run, as their cost is known only afterwards. */
+  release(areCasesOver = false): void {
+    const running = (): number => this.#slots.filter(({ result }) => !result).length - this.#held.length;
+    const hasRoom = (): boolean => this.#isAffordable && running() < Math.max(1, this.workforce.capacity - 1);
+    while (this.#held.length > 0 && (areCasesOver || hasRoom())) this.#start(this.#held.shift()!);
+  }
+
+  get #isAffordable(): boolean {
+    const { settings, tally } = this.ledger.state;
+    const allowance = SHRINKING_TIME.seconds + SHRINKING_TIME.perCaseSecond * tally.caseSeconds;
+    return settings.seconds === undefined || tally.shrinkSeconds <= allowance;
+  }
+
+  #start(slot: Slot): void {
+    const { pending } = slot;
     const saved = this.ledger.unfinishedFolderOf(pending);
     const task = {
       hit: pending,
