@@ -18,6 +18,8 @@ test("every flag is documented", () =>
 test.each([
   ["docs/plug-ins.md", "examples/backend.mjs"],
   ["docs/plug-ins.md", "examples/reference_backend.py"],
+  ["docs/plug-ins.md", "examples/tract_backend.py"],
+  ["docs/optimizers.md", "examples/my_optimizer.py"],
   ["docs/library.md", "examples/equivalence.test.ts"],
 ])("%s shows %s as it is, in under 30 lines", (page, example) => {
   expect(read(page)).toContain(read(example));

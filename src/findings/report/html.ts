@@ -1,6 +1,11 @@
 import { createHash } from "node:crypto";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { instance, type Viz } from "@viz-js/viz";
+import { OPTIMIZED_FILE } from "../../executor/optimizer.js";
+import type { Graph } from "../../graph/graph.js";
 import { readStoredCase } from "../../onnx/case-folder.js";
+import { decodeUnchecked } from "../../onnx/decode.js";
 import { InputError } from "../../tensor/input-error.js";
 import { neverRepeated } from "../confirmation.js";
 import type { Finding } from "../finding.js";
@@ -19,10 +24,24 @@ import {
 } from "./overview.js";
 import { SCRIPT, STYLE } from "./page-assets.js";
 
+/** What an optimizer made of a finding's model, if that can be read at all. */
+function optimizedIn(folder: string): Graph | undefined {
+  const path = join(folder, OPTIMIZED_FILE);
+  try {
+    return existsSync(path) ? decodeUnchecked(readFileSync(path)) : undefined;
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+}
+
 function drawings(viz: Viz, { finding, path }: SavedFinding): Markup {
   try {
     const { model, equivalent } = readStoredCase(path);
-    return markup`${[model, equivalent].map((graph) => graph && markup`<div>${graphDrawing(viz, graph, finding.blame.node?.output)}</div>`)}`;
+    const drawn = (graph?: Graph): Markup | undefined => graph && graphDrawing(viz, graph, finding.blame.node?.output);
+    const optimized = optimizedIn(path);
+    if (optimized) return markup`<div><h3>Before</h3>${drawn(model)}</div><div><h3>After</h3>${drawn(optimized)}</div>`;
+    return markup`${[model, equivalent].map((graph) => graph && markup`<div>${drawn(graph)}</div>`)}`;
   } catch (error) {
     if (error instanceof InputError) return markup`<p>${error.message}</p>`;
     throw error;
