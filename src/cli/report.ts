@@ -59,12 +59,14 @@ function campaignLines({ campaigns, cases, tight, verdicts, coverage }: Overview
     `${counted(cases, "case")}, ${percent(tight)} tight`,
     `Verdicts: ${verdictsText(verdicts)}`,
     `Coverage: ${coverageText(coverage)}`,
-    ...Object.entries(COVERAGE_TITLES).flatMap(([kind, title]) => {
-      const gaps = gapsIn(coverage[kind as keyof typeof coverage]).filter(([, names]) => names.length > 0);
-      return gaps.map(([why, names]) => `${why} ${title}: ${names.join(", ")}`);
-    }),
   ];
 }
+
+const gapLines = ({ coverage }: Overview): string[] =>
+  Object.entries(COVERAGE_TITLES).flatMap(([kind, title]) => {
+    const gaps = gapsIn(coverage[kind as keyof typeof coverage]).filter(([, names]) => names.length > 0);
+    return gaps.map(([why, names]) => `${why} ${title}: ${names.join(", ")}`);
+  });
 
 const isEmpty = ({ campaigns, findings }: Overview): boolean => campaigns.length + findings.length === 0;
 
@@ -94,7 +96,9 @@ export const report: Verb = {
     for (const path of [options.html, options.junit]) if (path) note(`Wrote ${path}`);
     if (options.json) printJson({ ...jsonOf(overview), ...(comparison && idsOf(comparison)), warnings: [...warnings] });
     else {
-      for (const line of campaignLines(overview)) print(wrapped(line));
+      // Who compares two runs asks what has changed, which the long lists of gaps would bury.
+      const hasGaps = overview.campaigns.length > 0 && !comparison;
+      for (const line of [...campaignLines(overview), ...(hasGaps ? gapLines(overview) : [])]) print(wrapped(line));
       print(comparison ? comparisonText(comparison, since) : listingText(overview.findings));
     }
     return complaints.code;

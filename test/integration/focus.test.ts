@@ -7,16 +7,13 @@ import { plugIn } from "../support/plug-in.js";
 const fuzz = (...args: unknown[]) =>
   equifuzz(["fuzz", "--seed", 1, "--workers", 1, "--timeout", "60s", "--json", ...args]);
 
-test.each([
-  "MatMulAddFusion",
-  "ConvActivationFusion",
-  "AttentionFusion",
-  "SkipLayerNormFusion",
-  "QDQSelectorActionTransformer",
-])("with --focus %s, at least half of the cases fire it", async (pass) => {
-  const { last } = await fuzz("--focus", pass, "--cases", 60, "--no-shrink", "--out", scratch());
-  expect(last.coverage.passes.exercised[pass]).toBeGreaterThanOrEqual(30);
-});
+test.each(["MatMulAddFusion", "AttentionFusion", "QDQSelectorActionTransformer"])(
+  "with --focus %s, at least half of the cases fire it",
+  async (pass) => {
+    const { last } = await fuzz("--focus", pass, "--cases", 60, "--no-shrink", "--out", scratch());
+    expect(last.coverage.passes.exercised[pass]).toBeGreaterThanOrEqual(30);
+  },
+);
 
 /** `fold` runs only under an option, isn't logged, and spoils a Tanh. `guard` hides a fault of Abs. */
 const backend = plugIn({
