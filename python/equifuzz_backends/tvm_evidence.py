@@ -31,7 +31,7 @@ def script_of(compilation: Compilation, steps: list[Step], head: str, ending: st
     """`head` opens `build`, and gives it a `module`. After the steps it will "run" that, "check" it, or just "stop"."""
     options, written = compilation.options, [expression_of(step, compilation.options) for step in steps]
     used = [*needed, *(function for _, functions in written for function in functions)]
-    used += {"run": [tvm_steps.runner], "check": [tvm_steps.check], "stop": []}[ending]
+    used += [tvm_steps.runner] if ending == "run" else [tvm_steps.check] if ending == "check" else []
     passes = "".join(f"        {expression},\n" for expression, _ in written)
     applied = "before, module = module.clone(), each(module)\n            check(before, module)"
     run = f"runner(module, target, {compilation.outputs}, {options['exec_mode']!r}, {options['allocator']!r})"

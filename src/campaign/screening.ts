@@ -7,7 +7,7 @@ import { judge } from "../oracles/judge.js";
 import { type BackendOptions, jobOf, withSettings } from "../oracles/runner.js";
 import { type Place, stopFor } from "../oracles/stages.js";
 import { withLeastOptimized } from "../oracles/symptom.js";
-import { type Judgement, type RunName, type Side, SIDES } from "../oracles/verdict.js";
+import { type Fault, type Judgement, type RunName, type Side, SIDES } from "../oracles/verdict.js";
 import type { Rng } from "../tensor/rng.js";
 
 /** How many failures one graph may go on after. */
@@ -32,7 +32,10 @@ export interface Attempt {
 }
 
 /** One graph on its way through the stages. */
-interface Entrant extends RunName, Part, Pick<Attempt, "subject" | "options"> {}
+interface Entrant extends RunName, Part, Pick<Attempt, "subject" | "options"> {
+  /** How many of the listed passes have changed it. */
+  readonly changes: number;
+}
 
 const alone = (subject: Case, side: Side): Case => ({ ...subject, model: subject[side]!, equivalent: undefined });
 
@@ -47,17 +50,17 @@ class Screening {
 
   /** Judges a graph as far as `until`, going on without each node and each listed pass that fails. */
   async passed(first: Entrant, until?: Place): Promise<Entrant | undefined> {
+    const { greeting } = this.backend;
     let entrant: Entrant | undefined = first;
     for (let setbacks = 0; entrant && setbacks <= MOST_SETBACKS; setbacks++) {
       const judgement = await this.#judged(entrant, until);
       const [fault] = judgement.faults;
       if (!fault && (judgement.ran || judgement.models === 0)) return undefined;
-      if (!fault) return this.#keeping(entrant, (pass) => judgement.passes?.includes(pass) ?? true);
-      entrant = await this.#recovered(
-        entrant,
-        judgement,
-        until !== undefined || this.backend.greeting.screening!.failsEarly,
-      );
+      if (!fault) {
+        const changed = listedPasses(entrant.options, greeting).filter((pass) => judgement.passes?.includes(pass));
+        return { ...this.#keeping(entrant, (pass) => changed.includes(pass)), changes: changed.length };
+      }
+      entrant = await this.#recovered(entrant, fault, until !== undefined || greeting.screening!.failsEarly);
     }
     return undefined;
   }
@@ -82,7 +85,7 @@ class Screening {
     return { ...entrant, options: { ...Object.fromEntries(changed), ...set } };
   }
 
-  async #recovered(entrant: Entrant, { faults: [fault] }: Judgement, isCheap = false): Promise<Entrant | undefined> {
+  async #recovered(entrant: Entrant, fault: Fault, isCheap = false): Promise<Entrant | undefined> {
     const { backend } = this;
     const { subject, options, without } = entrant;
     const until = stopFor(fault.place);
@@ -122,20 +125,22 @@ export async function screened(
   const [screening, isDue, isPaired] = [new Screening(backend), rng.chance(share), rng.chance(PAIR_CHANCE)];
   const survivors: Entrant[] = [];
   for (const run of runs.slice(0, SIDES.length)) {
-    const survivor = await screening.passed({ ...run, subject: alone(subject, run.side), options, without: [] }, until);
+    const survivor = await screening.passed(
+      { ...run, subject: alone(subject, run.side), options, without: [], changes: 0 },
+      until,
+    );
     if (survivor) survivors.push(survivor);
   }
-  const changes = (entrant: Entrant): number => listedPasses(entrant.options, backend.greeting).length;
   const [chosen] = (rng.chance(REWRITTEN_CHANCE) ? survivors.toReversed() : survivors).toSorted(
-    (a, b) => changes(b) - changes(a),
+    (a, b) => b.changes - a.changes,
   );
   const { attempts } = screening;
   const isWhole = survivors.length === SIDES.length && attempts.length === SIDES.length;
   if (isDue && isPaired && isWhole) {
     const judgement = await judge(subject, backend, { first: runs, options: chosen.options });
     attempts.push({ subject, options: chosen.options, judgement });
-  } else if (chosen && (isDue || changes(chosen) > 0)) {
-    const isPlain = changes(chosen) === 0 && runs.length > SIDES.length;
+  } else if (chosen && (isDue || chosen.changes > 0)) {
+    const isPlain = chosen.changes === 0 && runs.length > SIDES.length;
     await screening.passed(isPlain ? { ...chosen, config: runs.at(-1)!.config } : chosen);
   }
   const last =
