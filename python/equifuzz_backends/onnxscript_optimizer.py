@@ -124,6 +124,7 @@ EQUIFUZZ = {
     "opsets": [7, onnx.defs.onnx_opset_version()],
     "inner_dtypes": ["bfloat16", "float8e4m3fn", "float8e5m2", "int4", "uint4"],
     "aims": {
+        "FoldConstantsPass": ["partlyFolded"],
         "add_0_rule": ["unitOperand"],
         "mul_by_1_rule": ["unitOperand"],
         "fold_Dropout": ["idleNode"],

@@ -93,6 +93,7 @@ EQUIFUZZ = {
     "opsets": [7, getattr(C, "max_default_domain_opset_version", onnx.defs.onnx_opset_version)()],
     "inner_dtypes": ["bfloat16", "float8e4m3fn", "float8e5m2", "int4", "uint4"],
     "aims": {
+        "constant_folding": ["partlyFolded"],
         "eliminate_nop_monotone_argmax": ["monotoneThenArgMax"],
         "eliminate_nop_with_unit": ["unitOperand"],
         "eliminate_nop_dropout": ["idleNode"],

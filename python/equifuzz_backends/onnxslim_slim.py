@@ -100,6 +100,7 @@ EQUIFUZZ = {
     "opsets": [7, onnx.defs.onnx_opset_version()],
     "inner_dtypes": ["bfloat16", "float8e4m3fn", "float8e5m2", "int4", "uint4"],
     "aims": {
+        "constant_folding": ["partlyFolded"],
         "dead_node_elimination": ["idleNode", "unitOperand"],
         "EliminationSlice": ["slicesOfOtherAxes"],
         "EliminationUnsqueeze": ["axesTwice"],

@@ -26,7 +26,7 @@ const BUILD = `def runtime_for(model):
 
 
 def flaw_of(model, inputs):
-    """What ONNX's checker says of the model, at these inputs' sizes."""
+    """What ONNX's checker says of the model, given these inputs."""
     sized = onnx.load_from_string(model.SerializeToString())
     for port in sized.graph.input:
         if port.name in inputs:
@@ -35,6 +35,7 @@ def flaw_of(model, inputs):
                 return f"the input {port.name} has rank {len(dims)}"
             for dim, size in zip(dims, shape):
                 dim.dim_value = size
+            sized.graph.initializer.append(numpy_helper.from_array(inputs[port.name], port.name))
     try:
         onnx.checker.check_model(sized, full_check=True)
     except Exception as error:

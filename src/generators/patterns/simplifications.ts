@@ -117,6 +117,17 @@ export const partOfShape = onRequest(
   onAnything([1, 4], (b, x) => read(b, any(b, ["Slice", "Gather"], any(b, "Shape", x)))),
 );
 
+/** A node of constants with several results, of which one is read and the others are left for outputs. */
+export const partlyFolded = onRequest(
+  onAnything([1, 4], (b, x) => {
+    const constant = constantLike(b, x);
+    const first = b.rng.chance(0.4)
+      ? b.add("Dropout", node([constant], {}, 2))[0]
+      : any(b, ["Split", "TopK", "Unique", "MaxPool", "LayerNormalization"], constant);
+    return b.op("Add", [first, b.fed(x.dtype, first.shape)]);
+  }),
+);
+
 export const castOfFilled = onRequest(
   onAnything([1, 3], (b, x) => {
     const filled = b.op("ConstantOfShape", [b.op("Shape", [x])], { value: b.rng.maybe(b.tensor(x.dtype, [1])) });
