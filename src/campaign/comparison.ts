@@ -77,8 +77,13 @@ async function historyOf(saved: SavedFinding, origin: Origin | undefined, how: C
   try {
     const { timeoutSeconds, memoryMegabytes } = how.given;
     const { status, backend } = await replayedOn(origin, saved, { timeoutSeconds, memoryMegabytes }, how);
-    const remarks = { fixed: `a regression: passes on ${backend}`, failing: `fails on ${backend} too` };
-    return status === "fixed" || status === "failing" ? { ...fresh, remark: remarks[status], replayed: status } : fresh;
+    const remarks = {
+      fixed: `a regression: passes on ${backend}`,
+      failing: `fails on ${backend} too`,
+      changed: `fails in another way on ${backend}`,
+      unknown: `${backend} can't tell`,
+    };
+    return { ...fresh, remark: remarks[status], replayed: status };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     const reason = error instanceof ForeignCode ? "you haven't named that code before" : error.message;

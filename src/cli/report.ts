@@ -33,7 +33,7 @@ function idsOf(comparison: readonly Compared[]): Record<string, string[]> {
     ...Object.fromEntries(GROUPS.map((name) => [name, ids(({ group }) => group === name)])),
     regressions: ids(({ group, replayed }) => group === "new" && replayed === "fixed"),
     missed: ids(({ group, replayed }) => group === "both" && replayed !== undefined),
-    changed: ids(({ replayed }) => replayed === "changed"),
+    changed: ids(({ group, replayed }) => group === "both" && replayed === "changed"),
   };
 }
 
