@@ -23,8 +23,9 @@ function blameText(
 ): string {
   const { fault, options } = investigation.suspect;
   const inPass = fault.place?.pass !== undefined && `The failure comes in ${fault.place.pass}.`;
+  const isInPasses = fault.place?.stage === "optimize" || fault.place?.stage === "codegen";
   const cause = !investigation.optimizedOnly
-    ? `It fails with optimizations off (${fault.config}), so the kernel or the importer is wrong.`
+    ? `It fails with optimizations off (${fault.config})${isInPasses ? ", in a step that always runs" : ", so the kernel or the importer is wrong"}.`
     : passes.length > 0
       ? `It fails only when optimized (${fault.config}). Switching off ${passes.join(" and ")} cures it.`
       : `It fails only in the configuration ${fault.config}. No pass that can be switched off cures it.`;
