@@ -40,8 +40,10 @@ def matching_passes(model: onnx.ModelProto, options: dict[str, Any]) -> list[str
 
 VERSION = version("onnxsim")
 # It registers its own passes on the first call.
-onnxsim.simplify(
-    onnx.parser.parse_model('<ir_version: 8, opset_import: ["" : 13]> g (float x) => (float y) {y = Neg(x)}')
+optimize(
+    onnx.parser.parse_model('<ir_version: 8, opset_import: ["" : 13]> g (float x) => (float y) {y = Neg(x)}'),
+    {"passes": "", "constant_folding": True, "shape_inference": True, "inline_functions": False},
+    [],
 )
 USUAL = [name for name in getattr(C, "_list_optimizers", list)() if name != "nop"]
 #: Of its further passes, those that keep a model's meaning. Most of the rest quantize or prune.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import onnx
 
-from .plugin import Plugin, call, parameters_of
+from .plugin import Plugin, call
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -42,9 +42,6 @@ def result_of(plugin: Plugin, model: onnx.ModelProto, **offered: Any) -> onnx.Mo
 def optimized(plugin: Plugin, model: onnx.ModelProto, log: list[str] | None, offered: dict[str, Any]) -> bytes:
     """Where it keeps no log, a pass counts as having changed the model if the graph is another without it."""
     result = result_of(plugin, model, log=log, **offered)
-    takes = [
-        name for hook in (plugin.build, plugin.declared.get("around_build")) if hook for name in parameters_of(hook)
-    ]
 
     def differs_without(passes: list[str]) -> bool:
         try:
@@ -53,7 +50,7 @@ def optimized(plugin: Plugin, model: onnx.ModelProto, log: list[str] | None, off
             return True
         return bool(other.graph.SerializeToString() != result.graph.SerializeToString())
 
-    if log is not None and "log" not in takes and "disable" in takes:
+    if log is not None and plugin.logs_by_bisection:
         matching = plugin.declared.get("matching_passes", lambda _: plugin.declared.get("switches", []))
         log += passes_that_matter(call(matching, copy.deepcopy(model), **offered), differs_without)
     return bytes(result.SerializeToString())

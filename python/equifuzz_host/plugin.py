@@ -76,6 +76,8 @@ class Plugin:
         #: The function that takes the model: an optimizer's gives a model, and a compiler's a way to run it.
         self.role = "build" if "build" in hooks else "optimize"
         self.build: Callable[..., Any] = hooks[self.role]
+        takes = {name for key in (self.role, "around_build") if key in hooks for name in parameters_of(hooks[key])}
+        self.logs_by_bisection = self.role == "optimize" and "disable" in takes and "log" not in takes
         inline = self.declared.get("inline")
         #: The one that repro.py calls.
         self.shown: Callable[..., Any] = inline if callable(inline) else self.build
@@ -91,6 +93,7 @@ class Plugin:
             "configOptions": configs if isinstance(configs, dict) else {},
             **{camel(key): value for key, value in self.declared.items() if key not in own},
             "optimizes": self.role == "optimize",
+            "logsSlowly": self.logs_by_bisection,
             "comparesKernels": "compare_kernels" in self.declared,
             "givesEvidence": "evidence" in self.declared,
             "fingerprint": fingerprint_of(self.files),

@@ -23,7 +23,7 @@ export { shrinkHit } from "./shrinker.js";
 /** Logging passes slows the backend, so only every so many cases do. A prime, so that every shard gets its share. */
 const PASS_SAMPLING = 17;
 /** The first cases all do, or a short campaign would call passes unexercised that it has reached. */
-const ALL_LOGGED_BELOW = 2000;
+const ALL_LOGGED_BELOW = { usually: 2000, whereSlow: 100 };
 
 export interface Range {
   readonly position: number;
@@ -63,7 +63,7 @@ async function tried(
     corpus !== undefined ||
     plan.aims !== undefined ||
     isBlock ||
-    index < ALL_LOGGED_BELOW ||
+    index < ALL_LOGGED_BELOW[backend.greeting.logsSlowly ? "whereSlow" : "usually"] ||
     index % PASS_SAMPLING === 0;
   const judgement = await judge(subject, backend, { logPasses, first, runs: subject.earlier ? 1 : 2, options });
   return [pair, { last: { subject, options, judgement }, others: [], cuts: 0 }];

@@ -85,6 +85,8 @@ const greetingSchema = z.object({
   noise: z.array(pattern).default([]),
   /** By pass: the patterns that lead to it, of those that are drawn only on request. */
   aims: z.record(z.string(), names).default({}),
+  /** Logging its passes takes many compilations. */
+  logsSlowly: z.boolean().default(false),
   /** A model comes out of it, and no values. */
   optimizes: z.boolean().default(false),
   comparesKernels: z.boolean().default(false),

@@ -30,7 +30,9 @@ export interface CompileOptions {
 
 /** The default export of a JavaScript backend. docs/plug-ins.md describes what it may declare. */
 export interface BackendModule extends Readonly<
-  Partial<Omit<Declarations, "name" | "version" | "optimizes" | "comparesKernels" | "givesEvidence" | "forks">>
+  Partial<
+    Omit<Declarations, "name" | "version" | "optimizes" | "logsSlowly" | "comparesKernels" | "givesEvidence" | "forks">
+  >
 > {
   readonly name?: string;
   readonly version?: string;
