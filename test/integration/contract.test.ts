@@ -14,10 +14,17 @@ import { caseOf, node, vector } from "../support/models.js";
 
 process.env.PYTHONPATH = ["examples", "test/support"].map((folder) => resolve(folder)).join(":");
 
-const ROWS = [
+const ROWS: { backend: string; python: string; files?: RegExp }[] = [
   { backend: "ort", python: PYTHON, files: /executor\/backends\/ort/ },
   { backend: "tvm@0.27.0.post1", python: pythonOf("tvm@0.27.0.post1"), files: /backends\/tvm/ },
   { backend: "iree@3.14.0", python: pythonOf("iree@3.14.0"), files: /backends\/iree/ },
+  { backend: "openvino@2026.5.1", python: pythonOf("openvino@2026.5.1") },
+  ...["onnxsim@0.8.1", "onnxslim@0.1.98", "onnxscript@0.7.2", "onnxoptimizer@0.4.2"].map((backend) => ({
+    backend,
+    python: pythonOf(backend),
+  })),
+  { backend: "py:my_optimizer", python: PYTHON },
+  { backend: "py:tract_backend", python: PYTHON },
   { backend: "py:reference_backend", python: PYTHON },
   { backend: "py:switched_backend", python: PYTHON },
   { backend: "examples/backend.mjs", python: PYTHON },
@@ -41,7 +48,7 @@ describe.each(ROWS)("$backend", ({ backend: name, python, files }) => {
   test("it is right in every configuration, and with every switch off", async () => {
     const { passes } = backend.greeting;
     const plain = await judge(subject, backend, { logPasses: true });
-    expect([plain.verdict, plain.models]).toEqual(["ok", backend.configs.length]);
+    expect([plain.verdict, plain.models]).toEqual(["ok", backend.configs.length - Number(backend.optimizes)]);
     expect(plain.passes!.filter((pass) => !passes.includes(pass))).toEqual([]);
     const configs = backend.configs.slice(-1);
     expect((await judge(subject, backend, { configs, disable: backend.switches })).verdict).toBe("ok");
@@ -49,7 +56,7 @@ describe.each(ROWS)("$backend", ({ backend: name, python, files }) => {
 
   test("it is right in its further configurations, and on several data sets", async () => {
     const several = { ...subject, earlier: [subject.inputs, new Map([["x", vector("float32", 3, -4)]])] };
-    const configs = [backend.configs[0], ...Object.keys(backend.greeting.extraConfigs)];
+    const configs = [backend.configs[Number(backend.optimizes)], ...Object.keys(backend.greeting.extraConfigs)];
     expect(await judge(several, backend, { configs })).toMatchObject({ verdict: "ok", models: configs.length });
   });
 
