@@ -67,7 +67,9 @@ def around_parting(mlir: str, flags: list[str], innocent: list[str]) -> dict[str
 def input_flag(array: Any) -> str:
     element = f"{'f' if array.dtype.kind == 'f' else 'i'}{1 if array.dtype == bool else 8 * array.itemsize}"
     values = array if array.dtype.kind == "f" else array.view(f"i{array.itemsize}")
-    return f"--input={'x'.join([*map(str, array.shape), element])}={' '.join(map(str, values.flatten().tolist()))}"
+    # It reads a boolean as a byte in hexadecimal.
+    words = [f"{value:02}" if array.dtype == bool else str(value) for value in values.flatten().tolist()]
+    return f"--input={'x'.join([*map(str, array.shape), element])}={' '.join(words)}"
 
 
 def commands_of(flags: list[str], driver: str, function: str, inputs: dict[str, Any] | None) -> str:

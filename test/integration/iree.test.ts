@@ -23,6 +23,13 @@ afterAll(() => backend.close());
 const outcomeOf = async (subject: Case, job: Partial<Job> = {}) =>
   (await backend.run([{ ...jobOf(subject), config: "O3", runs: 1, ...job }]))[0];
 
+/** Runs the command lines of a finding's report, in its folder. */
+function commandsOf(folder: string) {
+  const lines = readFileSync(join(folder, "report.md"), "utf8").match(/^iree-(compile model|run-module).*/gm)!;
+  const script = ['cd "$0"', 'PATH="$1:$PATH"', ...lines].join(" && ");
+  return launch("sh", ["-c", script, folder, dirname(pythonOf(IREE))]).done;
+}
+
 const product = caseOf([node("MatMul", ["a", "b"], "y")], {
   a: filledTensor("float32", [9, 17], 2),
   b: filledTensor("float32", [17, 5], 3),
@@ -68,15 +75,14 @@ test("a dead compiler is a crash, still known under the id that release 1 gave i
   expect(new KnownList().linkOf(finding)).toBe(stored);
   expect(finding.stack).toContain("Stack dump");
   expect(finding.ir.before).toContain("torch.aten.view");
-  const line = /^iree-compile model\.mlir .*/m.exec(readFileSync(join(last.path, "report.md"), "utf8"))![0];
-  const script = `cd "$0" && PATH="$1:$PATH" && ${line}`;
-  expect((await launch("sh", ["-c", script, last.path, dirname(pythonOf(IREE))]).done).stderr).toContain("Stack dump");
+  expect((await commandsOf(last.path)).stderr).toContain("Stack dump");
 });
 
-test("a wrong result has a script that needs no ONNX", async () => {
+test("a wrong result has a script and commands that need no ONNX", async () => {
   const flags = ["--backend", IREE, "--out", scratch(), "--json"];
   const { last } = await equifuzz(["minimize", confirmed("wrong-result-asinh-df982f"), ...flags]);
   expect(readFileSync(join(last.path, "native.py"), "utf8")).not.toMatch(/import.*onnx/);
   const { code, stderr } = await launch(pythonOf(IREE), [join(last.path, "native.py")]).done;
   expect([code, stderr]).toEqual([1, expect.stringContaining("wrong result")]);
+  expect((await commandsOf(last.path)).stdout).toContain("result[0]");
 });
