@@ -67,6 +67,9 @@ describe("tvm", () => {
   });
 });
 
+test("an older TVM, whose companion must be older too, runs", async () =>
+  expect(await ran("tvm@0.25.0", "relu-int32", { config: "fused" })).toMatchObject({ kind: "ran" }));
+
 // PyPI no longer has any release with Relay, so these need a build from source. docs/backends.md says how.
 describe.runIf(process.env.RELAY_PYTHON)("tvm@0.9.0", () => {
   const python = process.env.RELAY_PYTHON!;
