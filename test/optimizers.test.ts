@@ -157,6 +157,11 @@ describe("validity", () => {
   test("bytes that are no model are invalid", async () =>
     expect(await said(twice, Uint8Array.of(1, 2, 3))).toMatch(/^error: the optimized model is invalid/));
 
+  test("a result is invalid even if nothing can run the original", async () =>
+    expect(
+      await said({ ...twice, model: { ...model, nodes: [node("nobody.Has", ["x"], "y")] } }, new Uint8Array()),
+    ).toMatch(/^error/));
+
   test("an unused input may go", async () => {
     const inputs = new Map([...twice.inputs, ["unused", x]]);
     expect(await said({ model: { ...model, inputs: [input, { ...input, name: "unused" }] }, inputs }, model)).toBe(

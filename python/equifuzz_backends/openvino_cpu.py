@@ -72,11 +72,23 @@ def around_build(log: list[str] | None) -> Iterator[None]:
         yield
     # A row has a pass, its time, and a plus if it changed the model.
     names = [row[0].rpartition("::")[2] for row in map(str.split, lines) if len(row) == 3 and row[2] == "+"]
-    log += [name for name in names if not IDLE.search(name)]
+    log += [name for name in names if name in PASSES]
 
 
-#: These report a change for nearly any model.
-IDLE = re.compile(r"Mark|Symbol|Validate|InitNodeInfo|EnumerateNodes")
+#: Of the rest, some report a change for any model, and most match what no ONNX model has.
+PASSES = """
+    AbsSinking AlignEltwiseInputRanks AlignMatMulInputRanks BroadcastElementwiseFusion BroadcastTransition
+    CommonDecompositions CommonEliminations CommonFusions ConcatFusion ConcatReduceFusion ConcatToBroadcast
+    ConstantFolding ConvertBroadcast3 ConvertMatMulToFC ConvertPrecision ConvertQuantizeDequantize
+    ConvertSequenceToTensorIterator ConvertTileToSeqTiles ConvertToLeakyRelu ConvertToPowerStatic ConvertToSwishCPU
+    EliminateConvert EliminateGatherUnsqueeze EliminateLoopInputsOutputs EliminateScatterUpdate
+    FakeQuantizeDecomposition FakeQuantizeFusions FullyConnectedBiasFusion GatherNopElimination
+    GroupedSliceToVSplitOptimization LinOpSequenceFusion MoveEltwiseUpThroughDataMov MulAddToFMA MultiplyFusions
+    NopElimination PullThroughReduce PushConstantToSubgraph RMSFusion RemoveConcatZeroDimInput ReshapeOptimizations
+    ReshapeSequenceFusion SimplifyGatherShapeOf SimplifySecondInputOfReshape SliceSequenceToSingleSlice
+    SwapConvertTranspose TransposeFuse TransposeMatMul TransposeSinking TransposeToReshape UnrollIf
+    UselessSliceEraser
+""".split()  # noqa: SIM905
 #: The lines that only say where an exception passed through.
 PREAMBLE = re.compile(r"Exception from \S+$|Check '.*' failed at \S+$|While validating |FrontEnd API failed with \w+:$")
 #: The words in which it says, on purpose, that it doesn't implement something.
@@ -108,6 +120,7 @@ EQUIFUZZ = {
     "refuses": REFUSAL.search,
     # It numbers the nodes that it makes, and ends with a summary of what it has said.
     "noise": [r"\b\w*_\d+\w*", r" Summary: .*"],
+    "passes": PASSES,
     "configs": {"plain": {"SNIPPETS_MODE": "DISABLE"}, "default": {}},
     "options": {
         "SNIPPETS_MODE": {

@@ -6,6 +6,7 @@ import { sameBits, sameType, type Tensors, typeText } from "../tensor/tensor.js"
 import { tightShare } from "../tensor/tightness.js";
 import { needlessNaN } from "./cancellation.js";
 import { elementNamed, elementText, sameBytes, widestDifference, witnessOf, witnessText } from "./compare.js";
+import { INVALID } from "./optimized/validity.js";
 import { hasInvalidBranch } from "./outline.js";
 import type { Bounded, Plan } from "./plan.js";
 import { downstreamOf } from "./random.js";
@@ -147,7 +148,7 @@ function faultsOfSide(
     if (!fault) cleared = run.outcome.kind === "ran" && !run.outcome.stopped ? run.outcome.outputs : cleared;
     else if (fault.verdict === "error" && isDoubted)
       doubt = `the backend rejects a model that equifuzz can't fully validate: ${fault.message}`;
-    else if (fault.verdict === "error" && asWritten === "unsupported")
+    else if (fault.verdict === "error" && asWritten === "unsupported" && !fault.message.startsWith(INVALID))
       faults.push({ ...fault, verdict: "unsupported" });
     else if (fault.verdict === "unsupported" && asWritten !== "unsupported" && run.config !== plainest && !optimizes)
       faults.push({ ...fault, verdict: "error" });
