@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { drawnList } from "../src/executor/pass-lists.js";
 import { opsOf } from "../src/graph/graph.js";
-import { cutOut, firstFailingNode } from "../src/oracles/cut-out.js";
+import { cutOut, firstFailingNode, onlyNode } from "../src/oracles/cut-out.js";
 import { Rng } from "../src/tensor/rng.js";
 import { range } from "../src/tensor/shape.js";
 import { numbersOf } from "../src/tensor/tensor.js";
@@ -28,4 +28,9 @@ test.each(["Neg", "Abs", "Relu"])("bisection finds a failing %s", async (op) =>
 test("passes are drawn in any order within their phase, and phases keep theirs", () => {
   const lists = range(20).map((at) => drawnList([{ a: 1, b: 1, never: 0 }, { last: 1 }], new Rng(String(at))));
   expect(new Set(lists)).toEqual(new Set(["a,b,last", "b,a,last"]));
+});
+
+test("a node alone is fed the values that it got in its graph", () => {
+  const { model, inputs } = onlyNode(chain, chain.model.nodes[1])!;
+  expect([opsOf(model), [...numbersOf(inputs.get("a")!)]]).toEqual([["Abs"], [-1, 2]]);
 });

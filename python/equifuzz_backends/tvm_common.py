@@ -89,6 +89,11 @@ COMMON = {
     "describe": describe_error,
     "refuses": REFUSAL.search,
     # Where its messages quote the program.
-    "noise": [r"(?<=symbolic dimension )\w+", r"\s+However, .*", r"(?<=PrimExpr ).*(?= in function)"],
+    "noise": [
+        r"(?<=symbolic dimension )\w+",
+        r"\s+However, .*",
+        r"(?<=PrimExpr ).*(?= in function)",
+        r"(?<=in source layout)\w+",
+    ],
     "refuses_traits": True,
 }

@@ -80,7 +80,7 @@ EQUIFUZZ = {
     "forks": True,
     "warm_up": warm_up,
     # That is the first of the stock passes. Those after it make kernels, and compile some to fold constants.
-    "screening": {"until": {"stage": "optimize", "pass": "DispatchSampling"}, "share": 0.08, "failsEarly": True},
+    "screening": {"until": {"stage": "optimize", "pass": "DispatchSampling"}, "share": 0.06, "failsEarly": True},
     "configs": {
         "unfused": {"fuse": False, "passes": "", "llvm_level": 0, "mcpu": "generic", "schedule": "none"},
         "fused": {},
@@ -88,12 +88,12 @@ EQUIFUZZ = {
     },
     "options": {
         "fuse": {"default": True, "help": "fuse operators"},
-        "fold": {"default": True, "drawn": 0.7, "help": "with fuse: fold constants, which compiles a kernel for each"},
+        "fold": {"default": True, "drawn": 0.8, "help": "with fuse: fold constants, which compiles a kernel for each"},
         "fuse_depth": choice([256, 2, 3], 0.1, "the most operators in one kernel"),
         "passes": {
             "default": "",
             "phases": [{name: phase[name].chance for name in phase if name in OPTIONAL} for phase in PHASES],
-            "drawn": 1,
+            "drawn": 0.5,
             "help": "optional passes, in the order in which they run",
         },
         "kernel_layout": choice(["OHWI", "HWIO"], 0.5, "of the weights after ConvertLayout"),
@@ -101,7 +101,7 @@ EQUIFUZZ = {
         "schedule": choice(
             ["none", *SCHEDULES], 0.25, "dlight's rules for CPUs, or a sample of meta-schedule's design space"
         ),
-        "llvm_level": choice([3, 0, 1, 2], 0.6, "LLVM's level of optimization"),
+        "llvm_level": {**choice([3, 0, 1, 2], 0.8, "LLVM's level of optimization"), "weights": [0, 6, 1, 1]},
         "mcpu": choice(["generic", "host", *PROCESSORS], 0.5, "the processor to compile for"),
         "asserts": {
             "default": False,
@@ -121,6 +121,7 @@ EQUIFUZZ = {
         "ExpandMatmulOfSum": {"regroupsProducts": True},
     },
     "lossy_passes": {"FastMathTransform": "It replaces Exp, Erf, Tanh and Softmax by approximations."},
+    "shrink_calls": 30,
     "keeps_inputs": True,
     "aims": {name: patterns for name, patterns in AIMS.items() if name in OPTIONAL},
     "passes": [*OPTIONAL, *STOCK_PASSES],

@@ -15,7 +15,7 @@ const MOST_SETBACKS = 4;
 /** Of the cases that are compiled whole, these have both graphs compiled, and compared. */
 const PAIR_CHANCE = 0.1;
 /** The rewritten graph is the larger, so it is the less often chosen. */
-const REWRITTEN_CHANCE = 0.3;
+const REWRITTEN_CHANCE = 0.2;
 
 /** One graph of a case, without the nodes that give these results. They were cut out in this order. */
 export interface Part {
@@ -130,6 +130,8 @@ export async function screened(
       until,
     );
     if (survivor) survivors.push(survivor);
+    // The backend insisted on a run, as it would for the other graph.
+    if (screening.attempts.at(-1)!.judgement.ran) break;
   }
   const [chosen] = (rng.chance(REWRITTEN_CHANCE) ? survivors.toReversed() : survivors).toSorted(
     (a, b) => b.changes - a.changes,
@@ -139,7 +141,7 @@ export async function screened(
   if (isDue && isPaired && isWhole) {
     const judgement = await judge(subject, backend, { first: runs, options: chosen.options });
     attempts.push({ subject, options: chosen.options, judgement });
-  } else if (chosen && (isDue || chosen.changes > 0)) {
+  } else if (chosen && !attempts.at(-1)!.judgement.ran && (isDue || chosen.changes > 0)) {
     const isPlain = chosen.changes === 0 && runs.length > SIDES.length;
     await screening.passed(isPlain ? { ...chosen, config: runs.at(-1)!.config } : chosen);
   }

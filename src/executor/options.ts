@@ -110,7 +110,9 @@ export function drawsOf({ options, configs, configOptions }: Greeting, set: Back
     .map(([key, spec]) => ({
       key,
       chance: spec.drawn,
-      values: choicesOf(spec)?.filter((value) => value !== spec.default) ?? [],
+      values: (choicesOf(spec) ?? []).flatMap((value, at) =>
+        value === spec.default ? [] : Array<OptionValue>(spec.weights?.[at] ?? 1).fill(value),
+      ),
       ...(spec.phases && { phases: spec.phases }),
     }))
     .filter(({ key, chance, values, phases }) => chance > 0 && (values.length > 0 || phases) && !fixed.includes(key));

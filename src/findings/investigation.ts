@@ -3,6 +3,7 @@ import type { Case, Node } from "../graph/graph.js";
 import { curingSwitches } from "../oracles/blame.js";
 import { firstFailingNode } from "../oracles/cut-out.js";
 import { type Job, jobOf } from "../oracles/runner.js";
+import { stopFor } from "../oracles/stages.js";
 import { judgeIfValid, shows, type Symptom, symptomOf } from "../oracles/symptom.js";
 import type { Fault } from "../oracles/verdict.js";
 import type { Suspect } from "./diagnosis.js";
@@ -13,6 +14,9 @@ const FLAKY_ATTEMPTS = 20;
 /** A candidate that hangs or crashes costs a new process: this share of a shrink's budget, and at least so many calls. */
 const DEATH_COST = { share: 1 / 30, calls: 8 };
 const CHEAP_SEARCH_CALLS = 40;
+
+/** That of a compilation which stops at the place of the failure. */
+const EARLY_COST = 0.5;
 
 /** A failure that doesn't always repeat is measured. */
 export async function flakiness(repeats: () => Promise<boolean>, isCostly = false): Promise<Finding["flaky"]> {
@@ -70,7 +74,7 @@ export class Investigation {
     const { options, byTolerance } = this.suspect;
     for (let attempt = 0; attempt < attempts; attempt++) {
       const fault = await shows(subject, { ...this.symptom, config }, this.backend, { options, byTolerance, ...rest });
-      this.spent += fault && this.isDeadly ? this.#deathCost : 1;
+      this.spent += fault && this.isDeadly ? this.#deathCost : stopFor(this.symptom.place) ? EARLY_COST : 1;
       if (fault) return fault;
     }
     return undefined;

@@ -2,7 +2,9 @@
 import type { Backend } from "../executor/backend.js";
 import { pruned } from "../graph/edit.js";
 import { opsOf } from "../graph/graph.js";
+import { localize } from "../oracles/blame.js";
 import { boundsText, elementText } from "../oracles/compare.js";
+import { onlyNode } from "../oracles/cut-out.js";
 import { analyze } from "../oracles/envelopes.js";
 import { jobOf } from "../oracles/runner.js";
 import { shows, symptomOf } from "../oracles/symptom.js";
@@ -57,6 +59,17 @@ async function leastOptimized(suspect: Suspect, backend: Backend): Promise<Suspe
     if (unoptimized) return { ...suspect, subject, fault: unoptimized };
   }
   return suspect;
+}
+
+/** A slow compiler's time goes by the node, so its shrink starts from the first wrong one, if that fails alone. */
+async function atFirstWrongNode(suspect: Suspect, backend: Backend): Promise<Suspect> {
+  const { fault, options, byTolerance } = suspect;
+  if (byTolerance || fault.config !== backend.greeting.configs[0] || suspect.subject.model.nodes.length === 1)
+    return suspect;
+  const location = await localize(suspect.subject, fault, backend, { options });
+  const subject = location && onlyNode(suspect.subject, location.node);
+  const own = subject && (await shows(subject, symptomOf(fault, backend), backend, { options }));
+  return own ? { ...suspect, subject, fault: own } : suspect;
 }
 
 /** In a campaign, a failure that follows from an earlier fault is put down to that, and so on back to the first. */
@@ -126,7 +139,8 @@ async function diagnoseFault(failure: Failure, backend: Backend, options: Triage
     options: failure.options ?? backend.set,
     byTolerance: judgement.judgedBy === "tolerance",
   };
-  const suspect = await withoutHistory(given, backend);
+  const whole = await withoutHistory(given, backend);
+  const suspect = backend.greeting.screening && options.calls > 0 ? await atFirstWrongNode(whole, backend) : whole;
   async function on(runner: Backend): Promise<Diagnosis | undefined> {
     const mayGiveUp = !runner.request.memoryFill && options.calls > 0;
     const root = await rootOf(suspect, runner, { ...options, isGenerated: recipe !== undefined, mayGiveUp });

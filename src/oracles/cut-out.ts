@@ -1,4 +1,4 @@
-// Takes a node that the backend can't compile out of a case, so that the rest can be judged.
+// Finds the node of a case that a backend fails on, and parts it from the rest.
 import { type Case, type Node, portOf, producerOf, readsOf } from "../graph/graph.js";
 import { leastWhere } from "./bisection.js";
 import { caseOf, recipeOf } from "./recipe.js";
@@ -21,6 +21,18 @@ export async function firstFailingNode(
     return prefix && fails(caseOf(prefix));
   }
   return nodes[(await leastWhere(nodes.length, failsWith, failing)) - 1];
+}
+
+/** One node of a case by itself, fed with the values that it gets there. */
+export function onlyNode(subject: Case, node: Node): Case | undefined {
+  const specimen = specimenOf(recipeOf(subject));
+  const own = specimen && producerOf(specimen.graph, node.outputs.find(Boolean)!);
+  if (!own) return undefined;
+  const { envelopes, graph } = specimen;
+  const outputs = own.outputs.filter((name) => envelopes.has(name)).map((name) => portOf(name, envelopes.get(name)!));
+  const others = graph.nodes.filter((other) => other !== own);
+  const candidate = candidateOf(specimen, withGraph(fed(specimen, others), { outputs }));
+  return candidate && caseOf(candidate);
 }
 
 /** Without the node that gives `result`. Its results are fed, and its operands become outputs. Nothing if no node is left. */

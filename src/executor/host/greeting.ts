@@ -31,6 +31,8 @@ const optionSchema = z.object({
   values: z.array(value).min(1).readonly().optional(),
   /** The share of a campaign's cases that get another value than the default. */
   drawn: z.number().min(0).max(1).default(0),
+  /** For each of `values`: how many shares of those cases get it. */
+  weights: z.array(z.int().min(0).max(100)).optional(),
   /** It is a list of these passes, each drawn by its chance. Those of one phase are drawn in any order. */
   phases: phasesSchema.optional(),
   /** The passes that run only with another value than the default. */
