@@ -1,6 +1,6 @@
 // Finds out which graphs fire a pass, by asking the backend. So `--focus` needs to know nothing of a pass but its name.
 import type { Backend } from "../executor/backend.js";
-import { type Aim, bareGraphOf, type Lure, redrawn } from "../generators/focus.js";
+import { type Aim, bareGraphOf, isBlock, type Lure, redrawn } from "../generators/focus.js";
 import type { FedGraph } from "../generators/graph.js";
 import { drawnOpsOf } from "../generators/grow.js";
 import { PATTERNS } from "../generators/patterns/table.js";
@@ -77,7 +77,11 @@ export class Survey {
     }
     if (lures.length === 0) return undefined;
     const [found, tries] = [lures.length, Math.ceil(this.#budget / 3)];
-    for (let turn = 0; turn < tries; turn++) await this.#try(this.#rng.pick(lures), lures);
+    for (let turn = 0; turn < tries; turn++) {
+      // A block costs several ordinary cases, so it stays rare where something smaller fires the pass.
+      const small = lures.filter((lure) => !isBlock(lure));
+      await this.#try(this.#rng.pick(small.length > 0 ? small : lures), lures);
+    }
     const rate = (lures.length - found) / tries;
     const repeats = Math.min(REPEATS.most, Math.max(REPEATS.least, (WANTED_RATE - rate) / (1 - rate)));
     return { name: this.target.name, lures, repeats };

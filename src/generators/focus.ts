@@ -28,6 +28,8 @@ export interface Lure {
 export const isDrawable = ({ kind, name }: Lure): boolean =>
   kind === "operator" ? DRAWN_OPS.includes(name) : (kind === "pattern" ? PATTERNS : REWRITES).has(name);
 
+export const isBlock = ({ kind, name }: Lure): boolean => kind === "pattern" && PATTERNS.get(name)!.isBlock === true;
+
 /** One name of `--focus`. */
 export interface Aim {
   readonly name: string;
@@ -69,8 +71,7 @@ function addLure(drawing: Drawing, { kind, name }: Lure): boolean {
 
 function begun(lure: Required<Lure>, space: CaseSpace): Drawing | undefined {
   const rng = new Rng(`setting ${lure.setting}`);
-  const isBlock = lure.kind === "pattern" && PATTERNS.get(lure.name)!.isBlock;
-  const drawing = new Drawing(rng, space, isBlock ? exportersOpset(rng, space) : undefined);
+  const drawing = new Drawing(rng, space, isBlock(lure) ? exportersOpset(rng, space) : undefined);
   rng.reseed(`body ${lure.body}`);
   return addLure(drawing, lure) ? drawing : undefined;
 }
