@@ -19,9 +19,11 @@ function planted(path: string, kind: keyof typeof SOURCES = "js") {
   return { path, hasRun: () => existsSync(join(dirname(path), "ran")) };
 }
 
+const PATH = PYTHON.includes("/") ? `${dirname(PYTHON)}:${process.env.PATH}` : process.env.PATH;
+
 /** A user with an empty cache, who stands in an empty folder. */
 function user() {
-  const [home, env] = [scratch(), { EQUIFUZZ_CACHE: scratch(), PATH: `${dirname(PYTHON)}:${process.env.PATH}` }];
+  const [home, env] = [scratch(), { EQUIFUZZ_CACHE: scratch(), PATH }];
   return { home, env, run: (args: unknown[], cwd = home, more = {}) => equifuzz(args, { ...env, ...more }, cwd) };
 }
 
