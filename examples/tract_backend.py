@@ -21,6 +21,7 @@ EQUIFUZZ = {
     "describe": lambda error: " ".join(str(error).split()),  # The cause comes on a later line.
     "refuses": REFUSAL.search,
     "dynamic_shapes": False,
+    "forks": True,  # A panic ends the process, and a fork is quicker than a new one.
     "inline": True,
     "requirements": ["tract"],
 }

@@ -39,7 +39,7 @@ function queueUrl(given: string): string {
 export const OPTIONS = {
   backend: {
     takes: "B",
-    help: "ort (default), ort@VERSION, tvm, iree, py:MODULE or a JavaScript module's path",
+    help: "ort (default), ort@VERSION, tvm, iree, openvino, onnxsim, onnxslim, onnxscript, onnxoptimizer, py:MODULE or a JavaScript module's path",
     read: values.text,
     repeats: true,
   },
