@@ -123,3 +123,16 @@ test("a product that is distributed over a cancelling sum is legal only where pr
     [true, false],
   ]);
 });
+
+test("a dequantized value keeps its type where its scale is computed as a narrower one", () => {
+  const subject = caseOf([node("DequantizeLinear", ["x", "s"], "y")], {
+    x: vector("int8", 3),
+    s: tensorOf("float32", [], [0.1]),
+  });
+  const envelope = under(subject, { narrowed: { float32: "float16" } });
+  expect([envelope.dtype, holds(envelope, 0, 0.2998046875), holds(envelope, 0, 0.31)]).toEqual([
+    "float32",
+    true,
+    false,
+  ]);
+});

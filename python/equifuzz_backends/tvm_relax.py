@@ -98,9 +98,10 @@ EQUIFUZZ = {
         },
         "kernel_layout": choice(["OHWI", "HWIO"], 0.5, "of the weights after ConvertLayout"),
         "binding_order": choice(ORDERS, 0.7, "that of TopologicalSort"),
-        "schedule": choice(
-            ["none", *SCHEDULES], 0.25, "dlight's rules for CPUs, or a sample of meta-schedule's design space"
-        ),
+        "schedule": {
+            **choice(["none", *SCHEDULES], 0.25, "dlight's CPU rules, or a sample of meta-schedule's design space"),
+            "enables": list(SCHEDULES),
+        },
         "llvm_level": {**choice([3, 0, 1, 2], 0.8, "LLVM's level of optimization"), "weights": [0, 6, 1, 1]},
         "mcpu": choice(["generic", "host", *PROCESSORS], 0.5, "the processor to compile for"),
         "asserts": {

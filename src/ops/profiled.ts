@@ -136,7 +136,10 @@ export function evaluateProfiled(operator: Operator, call: Call, profile: Profil
     const like = inputs.findIndex(
       (x, place) => x && variable && operandAt(signature.inputs, place)!.variable === variable,
     );
-    const { dtype } = inputs[like] ?? result;
+    // A result may take an operand's type though the spec doesn't tie them, as a dequantized value takes its scale's.
+    const mayBeNarrowed =
+      like < 0 && inputs.some((x) => x && heldAs(x.dtype, profile) === result.dtype && x.dtype !== result.dtype);
+    const { dtype } = inputs[like] ?? (mayBeNarrowed ? [operator.evaluate(call)].flat()[at] : result);
     if (!isFloat(dtype)) return held(result, heldAs(dtype, profile));
     if (profile.winograd && node.op.endsWith("Conv")) result = byWinograd(call, result, profile.winograd);
     if (profile.regroupsProducts && (node.op === "MatMul" || node.op === "Gemm"))

@@ -8,7 +8,6 @@ import {
   any,
   batchNormOf,
   channelConstant,
-  constantLike,
   lastAxisConstant,
   matrixFor,
   onAnything,
