@@ -80,8 +80,8 @@ describe.runIf(process.env.RELAY_PYTHON)("tvm@0.9.0", () => {
     ));
 
   test("the sparse configuration uses sparse_conv2d", async () => {
-    expect(await ran("tvm@0.9.0", "sparse-conv-1x1", { config: "sparse-O3" }, python)).toMatchObject({
-      passes: ["sparse_conv2d"],
+    expect(await ran("tvm@0.9.0", "sparse-conv-1x1", { config: "sparse-O3", logPasses: true }, python)).toMatchObject({
+      passes: expect.arrayContaining(["sparse_conv2d"]),
     });
   });
 });
