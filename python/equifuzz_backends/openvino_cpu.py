@@ -93,7 +93,8 @@ PASSES = """
 PREAMBLE = re.compile(r"Exception from \S+$|Check '.*' failed at \S+$|While validating |FrontEnd API failed with \w+:$")
 #: The words in which it says, on purpose, that it doesn't implement something.
 REFUSAL = re.compile(
-    r"No conversion rule found|(not|n't) (yet |currently )*(supported|implemented)|\bunsupported\b"
+    r"No conversion rule found|Unknown activation function"
+    r"|(not|n't) (yet |currently )*(supported|implemented)|\bunsupported\b"
     r"|(does|do) ?(not|n't) (yet )?support|\bonly supports?\b|supports? only|\bonly\b.{0,80}\bsupported",
     re.IGNORECASE,
 )
@@ -102,7 +103,8 @@ REFUSAL = re.compile(
 def describe(error: Exception) -> str:
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     telling = [line for line in lines if not PREAMBLE.match(line)]
-    return " ".join(telling or lines[-1:])
+    # A pass that fails first prints the whole node that it had matched.
+    return re.sub(r"END: node: .* CALLBACK HAS THROWN: ", "", " ".join(telling or lines[-1:]))
 
 
 VERSION = version("openvino")

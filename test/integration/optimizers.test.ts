@@ -136,6 +136,13 @@ describe("openvino", () => {
     );
   });
 
+  test("an activation that it lacks is unsupported", () =>
+    withBackend({ backend: OPENVINO }, async (backend) => {
+      const one = tensorOf("float32", [1, 1, 1], [1]);
+      const rnn = node("RNN", ["x", "w", "w"], "y", { hidden_size: 1, activations: ["Softsign"] });
+      expect((await judge(caseOf([rnn], { x: one }, { w: one }), backend)).verdict).toBe("unsupported");
+    }));
+
   test("it logs its passes, and is fed an input that it renames", () =>
     withBackend({ backend: OPENVINO }, async (backend) => {
       const subject = caseOf(
