@@ -28,3 +28,16 @@ test("a zero point that is added before rounding moves a value only near a tie",
   expect(legal(quantized(-5.050012), { shiftsBeforeRounding: true }, -21199, -21198)).toEqual([-21199, -21198]);
   expect(legal(quantized(-5.06), { shiftsBeforeRounding: true }, -21199, -21198)).toEqual([-21199]);
 });
+
+test("dequantizing from the grid's low end may miss zero, but by far less than a step", () => {
+  const grid = { s: tensorOf("float32", [], [0.024668835]), z: tensorOf("int8", [], [1]) };
+  const zero = caseOf([node("DequantizeLinear", ["x", "s", "z"], "y")], { x: vector("int8", 1) }, grid);
+  expect(legal(zero, {}, 0, 2.4e-7)).toEqual([0]);
+  expect(legal(zero, { shiftsBeforeRounding: true }, 0, 2.4e-7, 1e-5)).toEqual([0, 2.4e-7]);
+});
+
+test("an unsigned integer that doesn't fit its narrower type may be cast as a negative one", () => {
+  const cast = (x: number) => caseOf([node("Cast", ["x"], "y", { to: 1 })], { x: vector("uint32", x) });
+  expect(legal(cast(2 ** 32 - 3), { narrowed: { uint32: "int32" } }, -3)).toEqual([-3]);
+  expect(legal(cast(3), { narrowed: { uint32: "int32" } }, -3, 3)).toEqual([3]);
+});

@@ -46,6 +46,11 @@ def input_behind(port: Any, model: onnx.ModelProto) -> str:
     return name
 
 
+def narrowed(array: Any) -> Any:
+    """It clamps an int64 constant to int32, but lets an input wrap, so that a Slice to the very end would end at -1."""
+    return np.asarray(np.clip(array, -(2**31), 2**31 - 1)) if array.dtype == np.int64 else array
+
+
 def build(model: onnx.ModelProto, options: dict[str, Any]) -> Any:
     read = CORE.read_model(model.SerializeToString())
     if options["dynamic_shapes"]:
@@ -57,7 +62,7 @@ def build(model: onnx.ModelProto, options: dict[str, Any]) -> Any:
     request = compiled.create_infer_request()
 
     def run(inputs: dict[str, Any]) -> list[Any]:
-        results = request.infer([inputs[input_behind(port, model)] for port in compiled.inputs])
+        results = request.infer([narrowed(inputs[input_behind(port, model)]) for port in compiled.inputs])
         return [np.array(result) for result in results.to_tuple()]
 
     return run

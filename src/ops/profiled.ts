@@ -58,6 +58,13 @@ function clampedOrNot(x: Envelope, profile: Profile): Envelope {
   return out;
 }
 
+/** An unsigned integer that doesn't fit its narrower signed type is negative there, and a Cast shows that. */
+function signedOrNot(x: Envelope, dtype: DType): Envelope {
+  if (dtype === x.dtype || isFloat(dtype)) return x;
+  const [least, most] = TYPES[dtype].range;
+  return { ...x, lo: x.lo.map((lo, i) => (x.hi[i] > most ? Math.min(lo, least) : lo)) };
+}
+
 /** A result of a wide accumulator, stored in `dtype`. As a sum that may merge with others, it counts few roundings. */
 function accumulated(wide: Envelope, dtype: DType): Envelope {
   const { mass, terms: wideTerms = 0 } = wide;
@@ -127,7 +134,9 @@ export function evaluateProfiled(operator: Operator, call: Call, profile: Profil
   const { node, signature, inputs } = call;
   const operands = inputs.map((x, at) => {
     if (!x || operator.parameters?.includes(operandAt(signature.inputs, at)!.name)) return x;
-    const read = held(clampedOrNot(x, profile), heldAs(x.dtype, profile));
+    const narrow = heldAs(x.dtype, profile);
+    const stored = held(clampedOrNot(x, profile), narrow);
+    const read = node.op.startsWith("Cast") ? signedOrNot(stored, narrow) : stored;
     const dtype = isFloat(x.dtype) ? computedIn(x.dtype, node.op, profile) : x.dtype;
     return dtype === x.dtype ? read : { ...read, dtype };
   });

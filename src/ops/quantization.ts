@@ -1,6 +1,6 @@
 import { signatureOf } from "../graph/signature.js";
 import { plane } from "../tensor/arrays.js";
-import { isFloat8, TYPES } from "../tensor/dtype.js";
+import { type DType, isFloat8, TYPES } from "../tensor/dtype.js";
 import {
   anything,
   blank,
@@ -34,6 +34,7 @@ import { converted } from "./interval/convert.js";
 import { roundHalfToEven } from "./interval/curve.js";
 import { toFloat8 } from "./interval/float8.js";
 import { aligned, along, selectedAlong } from "./interval/layout.js";
+import { loosened } from "./interval/leeway.js";
 import { maximum } from "./interval/order.js";
 import { scalar } from "./interval/rounding.js";
 import { add } from "./interval/sum.js";
@@ -72,13 +73,17 @@ function requireFloat8Zero(zero?: Envelope): void {
     );
 }
 
-function saturated({ profile }: Call, steps: Envelope, zero: Envelope, saturatesFloat8 = true): Envelope {
+/** In steps: what float32 loses where a value is counted from the low end of its grid. */
+function shiftError({ profile }: Call, grid: DType): number {
+  if (!profile?.shiftsBeforeRounding || isFloat8(grid) || grid === "int32") return 0;
+  return allowance.requantize.floor * precisionOf("float32").unit * 2 ** TYPES[grid].bits;
+}
+
+function saturated(call: Call, steps: Envelope, zero: Envelope, saturatesFloat8 = true): Envelope {
   requireFloat8Zero(zero);
   if (isFloat8(zero.dtype)) return toFloat8(steps, zero.dtype, saturatesFloat8);
   const [least, most] = TYPES[zero.dtype].range;
-  const error = profile?.shiftsBeforeRounding
-    ? allowance.requantize.floor * precisionOf("float32").unit * (most - least)
-    : 0;
+  const error = shiftError(call, zero.dtype);
   const [x, shift] = aligned(steps, zero);
   const out = blank(zero.dtype, x.shape);
   for (let i = 0; i < out.lo.length; i++) {
@@ -152,7 +157,8 @@ export const DequantizeLinear: Operator = {
     requireFloat8Zero(zero);
     const dtype = call.dtype("output_dtype", scale.dtype);
     const shifted = zero ? subtract(converted(x, dtype), converted(spread(call, zero), dtype)) : converted(x, dtype);
-    return multiply(shifted, converted(spread(call, scale), dtype));
+    const error = shiftError(call, x.dtype);
+    return multiply(error > 0 ? loosened(shifted, () => error) : shifted, converted(spread(call, scale), dtype));
   },
   draw(draft, x) {
     const { params, shape } = drawGranularity(draft, x, draft.axis(x.shape.length));
