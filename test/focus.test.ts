@@ -20,7 +20,8 @@ const PLAN: Plan = {
   shard: { number: 1, of: 1 },
 };
 
-const casesOf = (changes: Partial<Plan>, count: number) => range(count).map((index) => caseSource({ ...PLAN, ...changes })(index));
+const casesOf = (changes: Partial<Plan>, count: number) =>
+  range(count).map((index) => caseSource({ ...PLAN, ...changes })(index));
 const opsIn = ({ subject }: Pair) => [subject.model, subject.equivalent!].flatMap(allNodes).map(({ op }) => op);
 const stepsIn = ({ recipe }: Pair) => recipe.steps.map(({ rewrite }) => rewrite);
 
@@ -36,14 +37,30 @@ test.each([
 });
 
 test("what is excluded is in neither graph, whether a pattern, a rewrite or a data set would bring it", () => {
-  const excluded = ["Add", "Cast", "Identity", "Reshape", "Shape", "Concat", "Gather", "exposeIntermediate", "spellOut"];
-  const seenIn = (cases: Pair[]) => excluded.filter((name) => cases.some((pair) => [...opsIn(pair), ...stepsIn(pair)].includes(name)));
+  const excluded = [
+    "Add",
+    "Cast",
+    "Identity",
+    "Reshape",
+    "Shape",
+    "Concat",
+    "Gather",
+    "exposeIntermediate",
+    "spellOut",
+  ];
+  const seenIn = (cases: Pair[]) =>
+    excluded.filter((name) => cases.some((pair) => [...opsIn(pair), ...stepsIn(pair)].includes(name)));
   expect(seenIn(casesOf({}, 60))).toEqual(excluded);
   expect(seenIn(casesOf({ support: { ...EVERYTHING, excluded } }, 60))).toEqual([]);
 });
 
 test("an excluded pattern is never added", () => {
   const isAdded = (excluded: string[]) =>
-    range(10).some((seed) => new Drawing(new Rng(`${seed}`), { ...PLAN, support: { ...EVERYTHING, excluded } }).addPattern("matMulBias", false));
+    range(10).some((seed) =>
+      new Drawing(new Rng(`${seed}`), { ...PLAN, support: { ...EVERYTHING, excluded } }).addPattern(
+        "matMulBias",
+        false,
+      ),
+    );
   expect([isAdded([]), isAdded(["matMulBias"])]).toEqual([true, false]);
 });
