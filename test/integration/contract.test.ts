@@ -109,7 +109,9 @@ describe.each(ROWS)("$backend", ({ backend: name, python, files }) => {
     const names = new RegExp(`\\b(${[...passes, ...switches, "\\0"].join("|")})\\b`);
     const others = execFileSync("git", ["ls-files", "src/*.ts", "python/*.py"], { encoding: "utf8" })
       .split("\n")
-      .filter((path) => path && !files!.test(path) && !path.includes("/tests/"));
+      .filter((path) => path && !files!.test(path) && !path.includes("/tests/"))
+      // OpenVINO's file lists its own passes, and some have a namesake in another backend.
+      .filter((path) => !path.endsWith("backends/openvino_cpu.py"));
     const phrases = noise.flatMap(({ source }) => source.match(/[A-Z][a-z]+( [a-z]+){2,}/g) ?? []);
     const naming = others.flatMap((path) => {
       const text = readFileSync(path, "utf8");

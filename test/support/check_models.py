@@ -17,6 +17,14 @@ def nodes_of(graph):
             yield from nodes_of(attribute.g)
 
 
+def takes_scores_for_a_scalar(model):
+    """Another of its own: where the query's rank is unknown, it gives Attention's fourth output rank 0."""
+    scores = {name for node in model.graph.node if node.op_type == "Attention" for name in node.output[3:]}
+    inferred = onnx.shape_inference.infer_shapes(model).graph.value_info
+    types = [value.type.tensor_type for value in inferred if value.name in scores]
+    return any(tensor.HasField("shape") and not tensor.shape.dim for tensor in types)
+
+
 def move_vendor_nodes(owner, graph):
     """ONNX Runtime keeps one operator of its own in ONNX's domain, where the checker would refuse it."""
     for node in nodes_of(graph):
@@ -38,6 +46,6 @@ for path in sorted(Path(sys.argv[1]).glob("*/*.onnx")):
     try:
         onnx.checker.check_model(model, full_check=inferable)
     except Exception as error:
-        if not OWN_FAULT.search(str(error)):
+        if not OWN_FAULT.search(str(error)) and not ("(0) vs" in str(error) and takes_scores_for_a_scalar(model)):
             print(path, error, file=sys.stderr)
 print(len(ops))
