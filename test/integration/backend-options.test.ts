@@ -36,8 +36,11 @@ test("--set changes the profile of the arithmetic", () =>
     narrowed: { float64: "float32" },
   }));
 
-test("an option is drawn at its rate, unless the user or a configuration has set it", () =>
-  withBackend({ backend }, async ({ greeting }) => {
+test("an option is drawn at its rate, unless the user or an optimizing configuration has set it", () =>
+  withBackend({ backend }, async ({ greeting: own }) => {
+    // The least optimized configuration keeps its own level, so the others may draw theirs.
+    expect(drawsOf(own, {}).map(({ key }) => key)).toContain("level");
+    const greeting = { ...own, configOptions: { ...own.configOptions, [own.configs[1]]: { level: 3 } } };
     const drawn = Array.from({ length: 500 }, (_, index) => drawnOptions(drawsOf(greeting, {}), "s", index));
     expect(new Set(drawn.map((options) => JSON.stringify(options)))).toEqual(new Set(["{}", '{"tiled":true}']));
     expect(drawn.filter(({ tiled }) => tiled).length / 500).toBeCloseTo(0.3, 1);
