@@ -28,3 +28,15 @@ test("imports point down the list of layers only", () => {
   expect(files.length).toBeGreaterThan(50);
   expect(upward).toEqual([]);
 });
+
+test("a JavaScript host imports no package at its start, as every crash of a backend costs a start", () => {
+  const reached = new Set(["dist/executor/host/main.js", "dist/executor/backends/ort-module.js"]);
+  const packages = [];
+  for (const file of reached)
+    for (const [, target] of readFileSync(file, "utf8").matchAll(/^(?:import|export) .*from "([^"]+)"/gm)) {
+      if (target.startsWith(".")) reached.add(join(dirname(file), target));
+      else if (!target.startsWith("node:")) packages.push(`${file} imports ${target}`);
+    }
+  expect(reached.size).toBeGreaterThan(10);
+  expect(packages).toEqual([]);
+});

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { optionsSchema } from "../executor/host/greeting.js";
 import { elementSchema, witnessSchema } from "../findings/finding.js";
-import { placeSchema } from "../oracles/stages.js";
+import { placeSchema } from "../oracles/evidence.js";
 import { SIDES, VERDICTS } from "../oracles/verdict.js";
 
 const counts = z.record(z.string().max(200), z.int().min(0));
@@ -112,3 +112,10 @@ export const batchSchema = z.object({
 });
 
 export type Batch = z.infer<typeof batchSchema>;
+
+const MOST_REMARKS = 20;
+
+/** Only the first few are kept, as the tally counts them all. */
+export function addRemarks(kept: Batch["mishaps"], more: Batch["mishaps"]): void {
+  kept.push(...more.slice(0, Math.max(0, MOST_REMARKS - kept.length)));
+}

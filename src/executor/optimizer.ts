@@ -6,7 +6,7 @@ import { encodeModel } from "../onnx/encode.js";
 import type { Profile } from "../ops/profile.js";
 import { outcomeAfter } from "../oracles/optimized/outcome.js";
 import { type Job, type Outcome, type Runner, type RunResult, UNOPTIMIZED } from "../oracles/runner.js";
-import type { Evidence } from "../oracles/stages.js";
+import type { Evidence } from "../oracles/evidence.js";
 import { InputError } from "../tensor/input-error.js";
 import type { Tensors } from "../tensor/tensor.js";
 import type { Host, TimedJob } from "./host/host.js";

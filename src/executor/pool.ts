@@ -28,6 +28,9 @@ export class Pool {
     this.#free = size;
     // Left alone, V8 collects ever more rarely, and a long campaign's dead tensors pile up.
     setFlagsFromString("--heap-growing-percent=50");
+    // Operators' rules see ever new shapes of objects, and optimizing them eagerly took a quarter of a campaign's time.
+    setFlagsFromString("--no-turbo-inlining");
+    setFlagsFromString("--interrupt-budget=600000");
     this.#threads = new Piscina({
       filename: module,
       minThreads: size,

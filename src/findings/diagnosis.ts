@@ -2,7 +2,7 @@ import type { Support } from "../generators/space.js";
 import type { Case } from "../graph/graph.js";
 import type { Recipe } from "../oracles/recipe.js";
 import { type BackendOptions } from "../oracles/runner.js";
-import type { Evidence } from "../oracles/stages.js";
+import type { Evidence } from "../oracles/evidence.js";
 import type { Fault, Judgement, RunName } from "../oracles/verdict.js";
 import type { Finding } from "./finding.js";
 

@@ -1,6 +1,7 @@
 // The stage of triage that gathers what a maintainer needs: where it fails, the stack, and the backend's own account.
+import type { Evidence } from "../oracles/evidence.js";
 import { jobOf } from "../oracles/runner.js";
-import type { Evidence, Place, Stage } from "../oracles/stages.js";
+import type { Place, Stage } from "../oracles/stages.js";
 import type { Facts } from "./diagnosis.js";
 import type { Investigation } from "./investigation.js";
 

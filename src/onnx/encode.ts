@@ -16,7 +16,7 @@ import { attributeType } from "../graph/signature.js";
 import { TYPES } from "../tensor/dtype.js";
 import { packedBytesOf, type Tensor } from "../tensor/tensor.js";
 import { origins } from "./origin.js";
-import { WireWriter } from "./wire.js";
+import { WireWriter, writeTensorType } from "./wire.js";
 
 /** AttributeProto's types: the enum's number and the field that holds the value. */
 export const ATTRIBUTE_TYPES = {
@@ -58,23 +58,9 @@ function writeTensor(tensor: Tensor, name: string): void {
   for (let axis = tensor.shape.length - 1; axis >= 0; axis--) out.int(1, tensor.shape[axis]);
 }
 
-function writeTensorType({ dtype, shape }: Port): void {
-  const mark = out.length;
-  for (const dim of shape?.toReversed() ?? []) {
-    const dimMark = out.length;
-    if (typeof dim === "number") out.int(1, dim);
-    else if (dim) out.string(2, dim);
-    out.close(1, dimMark);
-  }
-  if (shape) out.close(2, mark);
-  out.int(1, TYPES[dtype].code);
-  out.close(1, mark);
-  out.close(2, mark);
-}
-
 function writePort(field: number, port: Port): void {
   const mark = out.length;
-  if (!port.verbatimType) writeTensorType(port);
+  if (!port.verbatimType) writeTensorType(out, TYPES[port.dtype].code, port.shape);
   else if (port.verbatimType.length > 0) out.bytes(2, port.verbatimType);
   out.string(1, port.name);
   out.close(field, mark);

@@ -72,3 +72,18 @@ export class WireWriter {
     return (this.#start -= count);
   }
 }
+
+/** The type of a ValueInfoProto. `code` is the element type's, and a string is a symbolic dimension. */
+export function writeTensorType(out: WireWriter, code: number, shape?: readonly (number | string)[]): void {
+  const mark = out.length;
+  for (const dim of shape?.toReversed() ?? []) {
+    const dimMark = out.length;
+    if (typeof dim === "number") out.int(1, dim);
+    else if (dim) out.string(2, dim);
+    out.close(1, dimMark);
+  }
+  if (shape) out.close(2, mark);
+  out.int(1, code);
+  out.close(1, mark);
+  out.close(2, mark);
+}

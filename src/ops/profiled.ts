@@ -122,16 +122,28 @@ function regrouped(operator: Operator, call: Call, result: Envelope): Envelope {
     const mass = x?.lo.map((_, i) => (mayBeNaN(x, i) ? Infinity : massAt(x, i)));
     return x && { ...blank("float64", x.shape), lo: mass, hi: mass };
   });
-  const [whole] = [operator.evaluate(call.with(masses, {}))].flat();
+  const [whole] = resultsOf(operator, call.with(masses, {}));
   const { unit, max } = precisionOf(result.dtype);
   const terms = call.inputs.reduce((sum, x) => sum + (x?.terms ?? 0), result.terms ?? 1);
   const mass = result.lo.map((_, i) => (mayBeNaN(whole, i) || massAt(whole, i) > max ? Infinity : massAt(whole, i)));
   return { ...loosened(result, (i) => terms * unit * mass[i]), mass, terms };
 }
 
+/** Most profiles leave most nodes to their operator's own rule. */
+function concerns({ node: { op }, inputs }: Call, profile: Profile): boolean {
+  if (profile.narrowed || profile.winograd || profile.regroupsProducts || profile.approximate?.[op]) return true;
+  return inputs.some((x) => x && isFloat(x.dtype) && computedIn(x.dtype, op, profile) !== x.dtype);
+}
+
+function resultsOf(operator: Operator, call: Call): Envelope[] {
+  const results = operator.evaluate(call);
+  return Array.isArray(results) ? results : [results];
+}
+
 /** The results of `operator`, as a backend with this profile may compute them. */
 export function evaluateProfiled(operator: Operator, call: Call, profile: Profile): Envelope[] {
   const { node, signature, inputs } = call;
+  if (!concerns(call, profile)) return resultsOf(operator, call.with(inputs, profile));
   const operands = inputs.map((x, at) => {
     if (!x || operator.parameters?.includes(operandAt(signature.inputs, at)!.name)) return x;
     const narrow = heldAs(x.dtype, profile);
@@ -140,7 +152,7 @@ export function evaluateProfiled(operator: Operator, call: Call, profile: Profil
     const dtype = isFloat(x.dtype) ? computedIn(x.dtype, node.op, profile) : x.dtype;
     return dtype === x.dtype ? read : { ...read, dtype };
   });
-  return [operator.evaluate(call.with(operands, profile))].flat().map((result, at) => {
+  return resultsOf(operator, call.with(operands, profile)).map((result, at) => {
     const { variable } = operandAt(signature.outputs, at)!;
     const like = inputs.findIndex(
       (x, place) => x && variable && operandAt(signature.inputs, place)!.variable === variable,
@@ -148,7 +160,7 @@ export function evaluateProfiled(operator: Operator, call: Call, profile: Profil
     // A result may take an operand's type though the spec doesn't tie them, as a dequantized value takes its scale's.
     const mayBeNarrowed =
       like < 0 && inputs.some((x) => x && heldAs(x.dtype, profile) === result.dtype && x.dtype !== result.dtype);
-    const { dtype } = inputs[like] ?? (mayBeNarrowed ? [operator.evaluate(call)].flat()[at] : result);
+    const { dtype } = inputs[like] ?? (mayBeNarrowed ? resultsOf(operator, call)[at] : result);
     if (!isFloat(dtype)) return held(result, heldAs(dtype, profile));
     if (profile.winograd && node.op.endsWith("Conv")) result = byWinograd(call, result, profile.winograd);
     if (profile.regroupsProducts && (node.op === "MatMul" || node.op === "Gemm"))

@@ -3,7 +3,8 @@ import { encodeModel } from "../onnx/encode.js";
 import type { Profile } from "../ops/profile.js";
 import { type DType } from "../tensor/dtype.js";
 import type { Tensors } from "../tensor/tensor.js";
-import type { Evidence, Place, Stage } from "./stages.js";
+import type { Evidence } from "./evidence.js";
+import type { Place, Stage } from "./stages.js";
 
 export type OptionValue = string | number | boolean;
 /** Values for a backend's own options, by name. */

@@ -1,12 +1,14 @@
 // Node 20 has neither Float16Array nor Math.f16round.
 
-const DECODED = Float32Array.from({ length: 0x10000 }, (_, bits) => {
-  const exponent = (bits >> 10) & 0x1f;
-  const fraction = bits & 0x3ff;
-  const sign = bits & 0x8000 ? -1 : 1;
-  if (exponent === 0x1f) return fraction === 0 ? sign * Infinity : NaN;
-  return sign * (exponent === 0 ? fraction * 2 ** -24 : (1024 + fraction) * 2 ** (exponent - 25));
-});
+const DECODED = new Float32Array(0x10000);
+// A binade at a time, as every backend's process runs this at its start.
+for (let exponent = 0; exponent < 0x1f; exponent++) {
+  const [ulp, least] = [2 ** (Math.max(exponent, 1) - 25), exponent === 0 ? 0 : 1024];
+  for (let fraction = 0, bits = exponent << 10; fraction < 1024; fraction++, bits++)
+    DECODED[bits | 0x8000] = -(DECODED[bits] = (least + fraction) * ulp);
+}
+DECODED.fill(NaN, 0x7c01, 0x8000).fill(NaN, 0xfc01);
+[DECODED[0x7c00], DECODED[0xfc00]] = [Infinity, -Infinity];
 
 /** By exponent + 14: what turns a value of that binade into a count of its ULPs. */
 const TO_ULPS = Float64Array.from({ length: 30 }, (_, biased) => 2 ** (24 - biased));

@@ -4,10 +4,15 @@ import { blaming } from "../../onnx/files.js";
 import type { BackendDefinition, Launch } from "./definition.js";
 import { inPackage } from "./release.js";
 
+/**
+ * Helper threads would compete with the other workers, and a small nursery frees native tensors sooner. A host seldom
+ * lives long enough for optimizing its own code to pay.
+ */
+const HOST_FLAGS = ["--single-threaded-gc", "--max-semi-space-size=2", "--interrupt-budget=2000000"];
+
 export const nodeLaunch = (module: string, env?: Launch["env"]): Launch => ({
   command: process.execPath,
-  // Helper threads would compete with the other workers, and a small nursery frees native tensors sooner.
-  args: ["--single-threaded-gc", "--max-semi-space-size=2", inPackage("dist/executor/host/main.js"), module],
+  args: [...HOST_FLAGS, inPackage("dist/executor/host/main.js"), module],
   env,
 });
 

@@ -1,32 +1,32 @@
-// What the ONNX Runtime backend reads from a model, or changes in it. Few jobs need this, so protobuf is loaded late.
+// What the ONNX Runtime backend reads from a model, or changes in it. The field numbers are those of onnx.proto, whose
+// schema takes longer to load than the runtime does.
 import { readFileSync } from "node:fs";
-import type * as Protobuf from "@bufbuild/protobuf";
-import type * as Onnx from "onnx-buf";
+import { fieldsOf, intsOf, textOf } from "../../onnx/fields.js";
+import { WireWriter, writeTensorType } from "../../onnx/wire.js";
 
-const protobuf = async (): Promise<typeof Protobuf & typeof Onnx> => ({
-  ...(await import("@bufbuild/protobuf")),
-  ...(await import("onnx-buf")),
-});
+const graphOf = (model: Uint8Array): Uint8Array => Buffer.concat(fieldsOf(model, 7));
 
 /** The operators of the optimized model that ONNX has only in quantized form, or not at all. */
-export async function fusedKernelsIn(path: string): Promise<string[]> {
-  const { fromBinary, ModelProtoSchema } = await protobuf();
-  const nodes = fromBinary(ModelProtoSchema, readFileSync(path)).graph?.node ?? [];
-  return nodes
-    .filter(({ domain, opType }) => domain !== "" || /^QLinear|Integer$/.test(opType))
-    .map(({ opType }) => opType);
+export function fusedKernelsIn(path: string): string[] {
+  return fieldsOf(graphOf(readFileSync(path)), 1)
+    .map((node) => ({ op: textOf(node, 4), domain: textOf(node, 7) }))
+    .filter(({ op, domain }) => domain !== "" || /^QLinear|Integer$/.test(op))
+    .map(({ op }) => op);
 }
 
 /** An initializer that is also an input is only a default, and no optimizer may take it for a constant. */
-export async function withOverridableInitializers(bytes: Uint8Array): Promise<Uint8Array> {
-  const { create, fromBinary, toBinary, ModelProtoSchema } = await protobuf();
-  const { input = [], initializer = [] } = fromBinary(ModelProtoSchema, bytes).graph ?? {};
-  const listed = initializer
-    .filter(({ name }) => !input.some((port) => port.name === name))
-    .map(({ name, dataType: elemType, dims }) => {
-      const dim = dims.map((value) => ({ value: { case: "dimValue", value } as const }));
-      return { name, type: { value: { case: "tensorType", value: { elemType, shape: { dim } } } as const } };
-    });
+export function withOverridableInitializers(model: Uint8Array): Uint8Array {
+  const [graph, out] = [graphOf(model), new WireWriter()];
+  const inputs = new Set(fieldsOf(graph, 11).map((port) => textOf(port, 1)));
+  for (const tensor of fieldsOf(graph, 5).toReversed()) {
+    const [name, [code], shape] = [textOf(tensor, 8), intsOf(tensor, 2), intsOf(tensor, 1)];
+    if (inputs.has(name)) continue;
+    const mark = out.length;
+    writeTensorType(out, code, shape);
+    out.string(1, name);
+    out.close(11, mark);
+  }
+  out.close(7, 0);
   // Protobuf merges a message that follows another into it.
-  return Buffer.concat([bytes, toBinary(ModelProtoSchema, create(ModelProtoSchema, { graph: { input: listed } }))]);
+  return Buffer.concat([model, out.take()]);
 }

@@ -18,9 +18,8 @@ import {
   REPRO_EXTRAS,
   sessionOptions,
 } from "./ort-options.js";
-import { BUNDLED_ORT } from "./ort.js";
 import { ORT_ALIASES, ORT_NARROW_SWITCHES, ORT_SWITCHES, ORT_TRANSFORMERS } from "./ort-passes.js";
-import { isOlderThan } from "./release.js";
+import { BUNDLED_ORT, isOlderThan } from "./release.js";
 
 process.env.ORT_DISABLE_TELEMETRY = "1";
 const folder = process.env.EQUIFUZZ_ORT ?? BUNDLED_ORT;
@@ -120,7 +119,7 @@ const backend: BackendModule = {
     let session = new binding.InferenceSession();
     let kernels: string[] | undefined;
     try {
-      const model = options.overridable_initializers ? await withOverridableInitializers(bytes) : bytes;
+      const model = options.overridable_initializers ? withOverridableInitializers(bytes) : bytes;
       const settings = { ...sessionOptions(options, disable), logSeverityLevel: logPasses ? 1 : 4 } as const;
       const optimizedModelFilePath = scratch && join(scratch, "model.onnx");
       await session.loadModel(model.buffer, model.byteOffset, model.length, {
@@ -128,7 +127,7 @@ const backend: BackendModule = {
         ...(scratch && { optimizedModelFilePath }),
         ...(options.save_and_load && { extra: { ...settings.extra, ...EVERY_INITIALIZER_OUTSIDE } }),
       });
-      if (listKernels) kernels = await fusedKernelsIn(optimizedModelFilePath!);
+      if (listKernels) kernels = fusedKernelsIn(optimizedModelFilePath!);
       if (options.save_and_load) {
         session.dispose?.();
         session = new binding.InferenceSession();

@@ -6,9 +6,7 @@ import { npmReleases } from "../install/releases.js";
 import { requireInstall } from "../install/store.js";
 import type { BackendDefinition } from "./definition.js";
 import { nodeLaunch } from "./javascript.js";
-import { inFamily, inPackage, isOlderThan, releaseOf } from "./release.js";
-
-export const BUNDLED_ORT = inPackage("vendor/onnxruntime-node");
+import { BUNDLED_ORT, inFamily, inPackage, isOlderThan, releaseOf } from "./release.js";
 
 const bundledRelease = (): string =>
   (JSON.parse(readFileSync(join(BUNDLED_ORT, "package.json"), "utf8")) as { version: string }).version;

@@ -21,3 +21,5 @@ export function isOlderThan(release: string, major: number, minor: number): bool
 
 /** A file of this package, whether the caller runs from src or from dist. */
 export const inPackage = (path: string): string => fileURLToPath(new URL(`../../../${path}`, import.meta.url));
+
+export const BUNDLED_ORT = inPackage("vendor/onnxruntime-node");

@@ -5,8 +5,9 @@
 //   worker: {jobs: WireJob[]}
 //
 // A host that forks answers {fork: {fill}} with {forked: pid}, and says {died: {signal, code}} when that fork has.
+import type { Evidence } from "../../oracles/evidence.js";
 import type { FailureKind, Job } from "../../oracles/runner.js";
-import type { Evidence, Place } from "../../oracles/stages.js";
+import type { Place } from "../../oracles/stages.js";
 import type { DType } from "../../tensor/dtype.js";
 import type { Shape } from "../../tensor/shape.js";
 import { bytesOf, type Tensor, tensorFromBytes, type Tensors } from "../../tensor/tensor.js";

@@ -1,7 +1,7 @@
 // What a host says of its backend in its first frame. docs/plug-ins.md describes each key.
 import { z } from "zod";
 import { profileSchema } from "../../ops/profile.js";
-import { placeSchema } from "../../oracles/stages.js";
+import { placeSchema } from "../../oracles/evidence.js";
 import { COMMON_DTYPES, type DType, DTYPES } from "../../tensor/dtype.js";
 import { InputError } from "../../tensor/input-error.js";
 import { asOptimizer } from "./optimizer-greeting.js";

@@ -1,5 +1,5 @@
 import type { Job, Outcome, RunResult } from "../../oracles/runner.js";
-import { evidenceSchema } from "../../oracles/stages.js";
+import { evidenceSchema } from "../../oracles/evidence.js";
 import { InputError, messageOf } from "../../tensor/input-error.js";
 import type { Launch } from "../backends/definition.js";
 import { type Frame, FrameWriter, readSpan, readTensors, type Reply, type WireResult } from "./frames.js";

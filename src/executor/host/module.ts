@@ -1,5 +1,5 @@
 import type { BackendOptions, Job } from "../../oracles/runner.js";
-import type { Evidence } from "../../oracles/stages.js";
+import type { Evidence } from "../../oracles/evidence.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import type { Declarations } from "./greeting.js";
 import type { Trace } from "./trace.js";
