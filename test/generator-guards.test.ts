@@ -46,6 +46,20 @@ test("generated cases hold near misses of every kind", () => {
   }
 });
 
+test("a near miss may change a parameter in every node of an operator, or change two things", () => {
+  const drawn = (pattern: string) =>
+    range(1500).flatMap((seed) => {
+      const drawing = new Drawing(new Rng(`${seed}`), { nodes: 12, support: EVERYTHING });
+      return drawing.addPattern(pattern, true) ? [drawing.sketch.nodes] : [];
+    });
+  const dropsBoth = drawn("layerNorm").filter(
+    (nodes) => nodes.filter(({ attrs }) => attrs.keepdims === 0).length === 2,
+  );
+  expect(dropsBoth.length).toBeGreaterThan(0);
+  const twice = drawn("sigmoidGate").filter((nodes) => nodes.filter(({ op }) => op === "Identity").length === 2);
+  expect(twice.length).toBeGreaterThan(0);
+});
+
 test("a near miss reaches the graph", () => {
   const forms = (nearMiss: boolean) =>
     new Set(

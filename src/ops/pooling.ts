@@ -48,12 +48,12 @@ const pool = (
   siblings: POOLS.plainest,
   takes: { ranks: [3, 5] },
   evaluate,
-  draw: (draft, x) =>
-    node(
-      [x],
-      { ...drawWindow(draft, x.shape.slice(2)), ceil_mode: draft.rng.maybe(0, 1, 1), ...params(draft) },
-      outputs?.(draft),
-    ),
+  draw(draft, x) {
+    const [window, ceil_mode] = [drawWindow(draft, x.shape.slice(2)), draft.rng.maybe(0, 1, 1)];
+    // With steps of 1, there is nothing to round up.
+    const strides = window.strides ?? (ceil_mode ? window.kernel_shape.map(() => draft.rng.between(2, 3)) : undefined);
+    return node([x], { ...window, strides, ceil_mode, ...params(draft) }, outputs?.(draft));
+  },
 });
 
 /** Among equal maxima, the spec doesn't say whose index is given. */

@@ -1,5 +1,5 @@
-// One mutator for every pattern and for every corpus case: it changes a single thing about one node as it is built.
-import type { Drawn, Value } from "../../ops/draft.js";
+// One mutator for every pattern and for every corpus case: it changes a thing or two about nodes as they are built.
+import type { Drawn, Params, Value } from "../../ops/draft.js";
 import { operandInRole } from "../../ops/kin.js";
 import { OPERATORS } from "../../ops/table.js";
 import { isFloat, TYPES } from "../../tensor/dtype.js";
@@ -136,21 +136,38 @@ const NAMES = [
   "noOpBetween",
 ];
 
-/** Runs `build` with one mutation, at the node at `position` or the first later one that allows it. Gives up if none does. */
+/** A matcher that checks each condition alone may still miss two at once. */
+const SECOND_CHANCE = 0.3;
+/** Whoever wrote a pattern with another parameter mostly did so in every node of that operator. */
+const THROUGHOUT_CHANCE = 0.5;
+
+const changedParams = (before: Drawn, after: Drawn): Params =>
+  Object.fromEntries(Object.entries(after.params).filter(([name, value]) => value !== before.params[name]));
+
+/**
+ * Runs `build` with a mutation at the node at `position`, or the first later one that allows it, and now and then with
+ * a second one from there on. Gives up if no node allows the first.
+ */
 export function mutated<T>(b: Sketch, position: number, share: Target["share"], build: () => T): T {
-  const mutation = MUTATIONS[b.rng.pick(NAMES)];
+  const { rng } = b;
+  const left = range(rng.chance(SECOND_CHANCE) ? 2 : 1).map(() => MUTATIONS[rng.pick(NAMES)]);
+  const [wanted, isThroughout, kept] = [left.length, rng.chance(THROUGHOUT_CHANCE), new Map<string, Params>()];
   let seen = 0;
-  const intercept: Sketch["intercept"] = (op, drawn) => {
+  const intercept: Sketch["intercept"] = (op, given) => {
+    let drawn = kept.has(op) ? { ...given, params: { ...given.params, ...kept.get(op) } } : given;
     if (seen++ < position) return [op, drawn];
     b.intercept = undefined;
-    const changed = b.attempt(() => mutation(b, { op, drawn, share }));
-    if (!changed) b.intercept = intercept;
-    return changed ?? [op, drawn];
+    for (let changed; left.length > 0 && (changed = b.attempt(() => left[0](b, { op, drawn, share }))); left.shift()) {
+      if (isThroughout) kept.set(op, { ...kept.get(op), ...changedParams(drawn, changed[1]) });
+      [op, drawn] = changed;
+    }
+    b.intercept = intercept;
+    return [op, drawn];
   };
   b.intercept = intercept;
   try {
     const built = build();
-    need(b.intercept === undefined);
+    need(left.length < wanted);
     return built;
   } finally {
     b.intercept = undefined;
