@@ -5,7 +5,7 @@ import { Corpus } from "./corpus.js";
 import { Ledger, type Listed } from "./ledger.js";
 import { Shrinks } from "./shrinks.js";
 import { indexAt, type State, writeState } from "./state.js";
-import { addTo, type Batch } from "./tally.js";
+import { addRemarks, addTo, type Batch } from "./tally.js";
 import type { Range } from "./worker.js";
 import { threadsOf, workerPool, type Workforce } from "./workforce.js";
 
@@ -17,8 +17,6 @@ const GRACE_SECONDS = { afterStop: 3, afterTime: 10 };
 /** While one range is stuck, the others go on until this many wait behind it. */
 const MOST_AHEAD = 500;
 const MOST_HISTORY = 240;
-const MOST_MISHAPS = 20;
-const MOST_SUSPICIONS = 20;
 
 export interface Conduct {
   readonly workers: number;
@@ -160,8 +158,8 @@ export class Campaign {
     const { state } = this;
     addTo(state.tally, tally);
     state.position = range.position + range.length;
-    state.mishaps.push(...mishaps.slice(0, Math.max(0, MOST_MISHAPS - state.mishaps.length)));
-    state.suspicions.push(...suspicions.slice(0, Math.max(0, MOST_SUSPICIONS - state.suspicions.length)));
+    addRemarks(state.mishaps, mishaps);
+    addRemarks(state.suspicions, suspicions);
     this.#corpus?.consider(novel, range.corpusSize);
     for (const hit of hits) {
       const pending = this.ledger.admit(hit);

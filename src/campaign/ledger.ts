@@ -1,6 +1,6 @@
 import { basename, join } from "node:path";
 import { isPlain } from "../findings/bucket.js";
-import type { Finding } from "../findings/finding.js";
+import type { Facts } from "../findings/diagnosis.js";
 import type { Draft } from "../findings/folder.js";
 import { isStoredBug } from "../findings/former-id.js";
 import { causeIn } from "../findings/id.js";
@@ -89,16 +89,19 @@ export class Ledger {
     return entry && join(this.out, entry.folder);
   }
 
-  /** Returns the finding if its cause is new. An earlier fault explains only the hit whose case was seen to have it. */
-  record(pending: Pending, draft: Draft, isEarlierFault = false): Listed | undefined {
+  /** The entry that stands for this cause already. */
+  entryFor(facts: Facts): Entry | undefined {
+    return this.state.findings.find(({ id }) => causeIn(id) === causeIn(facts.id)) ?? this.#formerEntry(facts);
+  }
+
+  /** Returns the finding if it is a new one's draft. An earlier fault explains only the hit whose case was seen to have it. */
+  record(pending: Pending, own: Entry | Draft, isEarlierFault = false): Listed | undefined {
     const { state } = this;
-    const { id } = draft.finding;
-    const old = state.findings.find((other) => causeIn(other.id) === causeIn(id)) ?? this.#formerEntry(draft.finding);
-    const entry = old ?? this.#enter(draft);
+    const entry = "files" in own ? this.#enter(own) : own;
     this.#withdraw(pending);
     this.#putDown(pending, entry, isEarlierFault);
     state.pending.splice(state.pending.indexOf(pending), 1);
-    return old ? undefined : this.listed().at(-1);
+    return entry === own ? undefined : this.listed().at(-1);
   }
 
   /** Saves a shrink as it stands, in place of what an earlier stop saved of it. */
@@ -165,7 +168,7 @@ export class Ledger {
   }
 
   /** The entry that release 1 made for the same bug. */
-  #formerEntry(finding: Finding): Entry | undefined {
+  #formerEntry(finding: Facts): Entry | undefined {
     const entry = this.state.findings.find(({ id }) => causeIn(id) === causeIn(finding.formerId ?? ""));
     const stored = entry && readIfSound(join(this.out, entry.folder));
     return stored && isStoredBug(finding, stored) ? entry : undefined;

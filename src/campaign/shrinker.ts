@@ -10,7 +10,7 @@ import { unfinishedFacts } from "../findings/unfinished.js";
 import { judgeIfValid, withLeastOptimized } from "../oracles/symptom.js";
 import { isFinding, type Judgement } from "../oracles/verdict.js";
 import { messageOf } from "../tensor/input-error.js";
-import { optionsAt } from "./conditions.js";
+import { optionsOfHit } from "./conditions.js";
 import { type Assignment, type Desk, deskFor } from "./desk.js";
 import { packed, packedCaseSchema, type Parcel, unpacked } from "./parcel.js";
 import { pursued } from "./pursuit.js";
@@ -37,7 +37,7 @@ async function failureOf({ backend, source }: Desk, assignment: Assignment, task
   const subject = partOf(pair, task.hit.part);
   const verdict = fault?.verdict ?? "precision";
   const judgement: Judgement = { verdict, judgedBy, faults: fault ? [fault] : [], difference, tight: 0, models: 0 };
-  const options = task.hit.options ?? optionsAt(assignment.plan, index, backend.set);
+  const options = optionsOfHit(assignment.plan, task.hit, backend.set);
   const whole: Failure = {
     subject,
     judgement,

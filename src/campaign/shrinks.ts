@@ -6,20 +6,22 @@ import { unfinishedFacts } from "../findings/unfinished.js";
 import type { Case } from "../graph/graph.js";
 import { InputError } from "../tensor/input-error.js";
 import { type CaseSource, caseSource, corpusSizeAt } from "./cases.js";
-import { optionsAt } from "./conditions.js";
+import { optionsOfHit } from "./conditions.js";
 import type { Assignment } from "./desk.js";
 import type { Ledger, Listed } from "./ledger.js";
 import { packed, type PackedCase, type Parcel, unpacked } from "./parcel.js";
 import { partOf } from "./screening.js";
 import type { Pending } from "./state.js";
+import { addRemarks } from "./tally.js";
 import type { Workforce } from "./workforce.js";
 
-const MOST_MISHAPS = 20;
 /** Under `--time`. A slow compiler that fails often would otherwise leave next to no time for cases. */
 const SHRINKING_TIME = { seconds: 30, perCaseSecond: 2 };
 
 interface Slot {
   readonly pending: Pending;
+  /** Held ones wait until the cases have had their share of the time. They are the last of the slots. */
+  isHeld: boolean;
   progress?: Parcel;
   result?: Parcel;
 }
@@ -38,8 +40,6 @@ function caseIn(folder: string): PackedCase | undefined {
 /** A campaign's shrinks. They run side by side, and are recorded in order. Every file of a finding is made here. */
 export class Shrinks {
   readonly #slots: Slot[] = [];
-  /** The last of the slots, which wait until the cases have had their share of the time. */
-  readonly #held: Slot[] = [];
   #source?: CaseSource;
   /** Only for what it says of itself, so its process has ended. */
   #backend?: Backend;
@@ -56,17 +56,20 @@ export class Shrinks {
   }
 
   begin(pending: Pending): void {
-    const slot: Slot = { pending };
+    const slot: Slot = { pending, isHeld: true };
+    const mayStart = !this.#slots.at(-1)?.isHeld && this.#isAffordable;
     this.#slots.push(slot);
-    if (this.#held.length === 0 && this.#isAffordable) this.#start(slot);
-    else this.#held.push(slot);
+    if (mayStart) this.#start(slot);
   }
 
   /** Starts held ones. One a worker will do while cases are run, as their cost is known only afterwards. */
   release(areCasesOver = false): void {
-    const running = (): number => this.#slots.filter(({ result }) => !result).length - this.#held.length;
+    const running = (): number => this.#slots.filter(({ isHeld, result }) => !isHeld && !result).length;
     const hasRoom = (): boolean => this.#isAffordable && running() < Math.max(1, this.workforce.capacity - 1);
-    while (this.#held.length > 0 && (areCasesOver || hasRoom())) this.#start(this.#held.shift()!);
+    for (const slot of this.#slots.filter(({ isHeld }) => isHeld)) {
+      if (!areCasesOver && !hasRoom()) return;
+      this.#start(slot);
+    }
   }
 
   get #isAffordable(): boolean {
@@ -77,6 +80,7 @@ export class Shrinks {
 
   #start(slot: Slot): void {
     const { pending } = slot;
+    slot.isHeld = false;
     const saved = this.ledger.unfinishedFolderOf(pending);
     const task = {
       hit: pending,
@@ -107,21 +111,24 @@ export class Shrinks {
   }
 
   async #record({ pending, result }: Slot): Promise<void> {
-    const [{ state }, { mishap, seconds, isEarlierFault }] = [this.ledger, result!];
-    const draft = await this.#draftOf(pending, result!);
-    if (mishap !== undefined && state.tally.internalErrors++ < MOST_MISHAPS)
-      state.mishaps.push({ index: pending.index, message: mishap });
-    state.tally.shrinkSeconds += seconds;
-    const finding = this.ledger.record(pending, draft, isEarlierFault);
+    const [{ ledger }, { facts, mishap, seconds, isEarlierFault }] = [this, result!];
+    const { tally, mishaps } = ledger.state;
+    const own = ledger.entryFor(facts) ?? (await this.#draftOf(pending, result!));
+    if (mishap !== undefined) {
+      tally.internalErrors++;
+      addRemarks(mishaps, [{ index: pending.index, message: mishap }]);
+    }
+    tally.shrinkSeconds += seconds;
+    const finding = ledger.record(pending, own, isEarlierFault);
     if (finding) this.events.onFinding?.(finding);
   }
 
   /** Nothing where the hit's fault isn't one of its own case's outputs. */
   async #unshrunk(pending: Pending): Promise<Parcel | undefined> {
-    const { fault, isCutOut, judgedBy, index } = pending;
+    const { fault, isCutOut, judgedBy } = pending;
     if (!fault || isCutOut) return undefined;
     const [backend, subject] = [await this.#described(), failingGraph(this.#caseOf(pending), fault)];
-    const options = pending.options ?? optionsAt(this.assignment.plan, index, backend.set);
+    const options = optionsOfHit(this.assignment.plan, pending, backend.set);
     const facts = unfinishedFacts({ subject, fault, options, byTolerance: judgedBy === "tolerance" }, backend, pending);
     return { facts, subject: packed(subject), cpu: thisCpu(), seconds: 0 };
   }

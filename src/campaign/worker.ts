@@ -23,7 +23,7 @@ export { shrinkHit } from "./shrinker.js";
 /** Logging passes slows the backend, so only every so many cases do. A prime, so that every shard gets its share. */
 const PASS_SAMPLING = 17;
 /** The first cases all do, or a short campaign would call passes unexercised that it has reached. */
-const ALL_LOGGED_BELOW = { usually: 2000, whereSlow: 100 };
+const ALL_LOGGED_BELOW = { usually: 1000, whereSlow: 100 };
 
 export interface Range {
   readonly position: number;

@@ -1,6 +1,6 @@
 // The findings as `fuzz` and `report` list them.
 import { neverRepeated } from "../findings/confirmation.js";
-import { causeLine, isAlarm, mostUrgentFirst } from "../findings/report/listing.js";
+import { causeLine, isNew, mostUrgentFirst } from "../findings/report/listing.js";
 import { type Compared, GROUP_TITLES, GROUPS } from "../findings/report/overview.js";
 import type { SavedFinding } from "../findings/store.js";
 import { commandLine } from "./invocation.js";
@@ -32,7 +32,7 @@ function sectionsText(sections: readonly (readonly [title: string, findings: rea
 
 export function listingText(findings: readonly SavedFinding[]): string {
   const sorted = mostUrgentFirst(findings);
-  const fresh = sorted.filter(({ finding }) => isAlarm(finding));
+  const fresh = sorted.filter(({ finding }) => isNew(finding));
   const known = sorted.filter(({ finding }) => finding.known !== undefined);
   const once = sorted.filter((saved) => !fresh.includes(saved) && !known.includes(saved));
   return [

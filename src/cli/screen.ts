@@ -2,7 +2,7 @@ import { styleText } from "node:util";
 import { coverageOf } from "../campaign/overview.js";
 import type { State } from "../campaign/state.js";
 import { tightOf } from "../campaign/tally.js";
-import { causeLine, isAlarm } from "../findings/report/listing.js";
+import { causeLine, isNew } from "../findings/report/listing.js";
 import { COVERAGE_TITLES, type Overview } from "../findings/report/overview.js";
 import type { SavedFinding } from "../findings/store.js";
 import { VERDICTS } from "../oracles/verdict.js";
@@ -100,7 +100,7 @@ export class Screen {
   }
 
   announce(saved?: SavedFinding): void {
-    if (!saved || !isAlarm(saved.finding)) return;
+    if (!saved || !isNew(saved.finding)) return;
     this.#latest = `${saved.finding.verdict} in ${oneLine(causeLine(saved.finding))}`;
     if (!this.isAlone && this.state.seconds < QUIET_SECONDS) return;
     this.clear();

@@ -5,7 +5,6 @@ import { curingSwitches, localize } from "../oracles/blame.js";
 import { firstFailingNode } from "../oracles/cut-out.js";
 import { analyze } from "../oracles/envelopes.js";
 import { explain } from "../oracles/explain.js";
-import { INVALID } from "../oracles/optimized/validity.js";
 import { caseOf, recipeOf } from "../oracles/recipe.js";
 import type { BackendOptions } from "../oracles/runner.js";
 import { hasLongSide, shortened } from "../oracles/shrink/long-sides.js";
@@ -107,7 +106,7 @@ export async function bucketOf(
   if (!short) words.push("large");
   // Many passes can leave a graph broken, and whatever meets it next complains in the same words.
   const isAftermath = verdict === "error" && investigation.optimizedOnly && !fault.place?.pass;
-  if (fault.output !== undefined || isAftermath || fault.message.startsWith(INVALID))
+  if (fault.output !== undefined || isAftermath)
     words.push(...(await placeOf(suspect, investigation, backend, !short)));
   const last =
     isAftermath && backend.switches.length === 0

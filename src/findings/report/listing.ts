@@ -4,8 +4,8 @@ import { neverRepeated } from "../confirmation.js";
 import type { Finding } from "../finding.js";
 import type { SavedFinding } from "../store.js";
 
-/** Whether it fails a CI job. */
-export const isAlarm = (finding: Finding): boolean => finding.known === undefined && !neverRepeated(finding);
+/** Whether somebody should look at it. */
+export const isNew = (finding: Finding): boolean => finding.known === undefined && !neverRepeated(finding);
 
 /** A wrong value or shape is silent, so nothing else would tell a user of it. */
 const SILENT_FIRST = [...new Set(["wrong-result", "wrong-type", "nondeterministic", ...VERDICTS])];
