@@ -100,8 +100,9 @@ export async function attributed(reduction: Reduction, bucket?: string): Promise
     const label = repeats ? (passes[0] ?? node?.op ?? "unshrunk") : "flaky";
     return { ...unshrunkIdentity(reduction, label, repeats ? bucket : ""), blame };
   }
+  // An optimizer's broad pass, such as constant folding, has a rule for each operator as a runtime has a kernel.
   const isKernel =
-    passes.length === 0 &&
+    (passes.length === 0 || backend.optimizes) &&
     location?.hiddenByExposure === false &&
     location.unseen.length === 0 &&
     (!optimizedOnly || backend.switches.length > 0);

@@ -91,11 +91,11 @@ export async function reduced(given: Suspect, backend: Backend, how: Reducing): 
   const mayGiveUp = how.mayGiveUp && given.fault.verdict === "wrong-result";
   if (unsteady && mayGiveUp) return undefined;
   const lossiness = unsteady ? undefined : await lossinessOf(given, backend);
-  const asItIs = { investigation: new Investigation(backend, given), shrunk: false, unsteady, lossiness };
+  const steadied = new Investigation(backend, given);
+  if (unsteady?.failures) steadied.attempts = Math.min(MOST_ATTEMPTS, Math.ceil(4 / unsteady.rate));
+  const asItIs = { investigation: steadied, shrunk: false, unsteady, lossiness };
   if (unsteady?.failures === 0 || how.calls === 0) return asItIs;
 
-  const steadied = new Investigation(backend, given);
-  if (unsteady) steadied.attempts = Math.min(MOST_ATTEMPTS, Math.ceil(4 / unsteady.rate));
   const investigation = await withFewestOptions(steadied, given);
   const { suspect } = investigation;
   let best = await smallest(investigation, how, lossiness);

@@ -106,6 +106,7 @@ async function concluded(
   const disabled = isOld ? undefined : await neededOff(backend.request, suspect);
   const remarks = [
     disabled && `It shows only with ${disabled.join(" and ")} switched off.`,
+    flaky && guess.passes.length > 0 && "As it doesn't always repeat, that cure may be luck.",
     readsUninitialized && "The result comes from uninitialized memory.",
   ];
   const text = [guess.text, ...remarks].filter(Boolean).join(" ");
