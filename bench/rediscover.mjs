@@ -157,7 +157,10 @@ const findings = values.only.split(",").flatMap((release) => {
   console.log(
     `${backend}: ${summary.cases} cases, ${summary.findings.length} findings, ${Object.keys(summary.coverage.passes.exercised).length} transformers fired`,
   );
-  return summary.findings.map(({ path }) => [readFinding(join(path, "finding.json")), readStoredCase(path).model]);
+  // A graph that wasn't shrunk has many operators besides the guilty one, and would match by chance.
+  return summary.findings
+    .map(({ path }) => [readFinding(join(path, "finding.json")), readStoredCase(path).model])
+    .filter(([finding]) => finding.shrunk);
 });
 
 for (const [title, bugs] of Object.entries({ "corpus/ort-bugs": BUGS, "users' reports": USER_BUGS })) {

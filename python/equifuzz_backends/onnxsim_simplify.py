@@ -65,7 +65,8 @@ BROAD = [
     "eliminate_deadend",
     "extract_constant_to_initializer",
 ]
-NARROW = [name for name in [*OPTIONAL, *USUAL] if name not in BROAD]
+#: Blame takes the first that cures, and removing an idle node often just brings another pass's pattern together.
+NARROW = sorted((name for name in [*OPTIONAL, *USUAL] if name not in BROAD), key=lambda name: "_nop_" in name)
 SWITCHES = [*NARROW, *(name for name in BROAD if name in USUAL), "constant_folding", "shape_inference"]
 
 EQUIFUZZ = {
