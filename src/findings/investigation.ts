@@ -16,7 +16,7 @@ const DEATH_COST = { share: 1 / 30, calls: 8 };
 const CHEAP_SEARCH_CALLS = 40;
 
 /** That of a compilation which stops at the place of the failure. */
-const EARLY_COST = 0.5;
+const EARLY_COST = { usually: 0.5, whereItFailsEarly: 0.1 };
 
 /** A failure that doesn't always repeat is measured. */
 export async function flakiness(repeats: () => Promise<boolean>, isCostly = false): Promise<Finding["flaky"]> {
@@ -59,6 +59,11 @@ export class Investigation {
     this.brief = fault.verdict === "hang" ? Math.max(0.3, backend.timeoutSeconds / 15) : undefined;
   }
 
+  get #cost(): number {
+    if (!stopFor(this.symptom.place)) return 1;
+    return EARLY_COST[this.backend.greeting.screening?.failsEarly ? "whereItFailsEarly" : "usually"];
+  }
+
   /** The budget grows with the attempts, but the number of new processes must not. */
   get #deathCost(): number {
     return this.attempts * Math.max(DEATH_COST.calls, DEATH_COST.share * this.backend.shrinkCalls);
@@ -74,7 +79,7 @@ export class Investigation {
     const { options, byTolerance } = this.suspect;
     for (let attempt = 0; attempt < attempts; attempt++) {
       const fault = await shows(subject, { ...this.symptom, config }, this.backend, { options, byTolerance, ...rest });
-      this.spent += fault && this.isDeadly ? this.#deathCost : stopFor(this.symptom.place) ? EARLY_COST : 1;
+      this.spent += fault && this.isDeadly ? this.#deathCost : this.#cost;
       if (fault) return fault;
     }
     return undefined;

@@ -72,11 +72,15 @@ async function withFewestPasses(investigation: Investigation, { subject, options
 /** Without each option in whose absence it fails in just the same way. */
 async function withFewestOptions(investigation: Investigation, suspect: Suspect): Promise<Investigation> {
   let { options } = suspect;
-  for (const key of Object.keys(options)) {
-    const fewer = Object.fromEntries(Object.entries(options).filter(([other]) => other !== key));
+  const keys = Object.keys(options);
+  // Mostly none is needed, and a slow compiler is spared a compilation for each.
+  for (const gone of [...(keys.length > 2 ? [keys] : []), ...keys.map((key) => [key])]) {
+    if (!gone.every((key) => key in options)) continue;
+    const fewer = Object.fromEntries(Object.entries(options).filter(([key]) => !gone.includes(key)));
     const fault = await investigation.shown(suspect.subject, { options: fewer, timeoutSeconds: investigation.brief });
     // Without an option that makes the backend exact, a wrong value may be another one.
-    const isExact = exactOptions(investigation.backend)[key] === options[key] && investigation.attempts === 1;
+    const exact = exactOptions(investigation.backend);
+    const isExact = gone.some((key) => exact[key] === options[key]) && investigation.attempts === 1;
     if (fault && (!isExact || fault.witness?.actual === suspect.fault.witness?.actual)) options = fewer;
   }
   options = await withFewestPasses(investigation, { ...suspect, options });
