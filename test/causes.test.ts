@@ -184,3 +184,21 @@ test("a bucket goes on shrinking later hits, and an earlier fault takes only its
   const counts = countsOf({ ...state, buckets: [{ key: "crash", count: 20, owners }] });
   expect(Object.fromEntries(counts)).toEqual({ earlier: 1, first: 14, second: 5 });
 });
+
+test("a finding is owed to the rewrites until a base graph shows it", () => {
+  const stored = readState("corpus/formats/1");
+  const [entry] = stored.findings;
+  const ledger = new Ledger(scratch(), { ...stored, buckets: [], pending: [], findings: [entry] }, new KnownList());
+  const hitIn = (side: "model" | "equivalent") =>
+    ledger.admit({
+      index: 0,
+      bucket: "crash",
+      judgedBy: "envelope",
+      fault: { side, config: "all", verdict: "crash", message: "" },
+    });
+  ledger.record(hitIn("equivalent")!, entry);
+  hitIn("equivalent");
+  expect(ledger.listed()).toMatchObject([{ count: 2, onlyRewritten: true }]);
+  hitIn("model");
+  expect(ledger.listed()).toMatchObject([{ count: 3, onlyRewritten: undefined }]);
+});

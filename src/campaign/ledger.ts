@@ -24,6 +24,8 @@ export interface Listed {
   readonly flaky: boolean;
   /** Absent for a finding of release 1. */
   readonly ordinary?: boolean;
+  /** No base graph has shown it, so the campaign owes it to the rewrites. */
+  readonly onlyRewritten?: true;
   /** Its shrink goes on at `--resume`, and then gives it another id. */
   readonly unfinished?: true;
   /** It is unfinished, and the known list has findings of its verdict and backend. */
@@ -68,10 +70,12 @@ export class Ledger {
     const key =
       this.#buckets.has(hit.bucket) || this.#buckets.size < MOST_BUCKETS ? hit.bucket : hit.bucket.split(" ")[0];
     if (!this.#buckets.has(key)) {
-      this.state.buckets.push({ key, count: 0, owners: [] });
+      this.state.buckets.push({ key, count: 0, rewritten: 0, owners: [] });
       this.#buckets.set(key, this.state.buckets.at(-1)!);
     }
-    const ordinal = ++this.#buckets.get(key)!.count;
+    const bucket = this.#buckets.get(key)!;
+    const ordinal = ++bucket.count;
+    if ((hit.part ?? hit.fault)?.side === "equivalent") bucket.rewritten++;
     const mayHoldMore = this.state.settings.shrink && !(hit.fault && isPlain(hit.fault));
     if (!(mayHoldMore ? isShrunk(ordinal) : ordinal === 1)) return undefined;
     const pending = { ...hit, bucket: key, ordinal };
@@ -147,6 +151,11 @@ export class Ledger {
 
   listed(): Listed[] {
     const counts = countsOf(this.state);
+    const inBase = new Set(
+      this.state.buckets.flatMap(({ count, rewritten, owners }) =>
+        rewritten < count ? owners.map(({ id }) => id) : [],
+      ),
+    );
     return this.state.findings.map((entry) => {
       const { id, verdict, folder, nodes, ops, flaky, ordinary, unfinished } = entry;
       const link = this.known.linkOf(this.#identityOf(entry));
@@ -159,6 +168,7 @@ export class Ledger {
         count: counts.get(id) ?? 1,
         flaky,
         ordinary,
+        onlyRewritten: (counts.has(id) && !inBase.has(id)) || undefined,
         unfinished,
         mayBeKnown: (unfinished && this.known.mayName(this.#identityOf(entry))) || undefined,
         known: link !== undefined,

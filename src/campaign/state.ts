@@ -107,6 +107,8 @@ const stateSchema = z.object({
     z.object({
       key: z.string(),
       count: z.int(),
+      /** How many of its hits only the rewritten graph had. */
+      rewritten: z.int().default(0),
       owners: z.array(z.object({ from: z.int(), id: z.string(), alone: z.boolean().optional() })),
     }),
   ),
