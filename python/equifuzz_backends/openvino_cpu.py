@@ -98,7 +98,7 @@ PASSES = """
 PREAMBLE = re.compile(r"Exception from \S+$|Check '.*' failed at \S+$|While validating |FrontEnd API failed with \w+:$")
 #: The words in which it says, on purpose, that it doesn't implement something.
 REFUSAL = re.compile(
-    r"No conversion rule found|Unknown activation function"
+    r"No conversion rule found|Unknown activation function|must be static|element type must be"
     r"|(not|n't) (yet |currently )*(supported|implemented)|\bunsupported\b"
     r"|(does|do) ?(not|n't) (yet )?support|\bonly supports?\b|supports? only|\bonly\b.{0,80}\bsupported",
     re.IGNORECASE,
@@ -109,7 +109,10 @@ def describe(error: Exception) -> str:
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     telling = [line for line in lines if not PREAMBLE.match(line)]
     # A pass that fails first prints the whole node that it had matched.
-    return re.sub(r"END: node: .* CALLBACK HAS THROWN: ", "", " ".join(telling or lines[-1:]))
+    text = re.sub(r"END: node: .* CALLBACK HAS THROWN: ", "", " ".join(telling or lines[-1:]))
+    # The importer lists every node that failed, with its opset, and ends with a summary of what it has said.
+    found = re.search(r"Failed operations detailed log: -- (\w+)-\d+ with a message:(.*?)(?: -- | Summary: )", text)
+    return f"importing {found[1]}:{found[2]}" if found else text
 
 
 VERSION = version("openvino")
@@ -125,8 +128,8 @@ EQUIFUZZ = {
     "probe": lambda model: CORE.read_model(model.SerializeToString()),
     "describe": describe,
     "refuses": REFUSAL.search,
-    # It numbers the nodes that it makes, and ends with a summary of what it has said.
-    "noise": [r"\b\w*_\d+\w*", r" Summary: .*"],
+    # It numbers the nodes that it makes, and may run a node's name into its next word.
+    "noise": [r"\b\w*_\d+\w*", r"\b[a-z]{1,2}\d+(?=[A-Z])", r" Summary: .*"],
     "passes": PASSES,
     "configs": {"plain": {"SNIPPETS_MODE": "DISABLE"}, "default": {}},
     "options": {

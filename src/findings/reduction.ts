@@ -117,7 +117,10 @@ export async function reduced(given: Suspect, backend: Backend, how: Reducing): 
         : undefined;
   if (isTainted && !how.interrupted?.()) best = await smallest(investigation, how, lossiness, isTainted);
 
-  const subject = caseOf(how.isGenerated ? tidyNames(best) : best);
+  const tidy = how.isGenerated && caseOf(tidyNames(best));
+  // A message may have a name in it where we can't tell.
+  const subject =
+    tidy && (investigation.symptom.verdict !== "error" || (await investigation.shown(tidy))) ? tidy : caseOf(best);
   // What reads uninitialized memory may have seemed steady so far, or need other nodes just to dirty it.
   const needsCompany =
     !suspect.byTolerance && subject.model[investigation.optimizedOnly ? "outputs" : "nodes"].length > 2;

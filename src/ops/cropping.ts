@@ -112,7 +112,8 @@ export const CenterCropPad: Operator = {
   evaluate(call) {
     const { x } = call;
     const sizes = call.list("shape");
-    const axes = axesOf(call, sizes.length);
+    const axes = axesOf(call, (call.numbers("axes") ?? x.shape).length);
+    demand(sizes.length === axes.length, "the shape needs one size an axis");
     checkedSize(sizes);
     return selected(
       x,

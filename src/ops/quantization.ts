@@ -13,7 +13,7 @@ import {
   retyped,
   setAnything,
 } from "../tensor/envelope.js";
-import { range, type Shape, sizeOf } from "../tensor/shape.js";
+import { range, sameShape, type Shape, sizeOf } from "../tensor/shape.js";
 import { allowance, precisionOf } from "./allowance.js";
 import { drawSaturate } from "./casting.js";
 import { convolve, drawConvolution, withBias } from "./convolution.js";
@@ -185,11 +185,26 @@ export const DynamicQuantizeLinear: Operator = {
   draw: (_, x) => node([x], {}, 3),
 };
 
-/** A vector of parameters for the rows of a left matrix. */
-const perRow = (parameter: Envelope): Envelope =>
-  parameter.shape.length === 1 && parameter.lo.length > 1 ? along(parameter, 0, 2) : perTensor(parameter);
-const perTensor = (parameter: Envelope): Envelope => (parameter.lo.length === 1 ? reshaped(parameter, []) : parameter);
-const perFilter = (parameter: Envelope, weights: Envelope): Envelope => along(parameter, 0, weights.shape.length);
+function perTensor(parameter: Envelope): Envelope {
+  demand(parameter.lo.length === 1, "a scale or a zero point must have one element");
+  return reshaped(parameter, []);
+}
+
+/** For all of `operand`, or a vector along its `axis`. */
+function perIndex(parameter: Envelope, operand: Envelope, axis: number): Envelope {
+  if (parameter.lo.length === 1) return perTensor(parameter);
+  demand(sameShape(parameter.shape, [operand.shape[axis]]), "a scale or a zero point needs one element an index");
+  return along(parameter, axis, operand.shape.length);
+}
+
+/** For a matrix that is summed along `inner`: one parameter, or one for each of its other side, perhaps in each batch. */
+function perLine(parameter: Envelope, matrix: Envelope, inner: -1 | -2): Envelope {
+  const { shape } = matrix;
+  if (parameter.lo.length === 1 || shape.length < 2) return perTensor(parameter);
+  if (parameter.shape.length === 1) return perIndex(parameter, matrix, shape.length - 3 - inner);
+  demand(sameShape(parameter.shape, shape.with(inner, 1)), "a scale or a zero point needs one element a row or column");
+  return parameter;
+}
 
 function requantized(
   call: Call,
@@ -211,7 +226,8 @@ export const MatMulInteger: Operator = {
   takes: { ranks: [1, 5], span: ANY_BYTE },
   evaluate(call) {
     const [left, right] = [call.operand("a_zero_point"), call.operand("b_zero_point")];
-    return matMul(centered(call.x, left && perRow(left)), centered(call.inputs[1], right && perTensor(right)));
+    const [a, b] = call.inputs;
+    return matMul(centered(a, left && perLine(left, a, -1)), centered(b, right && perLine(right, b, -2)));
   },
   draw(draft, x) {
     const right = drawWeights(draft, weightTypeFor(draft, x), rightShape(draft, x));
@@ -230,8 +246,13 @@ export const QLinearMatMul: Operator = {
   evaluate(call) {
     const [a, aScale, aZero, b, bScale, bZero, scale, zero] = call.inputs;
     if (isFloat8(a.dtype) !== isFloat8(b.dtype)) throw new NoResult("no-envelope", "float8 times an integer");
-    const sums = matMul(centered(a, perRow(aZero)), centered(b, perTensor(bZero)));
-    return requantized(call, sums, perRow(aScale), perTensor(bScale), scale, zero);
+    const sums = matMul(centered(a, perLine(aZero, a, -1)), centered(b, perLine(bZero, b, -2)));
+    // A product with a vector lacks that vector's side.
+    const [left, right] = [perLine(aScale, a, -1), perLine(bScale, b, -2)];
+    const rows = b.shape.length === 1 ? reshaped(left, left.shape.slice(0, -1)) : left;
+    const columns =
+      a.shape.length === 1 && right.shape.length > 1 ? reshaped(right, right.shape.toSpliced(-2, 1)) : right;
+    return requantized(call, sums, rows, columns, scale, zero);
   },
   draw: (draft, x) => node(drawQuantizedProduct(draft, x, rightShape(draft, x), -1, x.shape.at(-1)!)),
 };
@@ -252,7 +273,7 @@ export const ConvInteger: Operator = {
     return convolve(
       call,
       centered(call.x, left && perTensor(left)),
-      centered(weights, right && perFilter(right, weights)),
+      centered(weights, right && perIndex(right, weights, 0)),
     );
   },
   draw(draft, x) {
@@ -273,12 +294,12 @@ export const QLinearConv: Operator = {
   takes: { ranks: [3, 5], span: ANY_BYTE },
   evaluate(call) {
     const [x, xScale, xZero, weights, wScale, wZero, scale, zero] = call.inputs;
-    const sums = convolve(call, centered(x, perTensor(xZero)), centered(weights, perFilter(wZero, weights)));
+    const sums = convolve(call, centered(x, perTensor(xZero)), centered(weights, perIndex(wZero, weights, 0)));
     return requantized(
       call,
       withBias(sums, call.operand("B")),
       perTensor(xScale),
-      along(wScale, 1, x.shape.length),
+      along(perIndex(wScale, weights, 0), 1, x.shape.length),
       scale,
       zero,
     );

@@ -46,6 +46,7 @@ function stretchesOf(call: Call): Stretch[] {
     !scales !== !sizes && (scales ?? sizes)!.length === axes.length,
     "it needs either scales or sizes, one an axis",
   );
+  defined(!roi || roi.length === 2 * axes.length, "a region of interest without a start and an end for each axis");
   defined(call.x.lo.length > 0 && (scales ?? sizes)!.every((value) => value > 0), "resizing to or from nothing");
   const policy = call.choice("keep_aspect_ratio_policy", ["stretch", "not_larger", "not_smaller"]);
   defined(
