@@ -133,6 +133,12 @@ export const RoiAlign: Operator = {
     const regions = images.map((_, roi) =>
       [0, 1].map((axis) => samplingOf(call, 4 * roi + 1 - axis, sizes[axis], bins[axis])),
     );
+    // Without a sampling ratio, the work grows with the regions' areas, which no shape tells.
+    const perBin = regions.reduce(
+      (sum, [down, across]) => sum + (down?.bins[0].length ?? 0) * (across?.bins[0].length ?? 0),
+      0,
+    );
+    affordable([channels, ...bins, perBin]);
     for (let i = 0; i < out.lo.length; i++) {
       const [roi, channel, row, column] = coordinatesOf(i, out.shape);
       const [down, across] = regions[roi];

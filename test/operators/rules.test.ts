@@ -316,3 +316,8 @@ describe("what the spec leaves open is inside, and what it settles is not", () =
     expect([0, 20, 40].map((value) => holds(sum, 0, value))).toEqual([true, true, false]);
   });
 });
+
+test("a region with millions of samples gets no envelope, rather than minutes of work", () => {
+  const operands = [shaped([1, 600, 1, 1], ...range(600)), shaped([1, 4], 0, 0, 128, 128), vector("int64", 0n)];
+  expect(() => run("RoiAlign", operands)).toThrow("at this size");
+});
