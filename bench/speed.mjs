@@ -1,62 +1,37 @@
-// equifuzz, the bare backend on the same models, and NNSmith, one after another on one core. CPU time includes
-// children. It needs Linux, taskset and an otherwise idle machine. Usage: speed.mjs [--cases N] [PART...]
-import { spawnSync } from "node:child_process";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+// equifuzz beside the bare backend, its first release and NNSmith, one after another on one core of an idle machine.
+// Usage: speed.mjs [--cases N] [--minutes N] [release | bare | nnsmith | causes | workers | nodes]...
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { readState } from "../dist/campaign/state.js";
-import { cacheFolder } from "../dist/executor/install/cache.js";
 import { equifuzz, here, MAIN, scratch } from "./cli.mjs";
+import { onOneCore } from "./one-core.mjs";
+import { nnsmith, releaseOne } from "./peers.mjs";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { cases: { type: "string", default: "30000" } },
+  options: { cases: { type: "string", default: "30000" }, minutes: { type: "string", default: "10" } },
 });
 const wanted = (part) => positionals.length === 0 || positionals.includes(part);
 const folder = scratch();
 const row = (name, text) => console.log(`${name.padEnd(30)} ${text}`);
-
-function childSeconds() {
-  const [user, system] = readFileSync("/proc/self/stat", "latin1")
-    .replace(/^.*\) /, "")
-    .split(" ")
-    .slice(13, 15);
-  return (Number(user) + Number(system)) / 100;
-}
-
-function onOneCore(command, args) {
-  const start = childSeconds();
-  const run = spawnSync("taskset", ["-c", "0", command, ...args.map(String)], {
-    encoding: "utf8",
-    cwd: folder,
-    env: { ...process.env, ORT_DISABLE_TELEMETRY: "1" },
-    maxBuffer: 2 ** 28,
-  });
-  return { ...run, seconds: childSeconds() - start };
-}
-
+const percent = (share) => `${(100 * share).toFixed(0)}%`;
 const campaign = (name, ...args) => ["fuzz", "--seed", "bench", "--out", join(folder, name), ...args];
 
-function ours() {
-  const run = onOneCore(process.execPath, [
-    MAIN,
-    ...campaign("one", "--cases", values.cases, "--workers", 1, "--json"),
-  ]);
-  const { cases, seconds, findings, workerSeconds: time } = JSON.parse(run.stdout);
-  const share = (part) => `${((100 * part) / seconds).toFixed(0)}%`;
-  row("equifuzz", `${(cases / run.seconds).toFixed(1)} cases per CPU-second, with ${findings.length} findings shrunk`);
-  row(
-    "  where it goes",
-    `${share(time.backend)} the backend's process, ${share(time.cases - time.backend)} generating and judging, ${share(time.shrinking)} shrinking`,
-  );
-  return { rate: cases / run.seconds, steadyRate: cases / (run.seconds - time.shrinking), wallRate: cases / seconds };
+/** The summary of a campaign, and its CPU time. Making a first case fills the support cache. */
+function measured(main, name, ...args) {
+  onOneCore(process.execPath, [main, "generate", "--seed", 0, "--cases", 1, "--out", join(folder, `${name}-warm`)]);
+  const run = onOneCore(process.execPath, [main, ...campaign(name, ...args, "--workers", 1, "--json")]);
+  if (!run.stdout) throw new Error(run.stderr);
+  const summary = JSON.parse(run.stdout);
+  const steadyRate = summary.cases / (run.seconds - summary.workerSeconds.shrinking);
+  return { ...summary, cpuSeconds: run.seconds, rate: summary.cases / run.seconds, steadyRate };
 }
 
 /** Some of the models crash it. Their blocks are left out. */
 function bare() {
   const total = { next: 0, cases: 0, seconds: 0 };
-  while (total.next < readState(join(folder, "one")).position) {
-    const { stdout, stderr } = onOneCore(process.execPath, [here("bare.mjs"), join(folder, "one"), total.next]);
+  while (total.next < readState(join(folder, "small")).position) {
+    const { stdout, stderr } = onOneCore(process.execPath, [here("bare.mjs"), join(folder, "small"), total.next]);
     if (!stdout) throw new Error(stderr);
     for (const { next, cases = 0, seconds = 0 } of stdout
       .trim()
@@ -68,57 +43,51 @@ function bare() {
   return total.cases / total.seconds;
 }
 
-/** Two runs of different lengths, so that neither its start-up nor its support probe counts against it. */
-function nnsmith() {
-  const environment = join(cacheFolder(), "nnsmith");
-  if (!existsSync(join(environment, "ready"))) {
-    spawnSync("python3", ["-m", "venv", environment], { stdio: "inherit" });
-    if (
-      spawnSync(join(environment, "bin/pip"), ["install", "-q", "-r", here("nnsmith-requirements.txt")], {
-        stdio: "inherit",
-      }).status !== 0
-    )
-      throw new Error("NNSmith can't be installed");
-    writeFileSync(join(environment, "ready"), "");
-  }
-  const [, short, long] = [1, 3, 25].map((seconds, at) => {
-    const settings = [
-      `fuzz.time=${seconds}s`,
-      "model.type=onnx",
-      "backend.type=onnxruntime",
-      "mgen.max_nodes=10",
-      "fuzz.seed=1",
-      `fuzz.root=nnsmith${at}`,
-    ];
-    const run = onOneCore(join(environment, "bin/nnsmith.fuzz"), settings);
-    const cases = /Total (\d+) testcases generated/.exec(run.stdout + run.stderr)?.[1];
-    if (!cases) throw new Error(`NNSmith failed: ${(run.stdout + run.stderr).slice(-600)}`);
-    return { cases: Number(cases), seconds: run.seconds };
-  });
+/** From two runs of different lengths, so that neither its start-up nor its support probe counts against it. */
+function nnsmithRate() {
+  const [, short, long] = [1, 3, 25].map((seconds) => nnsmith(folder, seconds));
   return (long.cases - short.cases) / (long.seconds - short.seconds);
 }
 
-// Fills the support cache.
-equifuzz(["generate", "--seed", 0, "--cases", 1, "--out", join(folder, "warm")]);
-const { rate, steadyRate, wallRate } = ours();
-if (wanted("bare")) {
-  const limit = bare();
+function rates() {
+  const small = ["--size", "small", "--cases", values.cases];
+  const ours = measured(MAIN, "small", ...small);
+  const { seconds, workerSeconds: time } = ours;
+  row("equifuzz", `${ours.rate.toFixed(1)} cases per CPU-second, with ${ours.findings.length} findings shrunk`);
   row(
-    "bare ONNX Runtime",
-    `${limit.toFixed(1)} cases per CPU-second: equifuzz has ${((100 * rate) / limit).toFixed(0)}% of that, and ${((100 * steadyRate) / limit).toFixed(0)}% outside shrinking`,
+    "  where it goes",
+    `${percent(time.backend / seconds)} the backend's process, ${percent((time.cases - time.backend) / seconds)} generating and judging, ${percent(time.shrinking / seconds)} shrinking`,
   );
+  const beside = (name, { rate, steadyRate = rate }) =>
+    row(
+      name,
+      `${rate.toFixed(1)} cases per CPU-second: equifuzz has ${(ours.rate / rate).toFixed(2)} times that, and ${(ours.steadyRate / steadyRate).toFixed(2)} outside shrinking`,
+    );
+  if (wanted("release")) beside("release 1", measured(releaseOne(folder), "first", "--cases", values.cases));
+  if (wanted("bare")) beside("bare ONNX Runtime", { rate: bare() });
+  if (wanted("nnsmith")) beside("NNSmith", { rate: nnsmithRate() });
+  if (wanted("workers")) {
+    const two = equifuzz(campaign("two", ...small, "--workers", 2)).at(-1);
+    row("two workers on two cores", `${(seconds / two.seconds).toFixed(2)} times the rate of one on one`);
+  }
 }
-if (wanted("nnsmith")) {
-  const peer = nnsmith();
-  row("NNSmith", `${peer.toFixed(1)} cases per CPU-second: equifuzz has ${(rate / peer).toFixed(1)} times that`);
+
+function causes() {
+  for (const [name, main] of Object.entries({ equifuzz: MAIN, "release 1": releaseOne(folder) })) {
+    const { cases, findings, cpuSeconds } = measured(main, `causes of ${name}`, "--time", `${values.minutes}m`);
+    row(name, `${findings.length} distinct findings in ${cpuSeconds.toFixed(0)} CPU-seconds and ${cases} cases`);
+  }
+  const { cases, seconds, reports, kinds } = nnsmith(folder, 60 * Number(values.minutes));
+  row("NNSmith", `${reports} reports of ${kinds.length} kinds in ${seconds.toFixed(0)} CPU-seconds and ${cases} cases`);
+  for (const kind of kinds) row("", kind.slice(0, 120));
 }
-if (wanted("workers")) {
-  const { cases, seconds } = equifuzz(campaign("two", "--cases", values.cases, "--workers", 2)).at(-1);
-  row("two workers on two cores", `${(cases / seconds / wallRate).toFixed(2)} times the rate of one on one`);
-}
+
+if (["release", "bare", "nnsmith", "workers"].some(wanted)) rates();
+if (wanted("causes")) causes();
 for (const nodes of wanted("nodes") ? [10, 30, 100] : []) {
-  const { cases, workerSeconds: time } = equifuzz(
-    campaign(`n${nodes}`, "--cases", Math.round(15_000 / nodes), "--nodes", nodes, "--workers", 1, "--no-shrink"),
-  ).at(-1);
+  const shaping = ["--size", "small", "--nodes", nodes, "--cases", Math.round(15_000 / nodes)];
+  const { cases, workerSeconds: time } = equifuzz(campaign(`n${nodes}`, ...shaping, "--workers", 1, "--no-shrink")).at(
+    -1,
+  );
   row(`outside the backend, ${nodes} nodes`, `${((1e3 * (time.cases - time.backend)) / cases).toFixed(2)} ms a case`);
 }

@@ -318,6 +318,10 @@ describe("what the spec leaves open is inside, and what it settles is not", () =
 });
 
 test("a region with millions of samples gets no envelope, rather than minutes of work", () => {
-  const operands = [shaped([1, 600, 1, 1], ...range(600)), shaped([1, 4], 0, 0, 128, 128), vector("int64", 0n)];
+  const operands = [
+    shaped([1, 600, 1, 1], ...range(600)),
+    shaped([1, 4], 0.25, 0.25, 128.25, 128.25),
+    vector("int64", 0n),
+  ];
   expect(() => run("RoiAlign", operands)).toThrow("at this size");
 });
