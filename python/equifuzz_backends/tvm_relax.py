@@ -102,7 +102,7 @@ EQUIFUZZ = {
             **choice(["none", *SCHEDULES], 0.25, "dlight's CPU rules, or a sample of meta-schedule's design space"),
             "enables": list(SCHEDULES),
         },
-        "llvm_level": {**choice([3, 0, 1, 2], 0.8, "LLVM's level of optimization"), "weights": [0, 6, 1, 1]},
+        "llvm_level": {**choice([3, 0, 1, 2], 0.9, "LLVM's level of optimization"), "weights": [0, 16, 1, 1]},
         "mcpu": choice(["generic", "host", *PROCESSORS], 0.5, "the processor to compile for"),
         "asserts": {
             "default": False,

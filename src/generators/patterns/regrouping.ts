@@ -32,12 +32,16 @@ export const productsOfOneOperand = onRequest(
   onAnything([1, 4], (b, x) => {
     const { rng } = b;
     const [first, hasBias, activation] = [rightShape(b, x), rng.chance(0.6), rng.maybe("Relu", "Relu", "Gelu")];
+    // A model's weights are all inputs or all constants, and its layers' biases are written alike.
+    const [isFed, keepsRank] = [rng.chance(0.6), rng.chance(0.4)];
+    const weights = (shape: Shape): Value => (isFed ? b.fed(x.dtype, shape) : b.operand(x.dtype, shape));
+    const biasShape = (shape: Shape): Shape =>
+      keepsRank ? shape.map((dim) => rng.pick([1, dim, dim])) : rng.chance(0.6) ? shape.slice(-1) : b.narrowed(shape);
     const branch = (): Value => {
       const alike = first.length > 1 ? first.with(-1, b.dim()) : first;
       const shape = rng.chance(0.8) ? alike : rightShape(b, x);
-      const product = b.op("MatMul", [x, maybeTransposed(b, shape, (own) => b.operand(x.dtype, own))]);
-      const bias = (): Shape => (rng.chance(0.5) ? product.shape.slice(-1) : b.narrowed(product.shape));
-      const sum = hasBias ? b.op("Add", [product, b.operand(x.dtype, bias())]) : product;
+      const product = b.op("MatMul", [x, maybeTransposed(b, shape, weights)]);
+      const sum = hasBias ? b.op("Add", [product, weights(biasShape(product.shape))]) : product;
       return activation && rng.chance(0.8) ? any(b, activation, sum) : sum;
     };
     return range(rng.between(2, 3)).map(branch).at(-1)!;
