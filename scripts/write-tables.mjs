@@ -31,7 +31,13 @@ These have envelopes too, but are not generated: ${[...OPERATORS.keys()].filter(
 
 These have a body, which spells them out in other operators: ${withBodies.join(", ")}.
 
-These operators of ONNX have no envelope: ${[...standard].filter((op) => !OPERATORS.has(op)).join(", ")}.
+## Operators without an envelope
+
+A campaign doesn't generate these, and \`check\` can only [suspect](real-models.md#proved-or-suspected) a fault in them.
+
+Of ONNX's own domain: ${[...standard].filter((op) => !OPERATORS.has(op)).join(", ")}.
+
+Of other domains: all of ai.onnx.ml and of the training domains, and every operator of com.microsoft that isn't named above.
 
 ## ${REWRITES.size} rewrites
 
@@ -46,7 +52,7 @@ ${table(
 
 ${[...PATTERNS.keys()].join(", ")}.
 
-A near miss changes one of: ${Object.keys(MUTATIONS).join(", ")}.
+A near miss changes one or two of: ${Object.keys(MUTATIONS).join(", ")}.
 
 ## Allowances
 

@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { flagOf, OPTIONS } from "../src/cli/options.js";
 
@@ -24,4 +25,22 @@ test.each([
 ])("%s shows %s as it is, in under 30 lines", (page, example) => {
   expect(read(page)).toContain(read(example));
   expect(read(example).split("\n").length).toBeLessThanOrEqual(30);
+});
+
+test("every link of the manual leads to a file and a heading", () => {
+  const pages = ["README.md", ...readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : []))];
+  const anchorsOf = (page: string) =>
+    [...read(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    );
+  const broken = pages.flatMap((page) =>
+    [...read(page).matchAll(/\]\((?!http)([^)#]*)(?:#([^)]*))?\)/g)].flatMap(([link, file, anchor]) => {
+      const target = file ? join(dirname(page), file) : page;
+      return existsSync(target) && (!anchor || anchorsOf(target).includes(anchor)) ? [] : `${page}: ${link}`;
+    }),
+  );
+  expect(broken).toEqual([]);
 });
