@@ -202,3 +202,15 @@ test("a finding is owed to the rewrites until a base graph shows it", () => {
   hitIn("model");
   expect(ledger.listed()).toMatchObject([{ count: 3, onlyRewritten: undefined }]);
 });
+
+test("a candidate that hangs gets a few seconds, and not the backend's whole deadline", async () => {
+  const onCompile = `if (has("Abs")) throw new Error("no Abs")`;
+  await withBackend({ backend: plugIn({ declares: "timeoutSeconds: 600", onCompile }) }, async (backend) => {
+    const subject = chainOf("Neg", "Abs");
+    const [fault] = (await judge(subject, backend)).faults;
+    const investigation = new Investigation(backend, { subject, fault, options: {}, byTolerance: false });
+    expect(investigation.brief).toBeUndefined();
+    await investigation.flakiness(subject);
+    expect(investigation.about(investigation.suspect).brief).toBeLessThan(60);
+  });
+});

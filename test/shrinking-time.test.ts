@@ -25,7 +25,7 @@ test("under --time, shrinks wait until the cases have had their share, and then 
   const { shrinks, tally, started } = backlog(600);
   shrinks.release();
   expect(started).toEqual([]);
-  tally.caseSeconds = 50;
+  tally.caseSeconds = 80;
   shrinks.release();
   expect(started).toEqual([1]);
   shrinks.release(true);

@@ -16,7 +16,7 @@ import { addRemarks } from "./tally.js";
 import type { Workforce } from "./workforce.js";
 
 /** Under `--time`. A slow compiler that fails often would otherwise leave next to no time for cases. */
-const SHRINKING_TIME = { seconds: 30, perCaseSecond: 2 };
+const SHRINKING_TIME = { seconds: 30, perCaseSecond: 1 };
 
 interface Slot {
   readonly pending: Pending;

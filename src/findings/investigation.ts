@@ -14,6 +14,8 @@ const FLAKY_ATTEMPTS = 20;
 /** A candidate that hangs or crashes costs a new process: this share of a shrink's budget, and at least so many calls. */
 const DEATH_COST = { share: 1 / 30, calls: 8 };
 const CHEAP_SEARCH_CALLS = 40;
+/** A candidate gets so many times as long as the failure takes, and at least these seconds. */
+const AMPLE = { times: 6, seconds: 4 };
 
 /** That of a compilation which stops at the place of the failure. */
 const EARLY_COST = { usually: 0.5, whereItFailsEarly: 0.1 };
@@ -41,12 +43,12 @@ export class Investigation {
   readonly symptom: Symptom;
   readonly optimizedOnly: boolean;
   readonly isDeadly: boolean;
-  /** Waiting out the whole deadline for every candidate would take minutes. */
-  readonly brief?: number;
   /** In compilations. */
   spent = 0;
   /** How often a candidate must pass before we believe it. */
   attempts = 1;
+  /** The longest that the failure has taken to show. */
+  #seconds?: number;
 
   constructor(
     readonly backend: Backend,
@@ -56,7 +58,21 @@ export class Investigation {
     this.symptom = symptomOf(fault, backend);
     this.optimizedOnly = fault.config !== backend.greeting.configs[0];
     this.isDeadly = fault.verdict === "hang" || fault.verdict === "crash";
-    this.brief = fault.verdict === "hang" ? Math.max(0.3, backend.timeoutSeconds / 15) : undefined;
+  }
+
+  /** The same failure in another case, with what has been learned of it. */
+  about(suspect: Suspect): Investigation {
+    const next = new Investigation(this.backend, suspect);
+    [next.attempts, next.#seconds] = [this.attempts, this.#seconds];
+    return next;
+  }
+
+  /** The deadline of a candidate. Any may hang, and waiting out the usual one for each would take minutes. */
+  get brief(): number | undefined {
+    const usual = this.backend.timeoutSeconds;
+    if (this.symptom.verdict === "hang") return Math.max(0.3, usual / 15);
+    const ample = Math.max(AMPLE.seconds, AMPLE.times * (this.#seconds ?? Infinity));
+    return ample < usual ? ample : undefined;
   }
 
   get #cost(): number {
@@ -78,7 +94,9 @@ export class Investigation {
     const { config = this.symptom.config, attempts = this.attempts, ...rest } = variation;
     const { options, byTolerance } = this.suspect;
     for (let attempt = 0; attempt < attempts; attempt++) {
+      const start = performance.now();
       const fault = await shows(subject, { ...this.symptom, config }, this.backend, { options, byTolerance, ...rest });
+      if (fault) this.#seconds = Math.max(this.#seconds ?? 0, (performance.now() - start) / 1000);
       this.spent += fault && this.isDeadly ? this.#deathCost : this.#cost;
       if (fault) return fault;
     }

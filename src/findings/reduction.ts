@@ -84,18 +84,16 @@ async function withFewestOptions(investigation: Investigation, suspect: Suspect)
     if (fault && (!isExact || fault.witness?.actual === suspect.fault.witness?.actual)) options = fewer;
   }
   options = await withFewestPasses(investigation, { ...suspect, options });
-  return Object.assign(new Investigation(investigation.backend, { ...suspect, options }), {
-    attempts: investigation.attempts,
-  });
+  return investigation.about({ ...suspect, options });
 }
 
 /** Gives nothing when it gives up. */
 export async function reduced(given: Suspect, backend: Backend, how: Reducing): Promise<Reduction | undefined> {
-  const unsteady = await new Investigation(backend, given).flakiness(given.subject);
+  const steadied = new Investigation(backend, given);
+  const unsteady = await steadied.flakiness(given.subject);
   const mayGiveUp = how.mayGiveUp && given.fault.verdict === "wrong-result";
   if (unsteady && mayGiveUp) return undefined;
   const lossiness = unsteady ? undefined : await lossinessOf(given, backend);
-  const steadied = new Investigation(backend, given);
   if (unsteady?.failures) steadied.attempts = Math.min(MOST_ATTEMPTS, Math.ceil(4 / unsteady.rate));
   const asItIs = { investigation: steadied, shrunk: false, unsteady, lossiness };
   if (unsteady?.failures === 0 || how.calls === 0) return asItIs;
