@@ -130,8 +130,9 @@ export async function screened(
       until,
     );
     if (survivor) survivors.push(survivor);
-    // The backend insisted on a run, as it would for the other graph.
-    if (screening.attempts.at(-1)!.judgement.ran) break;
+    // The backend insisted on a run, or hung, as it would for the other graph.
+    const { ran, verdict } = screening.attempts.at(-1)!.judgement;
+    if (ran || verdict === "hang") break;
   }
   const [chosen] = (rng.chance(REWRITTEN_CHANCE) ? survivors.toReversed() : survivors).toSorted(
     (a, b) => b.changes - a.changes,

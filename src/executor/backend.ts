@@ -137,6 +137,7 @@ export class Backend implements Runner {
 
   async run(jobs: readonly Job[]): Promise<Outcome[]> {
     const refusals = jobs.map((job) => this.#refusalOf(job));
+    const importSeconds = this.request.timeoutSeconds ? undefined : this.greeting.screening?.importSeconds;
     const sent = jobs
       .filter((_, at) => !refusals[at])
       .map((job) => ({
@@ -146,6 +147,7 @@ export class Backend implements Runner {
         runs: this.mayVary(job.config, job.options) ? Math.max(job.runs, RACING_RUNS) : job.runs,
         options: this.optionsOf(job.config, job.options),
         timeoutSeconds: job.timeoutSeconds ?? this.request.timeoutSeconds ?? this.#deadlineFor(job),
+        importSeconds: importSeconds && this.#deadlineFor(job, importSeconds),
       }));
     const answers = (sent.length > 0 ? await (this.#optimizer ?? this.host).run(sent) : []).map((outcome, at) =>
       this.mayVary(sent[at].config, sent[at].options)
@@ -165,11 +167,11 @@ export class Backend implements Runner {
     );
   }
 
-  #deadlineFor({ model, inputs, earlier = [] }: Job): number {
+  #deadlineFor({ model, inputs, earlier = [] }: Job, seconds = this.timeoutSeconds): number {
     let lengths = model.length / BYTES_PER_DEADLINE.model;
     for (const set of [...earlier, inputs])
       for (const { data } of set.values()) lengths += data.byteLength / BYTES_PER_DEADLINE.inputs;
-    return Math.min(LONGEST_DEFAULT_SECONDS, this.timeoutSeconds * (1 + Math.floor(lengths)));
+    return Math.min(LONGEST_DEFAULT_SECONDS, seconds * (1 + Math.floor(lengths)));
   }
 
   async close(): Promise<void> {

@@ -59,3 +59,16 @@ test("a crash is placed in the pass that was running", async () => {
     /"fatl".*fatal/,
   );
 });
+
+test("an importer has a deadline of its own, which later stages don't", async () => {
+  const backend = plugIn({
+    declares: `timeoutSeconds: 600, screening: { until: { stage: "optimize" }, share: 0, importSeconds: 2 }`,
+    onCompile: `trace.enter("import");
+      while (has("Sin"));
+      trace.enter("codegen");
+      await new Promise((resolve) => setTimeout(resolve, 2500))`,
+  });
+  const paths = ["Sin", "Cos"].map((op) => saved(caseOf([node(op, ["x"], "y")], { x: vector("float32", 1) })));
+  const { lines } = await equifuzz(["check", ...paths, "--backend", backend, "--configs", "O0", "--json"]);
+  expect(lines).toMatchObject([{ verdict: "hang", message: expect.stringContaining("within 2 s") }, { verdict: "ok" }]);
+});

@@ -60,7 +60,12 @@ const greetingSchema = z.object({
   passArithmetic: z.record(z.string(), profileSchema).default({}),
   /** Its cheap stages end at `until`. A campaign goes further where a listed pass changed the graph, and for `share` of the rest. */
   screening: z
-    .object({ until: placeSchema, share: z.number().min(0).max(1), failsEarly: z.boolean().optional() })
+    .object({
+      until: placeSchema,
+      share: z.number().min(0).max(1),
+      failsEarly: z.boolean().optional(),
+      importSeconds: z.number().positive().optional(),
+    })
     .optional(),
 
   /** Its API promises that a run leaves its inputs alone, and the outputs of earlier runs. */

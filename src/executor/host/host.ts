@@ -7,7 +7,7 @@ import { type Greeting, readGreeting } from "./greeting.js";
 import { HostProcess } from "./process.js";
 import { framesIn } from "./stack.js";
 
-const START_SECONDS = 120;
+const START = { timeoutSeconds: 120 };
 const WATCH_MILLISECONDS = 100;
 /** A host that leaks is replaced between cases once it has grown by this much. */
 const LEAK_MEGABYTES = 200;
@@ -18,8 +18,14 @@ const COPIES_OF_A_REQUEST = 5;
 const JOBS_PER_NAP = 16;
 const LONGEST_NAP_MILLISECONDS = 20;
 
-/** A job with its deadline settled. */
-export type TimedJob = Job & { readonly timeoutSeconds: number };
+interface Deadlines {
+  readonly timeoutSeconds: number;
+  /** For a job that has said that it imports, and nothing since. */
+  readonly importSeconds?: number;
+}
+
+/** A job with its deadlines settled. */
+export type TimedJob = Job & Deadlines;
 
 interface Call {
   readonly jobs: readonly TimedJob[];
@@ -76,7 +82,9 @@ function outcomeOf({ header, payload }: Frame): Outcome {
 export class Host {
   #process?: HostProcess;
   #greeting?: Greeting;
-  #deadline = Infinity;
+  /** Those of the answer that is awaited, and for how many milliseconds it has been. */
+  #deadlines?: Deadlines;
+  #waited = 0;
   #verdict?: "hang" | "memory";
   #startMegabytes = 0;
   #memoryFill: number;
@@ -149,7 +157,7 @@ export class Host {
     const host = this.#process && !this.#process.ending ? this.#process : await this.#started();
     if (this.#greeting!.forks && host.fork === undefined) {
       host.send(new FrameWriter().finish({ fork: { fill: this.#memoryFill } }));
-      await this.#receive(host, START_SECONDS);
+      await this.#receive(host, START);
     }
     const rest = calls.flatMap(({ jobs, outcomes }) => jobs.slice(outcomes.length).map((job) => ({ job, outcomes })));
     const start = performance.now();
@@ -160,12 +168,11 @@ export class Host {
       // Waking for each reply of a quick backend would push its code out of the processor's caches.
       if (at > 0 && rest.length - at > JOBS_PER_NAP && host.isWorking)
         nap(Math.min(LONGEST_NAP_MILLISECONDS, (JOBS_PER_NAP * (performance.now() - start)) / at));
-      const seconds = job.timeoutSeconds;
-      const frame = await this.#receive(host, seconds);
+      const frame = await this.#receive(host, job);
       // The memory may be what earlier jobs leaked, so only a job that fills a fresh process is blamed.
       if (!frame && this.#verdict === "memory" && this.#jobsDone > 0) break;
       this.#jobsDone++;
-      outcomes.push(frame ? outcomeOf(frame) : this.#failure(host, seconds));
+      outcomes.push(frame ? outcomeOf(frame) : this.#failure(host, job));
       // An answer may overtake the kill, which must not be put down to the next job.
       if (!frame || this.#verdict) break;
     }
@@ -173,24 +180,28 @@ export class Host {
     this.milliseconds += performance.now() - start;
   }
 
-  async #receive(host: HostProcess, seconds: number): Promise<Frame | undefined> {
-    this.#deadline = seconds * 1000;
+  async #receive(host: HostProcess, deadlines: Deadlines): Promise<Frame | undefined> {
+    [this.#deadlines, this.#waited] = [deadlines, 0];
     const frame = await host.next();
-    this.#deadline = Infinity;
+    this.#deadlines = undefined;
     return frame;
   }
 
   /** Counts ticks rather than reading a clock, so that a stopped or suspended campaign doesn't wake up to a hang. */
   #enforce(): void {
-    if (this.#deadline === Infinity || !this.#process) return;
-    if ((this.#deadline -= WATCH_MILLISECONDS) < 0) this.#verdict = "hang";
+    if (!this.#deadlines || !this.#process) return;
+    const { timeoutSeconds, importSeconds = Infinity } = this.#deadlines;
+    const waited = (this.#waited += WATCH_MILLISECONDS) / 1000;
+    if (waited > timeoutSeconds || (waited > importSeconds && this.#process.place?.stage === "import"))
+      this.#verdict = "hang";
     else if (this.#process.megabytes > this.megabytes) this.#verdict = "memory";
     else return;
     this.#process.kill();
   }
 
-  #failure(host: HostProcess, seconds: number): Outcome {
+  #failure(host: HostProcess, { timeoutSeconds, importSeconds = Infinity }: Deadlines): Outcome {
     const { place } = host.death!;
+    const seconds = place?.stage === "import" ? Math.min(importSeconds, timeoutSeconds) : timeoutSeconds;
     if (this.#verdict === "hang")
       return { kind: "hang", message: `no answer within ${Number(seconds.toPrecision(3))} s`, place };
     if (this.#verdict === "memory")
@@ -209,8 +220,7 @@ export class Host {
     const start = performance.now();
     const host = (this.#process = new HostProcess(this.launch));
     [this.#verdict, this.#jobsDone] = [undefined, 0];
-    const header = (await this.#receive(host, START_SECONDS))?.header as
-      { greeting?: unknown; failed?: string } | undefined;
+    const header = (await this.#receive(host, START))?.header as { greeting?: unknown; failed?: string } | undefined;
     try {
       if (!header?.greeting) throw new InputError(header?.failed ?? host.ending?.message);
       this.#greeting ??= readGreeting(header.greeting);

@@ -118,6 +118,11 @@ export class HostProcess {
     await this.next();
   }
 
+  /** The last that its present job has entered. */
+  get place(): Place | undefined {
+    return this.ending ? undefined : lastPlaceIn(this.#logTail());
+  }
+
   /** Known on Linux only. */
   get megabytes(): number {
     try {
