@@ -111,6 +111,10 @@ export const Einsum: Operator = {
         sizes.set(label, commonShape([[sizes.get(label) ?? 1], [inputs[at].shape[axis]]])[0]),
       );
     });
+    const isStretched = (own: readonly string[], at: number): boolean =>
+      own.some((label, axis) => label[0] !== "." && inputs[at].shape[axis] !== sizes.get(label));
+    // NumPy and some backends broadcast a letter's axis too, but the spec has that only for an ellipsis.
+    if (labels.some(isStretched)) throw new NoResult("no-envelope", "a letter with two sizes");
     const letters = labels.flat().filter((label) => label[0] !== ".");
     const once = letters.filter((letter) => letters.indexOf(letter) === letters.lastIndexOf(letter));
     const output = right ?? `...${once.sort().join("")}`;

@@ -325,3 +325,9 @@ test("a region with millions of samples gets no envelope, rather than minutes of
   ];
   expect(() => run("RoiAlign", operands)).toThrow("at this size");
 });
+
+test("Einsum broadcasts an ellipsis, and no letter", () => {
+  const operands = [shaped([1, 1], 3), shaped([2, 1], 1, 2)];
+  expectOnly(run("Einsum", operands, { equation: "...j,...j->..." })[0], 3, 6);
+  expect(() => run("Einsum", operands, { equation: "ij,jk->ik" })).toThrow("a letter with two sizes");
+});
