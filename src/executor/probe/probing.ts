@@ -1,16 +1,19 @@
 // Finds out what a backend takes: first its opsets and types, then each operator.
+import { availableParallelism } from "node:os";
 import { drawnOpsOf } from "../../generators/grow.js";
 import { functionProbe, plainProbe, probesFor } from "../../generators/probes.js";
 import type { FedGraph } from "../../generators/graph.js";
 import { EVERYTHING, type Support } from "../../generators/space.js";
 import { InputError } from "../../tensor/input-error.js";
 import { range } from "../../tensor/shape.js";
-import type { Backend } from "../backend.js";
+import { type Backend, withBackend } from "../backend.js";
 import { refusalsOf } from "./operator.js";
 import { Prober } from "./prober.js";
 
 /** So many operators are probed at once, so that the backend gets its questions in batches. */
 const LANES = 16;
+/** A slow compiler is asked in a process on each core, up to this many. */
+const MOST_PROCESSES = 8;
 
 export interface Probed {
   readonly support: Support;
@@ -56,23 +59,35 @@ async function frameOf(prober: Prober, stated: readonly number[]): Promise<Suppo
 
 export async function probed(backend: Backend, onProgress: (done: number, total: number) => void): Promise<Probed> {
   const stated = statedOpsets(backend);
-  const prober = new Prober(backend, plainProbe(stated[0]));
-  await prober.warmUp();
-  const frame = await frameOf(prober, stated);
+  const probers: Prober[] = [];
+  async function proberOf(own: Backend): Promise<Prober> {
+    const prober = new Prober(own, plainProbe(stated[0]));
+    probers.push(prober);
+    await prober.warmUp();
+    return prober;
+  }
+  const hasGivenUp = (): boolean => probers.some((prober) => prober.hasGivenUp);
+  const first = await proberOf(backend);
+  const frame = await frameOf(first, stated);
   const ops = drawnOpsOf(frame);
   const waiting = [...ops];
   const refused: string[] = [];
   let done = 0;
-  async function lane(): Promise<void> {
-    for (let op = waiting.shift(); op !== undefined && !prober.hasGivenUp; op = waiting.shift()) {
+  async function lane(prober: Prober): Promise<void> {
+    for (let op = waiting.shift(); op !== undefined && !hasGivenUp(); op = waiting.shift()) {
       refused.push(...(await refusalsOf(prober, probesFor(op, frame))));
       onProgress(++done, ops.length);
     }
   }
-  await Promise.all(range(LANES).map(lane));
+  const work = (prober: Prober): Promise<unknown> => Promise.all(range(LANES).map(() => lane(prober)));
+  const others = backend.greeting.screening ? Math.min(availableParallelism(), MOST_PROCESSES) - 1 : 0;
+  await Promise.all([
+    work(first),
+    ...range(others).map(() => withBackend(backend.request, async (own) => work(await proberOf(own)))),
+  ]);
   return {
     support: { ...frame, refused: refused.sort(), refusesTraits: refused.some((key) => key.includes("/")) },
-    deadly: [...prober.deadly].sort(),
-    isCutShort: prober.hasGivenUp,
+    deadly: probers.flatMap(({ deadly }) => [...deadly]).sort(),
+    isCutShort: hasGivenUp(),
   };
 }
