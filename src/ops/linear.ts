@@ -1,5 +1,15 @@
 import { isFloat } from "../tensor/dtype.js";
-import { blank, type Envelope, isBounded, either, reshaped, retyped, picked, setAnything } from "../tensor/envelope.js";
+import {
+  blank,
+  copyOf,
+  either,
+  type Envelope,
+  isBounded,
+  picked,
+  reshaped,
+  retyped,
+  setAnything,
+} from "../tensor/envelope.js";
 import { broadcastsTo, range, type Shape, sizeOf, stridedIndices, stridesOf } from "../tensor/shape.js";
 import { allowance, precisionOf } from "./allowance.js";
 import { gemmBody } from "./decompositions.js";
@@ -96,6 +106,13 @@ function labelsOf(term: string, rank: number): string[] {
   return [...before, ...range(Math.max(0, hidden)).map((at) => `.${hidden - at}`), ...(after ?? [])];
 }
 
+function openWhereNotFinite(x: Envelope): Envelope {
+  if (isBounded(x)) return x;
+  const out = copyOf(x);
+  for (let i = 0; i < out.lo.length; i++) if (!Number.isFinite(x.hi[i] - x.lo[i])) setAnything(out, i);
+  return out;
+}
+
 export const Einsum: Operator = {
   takes: { ranks: [1, 4] },
   evaluate(call) {
@@ -133,6 +150,9 @@ export const Einsum: Operator = {
         strides.reduce((sum, stride, axis) => sum + (labels[at][axis] === label ? stride : 0), 0);
       return stridedIndices(shapeOf(group), group.map(strideOf));
     };
+    // A sum that doesn't involve every operand may be taken first, and its sign then decides that of an infinity.
+    const isFactored = summed.some((label) => labels.some((own) => !own.includes(label)));
+    const opened = (result: Envelope): Envelope => (isFactored ? openWhereNotFinite(result) : result);
     if (inputs.length === 2) {
       const own = [1, 0].map((other) => kept.filter((label) => !labels[other].includes(label)));
       const shared = kept.filter((label) => !own.flat().includes(label));
@@ -141,13 +161,13 @@ export const Einsum: Operator = {
       );
       const order = [...shared, ...own.flat()];
       return transposed(
-        dot(shapeOf(order), sizeOf(shapeOf(summed)), a, b),
+        opened(dot(shapeOf(order), sizeOf(shapeOf(summed)), a, b)),
         kept.map((label) => order.indexOf(label)),
       );
     }
     const rows = [sizeOf(shapeOf(kept)), sizeOf(shapeOf(summed))];
     const factors = inputs.map((of, at) => picked(retyped(of, of.dtype), rows, indices(at, [...kept, ...summed])));
-    return reshaped(sumRows(factors.reduce(multiply)), shapeOf(kept));
+    return reshaped(opened(sumRows(factors.reduce(multiply))), shapeOf(kept));
   },
   draw(draft, x) {
     const { rng } = draft;

@@ -201,7 +201,7 @@ function perIndex(parameter: Envelope, operand: Envelope, axis: number): Envelop
 function perLine(parameter: Envelope, matrix: Envelope, inner: -1 | -2): Envelope {
   const { shape } = matrix;
   if (parameter.lo.length === 1 || shape.length < 2) return perTensor(parameter);
-  if (parameter.shape.length === 1) return perIndex(parameter, matrix, shape.length - 3 - inner);
+  if (parameter.shape.length === 1 && shape.length === 2) return perIndex(parameter, matrix, -1 - inner);
   demand(sameShape(parameter.shape, shape.with(inner, 1)), "a scale or a zero point needs one element a row or column");
   return parameter;
 }

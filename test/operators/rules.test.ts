@@ -331,3 +331,14 @@ test("Einsum broadcasts an ellipsis, and no letter", () => {
   expectOnly(run("Einsum", operands, { equation: "...j,...j->..." })[0], 3, 6);
   expect(() => run("Einsum", operands, { equation: "ij,jk->ik" })).toThrow("a letter with two sizes");
 });
+
+test("a matrix's zero points are a vector only if it has no batch", () => {
+  const bytes = (...shape: number[]) => tensorOf("uint8", shape, range(shape.reduce((a, b) => a * b, 1)));
+  const product = (weights: Tensor, zeros: Tensor) => run("MatMulInteger", [bytes(3, 1), weights, bytes(), zeros]);
+  for (const [weights, zeros] of [
+    [bytes(1, 2), bytes(2)],
+    [bytes(2, 1, 2), bytes(2, 1, 2)],
+  ])
+    expect([...product(weights, zeros)[0].hi].filter(Boolean)).toEqual([]);
+  expect(() => product(bytes(2, 1, 2), bytes(2))).toThrow("one element a row or column");
+});

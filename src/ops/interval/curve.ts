@@ -1,4 +1,4 @@
-import { isFloat } from "../../tensor/dtype.js";
+import { isFloat, TYPES } from "../../tensor/dtype.js";
 import { blank, type Envelope, markMaybeNaN, mayBeNaN, setAnything, setNaN } from "../../tensor/envelope.js";
 import { type Allowance, allowance, innerUnit, precisionOf } from "../allowance.js";
 import type { Span } from "../draft.js";
@@ -17,7 +17,7 @@ interface Course {
 
 const EVERYWHERE: Span = [-Infinity, Infinity];
 
-/** A function of one float that is monotone between its turns. Without an allowance it is exact. */
+/** A function of one float that is monotone between its turns. Without an allowance it is exact, but for being stored. */
 export function curve(
   rule: (x: number) => number,
   allowed?: Allowance,
@@ -27,6 +27,7 @@ export function curve(
   return (x) => {
     const out = blank(x.dtype, x.shape);
     const precision = precisionOf(x.dtype);
+    const rounded = TYPES[x.dtype].round ?? Number;
     const floor = (allowed?.floor ?? 0) * precision.unit;
     const drift = (allowed?.argument ?? 0) * innerUnit(x.dtype);
     for (let i = 0; i < out.lo.length; i++) {
@@ -51,7 +52,8 @@ export function curve(
         [lo, hi] = [Math.min(lo, rule(turn)), Math.max(hi, rule(turn))];
       }
       if (allowed) storeWidened(out, i, lo, hi, precision, allowed.relative, floor);
-      else store(out, i, lo, hi, precision);
+      // From an operand that was kept wider, even a whole number may not fit the type.
+      else store(out, i, Math.min(lo, rounded(lo)), Math.max(hi, rounded(hi)), precision);
       if (endless || x.lo[i] < start || x.hi[i] > end || mayBeNaN(x, i)) markMaybeNaN(out, i);
     }
     if (!isFloat(x.dtype))

@@ -125,6 +125,7 @@ export const GroupQueryAttention: Composed = {
     const lengths = exactNumbers(lasts.envelope, "seqlens_k").map((last) => last + 1);
     const isPrompt = total === tokens;
     demand(isPrompt || tokens === 1 || batch === 1, "several tokens for each of several caches");
+    demand(total <= stored || total === stored + tokens, "a cache that is neither a buffer with room nor full");
     defined(
       Math.max(...lengths) === total &&
         lengths.every((length) => (isPrompt ? length > 0 : length >= tokens && length - tokens <= stored)),
