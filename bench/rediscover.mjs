@@ -51,7 +51,13 @@ const BUGS = {
     (finding) => has("Gemm")(finding) || has("MatMul", "Add")(finding),
     node(({ attrs }) => attrs.perm?.join() === "0,1"),
   ],
-  "layernorm-fusion-keepdims-zero": [has("ReduceMean", "Sub", "Sqrt", "Div"), optimized, attribute("keepdims", 0)],
+  // It may shrink to the RMS norm inside it, whose fusion has the same fault and the same upstream fix.
+  "layernorm-fusion-keepdims-zero": [
+    has("ReduceMean", "Sqrt", "Div"),
+    optimized,
+    attribute("keepdims", 0),
+    says(/^wrong-/),
+  ],
   "matmul-same-transpose-on-both-inputs": [
     has("Transpose"),
     optimized,
@@ -74,7 +80,8 @@ const BUGS = {
   "reduce-sum-over-empty-negative-axis": [reduction, says(/^wrong-type .*\[(\d+,)*0[,\]]/)],
   "relu-clip-fusion-float64": [has("Relu", "Clip"), says(/Unexpected data type for Clip/)],
   "reshape-fusion-through-shape-input": [has("Reshape"), says(/_new_reshape/)],
-  "sign-int64-above-int32": [has("Sign"), dtype("int64"), says(/^wrong-result/)],
+  // Sign, Max, Min and Clip share the faulty comparison, and so one id. This is the one that the bug's own case shrinks to.
+  "sign-int64-above-int32": [({ id }) => id === "wrong-result-max-2a46da"],
 };
 
 const on = (release) => (finding) => finding.backend === `ort@${release}`;

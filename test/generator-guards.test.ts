@@ -56,7 +56,9 @@ test("a near miss may change a parameter in every node of an operator, or change
     (nodes) => nodes.filter(({ attrs }) => attrs.keepdims === 0).length === 2,
   );
   expect(dropsBoth.length).toBeGreaterThan(0);
-  const twice = drawn("sigmoidGate").filter((nodes) => nodes.filter(({ op }) => op === "Identity").length === 2);
+  const twice = drawn("sigmoidGate").filter(
+    (nodes) => nodes.filter(({ op }) => /Identity|Dropout|Reshape|Transpose/.test(op)).length === 2,
+  );
   expect(twice.length).toBeGreaterThan(0);
 });
 

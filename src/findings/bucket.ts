@@ -1,5 +1,6 @@
 import type { Backend } from "../executor/backend.js";
 import { optionsText } from "../executor/options.js";
+import { pruned } from "../graph/edit.js";
 import { type Case, upTo } from "../graph/graph.js";
 import { curingSwitches, localize } from "../oracles/blame.js";
 import { firstFailingNode } from "../oracles/cut-out.js";
@@ -58,9 +59,14 @@ async function placeOf(
     fault.config === backend.configs[0]
       ? []
       : await curingSwitches(backend.switchesUnder(fault.config, options), fails);
-  const location = passes.some((pass) => greeting.narrowSwitches.includes(pass))
-    ? undefined
-    : await localize(subject, fault, backend, { options });
+  const narrow = passes.find((pass) => greeting.narrowSwitches.includes(pass));
+  const location = narrow ? undefined : await localize(subject, fault, backend, { options });
+  // A rare fault of a pass would otherwise wait behind all the hits of a common one.
+  if (narrow && fault.output !== undefined) {
+    const outputs = subject.model.outputs.filter(({ name }) => name === fault.output);
+    const own = { ...subject, model: pruned({ ...subject.model, outputs }) };
+    return [...passes, ...causeOf({ subject: own, symptom: investigation.symptom, pass: narrow }, greeting).traits!];
+  }
   if (!location) return passes;
   if (location.hiddenByExposure) return backend.switches.length === 0 ? [`before ${location.node.op}`] : passes;
   if (needsSize) {

@@ -164,9 +164,14 @@ export class Drawing {
   addNearMisses(): void {
     const { sketch, rng, space } = this;
     // A wrong axis or a swapped operand leaves a graph valid only where sides are equal.
-    if (rng.chance(0.35)) this.#features.add("square");
+    if (rng.chance(0.5)) this.#features.add("square");
+    let [name, length] = ["", 0];
     for (let tries = 0; sketch.nodes.length < space.nodes && tries < space.nodes; tries++) {
-      const isAdded = this.#addOneOf(this.#patternNames(), rng.chance(0.85), false, Infinity);
+      // A long pattern has more ways to miss than a short one, so it often comes again.
+      if (!rng.chance(length / space.nodes)) name = rng.pick(this.#patternNames());
+      const before = sketch.nodes.length;
+      const isAdded = this.#addOneOf([name], rng.chance(0.85), false, Infinity);
+      length = sketch.nodes.length - before;
       // What follows may hide a wrong value, as a Relu or a maximum does.
       if (isAdded && rng.chance(0.4)) this.shared.push(sketch.values.at(-1)!);
     }

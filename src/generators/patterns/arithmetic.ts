@@ -66,7 +66,7 @@ export const biasSoftmax = onFloats([1, 4], (b, x) =>
 export const reciprocalProduct = onAnything([0, 4], (b, x) =>
   b.op(
     "Mul",
-    b.rng.shuffled([b.op("Div", [1, b.rng.chance(0.5) ? x : b.fed(x.dtype, x.shape, [1, 3])]), b.partner(x)]),
+    b.rng.shuffled([b.op("Div", [1, b.rng.chance(0.4) ? x : b.operand(x.dtype, x.shape, [1, 3])]), b.partner(x)]),
   ),
 );
 export const reciprocalRoot = onFloats([0, 4], (b, x) =>

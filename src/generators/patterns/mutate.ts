@@ -1,4 +1,5 @@
 // One mutator for every pattern and for every corpus case: it changes a thing or two about nodes as they are built.
+import { signatureOf } from "../../graph/signature.js";
 import type { Drawn, Params, Value } from "../../ops/draft.js";
 import { operandInRole } from "../../ops/kin.js";
 import { OPERATORS } from "../../ops/table.js";
@@ -49,18 +50,24 @@ const onConstant = (change: (b: Sketch, tensor: Tensor, widest: Value) => Value)
     "constants",
   );
 
+const PARAMETER_DRAWS = 3;
+
 export const MUTATIONS: Readonly<Record<string, Mutation>> = {
   /** An axis, keepdims or any other parameter, as the operator itself would draw it. */
   parameter(b, { op, drawn }) {
     const { draw, takes } = OPERATORS.get(op)!;
     const x = drawn.inputs[takes?.position ?? 0];
     need(x && draw && x.shape.length >= (takes?.ranks?.[0] ?? 0) && x.shape.length <= (takes?.ranks?.[1] ?? 5));
-    const other = draw(b, x)?.params ?? {};
-    const name = b.rng.pick(
-      Object.keys(other).filter((key) => other[key] !== undefined && other[key] !== drawn.params[key]),
+    const { defaults = {} } = signatureOf(op, b.opset) ?? {};
+    // Over several draws, a flag that is mostly left alone gets the same chance as an axis.
+    const others = Object.fromEntries(
+      range(PARAMETER_DRAWS)
+        .flatMap(() => Object.entries(draw(b, x)?.params ?? {}))
+        .filter(([key, value]) => value !== undefined && value !== (drawn.params[key] ?? defaults[key])),
     );
+    const name = b.rng.pick(Object.keys(others));
     need(name);
-    return [op, { ...drawn, params: { ...drawn.params, [name]: other[name] } }];
+    return [op, { ...drawn, params: { ...drawn.params, [name]: others[name] } }];
   },
   operandOrder(b, { op, drawn }) {
     need(drawn.inputs.length > 1);
