@@ -47,3 +47,8 @@ test("each confirmed finding is in the index and on the default known list", () 
   expect(folders.filter((folder) => !isListed(folder))).toEqual([]);
   expect(index.match(/report\.md\)/g)).toHaveLength(folders.length);
 });
+
+test("no confirmed finding names a folder of the machine that found it", () => {
+  const texts = foldersIn("findings/confirmed").map((folder) => `${folder}/report.md`);
+  expect(texts.filter((path) => /\/dist\/executor\/|\/site-packages\//.test(readFileSync(path, "utf8")))).toEqual([]);
+});

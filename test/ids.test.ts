@@ -13,8 +13,11 @@ let ort: Backend;
 beforeAll(async () => void (ort = await Backend.open({ backend: "ort" })));
 afterAll(() => ort.close());
 
+/** Those that release 1 stored, which had no `cause`. */
 const confirmed = (pattern: RegExp) =>
-  foldersIn("findings/confirmed").filter((folder) => pattern.test(basename(folder)));
+  foldersIn("findings/confirmed").filter(
+    (folder) => pattern.test(basename(folder)) && !readJson(folder, "finding.json").cause,
+  );
 
 function evidenceIn(folder: string) {
   const [finding, [{ subject }]] = [readJson(folder, "finding.json"), loadCases(folder)];

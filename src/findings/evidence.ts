@@ -13,7 +13,8 @@ const clipped = (text: string, most: number): string => (text.length > most ? `$
 const withoutBystanders = (stack: string): string =>
   stack
     .replace(/^ *File "[^"\n]*(equifuzz_(host|backends)|python\/host\.py).*\n?( {4}.*\n?)*/gm, "")
-    .replace(/(?<=")[^"\n]*\/site-packages\//g, "")
+    .replace(/^ *at .*\/dist\/executor\/.*\n?/gm, "")
+    .replace(/(?<=")[^"\n]*\/site-packages\/|(?<!\S)\/\S*\/site-packages\//g, "")
     .trimEnd();
 
 /** Where the backend doesn't say. A kernel that is wrong with optimizations off is at fault when it runs. */
@@ -45,7 +46,8 @@ export async function gathered(investigation: Investigation, passes: readonly st
   const stack = failure?.stack && withoutBystanders(failure.stack);
   return {
     stage: evidence?.stage ?? stage,
-    stack: stack ? clipped(stack, MOST_CHARACTERS.stack) : undefined,
+    // Without a frame of the backend's, JavaScript's stack is only the message again.
+    stack: stack && stack !== `Error: ${failure.message.trimEnd()}` ? clipped(stack, MOST_CHARACTERS.stack) : undefined,
     ir: before === undefined ? undefined : { pass, before, after },
     evidence,
   };

@@ -1,0 +1,83 @@
+# error-load-model-from-this-55e3de: exits 1 while the bug is there, and 0 once it is fixed.
+# It exits 125, which git bisect skips, if the backend can't be loaded.
+# pip install numpy onnx onnxruntime==1.31.1
+import atexit
+import os
+import sys
+
+atexit.register(os._exit, 125)  # until all is loaded
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime as ort
+
+Level = ort.GraphOptimizationLevel
+LEVELS = {"disabled": Level.ORT_DISABLE_ALL, "basic": Level.ORT_ENABLE_BASIC, "extended": Level.ORT_ENABLE_EXTENDED}
+
+
+def build(model, changed):
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = 1
+    for key, value in changed.items():
+        if "." in key:
+            options.add_session_config_entry(key, str(value))
+        elif key == "parallel":
+            options.execution_mode, options.inter_op_num_threads = ort.ExecutionMode.ORT_PARALLEL, 2
+        elif hasattr(options, key):
+            setattr(options, key, LEVELS.get(value, value))
+    session = ort.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    return lambda inputs: session.run(None, inputs)
+
+
+import tempfile
+
+
+def build(model, changed, build=build):
+    path = f"{tempfile.mkdtemp()}/model.onnx"
+    build(model, {**changed, "optimized_model_filepath": path, **{
+        "session.optimized_model_external_initializers_file_name": "model.data",
+        "session.optimized_model_external_initializers_min_size_in_bytes": "0"
+    }})
+    options = ort.SessionOptions()
+    options.graph_optimization_level = Level.ORT_DISABLE_ALL
+    session = ort.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return lambda inputs: session.run(None, inputs)
+
+
+atexit.unregister(os._exit)
+graph = helper.make_graph(
+    [
+        helper.make_node("Neg", ["x1"], ["t0"]),
+        helper.make_node("If", ["x0"], ["y0"], then_branch=helper.make_graph(
+            [helper.make_node("Identity", ["t0"], ["t1"])],
+            "graph",
+            [],
+            [helper.make_tensor_value_info("t1", TensorProto.FLOAT16, [1])],
+        ), else_branch=helper.make_graph(
+            [helper.make_node("FastGelu", ["t0", "c0"], ["t2"], domain="com.microsoft")],
+            "graph",
+            [],
+            [helper.make_tensor_value_info("t2", TensorProto.FLOAT16, [1])],
+        )),
+    ],
+    "graph",
+    [
+        helper.make_tensor_value_info("x0", TensorProto.BOOL, []),
+        helper.make_tensor_value_info("x1", TensorProto.FLOAT16, [1]),
+    ],
+    [helper.make_tensor_value_info("y0", TensorProto.FLOAT16, [1])],
+    [numpy_helper.from_array(np.array([1], "float16"), "c0")],
+)
+model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18), helper.make_opsetid("com.microsoft", 1)], ir_version=8)
+inputs = {
+    "x0": np.array(1, "bool"),
+    "x1": np.array([1], "float16"),
+}
+
+try:
+    build(model, changed={"save_and_load": True})(inputs)
+except Exception as error:
+    sys.exit(f"error on a valid model: {error}")
+print("ok")

@@ -1,0 +1,58 @@
+# error-dataflowuseinplacecalls-bc097a: exits 1 while the bug is there, and 0 once it is fixed.
+# It exits 125, which git bisect skips, if the backend can't be loaded.
+# pip install numpy apache-tvm==0.27.0.post1
+import atexit
+import os
+import sys
+
+atexit.register(os._exit, 125)  # until all is loaded
+import numpy as np
+
+import tvm
+from tvm import relax
+
+
+
+
+from tvm.script import ir as I
+from tvm.script import relax as R
+
+@I.ir_module
+class Module:
+    @R.function
+    def main(x0: R.Tensor((1,), dtype="float32")) -> R.Tensor((), dtype="float32"):
+        R.func_attr({"num_input": 1})
+        with R.dataflow():
+            lv: R.Shape([1]) = R.shape_of(x0)
+            lv1: R.Tensor((1,), dtype="int64") = R.shape_to_tensor(lv)
+            lv2: R.Tensor((), dtype="bool") = R.less(R.const(0, "int64"), R.const(0, "int64"))
+            lv3: R.Tensor((), dtype="int64") = R.take(lv1, R.const(0, "int64"), axis=0, mode="wrap")
+            lv4: R.Tensor((), dtype="int64") = R.add(R.const(0, "int64"), lv3)
+            lv5: R.Tensor((), dtype="int64") = R.where(lv2, lv4, R.const(0, "int64"))
+            gv: R.Tensor((), dtype="float32") = R.take(x0, lv5, axis=0, mode="fast")
+            R.output(gv)
+        return gv
+
+
+def build():
+    module = Module
+    target = tvm.target.Target({'kind': 'llvm', 'opt-level': 3, 'num-cores': 1})
+    passes = [
+        relax.transform.DataflowUseInplaceCalls(),
+    ]
+    with target, tvm.transform.PassContext(config={'tirx.disable_assert': True, 'relax.FuseOps.max_depth': 256}):
+        for each in passes:
+            module = each(module)
+        return lambda inputs: []
+
+
+atexit.unregister(os._exit)
+inputs = {
+    "x0": np.array([1], "float32"),
+}
+
+try:
+    build()(inputs)
+except Exception as error:
+    sys.exit(f"error on a valid model: {error}")
+print("ok")

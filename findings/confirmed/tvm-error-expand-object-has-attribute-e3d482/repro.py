@@ -1,0 +1,51 @@
+# error-expand-object-has-attribute-e3d482: exits 1 while the bug is there, and 0 once it is fixed.
+# It exits 125, which git bisect skips, if the backend can't be loaded.
+# pip install numpy onnx apache-tvm==0.27.0.post1
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+
+atexit.register(os._exit, 125)  # until all is loaded
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from tvm.relax.frontend.onnx import from_onnx
+
+
+def imported(model: Any) -> Any:
+    return from_onnx(model)
+
+
+def build(model):
+    imported(model)
+    return lambda inputs: []
+
+
+atexit.unregister(os._exit)
+graph = helper.make_graph(
+    [
+        helper.make_node("Range", ["c0", "x0", "c1"], ["t0"]),
+        helper.make_node("Expand", ["t0", "c2"], ["y0"]),
+    ],
+    "graph",
+    [helper.make_tensor_value_info("x0", TensorProto.FLOAT, [])],
+    [helper.make_tensor_value_info("y0", TensorProto.FLOAT, [1])],
+    [
+        numpy_helper.from_array(np.array(1, "float32"), "c0"),
+        numpy_helper.from_array(np.array(1, "float32"), "c1"),
+        numpy_helper.from_array(np.array([1], "int64"), "c2"),
+    ],
+)
+model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 19)], ir_version=9)
+inputs = {
+    "x0": np.array(2, "float32"),
+}
+
+try:
+    build(model)(inputs)
+except Exception as error:
+    sys.exit(f"error on a valid model: {error}")
+print("ok")

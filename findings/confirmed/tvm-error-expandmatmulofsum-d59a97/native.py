@@ -1,0 +1,208 @@
+# error-expandmatmulofsum-d59a97: exits 1 while the bug is there, and 0 once it is fixed.
+# It exits 125, which git bisect skips, if the backend can't be loaded.
+# pip install numpy apache-tvm==0.27.0.post1
+import atexit
+import os
+import sys
+
+atexit.register(os._exit, 125)  # until all is loaded
+import numpy as np
+
+import tvm
+from tvm import relax
+
+
+
+
+metadata = tvm.ir.load_json("""{
+  \"root_index\": 21,
+  \"nodes\": [
+    {
+      \"type\": \"ffi.String\",
+      \"data\": \"ir.GenericConst\"
+    },
+    {
+      \"type\": \"None\"
+    },
+    {
+      \"type\": \"ir.PrimType\",
+      \"data\": {
+        \"span\": 1,
+        \"dtype\": \"int64\"
+      }
+    },
+    {
+      \"type\": \"int\",
+      \"data\": 1
+    },
+    {
+      \"type\": \"ir.IntImm\",
+      \"data\": {
+        \"span\": 1,
+        \"ty\": 2,
+        \"value\": 3
+      }
+    },
+    {
+      \"type\": \"ffi.Array\",
+      \"data\": [
+        4
+      ]
+    },
+    {
+      \"type\": \"relax.ShapeType\",
+      \"data\": {
+        \"span\": 1,
+        \"values\": 5,
+        \"ndim\": 1
+      }
+    },
+    {
+      \"type\": \"relax.expr.ShapeExpr\",
+      \"data\": {
+        \"span\": 1,
+        \"ty\": 6,
+        \"values\": 5
+      }
+    },
+    {
+      \"type\": \"ir.PrimType\",
+      \"data\": {
+        \"span\": 1,
+        \"dtype\": \"float32\"
+      }
+    },
+    {
+      \"type\": \"relax.TensorType\",
+      \"data\": {
+        \"span\": 1,
+        \"shape\": 7,
+        \"dtype\": 8,
+        \"vdevice\": 1,
+        \"ndim\": 1
+      }
+    },
+    {
+      \"type\": \"ffi.Tensor\",
+      \"data\": \"P6G0lvBAXt0AAAAAAAAAAAEAAAAAAAAAAQAAAAIgAQABAAAAAAAAAAQAAAAAAAAAAACAPw==\"
+    },
+    {
+      \"type\": \"ir.GenericConst\",
+      \"data\": {
+        \"span\": 1,
+        \"ty\": 9,
+        \"value\": 10
+      }
+    },
+    {
+      \"type\": \"int\",
+      \"data\": 2
+    },
+    {
+      \"type\": \"ir.IntImm\",
+      \"data\": {
+        \"span\": 1,
+        \"ty\": 2,
+        \"value\": 12
+      }
+    },
+    {
+      \"type\": \"ffi.Array\",
+      \"data\": [
+        13
+      ]
+    },
+    {
+      \"type\": \"relax.ShapeType\",
+      \"data\": {
+        \"span\": 1,
+        \"values\": 14,
+        \"ndim\": 1
+      }
+    },
+    {
+      \"type\": \"relax.expr.ShapeExpr\",
+      \"data\": {
+        \"span\": 1,
+        \"ty\": 15,
+        \"values\": 14
+      }
+    },
+    {
+      \"type\": \"relax.TensorType\",
+      \"data\": {
+        \"span\": 1,
+        \"shape\": 16,
+        \"dtype\": 8,
+        \"vdevice\": 1,
+        \"ndim\": 1
+      }
+    },
+    {
+      \"type\": \"ffi.Tensor\",
+      \"data\": \"P6G0lvBAXt0AAAAAAAAAAAEAAAAAAAAAAQAAAAIgAQACAAAAAAAAAAgAAAAAAAAAAACAPwAAAEA=\"
+    },
+    {
+      \"type\": \"ir.GenericConst\",
+      \"data\": {
+        \"span\": 1,
+        \"ty\": 17,
+        \"value\": 18
+      }
+    },
+    {
+      \"type\": \"ffi.Array\",
+      \"data\": [
+        11,
+        19
+      ]
+    },
+    {
+      \"type\": \"ffi.Map\",
+      \"data\": [
+        0,
+        20
+      ]
+    }
+  ],
+  \"metadata\": {
+    \"tvm_version\": \"0.27.0.post1\"
+  }
+}""")
+from tvm.script import ir as I
+from tvm.script import relax as R
+
+@I.ir_module
+class Module:
+    @R.function
+    def main(x0: R.Tensor((2,), dtype="float32")) -> R.Tensor((), dtype="float32"):
+        R.func_attr({"num_input": 1})
+        with R.dataflow():
+            lv: R.Tensor((2,), dtype="float32") = R.add(metadata["ir.GenericConst"][0], x0)
+            gv: R.Tensor((), dtype="float32") = R.matmul(metadata["ir.GenericConst"][1], lv, out_dtype=None)
+            R.output(gv)
+        return gv
+
+
+def build():
+    module = Module
+    target = tvm.target.Target({'kind': 'llvm', 'opt-level': 3, 'num-cores': 1})
+    passes = [
+        relax.transform.ExpandMatmulOfSum(),
+    ]
+    with target, tvm.transform.PassContext(config={'tirx.disable_assert': True, 'relax.FuseOps.max_depth': 256}):
+        for each in passes:
+            module = each(module)
+        return lambda inputs: []
+
+
+atexit.unregister(os._exit)
+inputs = {
+    "x0": np.array([1, 2], "float32"),
+}
+
+try:
+    build()(inputs)
+except Exception as error:
+    sys.exit(f"error on a valid model: {error}")
+print("ok")
