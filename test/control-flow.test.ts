@@ -107,3 +107,9 @@ test("a fault that needs the loop loses the body's other nodes, its rounds and i
   expect(opsOf(graph)).toEqual(["ConcatFromSequence", "Identity", "Loop", "SequenceEmpty", "SequenceInsert"]);
   expect(analyze(graph, inputs).envelopes.get(graph.outputs[0].name)!.lo).toHaveLength(1);
 });
+
+test("a loop of no rounds must keep its carried values' types all the same", () => {
+  const body = bodyOf([node("Less", ["state", "x"], "next")]);
+  const loop = [node("Loop", ["n", "", "x"], "y", { body })];
+  expect(() => caseOf(loop, { x }, { n: count(0) })).toThrow("the body changes a carried value's type");
+});

@@ -4,7 +4,7 @@ import { type DType, TYPES } from "../tensor/dtype.js";
 import { either, type Envelope, isExact } from "../tensor/envelope.js";
 import { InputError } from "../tensor/input-error.js";
 import { range } from "../tensor/shape.js";
-import { sameType } from "../tensor/tensor.js";
+import { sameType, type TensorType } from "../tensor/tensor.js";
 import type { Composed, Composer } from "./composition.js";
 import { type Draft, node, type Value } from "./draft.js";
 import { type Call, defined, demand, normalizedAxis, NoResult, type Operator, TooMuchWork } from "./operator.js";
@@ -62,15 +62,23 @@ function scanned(b: Composer, elements: readonly Value[], axis = 0): Value {
 }
 
 /** Runs a body that no round runs, for the sake of those who watch its types. It needn't be able to run. */
-function rehearse(call: Call, body: Graph, inputs: readonly Value[]): void {
+function rehearse(call: Call, body: Graph, inputs: readonly Value[]): Envelope[] | undefined {
   try {
-    call.run(
+    return call.run(
       body,
       inputs.map(({ envelope }) => envelope),
     );
   } catch (error) {
     if (!(error instanceof InputError || error instanceof NoResult)) throw error;
+    return undefined;
   }
+}
+
+function demandCarried(carried: readonly TensorType[], [next, ...results]: readonly TensorType[]): void {
+  demand(
+    next.dtype === "bool" && carried.every(({ dtype }, at) => dtype === results[at].dtype),
+    "the body changes a carried value's type",
+  );
 }
 
 /** Exporters write a while loop with a trip count that is never reached. */
@@ -87,10 +95,7 @@ function unrolled(b: Composer, call: Call, [count, condition, ...initial]: reado
   let [going, carried] = [condition ?? b.constant("bool", [], [1]), initial];
   while (rounds.length < most && b.known(going, "cond")) {
     const [next, ...results] = b.inlined(body, [counter(rounds.length), going, ...carried]);
-    demand(
-      next.dtype === "bool" && carried.every(({ dtype }, at) => dtype === results[at].dtype),
-      "the body changes a carried value's type",
-    );
+    demandCarried(carried, [next, ...results]);
     [going, carried] = [next, results.splice(0, initial.length)];
     rounds.push(results);
     // With no cond operand the spec ignores the body's condition, which runtimes obey.
@@ -98,7 +103,8 @@ function unrolled(b: Composer, call: Call, [count, condition, ...initial]: reado
       defined(b.known(going, "cond") !== 0, "a loop with no condition is told to stop");
   }
   defined(Boolean(count ?? condition), "the loop never ends");
-  if (rounds.length === 0) rehearse(call, body, [counter(0), going, ...carried]);
+  const rehearsed = rounds.length === 0 && rehearse(call, body, [counter(0), going, ...carried]);
+  if (rehearsed) demandCarried(carried, rehearsed);
   const scans = range(call.node.outputs.length - initial.length);
   return [
     ...carried,
