@@ -112,4 +112,7 @@ test("a loop of no rounds must keep its carried values' types all the same", () 
   const body = bodyOf([node("Less", ["state", "x"], "next")]);
   const loop = [node("Loop", ["n", "", "x"], "y", { body })];
   expect(() => caseOf(loop, { x }, { n: count(0) })).toThrow("the body changes a carried value's type");
+  const unpacking = bodyOf([node("Identity", ["x"], "next")]);
+  const listed = [node("SequenceConstruct", ["x"], "list"), node("Loop", ["n", "", "list"], "y", { body: unpacking })];
+  expect(() => caseOf(listed, { x }, { n: count(1) })).toThrow("the body changes a carried value's type");
 });

@@ -75,10 +75,10 @@ function rehearse(call: Call, body: Graph, inputs: readonly Value[]): Envelope[]
 }
 
 function demandCarried(carried: readonly TensorType[], [next, ...results]: readonly TensorType[]): void {
-  demand(
-    next.dtype === "bool" && carried.every(({ dtype }, at) => dtype === results[at].dtype),
-    "the body changes a carried value's type",
-  );
+  // What an optional held may come back bare.
+  const isKept = ({ dtype, container }: TensorType, at: number): boolean =>
+    dtype === results[at].dtype && (container === "optional" || container === results[at].container);
+  demand(next.dtype === "bool" && carried.every(isKept), "the body changes a carried value's type");
 }
 
 /** Exporters write a while loop with a trip count that is never reached. */
