@@ -38,7 +38,7 @@ function* reshapings({ graph, inputs }: FedGraph) {
         );
         if (outputs.length > 0)
           yield {
-            what: `operand ${graph.nodes.at(-1)!.inputs.indexOf(name)} [${tensor.shape}] as [${shape}]`,
+            what: `operand ${graph.nodes.at(-1)!.inputs.indexOf(name)} [${tensor.shape.join()}] as [${shape.join()}]`,
             model: { ...model, outputs },
             inputs: fed,
           };
