@@ -80,7 +80,12 @@ EQUIFUZZ = {
     "forks": True,
     "warm_up": warm_up,
     # That is the first of the stock passes. Those after it make kernels, and compile some to fold constants.
-    "screening": {"until": {"stage": "optimize", "pass": "DispatchSampling"}, "share": 0.06, "failsEarly": True, "importSeconds": 3},
+    "screening": {
+        "until": {"stage": "optimize", "pass": "DispatchSampling"},
+        "share": 0.06,
+        "failsEarly": True,
+        "importSeconds": 3,
+    },
     "configs": {
         "unfused": {"fuse": False, "passes": "", "llvm_level": 0, "mcpu": "generic", "schedule": "none"},
         "fused": {},
