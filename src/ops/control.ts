@@ -61,8 +61,8 @@ function scanned(b: Composer, elements: readonly Value[], axis = 0): Value {
   return stacked(b, elements, normalizedAxis(axis, elements[0].shape.length + 1));
 }
 
-/** Runs a body that no round runs, for the sake of those who watch its types. It needn't be able to run. */
-function rehearse(call: Call, body: Graph, inputs: readonly Value[]): Envelope[] | undefined {
+/** Runs a body that no round runs, for the sake of those who watch its types. Gives nothing if it can't be run. */
+function rehearse(call: Call, body: Graph, inputs: readonly Value[]): Envelope[] {
   try {
     return call.run(
       body,
@@ -70,7 +70,7 @@ function rehearse(call: Call, body: Graph, inputs: readonly Value[]): Envelope[]
     );
   } catch (error) {
     if (!(error instanceof InputError || error instanceof NoResult)) throw error;
-    return undefined;
+    return [];
   }
 }
 
@@ -103,8 +103,8 @@ function unrolled(b: Composer, call: Call, [count, condition, ...initial]: reado
       defined(b.known(going, "cond") !== 0, "a loop with no condition is told to stop");
   }
   defined(Boolean(count ?? condition), "the loop never ends");
-  const rehearsed = rounds.length === 0 && rehearse(call, body, [counter(0), going, ...carried]);
-  if (rehearsed) demandCarried(carried, rehearsed);
+  const rehearsed = rounds.length === 0 ? rehearse(call, body, [counter(0), going, ...carried]) : [];
+  if (rehearsed.length > 0) demandCarried(carried, rehearsed);
   const scans = range(call.node.outputs.length - initial.length);
   return [
     ...carried,
