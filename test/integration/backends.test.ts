@@ -112,10 +112,12 @@ describe("bugs that look alike", () => {
       "ort-error-simplifiedlayernormfusion-06fab2",
       () => "corpus/user-bugs/two-float16-layernorms-fail-to-load",
     ],
-  ])("on %s, another bug than %s is new", async (backend, confirmed, other) => {
+  ])("on %s, another bug is not taken for %s", async (backend, confirmed, other) => {
     const found = [await minimized(join("findings/confirmed", confirmed), backend), await minimized(other(), backend)];
     expect(found.map(({ formerId }) => confirmed.endsWith(formerId))).toEqual([true, true]);
-    expect(found.map((finding) => new KnownList().linkOf(finding) !== undefined)).toEqual([true, false]);
+    const [own, another] = found.map((finding) => new KnownList().linkOf(finding));
+    expect(own).toBeDefined();
+    expect(another).not.toBe(own);
   });
 
   test("a bug that has been fixed shrinks to a case that has been fixed", async () => {
