@@ -2,6 +2,7 @@ import { setFlagsFromString } from "node:v8";
 import type { MessagePort } from "node:worker_threads";
 import { Piscina } from "piscina";
 import { InputError } from "../tensor/input-error.js";
+import { optimizingAfter } from "./v8-flags.js";
 
 /** What a thread answers. An error doesn't keep its class across threads, so the user's mistakes are marked. */
 export type Answer<T> = { readonly value: T } | { readonly complaint: string };
@@ -29,8 +30,7 @@ export class Pool {
     // Left alone, V8 collects ever more rarely, and a long campaign's dead tensors pile up.
     setFlagsFromString("--heap-growing-percent=50");
     // Operators' rules see ever new shapes of objects, and optimizing them eagerly took a quarter of a campaign's time.
-    setFlagsFromString("--no-turbo-inlining");
-    setFlagsFromString("--interrupt-budget=600000");
+    for (const flag of ["--no-turbo-inlining", ...optimizingAfter(600_000)]) setFlagsFromString(flag);
     this.#threads = new Piscina({
       filename: module,
       minThreads: size,

@@ -1,6 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { blaming } from "../../onnx/files.js";
+import { optimizingAfter } from "../v8-flags.js";
 import type { BackendDefinition, Launch } from "./definition.js";
 import { inPackage } from "./release.js";
 
@@ -8,7 +9,7 @@ import { inPackage } from "./release.js";
  * Helper threads would compete with the other workers, and a small nursery frees native tensors sooner. A host seldom
  * lives long enough for optimizing its own code to pay.
  */
-const HOST_FLAGS = ["--single-threaded-gc", "--max-semi-space-size=2", "--interrupt-budget=2000000"];
+const HOST_FLAGS = ["--single-threaded-gc", "--max-semi-space-size=2", ...optimizingAfter(2_000_000)];
 
 export const nodeLaunch = (module: string, env?: Launch["env"]): Launch => ({
   command: process.execPath,
