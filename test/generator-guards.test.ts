@@ -1,6 +1,7 @@
 // What makes generated cases worth running, though they would be just as valid without it.
 import { expect, test } from "vitest";
 import { LargeSketch } from "../src/generators/large/sketch.js";
+import { Builder } from "../src/generators/builder.js";
 import { generateCase } from "../src/generators/case.js";
 import { Drawing } from "../src/generators/graph.js";
 import { MUTATIONS } from "../src/generators/patterns/mutate.js";
@@ -95,4 +96,14 @@ test("a large case gives up on an operand that it could never keep, before makin
   const sketch = new LargeSketch(new Rng("huge"), setting, 2 ** 16);
   const sizeMade = (side: number) => sketch.attempt(() => filledTensor("int8", [side, side], 1).data.length);
   expect([sizeMade(2 ** 8), sizeMade(2 ** 13)]).toEqual([2 ** 16, undefined]);
+});
+
+test("a subgraph isn't given a value that its ports don't declare, even one that would broadcast", () => {
+  const scanned = (stateShape: number[]) => {
+    const b = new Builder(18, EVERYTHING);
+    const ones = (shape: number[]) => b.input(filledTensor("float32", shape, 1));
+    const body = b.subgraph([ones([3]), ones([3])], ([state, element]) => [b.op("Add", [state, element])]);
+    return b.attempt(() => b.op("Scan", [ones(stateShape), ones([2, 3])], { body, num_scan_inputs: 1 }))?.shape;
+  };
+  expect([scanned([3]), scanned([2, 3])]).toEqual([[3], undefined]);
 });

@@ -1,11 +1,12 @@
 import { renamedNode } from "../graph/edit.js";
-import { type Attribute, type Graph, type Node, type Port, portOf, readsOf } from "../graph/graph.js";
+import { type Attribute, type Graph, hasSubgraphs, type Node, type Port, portOf, readsOf } from "../graph/graph.js";
 import { type Operand, type Signature, signatureOf } from "../graph/signature.js";
+import { fitsPort } from "../graph/validate.js";
 import { Composer } from "../ops/composition.js";
 import { type Drawn, isValue, node, type Value, valueOf } from "../ops/draft.js";
 import { NoResult } from "../ops/operator.js";
 import { OPERATORS } from "../ops/table.js";
-import { evaluateNode, type Lookup, storedEnvelope } from "../oracles/envelopes.js";
+import { type EvaluationOptions, evaluateNode, type Lookup, storedEnvelope } from "../oracles/envelopes.js";
 import { type DType, isFloat, TYPES } from "../tensor/dtype.js";
 import { type Envelope, firstDisjoint } from "../tensor/envelope.js";
 import { InputError } from "../tensor/input-error.js";
@@ -21,6 +22,12 @@ const REJECTED = new Error("what was being built is not wanted");
 export function need(condition: unknown): asserts condition {
   if (!condition) throw REJECTED;
 }
+
+/** A subgraph's ports were declared when it was drawn, and a mutation may have given it other operands since. */
+const needDeclaredTypes: EvaluationOptions["onRun"] = (subgraph, inputs, results) => {
+  need(subgraph.inputs.every((port, at) => fitsPort(port, inputs[at])));
+  need(subgraph.outputs.every((port, at) => fitsPort(port, results[at])));
+};
 
 /** Builds a graph node by node and evaluates each as it comes, so that only valid, defined ones get in. */
 export class Builder extends Composer {
@@ -116,7 +123,8 @@ export class Builder extends Composer {
     need(!subject || !refused.includes(subject.dtype));
     const isConstant = (name: string): boolean => this.constants.has(name) || this.isOuterConstant(name);
     need(!hasRefusedTrait(this.support, () => traitKeys(signature, added, isConstant, inputs[0]?.shape.length ?? 0)));
-    const results = evaluateNode(added, this.opset, this.lookup, { profile: this.support.profile });
+    const onRun = hasSubgraphs(added) ? needDeclaredTypes : undefined;
+    const results = evaluateNode(added, this.opset, this.lookup, { profile: this.support.profile, onRun });
     // A backend that can't cast from a narrow type can't cast to it either.
     need(!((!subject || isNarrow(results[0].dtype)) && refused.includes(results[0].dtype)));
     this.nodes.push(added);
