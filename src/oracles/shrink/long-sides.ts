@@ -39,6 +39,9 @@ export class Side {
 /** Heads, groups and blocks divide a side, so the next valid size may lie a few away. */
 export const sizesFrom = (size: number, step: 1 | -1): number[] => range(SHORT_SIDE).map((away) => size + step * away);
 
+/** Packed queries, keys and values need thirds. */
+const SHORT_SIZES = [4, SHORT_SIDE, 12];
+
 const longDimensionsOf = (specimen: Specimen): [number, Dimension[]][] =>
   dimensionsOf(specimen).filter(([size]) => isLong(size));
 
@@ -49,7 +52,7 @@ export function* longSidesOf(specimen: Specimen): Generator<Side> {
   for (const [size, dimensions] of longDimensionsOf(specimen)) {
     for (const group of groupsOf(dimensions)) {
       const side = new Side(specimen, size, group);
-      if (side.firstOf([4, SHORT_SIDE, size >> 1, size - 1])) yield side;
+      if (side.firstOf([...SHORT_SIZES, size >> 1, size - 1])) yield side;
     }
   }
 }
@@ -57,7 +60,7 @@ export function* longSidesOf(specimen: Specimen): Generator<Side> {
 /** The specimen with as many of its long sides made short as can be. */
 export function shortened(specimen: Specimen): Specimen {
   for (const side of longSidesOf(specimen)) {
-    const [, cut] = side.firstOf([4, SHORT_SIDE]) ?? [];
+    const [, cut] = side.firstOf(SHORT_SIZES) ?? [];
     if (cut) return shortened(cut);
   }
   return specimen;
@@ -84,7 +87,8 @@ export const mergeSides: Reducer = function* (specimen) {
 
 /** Gives the least size that it has seen to fail. */
 function* bisected(side: Side): Generator<Specimen, number, boolean | undefined> {
-  let [passing, failing] = [2, side.size];
+  /** No size from `failing` up to `least` is valid. */
+  let [passing, failing, least] = [2, side.size, side.size];
   /** A fault may need a tail or a whole block, so a size passes only if the next does too. */
   function* failsNear(size: number): Generator<Specimen, boolean, boolean | undefined> {
     let last = size - 1;
@@ -92,8 +96,11 @@ function* bisected(side: Side): Generator<Specimen, number, boolean | undefined>
       const [own, cut] = side.firstOf(sizesFrom(last + 1, 1).filter((next) => next < failing)) ?? [];
       if (!own) break;
       last = own;
-      if ((yield cut!) || (keeps === "head" && (yield side.at(own, keeps) ?? cut!))) return ((failing = own), true);
+      if ((yield cut!) || (keeps === "head" && (yield side.at(own, keeps) ?? cut!)))
+        return ((failing = least = own), true);
     }
+    // A size that can't be tried says nothing of those below it.
+    if (last < size && size + SHORT_SIDE >= failing) return ((failing = size), true);
     passing = Math.max(passing, size, last);
     return false;
   }
@@ -107,7 +114,7 @@ function* bisected(side: Side): Generator<Specimen, number, boolean | undefined>
   if (passing < failing - 1 && (yield* failsNear(Math.max(passing + 1, failing - 2)))) {
     while (passing < failing - 1) yield* failsNear((passing + failing) >> 1);
   }
-  return failing;
+  return least;
 }
 
 export const bisectSides: Search = function* (specimen) {

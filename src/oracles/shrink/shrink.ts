@@ -8,7 +8,7 @@ import { candidateOf } from "./candidate.js";
 import { dropDataSets, lowerEarlierSizes } from "./data-sets.js";
 import { inlineFunctions } from "./functions.js";
 import { bisectSides, mergeSides, shortenSides } from "./long-sides.js";
-import { plainOperators } from "./operators.js";
+import { plainOperators, standIns } from "./operators.js";
 import { dropAttributes, fixParameters, lowerParameters } from "./parameters.js";
 import { type Reducer, type Search, settled, type Specimen } from "./reducer.js";
 import { dropGroups, fillEmpty, lowerRanks, lowerSizes } from "./sizes.js";
@@ -36,6 +36,7 @@ const STAGES: readonly Readonly<Record<string, Reducer>>[] = [
   { lowerSizes, lowerEarlierSizes, lowerInnerConstants, lowerParameters, lowerRanks },
   { formulaValues, mergeSides, bisectSides },
   { plainValues },
+  { standIns },
 ];
 
 export const REDUCERS: Readonly<Record<string, Reducer>> = Object.assign({}, ...STAGES) as Record<string, Reducer>;
