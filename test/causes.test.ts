@@ -14,7 +14,7 @@ import { sameBugAs } from "../src/findings/same-bug.js";
 import { diagnose } from "../src/findings/triage.js";
 import type { Case, Node } from "../src/graph/graph.js";
 import { judge } from "../src/oracles/judge.js";
-import { candidatesOf, REDUCERS, specimenOf } from "../src/oracles/shrink/shrink.js";
+import { candidatesOf, REDUCERS, shrink, specimenOf } from "../src/oracles/shrink/shrink.js";
 import { type DType } from "../src/tensor/dtype.js";
 import { elementsOf, filledTensor, tensorOf } from "../src/tensor/tensor.js";
 import { scratch } from "./support/cli.js";
@@ -402,6 +402,78 @@ test("a wrong item of a sequence is blamed on the node that made the sequence to
   ];
   const constants = { one: tensorOf("int64", [], [1]), zero: tensorOf("int64", [], [0]) };
   const { cause, blame } = await onOrt(caseOf(nodes, { x: ones("float32", 1) }, constants));
-  expect(cause?.ops).toEqual(["SequenceAt", "SplitToSequence"]);
+  expect(cause?.ops).toEqual(["SplitToSequence"]);
   expect(blame.text).toContain("or SplitToSequence");
+});
+
+test("behind a narrow pass, the words of one kind of damage are one cause", async () => {
+  const declares =
+    'switches: ["fuse", "fold"], narrowSwitches: ["fuse"], damages: { mistyped: "mixed types|no kernel" }';
+  const onCompile = `if (config === "O3" && !disable.includes("fuse")) {
+    const words = has("Sin") ? "mixed types" : has("Cos") ? "no kernel here" : has("Exp") && "lost value";
+    if (words) throw new Error(words); }`;
+  await on({ declares, onCompile }, async (backend) => {
+    const found = [];
+    for (const ops of [["Sin"], ["Cos"], ["Exp"]]) found.push((await triaged(chainOf(...ops), backend)).facts);
+    expect(found.map(({ id }) => id === found[0].id)).toEqual([true, true, false]);
+    expect(found[1].cause).toMatchObject({ pass: "fuse", damage: "mistyped", message: "no kernel here" });
+    const symptom = { verdict: "error", config: "O3", gist: "mixed types" } as const;
+    expect(causeOf({ subject: chainOf("Sin"), symptom, pass: "fold" }, backend.greeting).damage).toBeUndefined();
+  });
+});
+
+test("a node that only has to compute an operand, or to read a result, is no part of a cause", async () => {
+  const onCompile = `const ops = decodeModel(bytes).nodes.map(({ op }) => op);
+    if (config === "O3" && ops.some((op) => has(op, "Softmax")) && ops.some((op) => has("Softmax", op))) throw new Error("lost")`;
+  await on({ onCompile }, async (backend) => {
+    for (const [first, last] of [
+      ["ReduceMax", "Shape"],
+      ["Transpose", "ArgMax"],
+    ]) {
+      const { facts } = await triaged(chainOf(first, "Softmax", last), backend);
+      expect(facts.ops).toEqual(["Neg", "Softmax"]);
+    }
+  });
+});
+
+test("a fault in the making of a sequence is one cause, whatever reads the sequence", () => {
+  const [length, position] = [tensorOf("int64", [], [1n]), tensorOf("int64", [], [0n])];
+  const idWith = (reader: Node, attrs: Node["attrs"]) => {
+    const subject = caseOf([node("SplitToSequence", ["x", "length"], "s", attrs), reader], { x, length, position });
+    const symptom = { verdict: "wrong-type", config: "O0", gist: "" } as const;
+    const declared = { name: "", narrowSwitches: [], aliases: {}, tellingMessages: [], damages: {} };
+    return idOf("wrong-type", causeOf({ subject, symptom }, declared));
+  };
+  const readers = [node("SequenceAt", ["s", "position"], "y"), node("ConcatFromSequence", ["s"], "y", { axis: 0 })];
+  expect(new Set(readers.map((reader) => idWith(reader, { keepdims: 0 }))).size).toBe(1);
+  expect(new Set(readers.map((reader) => idWith(reader, {}))).size).toBe(2);
+});
+
+test.each([
+  [0, 3],
+  [20, 21],
+])("a side that only thirds divide is cut to the least that fails from %i on", async (threshold, least) => {
+  const attention = node("com.microsoft.Attention", ["x", "w"], "y", { num_heads: 1 });
+  for (const width of [18, 33].filter((size) => size >= least)) {
+    const { model: graph, inputs } = caseOf([attention], { x: ones("float32", 1, 1, 1), w: ones("float32", 1, width) });
+    const widthOf = (recipe: { inputs: Case["inputs"] }) => recipe.inputs.get("w")?.shape[1] ?? -1;
+    const fails = async (recipe: { inputs: Case["inputs"] }) => widthOf(recipe) >= threshold;
+    expect(widthOf(await shrink({ graph, inputs, steps: [] }, { fails, goesOn: () => true }))).toBe(least);
+  }
+});
+
+test("a kernel that mistreats an empty tensor is one cause, whether it was drawn or a pass made it", () => {
+  const [a, b, scale] = [ones("uint8", 1, 0), ones("uint8", 0, 1), ones("float32")];
+  const quantized = [
+    node("DequantizeLinear", ["a", "scale"], "p"),
+    node("DequantizeLinear", ["b", "scale"], "q"),
+    node("MatMul", ["p", "q"], "y"),
+  ];
+  const symptom = { verdict: "wrong-result", config: "all", gist: "" } as const;
+  const declared = { name: "", narrowSwitches: [], aliases: {}, tellingMessages: [], damages: {} };
+  const idFor = (nodes: Node[], evidence = {}) =>
+    idOf("wrong-result", causeOf({ subject: caseOf(nodes, { a, b, scale }), symptom, ...evidence }, declared));
+  const drawn = idFor([node("MatMulInteger", ["a", "b"], "y")]);
+  expect(idFor(quantized, { pass: "fuse", optimizedOnly: true, fusedInto: ["MatMulIntegerToFloat"] })).toBe(drawn);
+  expect(idFor(quantized, { pass: "fuse", optimizedOnly: true })).not.toBe(drawn);
 });

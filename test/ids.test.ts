@@ -48,7 +48,7 @@ test("today's ids of ONNX Runtime's confirmed findings stay, and each that is ne
       "error-fastgelufusion-78022a is now error-fastgelufusion-b2f556",
       "error-fusereluclip-ee03f8 is now error-fusereluclip-35094e",
       "error-gemmsumfusion-116ba4 is now error-gemmsumfusion-82afdb",
-      "error-layernormfusion-731e6e is now error-layernormfusion-9a794e",
+      "error-layernormfusion-731e6e is now error-layernormfusion-37f09c",
       "error-layernormfusion-df53f1 is now error-layernormfusion-978ad8",
       "error-matmul-helper-right-operand-d50caa is now error-matmul-helper-operand-cannot-730d21",
       "error-matmuladdfusion-0a2b0d is now error-matmuladdfusion-4c1b8a",

@@ -4,7 +4,7 @@ import { pruned } from "../graph/edit.js";
 import { hasFunctions } from "../graph/functions.js";
 import { allNodes, type Case, type Graph, type Node, producerOf } from "../graph/graph.js";
 import { signatureOf } from "../graph/signature.js";
-import { familyHeadOf, parameterName } from "../ops/kin.js";
+import { familyHeadOf, handlesContainers, parameterName } from "../ops/kin.js";
 import { OPERATORS } from "../ops/table.js";
 import { analyze } from "../oracles/envelopes.js";
 import { type BackendOptions } from "../oracles/runner.js";
@@ -96,6 +96,13 @@ function sharedCodeOf(op: string, traits: readonly string[]): string {
   return orders ? "Max" : familyHeadOf(op) === "ReduceSum" ? "ReduceSum" : op;
 }
 
+/** A sequence is seen only through some reader, so an attribute of one of its operators singles that one out. */
+function operatorsOf(nodes: readonly Node[], traits: readonly string[]): string[] {
+  const ops = nodes.map(({ op }) => op);
+  const singled = ops.filter((op) => handlesContainers(op) && traits.some((trait) => trait.startsWith(`${op}.`)));
+  return singled.length > 0 ? ops.filter((op) => !handlesContainers(op) || singled.includes(op)) : ops;
+}
+
 const operatorOfKernel = (kernel: string): string =>
   OPERATORS.has(kernel) ? kernel : ([...OPERATORS.keys()].find((op) => op.endsWith(`.${kernel}`)) ?? kernel);
 
@@ -139,7 +146,8 @@ export function causeOf(
     narrowSwitches,
     aliases,
     tellingMessages,
-  }: Pick<Greeting, "name" | "narrowSwitches" | "aliases" | "tellingMessages">,
+    damages,
+  }: Pick<Greeting, "name" | "narrowSwitches" | "aliases" | "tellingMessages" | "damages">,
 ): Cause {
   const told = tellingMessages.map((pattern) => gist.match(pattern)?.[0]).find(Boolean);
   const message = told ?? gist;
@@ -156,6 +164,8 @@ export function causeOf(
   const traits = [...traitsOf(subject, nodes), ...(hasFunctions(subject.model) ? ["in a function"] : [])];
   // What such a pass makes of an empty tensor goes wrong in as many ways as the 0 has places, so the edge names it.
   if (verdict === "error" && isNarrow && traits.includes("empty")) return { label: [pass], pass, traits, ...seen };
+  const [damage] = Object.entries(damages).find(([, pattern]) => message.match(pattern)) ?? [];
+  if (verdict === "error" && isNarrow && damage) return { label: [pass], pass, damage, ...seen };
   // The message names the cause. The operators only say how the graph got there.
   if (verdict === "error" && words.length > 0) return { label: pass ? [pass] : words, pass, ...seen };
   // A pass that matches one pattern has many ways to be fed it.
@@ -166,11 +176,12 @@ export function causeOf(
     return { label: ["shape", misinferred], pass, ops: [misinferred], traits: [INFERRED_SHAPE], ...seen };
   const sharesCode = traits.some(isSharedEdge);
   // Many graphs are fused into one kernel, and it is the kernel that meets an edge of the data.
-  const running = sharesCode && fusedInto.length > 0 ? fusedInto.map(operatorOfKernel) : nodes.map(({ op }) => op);
+  const isFusedKernel = sharesCode && fusedInto.length > 0;
+  const running = isFusedKernel ? fusedInto.map(operatorOfKernel) : operatorsOf(nodes, traits);
   const ops = [...new Set(running.map((op) => sharedCodeOf(op, traits)))].sort();
   return {
     label: ops,
-    pass,
+    pass: isFusedKernel ? undefined : pass,
     ops,
     traits: traits.map((trait) => (sharesCode ? trait.replace(/^\w+\./, "") : trait)),
     optimized: optimizedOnly && pass === undefined && !kernel ? true : undefined,

@@ -26,6 +26,8 @@ const causeSchema = z.object({
   /** The readable part of the id. */
   label: names,
   message: z.string(),
+  /** The kind of damage that the message tells of. It then stands for the message. */
+  damage: z.string().optional(),
   pass: z.string().optional(),
   ops: names.optional(),
   traits: names.optional(),

@@ -37,6 +37,7 @@ export function formerIdOf({ subject, symptom, pass: own, kernel }: Evidence, fa
       narrowSwitches: isNarrow ? [pass] : [],
       aliases: {},
       tellingMessages: [],
+      damages: {},
     },
   );
   if (verdict === "error" && gist.includes("is not supported")) return hashedId(verdict, cause.label, [gist]);

@@ -18,7 +18,7 @@ export function hashedId(verdict: string, label: readonly string[], key: readonl
 /** What a cause lacks adds nothing to the hash, so new kinds of evidence leave other ids as they are. */
 export function idOf(
   verdict: string,
-  { label, message, pass, ops, traits, frames, options, history, large, optimized }: Cause,
+  { label, message, damage, pass, ops, traits, frames, options, history, large, optimized }: Cause,
 ): string {
   const further = [
     ops,
@@ -30,5 +30,5 @@ export function idOf(
     optimized && { optimized },
   ].filter(Boolean);
   const isNamedByEdge = verdict === "error" && traits !== undefined && ops === undefined;
-  return hashedId(verdict, label, [isNamedByEdge ? "" : message, pass, ...further]);
+  return hashedId(verdict, label, [isNamedByEdge ? "" : (damage ?? message), pass, ...further]);
 }

@@ -114,8 +114,14 @@ const backend: BackendModule = {
     /(?<=into raw data for tensor:).*/,
     // A kernel is missing because of the pass that made its node.
     /(?<=Failed to find kernel for ).*/,
+    // Scales that don't fit their data fail whichever of its checks their sizes happen to meet.
+    /(?<=PrepareForQDQ).*/,
   ].map(({ source }) => source),
   tellingMessages: ["Cannot parse data from external tensors", "dimension size(?= (is )?known)"],
+  damages: {
+    "a node of the wrong types":
+      "Type Error: Type (parameter|_ of input)|Failed to find kernel|not find an implementation",
+  },
   listsKernels: true,
   repro: { source: REPRO, takes: ["changed"], extras: REPRO_EXTRAS, requirements: [`onnxruntime==${version}`] },
   async compile(bytes, config, { options = CONFIG_OPTIONS[config] ?? {}, disable, logPasses, listKernels }) {

@@ -92,6 +92,8 @@ const greetingSchema = z.object({
   noise: z.array(pattern).default([]),
   /** Words that are all of an error's cause, whichever pass or node led to it. */
   tellingMessages: z.array(pattern).default([]),
+  /** By kind of damage: all the words in which it shows. Behind one narrow switch, they are one cause. */
+  damages: z.record(z.string(), pattern).default({}),
   /** By pass: the patterns that lead to it, of those that are drawn only on request. */
   aims: z.record(z.string(), names).default({}),
   /** Logging its passes takes many compilations. */

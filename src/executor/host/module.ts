@@ -74,6 +74,7 @@ export const DECLARED = [
     "screening",
   ] as const),
   ...(["opsets", "dtypes", "innerDtypes", "domains", "dynamicShapes", "refusesTraits"] as const),
-  ...(["passes", "switches", "narrowSwitches", "aliases", "aims", "noise", "tellingMessages", "listsKernels"] as const),
+  ...(["passes", "switches", "narrowSwitches", "aliases", "aims", "listsKernels"] as const),
+  ...(["noise", "tellingMessages", "damages"] as const),
   ...(["timeoutSeconds", "shrinkCalls", "fingerprint", "repro"] as const),
 ] satisfies (keyof BackendModule)[];

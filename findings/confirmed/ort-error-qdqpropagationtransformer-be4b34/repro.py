@@ -1,4 +1,4 @@
-# error-qdqpropagationtransformer-679083: exits 1 while the bug is there, and 0 once it is fixed.
+# error-qdqpropagationtransformer-be4b34: exits 1 while the bug is there, and 0 once it is fixed.
 # It exits 125, which git bisect skips, if the backend can't be loaded.
 # pip install numpy onnx onnxruntime==1.31.1
 import atexit

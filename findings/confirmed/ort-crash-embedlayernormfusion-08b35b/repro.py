@@ -1,44 +1,4 @@
-# crash for Add, Gather, LayerNormalization, com.microsoft.Attention in onnxruntime 1.31.1
-
-```text
-killed by SIGSEGV
-```
-
-## Model
-
-```text
-opset 21
-input x0: int64[1,1] = [0]
-input x1: int64[1,1] = [0]
-const c0: float32[1,1] = [1]
-const c1: float32[1,1] = [1]
-const c2: float32[] = [1]
-const c3: float32[] = [1]
-const c4: float32[1,18] = [1, 2, 3, 4, 5, 6, 7, 8, 9, 1, 2, 3, 4, 5, 6, 7, ...]
-const c5: float32[18] = [1, 2, 3, 4, 5, 6, 7, 8, 9, 1, 2, 3, 4, 5, 6, 7, ...]
-const c6: float32[1,1,1] = [1]
-t0 = Gather(c0, x0)  # float32[1,1,1]
-t1 = Add(t0, c6)  # float32[1,1,1]
-t2 = Gather(c1, x1)  # float32[1,1,1]
-t3 = Add(t1, t2)  # float32[1,1,1]
-t4 = LayerNormalization(t3, c2, c3)  # float32[1,1,1]
-y0 = com.microsoft.Attention(t4, c4, c5, num_heads=1)  # float32[1,1,6]
-output y0: float32[1,1,6]
-```
-
-## Blame
-
-Stage: optimize.
-
-```text
-It fails only when optimized (all).
-Switching off EmbedLayerNormFusion cures it.
-```
-
-## To reproduce
-
-```python
-# crash-large-embedlayernormfusion-8d2756: exits 1 while the bug is there, and 0 once it is fixed.
+# crash-embedlayernormfusion-08b35b: exits 1 while the bug is there, and 0 once it is fixed.
 # It exits 125, which git bisect skips, if the backend can't be loaded.
 # pip install numpy onnx onnxruntime==1.31.1
 import atexit
@@ -87,14 +47,14 @@ graph = helper.make_graph(
         helper.make_tensor_value_info("x0", TensorProto.INT64, [1, 1]),
         helper.make_tensor_value_info("x1", TensorProto.INT64, [1, 1]),
     ],
-    [helper.make_tensor_value_info("y0", TensorProto.FLOAT, [1, 1, 6])],
+    [helper.make_tensor_value_info("y0", TensorProto.FLOAT, [1, 1, 1])],
     [
         numpy_helper.from_array(np.array([1], "float32").reshape(1, 1), "c0"),
         numpy_helper.from_array(np.array([1], "float32").reshape(1, 1), "c1"),
         numpy_helper.from_array(np.array(1, "float32"), "c2"),
         numpy_helper.from_array(np.array(1, "float32"), "c3"),
-        numpy_helper.from_array(np.array([1, 2, 3, 4, 5, 6, 7, 8, 9, 1, 2, 3, 4, 5, 6, 7, 8, 9], "float32").reshape(1, 18), "c4"),
-        numpy_helper.from_array(np.array([1, 2, 3, 4, 5, 6, 7, 8, 9, 1, 2, 3, 4, 5, 6, 7, 8, 9], "float32"), "c5"),
+        numpy_helper.from_array(np.array([7, 8, 9], "float32").reshape(1, 3), "c4"),
+        numpy_helper.from_array(np.array([7, 8, 9], "float32"), "c5"),
         numpy_helper.from_array(np.array([1], "float32").reshape(1, 1, 1), "c6"),
     ],
 )
@@ -113,13 +73,3 @@ if child.is_alive():
 if child.exitcode != 0:
     sys.exit(f"crash: the process ended with {child.exitcode}")
 print("ok")
-```
-
-## Environment
-
-```text
-onnxruntime 1.31.1, configuration all
-Linux x64
-Intel(R) Xeon(R) Processor @ 2.60GHz
-found by equifuzz 0.1.0, in case boxing-day:58367@2
-```
