@@ -152,3 +152,16 @@ test("ConvTranspose's output_shape has the spatial axes, or all axes", () => {
   ]);
   expect(() => shapeWith([0, 1])).toThrow("length is wrong");
 });
+
+test("dequantizing int32 is defined only for a zero point of 0", () => {
+  const gapsWith = (zero: number) => {
+    const grid = { scale: vector("float32", 1), zero: vector("int32", zero) };
+    const { model, inputs } = caseOf(
+      [node("DequantizeLinear", ["x", "scale", "zero"], "y")],
+      { x: vector("int32", 5) },
+      grid,
+    );
+    return analyze(model, inputs).gaps.map(({ kind }) => kind);
+  };
+  expect([gapsWith(0), gapsWith(1)]).toEqual([[], ["undefined"]]);
+});

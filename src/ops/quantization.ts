@@ -64,12 +64,12 @@ function spread(call: Call, parameter: Envelope): Envelope {
   );
 }
 
-/** The spec keeps a zero point for float8 only for the formula's sake. Backends ignore or refuse any but 0. */
-function requireFloat8Zero(zero?: Envelope): void {
-  if (zero && isFloat8(zero.dtype))
+/** The spec keeps some types' zero points only for the formula's sake. Backends ignore or refuse any but 0. */
+function requireFormalZero(zero: Envelope | undefined, isFormal = isFloat8): void {
+  if (zero && isFormal(zero.dtype))
     defined(
       zero.lo.every((lo, i) => lo === 0 && zero.hi[i] === 0),
-      "a float8 zero point is not 0",
+      `a zero point of ${zero.dtype} is not 0`,
     );
 }
 
@@ -80,7 +80,7 @@ function shiftError({ profile }: Call, grid: DType): number {
 }
 
 function saturated(call: Call, steps: Envelope, zero: Envelope, saturatesFloat8 = true): Envelope {
-  requireFloat8Zero(zero);
+  requireFormalZero(zero);
   if (isFloat8(zero.dtype)) return toFloat8(steps, zero.dtype, saturatesFloat8);
   const [least, most] = TYPES[zero.dtype].range;
   const error = shiftError(call, zero.dtype);
@@ -96,7 +96,7 @@ function saturated(call: Call, steps: Envelope, zero: Envelope, saturatesFloat8 
 
 /** Narrow integers less their zero point, as int32. These are often a model's weights, so it takes one pass. */
 function centered(quantized: Envelope, zeroPoint?: Envelope): Envelope {
-  requireFloat8Zero(zeroPoint);
+  requireFormalZero(zeroPoint);
   if (isFloat8(quantized.dtype)) return converted(quantized, "float32");
   if (!zeroPoint) return converted(quantized, "int32");
   const [x, zero] = aligned(quantized, zeroPoint);
@@ -154,7 +154,7 @@ export const DequantizeLinear: Operator = {
     const [x, scale] = call.inputs;
     const zero = call.operand("x_zero_point");
     demand(!zero || zero.lo.length === scale.lo.length, "the scale and the zero point differ in shape");
-    requireFloat8Zero(zero);
+    requireFormalZero(zero, (type) => isFloat8(type) || type === "int32");
     const dtype = call.dtype("output_dtype", scale.dtype);
     const shifted = zero ? subtract(converted(x, dtype), converted(spread(call, zero), dtype)) : converted(x, dtype);
     const error = shiftError(call, x.dtype);

@@ -41,7 +41,7 @@ graph = helper.make_graph(
     [],
     [helper.make_tensor_value_info("y0", TensorProto.FLOAT, [])],
     [
-        numpy_helper.from_array(np.array(1, "int32"), "c0"),
+        numpy_helper.from_array(np.array(0, "int32"), "c0"),
         numpy_helper.from_array(np.array(1, "int32"), "c1"),
         numpy_helper.from_array(np.array(1, "float32"), "c2"),
     ],
