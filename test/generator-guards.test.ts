@@ -107,3 +107,15 @@ test("a subgraph isn't given a value that its ports don't declare, even one that
   };
   expect([scanned([3]), scanned([2, 3])]).toEqual([[3], undefined]);
 });
+
+test("no pool is given both pads and auto_pad", () => {
+  const b = new Builder(18, EVERYTHING);
+  const x = b.input(filledTensor("float32", [1, 1, 2], 1));
+  const pooled = (params: object) => b.attempt(() => b.op("MaxPool", [x], { kernel_shape: [2], ...params }))?.shape;
+  const [pads, auto_pad] = [[0, 0], "SAME_UPPER"];
+  expect([pooled({ pads }), pooled({ auto_pad }), pooled({ pads, auto_pad })]).toEqual([
+    [1, 1, 1],
+    [1, 1, 2],
+    undefined,
+  ]);
+});

@@ -6,6 +6,7 @@ import { Composer } from "../ops/composition.js";
 import { type Drawn, isValue, node, type Value, valueOf } from "../ops/draft.js";
 import { NoResult } from "../ops/operator.js";
 import { OPERATORS } from "../ops/table.js";
+import { hasBothPaddings } from "../ops/window.js";
 import { type EvaluationOptions, evaluateNode, type Lookup, storedEnvelope } from "../oracles/envelopes.js";
 import { type DType, isFloat, TYPES } from "../tensor/dtype.js";
 import { type Envelope, firstDisjoint } from "../tensor/envelope.js";
@@ -117,6 +118,7 @@ export class Builder extends Composer {
     while (inputs.length > 0 && !inputs.at(-1)) inputs.pop();
     const outputs = Array.from({ length: count }, (_, at) => (omitted?.includes(at) ? "" : this.fresh("t")));
     const added: Node = { op, inputs: Array.from(inputs, (input) => input?.name ?? ""), outputs, attrs };
+    need(!hasBothPaddings(attrs));
     const takes = OPERATORS.get(op)?.takes;
     const refused = refusedTypes(this.support, signature);
     const subject = takes?.result ? undefined : inputs[takes?.position ?? 0];

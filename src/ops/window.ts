@@ -1,4 +1,5 @@
 // The geometry that convolutions and pools share.
+import type { Node } from "../graph/graph.js";
 import { indexArray } from "../tensor/arrays.js";
 import { type Envelope, joined, reshaped } from "../tensor/envelope.js";
 import { checkedSize, range, type Shape, sizeOf } from "../tensor/shape.js";
@@ -19,6 +20,10 @@ export interface Sweep {
 
 export const AUTO_PADS = ["NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"] as const;
 
+/** The spec forbids that. Exporters give pools both, with zeros, so that is read but never generated. */
+export const hasBothPaddings = ({ pads, auto_pad = "NOTSET" }: Node["attrs"]): boolean =>
+  pads !== undefined && auto_pad !== "NOTSET";
+
 export function stridingOf(call: Call, kernel: Shape): { strides: Shape; dilations: Shape; pads: Shape } {
   const rank = kernel.length;
   const [strides, dilations] = ["strides", "dilations"].map((name) => call.numbers(name) ?? kernel.map(() => 1));
@@ -35,8 +40,7 @@ export function stridingOf(call: Call, kernel: Shape): { strides: Shape; dilatio
     pads.every((pad) => pad >= 0),
     "a pad is negative",
   );
-  if (call.numbers("pads") && call.choice("auto_pad", AUTO_PADS) !== "NOTSET") {
-    // Exporters give pools both, with zeros, and backends take that.
+  if (hasBothPaddings(call.node.attrs)) {
     demand(call.signature.op.endsWith("Pool") && !pads.some(Boolean), "pads and auto_pad exclude each other");
   }
   return { strides, dilations, pads };
