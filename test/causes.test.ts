@@ -477,3 +477,32 @@ test("a kernel that mistreats an empty tensor is one cause, whether it was drawn
   expect(idFor(quantized, { pass: "fuse", optimizedOnly: true, fusedInto: ["MatMulIntegerToFloat"] })).toBe(drawn);
   expect(idFor(quantized, { pass: "fuse", optimizedOnly: true })).not.toBe(drawn);
 });
+
+test("heads that must stay equal in number are lowered together", async () => {
+  const attention = node("Attention", ["q", "q", "v"], "y", { q_num_heads: 32, kv_num_heads: 32 });
+  const { model: graph, inputs } = caseOf(
+    [attention],
+    { q: ones("float32", 1, 1, 32), v: ones("float32", 1, 1, 96) },
+    {},
+    24,
+  );
+  const small = await shrink({ graph, inputs, steps: [] }, { fails: async () => true, goesOn: () => true });
+  expect([...small.inputs.values()].map(({ data }) => data.length)).toEqual([1, 1]);
+});
+
+test("a faulty node is taken out of a SequenceMap", async () => {
+  const port = (name: string) => ({ name, dtype: "float64", shape: [2] }) as const;
+  const body = {
+    opset: 18,
+    inputs: [port("a")],
+    constants: new Map(),
+    nodes: [node("Shrink", ["a"], "b")],
+    outputs: [port("b")],
+  };
+  const nodes = [
+    node("SequenceConstruct", ["x", "x"], "s"),
+    node("SequenceMap", ["s"], "t", { body }),
+    node("ConcatFromSequence", ["t"], "y", { axis: 0 }),
+  ];
+  expect((await onOrt(caseOf(nodes, { x: vector("float64", 1.1, 2.1) }))).ops).toEqual(["Shrink"]);
+});

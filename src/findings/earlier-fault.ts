@@ -13,7 +13,7 @@ import { isFinding } from "../oracles/verdict.js";
 import type { Suspect } from "./diagnosis.js";
 
 /** Every start of a graph of so many nodes is tried. A larger one is mostly one fused pattern and what trips over it. */
-const FEW_NODES = 6;
+const FEW_NODES = 8;
 const LAST_NODES = 2;
 
 /** A way to look at the outputs of a graph. */

@@ -53,7 +53,7 @@ async function guiltyOperator(investigation: Investigation): Promise<string | un
   const { subject, fault, options, byTolerance } = suspect;
   const location = optimizedOnly || byTolerance ? undefined : await localize(subject, fault, backend, { options });
   const node = location?.hiddenByExposure === false ? location.node : await investigation.fatalNode(subject);
-  return node && !hasSubgraphs(node) ? node.op : undefined;
+  return node && ![node, ...(location?.unseen ?? [])].some(hasSubgraphs) ? node.op : undefined;
 }
 
 export interface SameBug {

@@ -158,7 +158,13 @@ def build(model, changed, build=build):
   empty_crash: `def build(model, build=build, **settings):
     # An empty tensor of its own has a null pointer, which one of numpy's hasn't.
     run, allocated = build(model, **settings), ort.OrtValue.ortvalue_from_shape_and_type
-    return lambda inputs: run({name: x if x.size else allocated(x.shape, x.dtype) for name, x in inputs.items()})
+
+    def checked(inputs):
+        outputs = run({name: x if x.size else allocated(x.shape, x.dtype) for name, x in inputs.items()})
+        assert all(y is not None for y in outputs), "an output was never made, which crashes Node's binding"
+        return outputs
+
+    return checked
 `,
   disable: `def build(model, changed, disable, build=build):
     return build(model, {**changed, "optimization.disable_specified_optimizers": ";".join(disable)})

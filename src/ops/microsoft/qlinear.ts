@@ -6,7 +6,7 @@ import { allowance, precisionOf } from "../allowance.js";
 import type { Composed, Composer } from "../composition.js";
 import { type Draft, node, type Params, type Span, type Value } from "../draft.js";
 import { ANY_BYTE, calibratedGrid, onSomeGrid, probabilityGrid, productSpan, realSpanOf } from "../grids.js";
-import { type Call, demand, isScalar, type Operator } from "../operator.js";
+import { type Call, demand, type Family, isScalar, type Operator } from "../operator.js";
 import { attributesOf, filled, isWithin, permuted, reshapedTo, WINDOW_ATTRIBUTES, within } from "../parts.js";
 import { AveragePool } from "../pooling.js";
 import * as onnx from "../quantization.js";
@@ -113,7 +113,10 @@ export const QLinearConv: Composed = {
     ),
 };
 
+const BINARY: Family = { plainest: ["com.microsoft.QLinearAdd"], ownKernels: true };
+
 const binary = (op: "Add" | "Mul"): Composed => ({
+  family: BINARY,
   takes: { span: ANY_BYTE },
   rigid: gridOperandsOf(`QLinear${op}`),
   body(b, _, operands) {

@@ -124,6 +124,11 @@ export const lowerParameters: Reducer = function* (specimen) {
     const rank = specimen.envelopes.get(node.op === "Unsqueeze" ? node.outputs[0] : node.inputs[0])?.shape.length ?? 0;
     if (/^ax[ie]s$/.test(name)) yield set(values.map((axis) => (axis < 0 ? axis + rank : axis)));
     yield set(values.map(() => least));
+    // Two counts may have to stay equal, as those of query and key heads do.
+    const isTwin = (other: readonly number[], holder: Node): boolean =>
+      holder === node && other.length === 1 && other[0] === values[0] && other[0] > 1;
+    if (found.filter(([holder, , other]) => isTwin(other, holder)).length > 1)
+      yield withParameters(specimen, (old, _, holder) => (isTwin(old, holder) ? [1] : old));
     if (name === "axes" && values.length > 1) for (const at of values.keys()) yield set(values.toSpliced(at, 1));
     for (const [at, value] of values.slice(0, 12).entries()) {
       for (const lower of [least, least + 1])

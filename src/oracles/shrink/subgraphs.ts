@@ -23,9 +23,11 @@ export const inlineRounds: Reducer = function* (specimen) {
       for (const { inputs: given } of new Set([...runs.slice(0, 1), ...runs.slice(-1)])) {
         if (given.some(({ container }) => container)) continue;
         const fed = body.inputs.map(({ name }, at) => [name, middleOf(given[at])] as const);
-        const results = body.outputs
-          .slice(-node.outputs.length)
-          .map(({ name }, at) => identity(name, node.outputs[at]));
+        // Where the rounds make the items of a sequence, this one makes its only item.
+        const results = body.outputs.slice(-node.outputs.length).map(({ name }, at) => ({
+          ...identity(name, node.outputs[at]),
+          ...(lookup(node.outputs[at])?.container && { op: "SequenceConstruct" }),
+        }));
         yield {
           ...withGraph(replacing(specimen, node, ...body.nodes, ...results), {
             inputs: [...graph.inputs, ...fed.map(([name, tensor]) => portOf(name, tensor))],

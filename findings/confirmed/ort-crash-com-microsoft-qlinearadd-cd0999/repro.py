@@ -1,37 +1,4 @@
-# crash for com.microsoft.QLinearMul in onnxruntime 1.31.1
-
-```text
-killed by SIGSEGV
-```
-
-## Model
-
-```text
-opset 17
-input x0: uint8[0] = []
-input x1: uint8[] = [1]
-const c0: float32[] = [1]
-const c1: uint8[] = [1]
-const c2: float32[] = [1]
-const c3: uint8[] = [1]
-const c4: float32[] = [1]
-y0 = com.microsoft.QLinearMul(x0, c0, c1, x1, c2, c3, c4)  # uint8[0]
-output y0: uint8[0]
-```
-
-## Blame
-
-Stage: run.
-
-```text
-It fails only in the configuration threads.
-No pass that can be switched off cures it.
-```
-
-## To reproduce
-
-```python
-# crash-com-microsoft-qlinearmul-b7c64b: exits 1 while the bug is there, and 0 once it is fixed.
+# crash-com-microsoft-qlinearadd-cd0999: exits 1 while the bug is there, and 0 once it is fixed.
 # It exits 125, which git bisect skips, if the backend can't be loaded.
 # pip install numpy onnx onnxruntime==1.31.1
 import atexit
@@ -68,7 +35,13 @@ def build(model, changed):
 def build(model, build=build, **settings):
     # An empty tensor of its own has a null pointer, which one of numpy's hasn't.
     run, allocated = build(model, **settings), ort.OrtValue.ortvalue_from_shape_and_type
-    return lambda inputs: run({name: x if x.size else allocated(x.shape, x.dtype) for name, x in inputs.items()})
+
+    def checked(inputs):
+        outputs = run({name: x if x.size else allocated(x.shape, x.dtype) for name, x in inputs.items()})
+        assert all(y is not None for y in outputs), "an output was never made, which crashes Node's binding"
+        return outputs
+
+    return checked
 
 
 atexit.unregister(os._exit)
@@ -103,13 +76,3 @@ if child.is_alive():
 if child.exitcode != 0:
     sys.exit(f"crash: the process ended with {child.exitcode}")
 print("ok")
-```
-
-## Environment
-
-```text
-onnxruntime 1.31.1, configuration threads
-Linux x64
-Intel(R) Xeon(R) Processor @ 2.60GHz
-found by equifuzz 0.1.0
-```
