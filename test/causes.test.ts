@@ -506,3 +506,24 @@ test("a faulty node is taken out of a SequenceMap", async () => {
   ];
   expect((await onOrt(caseOf(nodes, { x: vector("float64", 1.1, 2.1) }))).ops).toEqual(["Shrink"]);
 });
+
+test("a failure is put down to an earlier fault inside a branch", async () => {
+  const branch = (...nodes: Node[]) => {
+    const outputs = [{ name: nodes.at(-1)!.outputs[0], dtype: "float32", shape: [] }] as const;
+    return { opset: 22, inputs: [], constants: new Map(), nodes, outputs };
+  };
+  const pool = node("MaxPool", ["x"], "p", { kernel_shape: [2], dilations: [2], auto_pad: "SAME_LOWER" });
+  const then_branch = branch(pool, node("ReduceSum", ["p"], "a", { keepdims: 0 }));
+  const else_branch = branch(node("ReduceSum", ["x"], "b", { keepdims: 0 }));
+  const nodes = [node("If", ["taken"], "y", { then_branch, else_branch })];
+  const { cause } = await onOrt(caseOf(nodes, { x: ones("float32", 1, 1, 3), taken: ones("bool") }, {}, 22));
+  expect(cause?.ops).toEqual(["MaxPool"]);
+});
+
+test("a batch is cut together with the lengths of its sequences", async () => {
+  const attention = node("Attention", ["q", "q", "q", "", "", "", "lengths"], "y");
+  const subject = caseOf([attention], { q: ones("float32", 27, 1, 1, 1) }, { lengths: ones("int64", 27) }, 24);
+  const start = { graph: subject.model, inputs: subject.inputs, steps: [] };
+  const fails = async ({ graph }: { graph: Case["model"] }) => graph.constants.has("lengths");
+  expect((await shrink(start, { fails, goesOn: () => true })).inputs.get("q")!.data.length).toBe(1);
+});

@@ -4,9 +4,10 @@ import { innerPortOf } from "../graph/declared.js";
 import { pruned } from "../graph/edit.js";
 import { type Case, type Node, type Port } from "../graph/graph.js";
 import { analyze } from "../oracles/envelopes.js";
-import { caseOf, type Recipe } from "../oracles/recipe.js";
+import { caseOf, type Recipe, recipeOf } from "../oracles/recipe.js";
 import { candidatesOf, specimenOf } from "../oracles/shrink/shrink.js";
-import { dropLastNodes } from "../oracles/shrink/structure.js";
+import { dropLastNodes, inlineBranches } from "../oracles/shrink/structure.js";
+import { inlineRounds } from "../oracles/shrink/subgraphs.js";
 import { stopFor } from "../oracles/stages.js";
 import { judgeIfValid, sameSymptom, shows, symptomOf, withLeastOptimized } from "../oracles/symptom.js";
 import { isFinding } from "../oracles/verdict.js";
@@ -70,22 +71,32 @@ export async function earlierFaultIn(
   return undefined;
 }
 
+/** A value inside a subgraph can be made an output only once that subgraph is inlined. */
+function withValuesOutside(subject: Case, names: readonly string[]): Case {
+  const holds = (nodes: readonly Node[]): boolean =>
+    nodes.some(({ outputs }) => outputs.some((name) => names.includes(name)));
+  const specimen = !holds(subject.model.nodes) && specimenOf(recipeOf(subject));
+  if (!specimen) return subject;
+  for (const reducer of [inlineBranches, inlineRounds])
+    for (const inlined of candidatesOf(specimen, reducer)) if (holds(inlined.graph.nodes)) return caseOf(inlined);
+  return subject;
+}
+
 /** That fault as the original graph has it, at the same values. If it has none there, shrinking brought it in. */
 export async function inOriginal(
   { names, reading, fault: earlier }: EarlierFault,
   original: Suspect,
   backend: Backend,
 ): Promise<Suspect | undefined> {
-  const { model, inputs } = original.subject;
+  const opened = withValuesOutside(original.subject, names);
+  const { model, inputs } = opened;
   const { envelopes } = analyze(model, inputs);
-  const outputs = names.flatMap((name) =>
-    envelopes.has(name) ? innerPortOf(original.subject, name, envelopes.get(name)!) : [],
-  );
+  const outputs = names.flatMap((name) => (envelopes.has(name) ? innerPortOf(opened, name, envelopes.get(name)!) : []));
   const prefix = pruned({ ...model, outputs });
   if (outputs.length === 0 || prefix.nodes.length === model.nodes.length) return undefined;
   const settings = { configs: withLeastOptimized(backend, earlier.config), options: original.options };
   for (const own of reading === asShapes ? [asShapes, asFixedShapes] : [reading]) {
-    const subject = own({ ...original.subject, model: prefix });
+    const subject = own({ ...opened, model: prefix });
     // A wrong shape derails whatever reads it, though shrinking may have made it show in another way.
     const fault =
       (await shows(subject, symptomOf(earlier, backend), backend, { options: original.options })) ??

@@ -71,6 +71,8 @@ function* following(recipe: Recipe, from: number, to: number): Generator<Recipe>
   for (const side of ["findIndex", "findLastIndex"] as const) {
     yield withParameters(recipe, (values, name) => {
       if (name === "indices") return values.map((index) => index % to);
+      // One length for each sequence of a batch.
+      if (/seq.*len/.test(name) && values.length === from) return values.slice(0, to);
       // The side holds some blocks, or the bytes of one.
       if (name === "block_size" && values[0] > 0)
         return [Math.ceil(side === "findIndex" ? to / Math.ceil(from / values[0]) : scaled(values[0]))];
