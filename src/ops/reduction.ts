@@ -6,6 +6,7 @@ import {
   either,
   type Envelope,
   exactly,
+  include,
   joined,
   magnitudeAt,
   picked,
@@ -77,14 +78,17 @@ export function productRows(rows: Envelope): Envelope {
   return out;
 }
 
-/** The spec's formula as it stands, or shifted by the maximum so that it can't overflow. */
+/** The spec's formula as it stands, or shifted by the maximum so that it can't overflow. An infinite one is the result. */
 function logSumExpRows(rows: Envelope): Envelope {
   const plain = log(sumRows(exp(rows)));
   if (rows.shape[1] === 0) return plain;
   const top = maxRows(rows);
   const shift = top.hi.map((most, i) => [most, top.lo[i], 0].find(Number.isFinite)!);
   const shifted = subtract(retyped(rows, rows.dtype), exactly(rows.dtype, [shift.length, 1], shift));
-  return either(plain, add(log(sumRows(exp(shifted))), exactly(rows.dtype, [shift.length], shift)));
+  const out = copyOf(either(plain, add(log(sumRows(exp(shifted))), exactly(rows.dtype, [shift.length], shift))));
+  for (const [i, least] of top.lo.entries())
+    if (least === top.hi[i] && !Number.isFinite(least)) include(out, i, top, i);
+  return out;
 }
 
 const REDUCTIONS: Family = { plainest: ["ReduceSum", "ReduceMax", "ReduceMin"] };

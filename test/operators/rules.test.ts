@@ -228,6 +228,8 @@ describe("garbage is outside", () => {
     ["Pow", [floats(Infinity), floats(3)], [Infinity], 1],
     ["Pow", [vector("int32", -1), vector("int32", 101)], [-1], 1],
     ["Sin", [floats(Infinity)], [NaN, 1], 2],
+    ["ReduceLogSumExp", [floats(Infinity, NaN)], [NaN, Infinity], 1],
+    ["ReduceLogSumExp", [floats(1, NaN)], [NaN], 1],
     ["Sign", [floats(NaN)], [NaN, 0], 2],
     ["Softsign", [floats(Infinity)], [NaN, 1], 0],
     ["Softmax", [floats(1, NaN)], [NaN, 1], 2],
