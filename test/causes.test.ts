@@ -175,6 +175,16 @@ test("what an option makes exact is lossy by design, and a real bug beside it is
   });
 });
 
+test("what two options make inexact at once is lossy by design too", async () => {
+  const declares = `options: { quick: { default: false }, rough: { default: false } },
+    lossy: ["quick", "rough"].map((key) => ({ cure: { [key]: false }, text: "It guesses." }))`;
+  const onRun = 'if (config === "O3" && (options.quick || options.rough)) y.data[0] += 1';
+  await on({ declares, onRun }, async (backend) => {
+    const { facts } = await triaged(chainOf("Sin", "Cos"), backend, { quick: true, rough: true });
+    expect([facts.nodes, facts.blame.byDesign]).toEqual([1, { rough: false }]);
+  });
+});
+
 test("a bucket goes on shrinking later hits, and an earlier fault takes only its own", () => {
   const state = { ...readState("corpus/formats/1"), buckets: [], pending: [], findings: [] };
   const ledger = new Ledger(scratch(), state, new KnownList());

@@ -112,13 +112,16 @@ export async function reduced(given: Suspect, backend: Backend, how: Reducing): 
   const unsteady = await steadied.flakiness(given.subject);
   const mayGiveUp = how.mayGiveUp && given.fault.verdict === "wrong-result";
   if (unsteady && mayGiveUp) return undefined;
-  const lossiness = unsteady ? undefined : await lossinessOf(given, backend);
+  let lossiness = unsteady ? undefined : await lossinessOf(given, backend);
   if (unsteady?.failures) steadied.attempts = Math.min(MOST_ATTEMPTS, Math.ceil(4 / unsteady.rate));
   const asItIs = { investigation: steadied, shrunk: false, unsteady, lossiness };
   if (unsteady?.failures === 0 || how.calls === 0) return asItIs;
 
   const investigation = await withOperandsFed(await withFewestOptions(steadied, given));
   const { suspect } = investigation;
+  // Where two options were lossy at once, neither was a cure until the other was dropped.
+  const hasFewerOptions = Object.keys(suspect.options).length < Object.keys(given.options).length;
+  if (!unsteady && hasFewerOptions) lossiness ??= await lossinessOf(suspect, backend);
   let best = await smallest(investigation, how, lossiness);
   const seen = await earlierFaultIn(best, suspect, backend);
   const earlier = seen && (await inOriginal(seen, given, backend));
@@ -147,6 +150,7 @@ export async function reduced(given: Suspect, backend: Backend, how: Reducing): 
   if (!fault) return asItIs;
   return {
     ...asItIs,
+    lossiness,
     shrunk: true,
     investigation: await withFewestOptions(investigation, { ...suspect, subject, fault }),
   };
