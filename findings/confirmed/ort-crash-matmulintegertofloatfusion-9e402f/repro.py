@@ -1,0 +1,67 @@
+# crash-matmulintegertofloatfusion-9e402f: exits 1 while the bug is there, and 0 once it is fixed.
+# It exits 125, which git bisect skips, if the backend can't be loaded.
+# pip install numpy onnx onnxruntime==1.31.1
+import atexit
+import multiprocessing
+import os
+import sys
+
+atexit.register(os._exit, 125)  # until all is loaded
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime as ort
+
+Level = ort.GraphOptimizationLevel
+LEVELS = {"disabled": Level.ORT_DISABLE_ALL, "basic": Level.ORT_ENABLE_BASIC, "extended": Level.ORT_ENABLE_EXTENDED}
+
+
+def build(model, changed):
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = 1
+    for key, value in changed.items():
+        if "." in key:
+            options.add_session_config_entry(key, str(value))
+        elif key == "parallel":
+            options.execution_mode, options.inter_op_num_threads = ort.ExecutionMode.ORT_PARALLEL, 2
+        elif hasattr(options, key):
+            setattr(options, key, LEVELS.get(value, value))
+    session = ort.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    return lambda inputs: session.run(None, inputs)
+
+
+atexit.unregister(os._exit)
+graph = helper.make_graph(
+    [
+        helper.make_node("MatMulInteger", ["x0", "c0"], ["t0"]),
+        helper.make_node("Cast", ["t0"], ["t1"], to=1),
+        helper.make_node("Mul", ["x2", "x1"], ["t2"]),
+        helper.make_node("Mul", ["t1", "t2"], ["y0"]),
+    ],
+    "graph",
+    [
+        helper.make_tensor_value_info("x0", TensorProto.UINT8, [1]),
+        helper.make_tensor_value_info("x1", TensorProto.FLOAT, [2]),
+        helper.make_tensor_value_info("x2", TensorProto.FLOAT, []),
+    ],
+    [helper.make_tensor_value_info("y0", TensorProto.FLOAT, [2])],
+    [numpy_helper.from_array(np.array([1], "uint8"), "c0")],
+)
+model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 15)], ir_version=8)
+inputs = {
+    "x0": np.array([1], "uint8"),
+    "x1": np.array([1, 2], "float32"),
+    "x2": np.array(1, "float32"),
+}
+
+child = multiprocessing.get_context("fork").Process(target=lambda: build(model, changed={})(inputs))
+child.start()
+child.join(10)
+if child.is_alive():
+    child.kill()
+    sys.exit("hang: no answer in time")
+if child.exitcode != 0:
+    sys.exit(f"crash: the process ended with {child.exitcode}")
+print("ok")
