@@ -1,5 +1,5 @@
 // Real compilers. `.ci/run` installs them, and a missing one fails these tests.
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { describe, expect, test } from "vitest";
 import { loadCases } from "../../src/cases/feed.js";
@@ -101,7 +101,7 @@ describe("bugs that look alike", () => {
     return { ...readJson(last.path, "finding.json"), path: last.path };
   };
 
-  test.each([
+  test.for<[string, string, () => string]>([
     [
       IREE,
       "iree-error-undefined-symbol-527783",
@@ -112,7 +112,9 @@ describe("bugs that look alike", () => {
       "ort-error-simplifiedlayernormfusion-06fab2",
       () => "corpus/user-bugs/two-float16-layernorms-fail-to-load",
     ],
-  ])("on %s, another bug is not taken for %s", async (backend, confirmed, other) => {
+  ])("on %s, another bug is not taken for %s", async ([backend, confirmed, other], { skip }) => {
+    const hasHalves = /\b(avx512_fp16|fphp)\b/.test(readFileSync("/proc/cpuinfo", "utf8"));
+    skip(backend === IREE && hasHalves, "a CPU with float16 arithmetic needs no fmaxf");
     const found = [await minimized(join("findings/confirmed", confirmed), backend), await minimized(other(), backend)];
     expect(found.map(({ formerId }) => confirmed.endsWith(formerId))).toEqual([true, true]);
     const [own, another] = found.map((finding) => new KnownList().linkOf(finding));
