@@ -1,4 +1,5 @@
 // Prints docs/tables.md from the code. Run `npm run docs` after changing an operator, a rewrite or an allowance.
+import { EDITS } from "../dist/edits/table.js";
 import { PATTERNS } from "../dist/generators/patterns/table.js";
 import { MUTATIONS } from "../dist/generators/patterns/mutate.js";
 import { REWRITES } from "../dist/generators/rewrites/table.js";
@@ -19,7 +20,7 @@ const standard = new Set(
     .filter((op) => versionsOf(op).some(({ vendor }) => !vendor)),
 );
 
-console.log(`# Operators, rewrites, patterns and allowances
+console.log(`# Operators, rewrites, patterns, edits and allowances
 
 \`npm run docs\` prints this page from the code.
 
@@ -53,6 +54,23 @@ ${table(
 ${[...PATTERNS.keys()].join(", ")}.
 
 A near miss changes one or two of: ${Object.keys(MUTATIONS).join(", ")}.
+
+## Edits
+
+The shrinker takes the edits that make a case simpler, stage by stage. An [antidote](findings.md) gives another value to what an edit sets.
+
+${table(
+  ["Edit", "Kind", "Shrinks in the stage", "Sets"],
+  Object.entries(EDITS).map(([name, { kind, simpler, setting }]) => [
+    name,
+    kind,
+    simpler?.[0] ?? "",
+    setting?.about.replace(
+      "{}",
+      kind === "attribute" ? "an attribute" : name === "laterResults" ? "a node" : "an operand",
+    ) ?? "",
+  ]),
+)}
 
 ## Allowances
 

@@ -5,14 +5,13 @@ import { Backend as Compiler } from "./executor/backend.js";
 import { rememberNamed } from "./executor/own-code.js";
 import { supportOf } from "./executor/support.js";
 import { draftOf } from "./findings/folder.js";
-import { minimizeFirst } from "./findings/minimize.js";
+import { firstFailing, minimized } from "./findings/minimize.js";
 import { isOrdinary } from "./findings/ordinary.js";
 import { saveFinding } from "./findings/store.js";
 import { CaseArbitrary } from "./generators/arbitraries.js";
 import { type CaseSpace, EVERYTHING, type Size, SIZES, type Support } from "./generators/space.js";
-import type { Case as GraphCase } from "./graph/graph.js";
+import { type Case as GraphCase, fitsPort } from "./graph/graph.js";
 import { graphText, portText } from "./graph/text.js";
-import { fitsPort } from "./graph/validate.js";
 import { decodeModel } from "./onnx/decode.js";
 import { encodeModel } from "./onnx/encode.js";
 import { DRAWN_OPS } from "./ops/table.js";
@@ -186,12 +185,13 @@ export async function minimize(
 ): Promise<Minimized | undefined> {
   const budget = { ...BUDGET, ...options.budget };
   const { compiler } = behind(backend);
-  const diagnosis = await minimizeFirst(loaded(subject, budget), compiler, strict, { budget });
-  if (typeof diagnosis === "string") return undefined;
+  const examined = await firstFailing(loaded(subject, budget), compiler, strict, { budget });
+  if (!isFinding(examined.judgement.verdict, strict)) return undefined;
+  const diagnoses = await minimized(examined, compiler);
+  const [diagnosis] = diagnoses;
   const { id, verdict, nodes, ops, message, blame } = diagnosis.facts;
-  const path =
-    out &&
-    saveFinding(out, draftOf(diagnosis, compiler, { seed: null, index: null, options: { strict } }), () => false).path;
+  const origin = { seed: null, index: null, options: { strict }, original: examined.original };
+  const [path] = out ? diagnoses.map((own) => saveFinding(out, draftOf(own, compiler, origin)).path) : [];
   return {
     id,
     verdict,

@@ -50,7 +50,7 @@ test.each([
 });
 
 test.each([...PATTERNS].filter(([, { isBlock }]) => isBlock).map(([name]) => name))("%s is mostly tight", (name) => {
-  const tight = [...drawn(name, 8)].filter(({ graph, inputs }) => {
+  const tight = [...drawn(name, 8, PATTERNS.get(name)!.opsets?.[0])].filter(({ graph, inputs }) => {
     const { envelopes } = analyze(graph, inputs, { profile: support.profile });
     return graph.outputs.every((port) => tightShare(envelopes.get(port.name)!) > 0.8);
   });
@@ -68,7 +68,7 @@ test("a block that stands twice shares its constants, or has copies of them", ()
 
 test("only a backend that takes com.microsoft gets ONNX Runtime's operators", () => {
   const vendorOps = (taken: Support) =>
-    range(25)
+    range(50)
       .flatMap((index) => opsOf(generateCase("vendor", index, { nodes: 10, support: taken }).subject.equivalent!))
       .filter((op) => signatureOf(op, EVERYTHING.opsets[1])?.vendor);
   expect(vendorOps(support).length).toBeGreaterThan(5);

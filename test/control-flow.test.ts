@@ -6,7 +6,7 @@ import { decodeModel } from "../src/onnx/decode.js";
 import { encodeModel } from "../src/onnx/encode.js";
 import { emulate } from "../src/oracles/emulate.js";
 import { analyze } from "../src/oracles/envelopes.js";
-import { shrink } from "../src/oracles/shrink/shrink.js";
+import { shrink } from "../src/edits/shrink.js";
 import { tensorOf } from "../src/tensor/tensor.js";
 import { caseOf, node, resultOf, vector } from "./support/models.js";
 
@@ -33,6 +33,12 @@ test("a loop carries its values, and is unrolled only if constants decide its ro
   const unrolls = ({ model, inputs }: typeof fed) =>
     new Rewriting(model, inputs, EVERYTHING).apply({ rewrite: "unroll", at: "y", seed: 0 });
   expect([unrolls(fixed), unrolls(fed)]).toEqual([true, false]);
+});
+
+test("a loop's condition has one element, even if no round is run", () => {
+  const loop = [node("Loop", ["n", "go", "x"], "y", { body: adding })];
+  expect(gapsOf(caseOf(loop, { x, go: vector("bool", 1) }, { n: count(0) }))).toEqual([]);
+  expect(() => gapsOf(caseOf(loop, { x, go: vector("bool", 1, 1) }, { n: count(0) }))).toThrow("one element");
 });
 
 test("a loop that may never end is given up, and nested loops share one allowance of work", () => {

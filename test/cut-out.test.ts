@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { drawnList } from "../src/executor/pass-lists.js";
 import { opsOf } from "../src/graph/graph.js";
-import { cutOut, firstFailingNode, onlyNode } from "../src/oracles/cut-out.js";
+import { cutOut, firstFailingNode, onlyNode } from "../src/edits/cut-out.js";
 import { Rng } from "../src/tensor/rng.js";
 import { range } from "../src/tensor/shape.js";
 import { numbersOf } from "../src/tensor/tensor.js";

@@ -4,11 +4,11 @@ import { runsAt } from "../src/campaign/conditions.js";
 import { loadCases } from "../src/cases/feed.js";
 import { type Backend, withBackend } from "../src/executor/backend.js";
 import { reportOf } from "../src/findings/check.js";
-import { minimizeFirst } from "../src/findings/minimize.js";
+import { firstFailing, minimized } from "../src/findings/minimize.js";
 import { generateCase } from "../src/generators/case.js";
 import { withDataSets } from "../src/generators/data-sets.js";
 import { EVERYTHING } from "../src/generators/space.js";
-import { type Case, dataSetsOf } from "../src/graph/graph.js";
+import { type Case, dataSetsOf, isSymbol } from "../src/graph/graph.js";
 import { decodeModel } from "../src/onnx/decode.js";
 import { encodeModel } from "../src/onnx/encode.js";
 import { boundsOf, judge } from "../src/oracles/judge.js";
@@ -52,11 +52,25 @@ test("a fault that needs another size before it shrinks to one node and two smal
     onRun: 'if (has("Sin") && (size ??= y.data.length) < y.data.length) y.data[size] = 9',
   };
   const sets = loadCases(saved(sequence([1, 2, 3, 4], [4, 3, 2, 1], [1, 2, 3, 4, 5, 6, 7], [1])));
-  const diagnosis = await on(stale, (backend) => minimizeFirst(sets, backend, false));
-  if (typeof diagnosis === "string") throw new Error(diagnosis);
-  const { facts, subject } = diagnosis;
-  expect([facts.ops, facts.cause?.history, facts.flaky]).toEqual([["Sin"], "an earlier run at other sizes", undefined]);
+  const [{ facts, subject }] = await on(stale, async (backend) =>
+    minimized(await firstFailing(sets, backend, false), backend),
+  );
+  expect([facts.ops, facts.antidotes?.[0].edit, facts.flaky]).toEqual([["Sin"], "history", undefined]);
+  expect(facts.blame.text).toContain("an earlier run at other sizes");
   expect(dataSetsOf(subject).map((set) => [...set.values()][0].shape)).toEqual([[1], [2]]);
+});
+
+test.each([
+  ["that a repeat would hide", "sizes[0] !== size && sizes[1] === size", 2],
+  ["of a later set's repeat alone", "sizes[0] === size && sizes[1] < size", 1],
+])("a fault %s is caught and shrunk", (_, condition, dataSet) => {
+  const sets = loadCases(saved(sequence([1, 2], [1, 2, 3], [3, 4])));
+  const onRun = `const size = y.data.length; if (${condition}) y.data[0] = 9; sizes.unshift(size)`;
+  return on({ onCompile: "const sizes = []", onRun }, async (backend) => {
+    expect(await reportOf(sets, backend)).toMatchObject({ verdict: "wrong-result", dataSet });
+    const [diagnosis] = await minimized(await firstFailing(sets, backend, false), backend);
+    expect([diagnosis.facts.nodes, diagnosis.facts.flaky]).toEqual([1, undefined]);
+  });
 });
 
 test.each([
@@ -130,7 +144,7 @@ test("generated data sets are valid, and their symbols grow, shrink, reach the o
         for (const { name, shape } of [...graph.inputs, ...graph.outputs])
           for (const [axis, dim] of shape!.entries()) {
             const size = (set.get(name) ?? envelopes.get(name))!.shape[axis];
-            if (typeof dim === "number" || dim === "") expect(dim === "" || dim === size).toBe(true);
+            if (!isSymbol(dim)) expect(typeof dim === "string" || dim === size).toBe(true);
             else expect(sizes.get(dim) ?? sizes.set(dim, size).get(dim)).toBe(size);
             const first = subject.inputs.get(name)?.shape[axis];
             if (dim === "batch")

@@ -2,7 +2,7 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { Backend } from "../src/executor/backend.js";
 import { renamed } from "../src/graph/edit.js";
-import type { Case, Graph, Node } from "../src/graph/graph.js";
+import { type Case, type Graph, type Node, type Port, producerOf } from "../src/graph/graph.js";
 import { decodeModel } from "../src/onnx/decode.js";
 import { encodeModel } from "../src/onnx/encode.js";
 import { PastBudget } from "../src/oracles/budget.js";
@@ -102,6 +102,13 @@ describe("a deep model", () => {
     expect((await examine(chain(24, 9, { 7: tanh }), runner)).faults).toEqual([]);
   });
 
+  test("of hundreds of faulty fusions, a few are narrowed down", async () => {
+    const subject = chain(120, 1.5, Object.fromEntries(range(120).map((at) => [at, tanh])));
+    const { verdict, proofs, models } = await examine(subject, planting(fusion));
+    expect([verdict, proofs.length]).toEqual(["wrong-result", 10]);
+    expect(models).toBeLessThan(120);
+  });
+
   test("a fault without an envelope is only suspected, and comes with the noise", async () => {
     const subject = chain(8, 1, { 3: noEnvelope });
     const runner = planting(({ op }, _, config) => config === "fused" && op.endsWith("Scaler") && 1.05);
@@ -117,6 +124,96 @@ describe("a deep model", () => {
     const subject = chain(8, 1, { 1: draw, 5: tanh });
     expect(await examine(subject, sound)).toMatchObject({ verdict: "ok", random: ["RandomUniformLike"] });
     expect(await examine(subject, planting(fusion))).toMatchObject({ verdict: "wrong-result", judgedBy: "envelope" });
+  });
+});
+
+describe("a backend that is choosy about outputs", () => {
+  const subject = chain(12, 1, { 1: (from, to) => node("RandomUniformLike", [from], to) });
+  const refusing = (isRefused: (port: Port) => unknown): Runner => ({
+    ...sound,
+    run: async ([job]) =>
+      job.config === "fused" && decodeModel(job.model).outputs.some(isRefused)
+        ? [{ kind: "error", message: "not this output" }]
+        : sound.run([job]),
+  });
+
+  test("gets their types in the configuration that needs them, also behind a random operator", async () => {
+    const found = await examine(
+      subject,
+      refusing(({ verbatimType }) => verbatimType),
+    );
+    expect(found).toMatchObject({ verdict: "ok", tightNodes: 1 });
+  });
+
+  test("is told their shapes only if the types aren't enough", async () => {
+    const picky = refusing(({ verbatimType }) => verbatimType);
+    const told: Port[] = [];
+    const run: Runner["run"] = (jobs) => (told.push(...decodeModel(jobs[0].model).outputs), picky.run(jobs));
+    await examine(subject, { ...picky, run });
+    expect(told.filter(({ name, shape }) => shape && /^[ms]\d$/.test(name))).toEqual([]);
+    expect(
+      await examine(
+        subject,
+        refusing(({ shape }) => !shape),
+      ),
+    ).toMatchObject({ verdict: "ok", tightNodes: 1 });
+  });
+
+  test("is quoted when it takes no more of them, and nothing is said to be judged", async () => {
+    const found = await examine(
+      subject,
+      refusing(({ name }) => name !== "s11"),
+    );
+    expect(found).toMatchObject({ verdict: "inconclusive", random: undefined });
+    expect(found.reason).toMatch(/once its inner values are outputs, with fused: not this output/);
+  });
+});
+
+describe("a value that is computed twice", () => {
+  /** Each Sub reads a second Exp, which is off by two roundings. The cancellation makes that far more than its own. */
+  const recomputing = (configs: string[], plant: Plant = () => false): Runner => ({
+    configs: ["plain", "fused"],
+    run: (jobs) =>
+      planting((each, ...rest) => (each.outputs[0].endsWith("_again") ? 1 + 2 ** -23 : plant(each, ...rest))).run(
+        jobs.map((job) => {
+          const graph = decodeModel(job.model);
+          const nodes = graph.nodes.flatMap((each) => {
+            const source = each.op === "Sub" && configs.includes(job.config) && producerOf(graph, each.inputs[0]);
+            if (!source) return [each];
+            const again = `${source.outputs[0]}_again`;
+            return [
+              { ...source, outputs: [again] },
+              { ...each, inputs: each.inputs.with(0, again) },
+            ];
+          });
+          return { ...job, model: encodeModel({ ...graph, nodes }) };
+        }),
+      ),
+  });
+  const layers = range(12).flatMap((at) => [
+    node("Mul", [at ? `s${at - 1}` : "x", "gain"], `m${at}`),
+    node("Sin", [`m${at}`], `n${at}`),
+    node("Exp", [`n${at}`], `e${at}`),
+    node("Sub", [`e${at}`, "one"], `d${at}`),
+    node("Sin", [`d${at}`], `s${at}`),
+  ]);
+  const subject = caseOf(layers, { x }, { gain: vector("float32", 9), one: vector("float32", 1) });
+
+  test.each([[["plain", "fused"]], [["fused"]]])("in %j accuses no node", async (configs) => {
+    const { faults, tightNodes } = await examine(subject, recomputing(configs));
+    expect([faults, tightNodes]).toEqual([[], 1]);
+  });
+
+  test("excuses no node that is wrong from further up too, though it is right when cut out", async () => {
+    const inContext: Plant = ({ outputs }, graph) => outputs[0] === "d5" && graph.nodes.length > 30 && 1.01;
+    const { proofs } = await examine(subject, recomputing(["plain", "fused"], inContext));
+    expect(proofs.map(({ name }) => name)).toEqual(["d5"]);
+  });
+
+  test("excuses no node that is wrong when cut out, however slightly", async () => {
+    const slightly: Plant = ({ outputs }) => outputs[0].startsWith("d5") && 1 + 2 ** -21;
+    const { proofs } = await examine(subject, recomputing([], slightly));
+    expect(proofs.map(({ name }) => name)).toEqual(["d5"]);
   });
 });
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { caseSource } from "../src/campaign/cases.js";
-import type { Plan } from "../src/campaign/state.js";
+import { Cases } from "../src/campaign/cases.js";
+import type { Plan } from "../src/campaign/plan.js";
 import type { Lure } from "../src/generators/focus.js";
 import { Drawing } from "../src/generators/graph.js";
 import type { Pair } from "../src/generators/rewrites/draw.js";
@@ -21,7 +21,7 @@ const PLAN: Plan = {
 };
 
 const casesOf = (changes: Partial<Plan>, count: number) =>
-  range(count).map((index) => caseSource({ ...PLAN, ...changes })(index));
+  range(count).map((index) => new Cases({ ...PLAN, ...changes }).at(index));
 const opsIn = ({ subject }: Pair) => [subject.model, subject.equivalent!].flatMap(allNodes).map(({ op }) => op);
 const stepsIn = ({ recipe }: Pair) => recipe.steps.map(({ rewrite }) => rewrite);
 
@@ -32,7 +32,7 @@ test.each([
   ["rewrite", "padIntoWindow", (pair: Pair) => stepsIn(pair).includes("padIntoWindow")],
   ["rewrite", "fuse", (pair: Pair) => stepsIn(pair).includes("fuse")],
 ] as const)("most cases hold the %s in focus: %s", (kind: Lure["kind"], name, holds) => {
-  const cases = casesOf({ aims: [{ name, lures: [{ kind, name }], repeats: 0 }] }, 10);
+  const cases = casesOf({ focus: [name], aims: [{ name, lures: [{ kind, name }], repeats: 0 }] }, 10);
   expect(cases.filter(holds).length).toBeGreaterThanOrEqual(7);
 });
 

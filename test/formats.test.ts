@@ -1,6 +1,6 @@
-// corpus/formats/N holds what a release stored in format N. It is never rewritten, and must always open.
-import { cpSync } from "node:fs";
-import { join } from "node:path";
+// corpus/formats/N holds what release N stored. It is never rewritten, and must always open.
+import { cpSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { expect, test } from "vitest";
 import { GENERATOR_VERSION } from "../src/generators/space.js";
 import { equifuzz, foldersIn, readJson, scratch } from "./support/cli.js";
@@ -9,9 +9,37 @@ test.each(foldersIn("corpus/formats"))("%s opens", async (folder) => {
   const copy = scratch();
   cpSync(folder, copy, { recursive: true });
   const { cases, findings } = (await equifuzz(["report", copy, "--html", join(copy, "report.html"), "--json"])).last;
-  expect([cases > 0, findings.length]).toEqual([true, 1]);
+  expect([cases > 0, findings.length]).toEqual([true, readJson(folder, "campaign.json").findings.length]);
   expect((await equifuzz(["replay", findings[0].path, "--backend", "ort", "--json"])).last.judgedBy).toBe("envelope");
-  expect((await equifuzz(["fuzz", "--resume", "--out", copy, "--json"])).last.cases).toBe(cases);
+  const resumed = (await equifuzz(["fuzz", "--resume", "--out", copy, "--json"])).last;
+  const countsIn = (all: any[]) => Object.fromEntries(all.map(({ id, count }) => [id, count]));
+  const stored = foldersIn(folder).map((own) => readJson(own, "finding.json"));
+  expect([resumed.cases, countsIn(resumed.findings)]).toEqual([cases, countsIn(stored)]);
+});
+
+test("a finding of release 2, which has no antidotes, explains its bug by its folder and by its id", async () => {
+  const list = join(scratch(), "known.txt");
+  writeFileSync(list, `wrong-result-onehot-6bf038 ${resolve("corpus/formats/2")}\n`);
+  const cases = [
+    "--ops",
+    "OneHot",
+    "--nodes",
+    1,
+    "--dtypes",
+    "f32",
+    "--size",
+    "small",
+    "--seed",
+    2,
+    "--cases",
+    15,
+    "--workers",
+    1,
+  ];
+  for (const known of ["corpus/formats/2", list]) {
+    const { last } = await equifuzz(["fuzz", ...cases, "--known", known, "--out", scratch(), "--json"]);
+    expect(last.findings).toContainEqual(expect.objectContaining({ ops: ["OneHot"], known: true }));
+  }
 });
 
 test("a campaign of generator 1 goes on with new cases, and its seeds never come to mean those", async () => {

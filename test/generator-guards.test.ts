@@ -36,7 +36,7 @@ test("generated cases hold near misses of every kind", () => {
     };
   }
   try {
-    for (const seed of range(600))
+    for (const seed of range(900))
       new Drawing(new Rng(`near:${seed}`), { nodes: 10, support: EVERYTHING }).addAnyPattern();
     expect([...made.values()].reduce((a, b) => a + b, 0)).toBeGreaterThan(150);
     expect(Object.keys(originals).filter((name) => !made.has(name))).toEqual([]);

@@ -1,7 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { generateCase, mutateCase } from "../src/generators/case.js";
-import { withDataSets } from "../src/generators/data-sets.js";
+import { generateCase } from "../src/generators/case.js";
 import { Drawing } from "../src/generators/graph.js";
 import { PATTERNS } from "../src/generators/patterns/table.js";
 import { Rewriting } from "../src/generators/rewrites/apply.js";
@@ -18,13 +17,12 @@ import { encodeModel } from "../src/onnx/encode.js";
 import { emulate } from "../src/oracles/emulate.js";
 import { analyze } from "../src/oracles/envelopes.js";
 import { boundsOf } from "../src/oracles/judge.js";
-import { candidatesOf, REDUCERS, specimenOf } from "../src/oracles/shrink/shrink.js";
 import { firstDisjoint, isExact, middleOf } from "../src/tensor/envelope.js";
 import { Rng } from "../src/tensor/rng.js";
-import { range } from "../src/tensor/shape.js";
 import { elementsOf } from "../src/tensor/tensor.js";
 import { tightShare } from "../src/tensor/tightness.js";
 import { caseOf, node, vector } from "./support/models.js";
+import { rowsDefinedIn } from "./support/tables.js";
 
 const space = { nodes: 10, support: EVERYTHING };
 const sample = Array.from({ length: 400 }, (_, index) => generateCase("sample", index, space));
@@ -69,15 +67,6 @@ test("the operators and types can be narrowed", () => {
   }
 });
 
-test("a mutated case is valid and differs from its parent", () => {
-  for (const [index, { recipe }] of sample.slice(0, 60).entries()) {
-    const { model, inputs } = mutateCase("mutant", index, space, recipe).subject;
-    validate(model);
-    expect(boundsOf(model, inputs).gaps).toEqual([]);
-    expect(graphText(model)).not.toBe(graphText(recipe.graph));
-  }
-});
-
 /** Pairs that differ by this one rewrite. */
 function* pairsBy(name: string): Generator<Case> {
   const { undoes } = REWRITES.get(name)!;
@@ -97,7 +86,8 @@ function* pairsBy(name: string): Generator<Case> {
   }
 }
 
-test("there are at least 60 rewrites", () => expect(REWRITES.size).toBeGreaterThanOrEqual(60));
+test("every rewrite that is defined is tried here", async () =>
+  expect([...REWRITES.keys()]).toEqual(await rowsDefinedIn("src/generators/rewrites", (row) => "preserves" in row)));
 
 test.each([...REWRITES])("%s keeps the outputs", (name, { preserves }) => {
   const pairs = pairsBy(name);
@@ -107,7 +97,7 @@ test.each([...REWRITES])("%s keeps the outputs", (name, { preserves }) => {
     validate(equivalent!);
     const [before, after] = [model, equivalent!].map((graph) => boundsOf(graph, inputs).envelopes);
     const [rounded, roundedAfter] = [model, equivalent!].map((graph) => emulate(graph, inputs));
-    for (const { name: output } of model.outputs.filter((port) => after.has(port.name))) {
+    for (const { name: output } of model.outputs) {
       expect(firstDisjoint(before.get(output)!, after.get(output)!)).toBe(-1);
       if (preserves === "reals" || !(isExact(before.get(output)!) || tightShare(before.get(output)!) === 1)) continue;
       const [a, b] = [rounded, roundedAfter].map((values) =>
@@ -142,37 +132,4 @@ describe.each([...PATTERNS.keys()])("the pattern %s", (name) => {
     }
     expect(boundsOf(decodeModel(encodeModel(drawn!.graph)), drawn!.inputs).gaps).toEqual([]);
   });
-});
-
-/** The few reducers that need long sides or groups find them here. */
-const large = range(12).map((index) =>
-  generateCase("sample", index, { ...space, size: "large", nodes: 1, ops: ["Conv", "Neg"] }),
-);
-
-const sequences = sample.slice(0, 60).map((pair, index) => withDataSets(new Rng(`${index}`), pair, space));
-
-const branchOf = (name: string) => caseOf([node("Constant", [], name, { value: vector("float32", 1, 2) })], {}).model;
-const branching = caseOf([node("If", ["flag"], "y", { then_branch: branchOf("a"), else_branch: branchOf("b") })], {
-  flag: vector("bool", 1),
-});
-const withInnerConstants = { recipe: { steps: [] }, subject: { ...branching, equivalent: branching.model } };
-
-test.each(Object.entries(REDUCERS))("the reducer %s proposes valid, different graphs", (_, reducer) => {
-  let proposals = 0;
-  for (const { recipe, subject } of [...sequences, ...sample.slice(60), ...large, withInnerConstants]) {
-    const specimen = specimenOf({ ...subject, graph: subject.equivalent!, steps: recipe.steps })!;
-    for (const { graph, inputs, earlier, steps } of candidatesOf(specimen, reducer)) {
-      expect(boundsOf(decodeModel(encodeModel(graph)), inputs).gaps).toEqual([]);
-      expect([graphText(graph, inputs), inputs, earlier, graph.constants, steps]).not.toEqual([
-        graphText(specimen.graph, specimen.inputs),
-        specimen.inputs,
-        specimen.earlier,
-        specimen.graph.constants,
-        specimen.steps,
-      ]);
-      if (++proposals % 5 === 0) break;
-    }
-    if (proposals >= 20) break;
-  }
-  expect(proposals).toBeGreaterThan(0);
 });

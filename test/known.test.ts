@@ -1,62 +1,54 @@
-import { cpSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { type Identity, KnownList } from "../src/findings/known.js";
-import { readJson, scratch } from "./support/cli.js";
+import { Known } from "../src/findings/known.js";
+import { scratch } from "./support/cli.js";
+import { findingIn } from "./support/stored.js";
 
-const STORED = "findings/confirmed/iree-error-undefined-symbol-527783";
+const ID = "error-mine-123456";
+const LINK = "https://example.com/1";
 
-const missing = (symbol: string, backend = "iree@3.14.0"): Identity => ({
-  id: `error-undefined-symbol-${symbol}`,
-  formerId: "error-undefined-symbol-527783",
-  backend,
-  verdict: "error",
-  ops: [],
-  cause: { label: [], message: `CompilerToolError: undefined symbol: ${symbol}` },
-});
-
-function listIn(folder: string, text: string, warnings: string[] = []) {
+function listOf(text: string | Buffer, folder = scratch()) {
   writeFileSync(join(folder, "known.txt"), text);
-  return new KnownList(join(folder, "known.txt"), [], (line) => warnings.push(line));
+  return new Known([join(folder, "known.txt")]);
 }
 
-const knows = (list: KnownList, backend?: string) =>
-  ["fmaxf", "tanh"].map((symbol) => list.linkOf(missing(symbol, backend)) !== undefined);
-
-test("an id of release 1 matches the bug that is stored under it, and no other", () => {
-  const [folder, warnings] = [scratch(), []];
-  cpSync(STORED, join(folder, "kept"), { recursive: true });
-  writeFileSync(
-    join(folder, "kept/finding.json"),
-    JSON.stringify({ ...readJson(STORED, "finding.json"), backend: "py:mine" }),
-  );
-  expect(knows(listIn(folder, "error-undefined-symbol-527783 https://example.com/1", warnings), "py:mine")).toEqual([
-    true,
-    false,
-  ]);
-  expect([knows(new KnownList()), warnings]).toEqual([[true, false], []]);
-});
-
-test("where none is stored it matches as before, with one warning a finding that names today's id", () => {
-  const warnings: string[] = [];
-  const list = listIn(scratch(), "\nerror-undefined-symbol-527783", warnings);
-  expect([knows(list, "py:mine"), knows(list, "py:mine")].flat()).not.toContain(false);
-  expect(warnings).toEqual([
-    expect.stringMatching(/known.txt:2: .* write error-undefined-symbol-fmaxf$/),
-    expect.any(String),
-  ]);
-});
-
-test("today's id matches its own cause alone", () =>
-  expect(knows(listIn(scratch(), "iree:error-undefined-symbol-tanh"))).toEqual([false, true]));
+const linksIn = (known: Known) =>
+  [ID, "crash-other-654321"].map((id) => known.linkByName({ id, backend: "ort@1.31.1" }));
 
 test.each([
-  ["iree:error-undefined-symbol-527783", true],
-  ["error-*", true],
-  ["iree@3.14.0:*", true],
-  ["tvm:error-undefined-symbol-527783", false],
-  ["iree:crash-*", false],
-  ["err", false],
-])("an unfinished error on IREE may be the known %s: %s", (entry, may) => {
-  expect(listIn(scratch(), entry).mayName(missing("sinf"))).toBe(may);
+  `${ID} ${LINK}`,
+  `* ${ID} ${LINK}`,
+  `- [ ] \`${ID}\`: ${LINK}`,
+  `1. **${ID}** <${LINK}>`,
+  `- [${ID}](${LINK})`,
+  `| ${ID} | ${LINK} |`,
+  `*** Known bugs ***\n\n* * *\n${ID},${LINK} # a note\r\n`,
+  `ort:error-* ${LINK}`,
+  Buffer.from(`\ufeff${ID.toUpperCase()}\t${LINK}\r\n`, "utf16le"),
+])("%j marks that id, and no other", (text) => expect(linksIn(listOf(text))).toEqual([LINK, undefined]));
+
+test("a line that matches nothing is named", () => {
+  const known = listOf(`*** Known bugs ***\n${ID}\ntvm:${ID}\n`);
+  linksIn(known);
+  expect(known.warnings).toEqual([
+    expect.stringMatching(/known.txt:1: "\*\*\* Known bugs \*\*\*" matches no finding$/),
+    expect.stringContaining("known.txt:3:"),
+  ]);
 });
+
+test("an id means the finding that is stored under it, and then matches no other by name", () => {
+  const folder = scratch();
+  const path = findingIn(folder, { id: ID });
+  const known = listOf(`${ID} ${LINK}`, folder);
+  expect(known.findings).toMatchObject([{ path, link: LINK }]);
+  expect([linksIn(known), known.warnings]).toEqual([[undefined, undefined], []]);
+});
+
+test.each(["error-fusereluclip-ee03f8", "error-fusereluclip-35094e"])(
+  "%s, an id of an earlier release, means the shipped record",
+  (id) =>
+    expect(listOf(id).findings.map(({ path }) => path)).toEqual([
+      expect.stringMatching(/ort-error-fusereluclip-ee03f8$/),
+    ]),
+);

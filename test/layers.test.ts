@@ -10,6 +10,7 @@ const LAYERS = [
   "executor",
   "cases",
   "generators",
+  "edits",
   "oracles",
   "ops",
   "onnx",

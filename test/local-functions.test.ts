@@ -4,8 +4,9 @@ import { expect, test } from "vitest";
 import type { FunctionCall, Graph } from "../src/graph/graph.js";
 import { decodeModel } from "../src/onnx/decode.js";
 import { encodeModel } from "../src/onnx/encode.js";
-import { inlineFunctions } from "../src/oracles/shrink/functions.js";
-import { candidatesOf, specimenOf } from "../src/oracles/shrink/shrink.js";
+import { inlineFunctions } from "../src/edits/functions.js";
+import { specimenOf } from "../src/edits/reducer.js";
+import { candidatesOf } from "../src/edits/shrink.js";
 import { caseOf, node, resultOf, vector } from "./support/models.js";
 
 const outer: FunctionCall = { name: "Outer" };

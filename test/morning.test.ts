@@ -11,7 +11,10 @@ import { range } from "../src/tensor/shape.js";
 import { CONFIRMED } from "./support/stored.js";
 
 const base = readFinding(`${CONFIRMED}/finding.json`);
-const saved = (path: string, changes: Partial<Finding> = {}) => ({ path, finding: { ...base, ...changes } });
+const saved = (path: string, changes: Partial<Finding> = {}) => ({
+  path,
+  finding: { ...base, known: undefined, ...changes },
+});
 
 test("releases are ordered by their numbers", () =>
   expect(inOrder(["1.20.1", "1.9.0", "1.20.0.post1", "1.20.0", "1.9.0"])).toEqual([
@@ -46,15 +49,18 @@ test("nothing is installed from before a release that declines the model", async
 });
 
 test("new findings come first, of them the ordinary silent ones, each once and with its cause", () => {
-  const text = listingText([
-    saved("a-known", { known: "link" }),
-    saved("a-stall", { verdict: "hang", flaky: { failures: 0, attempts: 20, rate: 0 } }),
-    saved("an-edge", { ordinary: false }),
-    saved("a-crash", { verdict: "crash", ordinary: true }),
-    saved("a-wrong-value", { ordinary: true }),
-  ]);
+  const text = listingText(
+    [
+      saved("a-known", { known: "link" }),
+      saved("a-stall", { verdict: "hang", flaky: { failures: 0, attempts: 20, rate: 0 } }),
+      saved("an-edge", { ordinary: false }),
+      saved("a-crash", { verdict: "crash", ordinary: true }),
+      saved("a-wrong-value", { ordinary: true }),
+    ],
+    { listsKnown: true, hasBaseline: false },
+  );
   expect(text.match(/^an?-[\w-]+/gm)).toEqual(["a-wrong-value", "a-crash", "an-edge", "a-stall", "a-known"]);
-  expect(text).toContain("5 distinct findings, 3 of them new");
+  expect(text).toContain("3 new findings, 1 known");
   expect(text).toContain("\n    MatmulTransposeFusion on MatMul, Transpose: y0[0] is 5, but must be 7");
   expect(text).toContain("node dist/cli/main.js replay FOLDER");
 });

@@ -93,7 +93,7 @@ test("bfloat16 arithmetic is rounded or kept wider, and no worse", () => {
 });
 
 test("BitCast keeps the bits, where they are certain", () => {
-  expect(legal("BitCast", [vector("bfloat16", 1, -2, 0)], to("uint16"))).toEqual([0x3f80, 0xc000, [0, 65535]]);
+  expect(legal("BitCast", [vector("bfloat16", 1, -2, 0)], to("uint16"))).toEqual([0x3f80, 0xc000, [0, 0x8000]]);
   expect(legal("BitCast", [vector("uint4", 15, 3)], to("int4"))).toEqual([-1, 3]);
   expect(() => legal("BitCast", [vector("int8", 1)], to("int16"))).toThrow(/differ in width/);
 });

@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Backend, withBackend } from "../src/executor/backend.js";
-import { type Case, type Graph, inputsOf } from "../src/graph/graph.js";
+import { type Case, type Graph, inputsOf, type Port } from "../src/graph/graph.js";
 import { encodeModel } from "../src/onnx/encode.js";
 import { examine } from "../src/oracles/examine.js";
 import { judge } from "../src/oracles/judge.js";
@@ -12,6 +12,7 @@ import { type Runner, UNOPTIMIZED } from "../src/oracles/runner.js";
 import { tensorOf } from "../src/tensor/tensor.js";
 import { scratch } from "./support/cli.js";
 import { caseOf, node, vector } from "./support/models.js";
+import { model as proto, port } from "./support/protos.js";
 
 let ort: Backend;
 let executions = 0;
@@ -152,6 +153,48 @@ describe("validity", () => {
     const text = await said(twice, { ...model, ...change });
     expect(text).toMatch(/^error: the optimized model is invalid: /);
     expect(text).toContain(words);
+  });
+
+  test("outputs keep their places, and may be joined by more at the end", async () => {
+    const [inner, third] = [
+      { ...output, name: "t" },
+      { ...output, name: "u" },
+    ];
+    const nodes = [...model.nodes, node("Neg", ["t"], "u")];
+    const saidOf = (...outputs: Port[]) =>
+      said({ ...twice, model: { ...model, outputs: [output, inner] } }, { ...model, nodes, outputs });
+    expect(await saidOf(output, inner, third)).toBe("ok");
+    expect(await saidOf(inner, output)).toBe(
+      "error: the optimized model is invalid: its output y has moved from place 0 to 1",
+    );
+    expect(await saidOf(third, output, inner)).toMatch(/^error.*has moved/);
+  });
+
+  describe("types that only ONNX knows", () => {
+    const subject = caseOf([node("Neg", ["x"], "y")], { x: vector("float32", 1, 2) }, {}, 17);
+    const op = (opType: string, reads: string[], result: string) => ({ opType, input: reads, output: [result] });
+    const words = { name: "w", dataType: 8, dims: [2n], stringData: ["1", "2"].map((word) => Buffer.from(word)) };
+    const complex = { name: "w", dataType: 14, dims: [1n], floatData: [1, 2] };
+    const parsed = { ...op("Cast", ["w"], "t"), attribute: [{ name: "to", type: 2, i: 1n }] };
+    const sequence = { name: "all", type: { value: { case: "sequenceType", value: { elemType: port("", 2).type } } } };
+
+    test.each([words, complex])("an initializer of type $dataType is valid", async (initializer) =>
+      expect(await said(subject, proto({ node: [op("Neg", ["x"], "y")], initializer: [initializer] }))).toBe("ok"),
+    );
+
+    test.each([
+      ["Neg", /^ok/],
+      ["Abs", /^wrong-result/],
+    ])("%s of strings is judged by a run, which leaves an added sequence out", async (last, verdict) => {
+      const nodes = [parsed, op(last, ["t"], "y"), op("SequenceConstruct", ["x"], "all")];
+      const result = proto({ node: nodes, initializer: [words], output: [port("y", 2), sequence] });
+      expect(await said(subject, result)).toMatch(verdict);
+    });
+
+    test("an output that was a tensor must stay one", async () => {
+      const result = proto({ node: [op("SequenceConstruct", ["x"], "y")], output: [{ ...sequence, name: "y" }] });
+      expect(await said(subject, result)).toMatch(/^error.*its output y has another type/);
+    });
   });
 
   test("bytes that are no model are invalid", async () =>

@@ -21,7 +21,7 @@ test("names match in any case, and types have aliases", () => {
 
 test("a file is read as people save it", () => {
   const text =
-    '\ufeff{\r\n  // nightly\r\n  "ops": ["add"], "fail-on-findings": true,\r\n  # here\r\n  "cases": 5, "out": "found",\r\n}\r\n';
+    '\ufeff{\r\n  // nightly\r\n  "ops": ["add"], "fail-on-findings": true,\r\n  /* here */\r\n  # as release 1 took it\r\n  "cases": 5, "out": "found",\r\n}\r\n';
   for (const path of [config(text), config(Buffer.from(text, "utf16le"))]) {
     expect(readConfig(path)).toEqual({
       ops: ["Add"],
@@ -41,6 +41,8 @@ test("a file's mistakes get the flags' messages", () => {
   expect(() => readConfig(config('{"ops": "Sofmax"}'))).toThrow(message);
   expect(() => readConfig(config('{"worker": 2}'))).toThrow("Did you mean workers?");
   expect(() => readConfig(config('{\n"cases" 2}'))).toThrow("line 2");
+  expect(() => readConfig(config('{"no-shrink": true,\n"noShrink": false}'))).toThrow('line 2 gives "noShrink" again');
+  expect(() => readConfig(config('{"set": {"a": 1, "a": 2}}'))).toThrow('gives "a" again');
   expect(() => readConfig(config("\n"))).toThrow("the file is empty");
 });
 

@@ -20,7 +20,7 @@ const refusals = (op: string, refuses: (graph: Graph) => boolean): Promise<strin
   refusalsOf(
     proberOf((graph) => (refuses(graph) ? "unsupported" : "ran")),
     probesFor(op, SUPPORT),
-  );
+  ).then(Object.keys);
 
 test("an operator of which most draws are refused loses those traits, and none of its types", async () => {
   const refused = await refusals("Resize", ({ nodes, inputs }) => {
@@ -51,13 +51,13 @@ test("a slow first compilation is no hang", async () => {
     isWarm ||= timeoutSeconds! > 10;
     return !isWarm ? "hang" : nodes[0].op === "Abs" ? "unsupported" : "ran";
   });
-  expect(await refusalsOf(prober, probesFor("Abs", SUPPORT))).toContain("Abs@13:float32");
+  expect(Object.keys(await refusalsOf(prober, probesFor("Abs", SUPPORT)))).toContain("Abs@13:float32");
   expect(prober.deadly.size).toBe(0);
 });
 
 test("an operator that hangs is left in the table, and a backend that always hangs ends the probe", async () => {
   const prober = proberOf(({ nodes }) => (nodes[0].op === "Abs" ? "hang" : "ran"));
-  expect(await refusalsOf(prober, probesFor("Abs", SUPPORT))).toEqual([]);
+  expect(await refusalsOf(prober, probesFor("Abs", SUPPORT))).toEqual({});
   expect([[...prober.deadly], prober.hasGivenUp]).toEqual([["Abs"], false]);
   const stuck = proberOf(() => "hang");
   await stuck.warmUp();

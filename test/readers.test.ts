@@ -14,7 +14,7 @@ import { decodeNpy, decodeNpz } from "../src/onnx/numpy.js";
 import { boundsOf } from "../src/oracles/judge.js";
 import { InputError } from "../src/tensor/input-error.js";
 import { elementsOf } from "../src/tensor/tensor.js";
-import { fitsPort } from "../src/graph/validate.js";
+import { fitsPort } from "../src/graph/graph.js";
 import { equifuzz, foldersIn, scratch } from "./support/cli.js";
 import { caseOf, node, saved, vector } from "./support/models.js";
 import { add, external, file, floats, model, npy, port } from "./support/protos.js";
@@ -48,6 +48,11 @@ describe("models as exporters write them", () => {
       expect(elementsOf(loadCases(symbolic, { inputs: [path] })[0].subject.inputs.get("in put/0")!)).toEqual([
         1, 2, 3, 4,
       ]);
+  });
+
+  test("a wrong key of an .npz gets the list of the model's inputs", () => {
+    const inputs = [file("a.npz", zipSync({ "image.npy": npy("<f4", "2, 2", floats(1, 2, 3, 4)) }))];
+    expect(() => loadCases(symbolic, { inputs })).toThrow(/no place for image. Its inputs are .*in put\/0.*float32/);
   });
 
   test("external data, typed fields, initializers listed as inputs, unsorted nodes and local functions", async () => {

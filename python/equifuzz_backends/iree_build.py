@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 CONTEXT = ir.Context()
+#: IREE lacks the older versions of many operators, and advises its users to upgrade to this opset.
+ADVISED_OPSET = 17
 
 
 def imported(model: onnx.ModelProto) -> str:
@@ -23,6 +25,11 @@ def imported(model: onnx.ModelProto) -> str:
     module = info.create_module(context=CONTEXT).operation
     onnx_importer.NodeImporter.define_function(info.main_graph, module).import_all()
     return str(module.get_asm())
+
+
+def upgraded(model: onnx.ModelProto) -> onnx.ModelProto:
+    """What `iree-import-onnx --opset-version 17` does first."""
+    return onnx.version_converter.convert_version(model, ADVISED_OPSET)
 
 
 def typed(result: Any, declared: str) -> Any:

@@ -16,6 +16,7 @@ from .iree_errors import REFUSAL, describe, died, failed_node, failed_pass, stac
 from .iree_evidence import evidence
 from .iree_flags import OPTIMIZATIONS, OPTIONS, asked_for, flags_of
 from .iree_lowering import LoweringError, lowered
+from .iree_opsets import taken
 
 if TYPE_CHECKING:
     from equifuzz_host.trace import Trace
@@ -60,9 +61,9 @@ def build_in_stages(
     model: onnx.ModelProto, options: dict[str, Any], disable: list[str], log: list[str] | None, trace: Trace
 ) -> Any:
     trace.enter("import")
-    mlir = imported(model)
     # Only a campaign's first look at a case logs. A shrinker, which stops there too, never takes this short cut.
     is_first_look = trace.until == {"stage": "import"} and log is not None
+    model, mlir = (model, imported(model)) if is_first_look else taken(model)
     try:
         linalg = screened(mlir) if is_first_look else None
         binary = b"" if linalg else traced(mlir, flags_of(mlir, options, disable), trace)

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from equifuzz_host.source import source_of
 from iree.compiler.tools.binaries import find_tool
 
-from .iree_build import compiled, imported, loaded, output_types
+from .iree_build import compiled, imported, loaded, output_types, upgraded
 from .iree_errors import DUMP
 from .iree_flags import OPTIMIZATIONS, flags_of
+from .iree_opsets import taken
 
 if TYPE_CHECKING:
     import onnx
@@ -80,14 +81,15 @@ def commands_of(flags: list[str], driver: str, function: str, inputs: dict[str, 
     return "\n".join(map(shlex.join, commands))
 
 
-def sources_of(flags: list[str], driver: str, model: onnx.ModelProto) -> dict[str, str]:
+def sources_of(flags: list[str], driver: str, model: onnx.ModelProto, upgrades: bool) -> dict[str, str]:
     """`build` for repro.py, and for a script that lies beside model.mlir."""
     listed = "".join(f"    {flag!r},\n" for flag in flags)
     built = f"    return loaded(compiled(mlir, FLAGS), {driver!r}, {model.graph.name!a}, {output_types(model)!r})\n"
     reading = '    mlir = Path(__file__).with_name("model.mlir").read_text(encoding="utf-8")\n'
+    steps, operand = ([upgraded, imported], "upgraded(model)") if upgrades else ([imported], "model")
     return {
-        "source": f"{source_of(imported, compiled, loaded)}\n\nFLAGS = [\n{listed}]\n\n\n"
-        f"def build(model):\n    mlir = imported(model)\n{built}",
+        "source": f"{source_of(*steps, compiled, loaded)}\n\nFLAGS = [\n{listed}]\n\n\n"
+        f"def build(model):\n    mlir = imported({operand})\n{built}",
         "script": f"from pathlib import Path\n\n{source_of(compiled, loaded)}\n\nFLAGS = [\n{listed}]\n\n\n"
         f"def build():\n{reading}{built}",
     }
@@ -96,7 +98,7 @@ def sources_of(flags: list[str], driver: str, model: onnx.ModelProto) -> dict[st
 def evidence(
     model: onnx.ModelProto, inputs: dict[str, Any], options: dict[str, Any], blamed: dict[str, Any]
 ) -> dict[str, Any]:
-    mlir = imported(model)
+    given, mlir = taken(model)
     flags = flags_of(mlir, options)
     compiles = blamed.get("failsIn", {}).get("stage", "run") == "run"
     if not compiles and blamed["verdict"] != "hang":
@@ -111,5 +113,5 @@ def evidence(
         "stage": "codegen" if compiles and needs_target and "pass" not in blamed else None,
         "files": {"model.mlir": mlir},
         "command": commands_of(flags, options["driver"], model.graph.name, inputs if compiles else None),
-        **sources_of(flags, options["driver"], model),
+        **sources_of(flags, options["driver"], model, given is not model),
     }

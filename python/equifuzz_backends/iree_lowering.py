@@ -14,11 +14,15 @@ import re
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from typing import TYPE_CHECKING
 
 from iree.compiler import ir
 from iree.compiler.passmanager import PassManager
 
 from .iree_build import CONTEXT
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 CONVERSION = "func.func(convert-torch-onnx-to-torch)"
 UNREFINED = "func.func(torch-decompose-complex-ops,canonicalize),torch-to-iree"
@@ -51,8 +55,12 @@ def after(passes: str, mlir: str) -> str:
     return str(module.operation.get_asm(large_elements_limit=16))
 
 
+def convert(mlir: str) -> str:
+    return after(CONVERSION, mlir)
+
+
 def lower(mlir: str) -> str:
-    converted = after(CONVERSION, mlir)
+    converted = convert(mlir)
     try:
         return after(f"{CONVERSION},{UNREFINED}", mlir)
     except LoweringError:
@@ -71,7 +79,7 @@ class Lowering:
         self.log = tempfile.TemporaryFile("a+", errors="replace")  # noqa: SIM115
         self.pool: ProcessPoolExecutor | None = None
 
-    def __call__(self, mlir: str) -> str:
+    def __call__(self, mlir: str, step: Callable[[str], str] = lower) -> str:
         self.log.truncate(0)
         if not self.pool:
             # What the parent has set up, no child has to.
@@ -80,7 +88,7 @@ class Lowering:
                     lower(WARM_UP)
             self.pool = ProcessPoolExecutor(1, multiprocessing.get_context("fork"), prepare, (self.log.fileno(),))
         try:
-            return self.pool.submit(lower, mlir).result()
+            return self.pool.submit(step, mlir).result()
         except BrokenProcessPool:
             self.pool.shutdown()
             self.pool = None

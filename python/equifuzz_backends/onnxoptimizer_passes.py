@@ -9,6 +9,8 @@ import onnxoptimizer
 
 import onnx
 
+from .onnxoptimizer_shared import AIMS, switches_of
+
 
 def optimize(model: onnx.ModelProto, options: dict[str, Any], disable: list[str]) -> Any:
     passes = [*options["passes"].split(","), *onnxoptimizer.get_fuse_and_elimination_passes()]
@@ -24,18 +26,7 @@ OPTIONAL = [
     for name in ("adjust_add", "adjust_slice_and_matmul", "replace_einsum_with_matmul", "set_unique_name_for_nodes")
     if name in onnxoptimizer.get_available_passes()
 ]
-#: These mostly prepare for the others, or tidy up after them.
-BROAD = [
-    "eliminate_common_subexpression",
-    "eliminate_duplicate_initializer",
-    "eliminate_identity",
-    "eliminate_unused_initializer",
-    "eliminate_deadend",
-    "extract_constant_to_initializer",
-]
-#: Blame takes the first that cures, and removing an idle node often just brings another pass's pattern together.
-NARROW = sorted((name for name in [*OPTIONAL, *USUAL] if name not in BROAD), key=lambda name: "_nop_" in name)
-SWITCHES = [*NARROW, *(name for name in BROAD if name in USUAL)]
+SWITCHES = switches_of([*OPTIONAL, *USUAL])
 
 EQUIFUZZ = {
     "name": "onnxoptimizer",
@@ -55,28 +46,9 @@ EQUIFUZZ = {
     },
     "passes": SWITCHES,
     "switches": SWITCHES,
-    "narrow_switches": NARROW,
     # It leaves alone what it doesn't know, so it declines nothing.
     "probe": lambda _: None,
     "opsets": [7, onnx.defs.onnx_opset_version()],
     "inner_dtypes": ["bfloat16", "float8e4m3fn", "float8e5m2", "int4", "uint4"],
-    "aims": {
-        "eliminate_nop_monotone_argmax": ["monotoneThenArgMax"],
-        "eliminate_nop_with_unit": ["unitOperand"],
-        "eliminate_nop_dropout": ["idleNode"],
-        "eliminate_nop_pad": ["idleNode"],
-        "eliminate_nop_split": ["idleNode"],
-        "eliminate_slice_after_shape": ["partOfShape"],
-        "eliminate_shape_gather": ["partOfShape"],
-        "eliminate_consecutive_idempotent_ops": ["sameTwice"],
-        "fuse_consecutive_squeezes": ["axesTwice"],
-        "fuse_consecutive_unsqueezes": ["axesTwice"],
-        "fuse_consecutive_log_softmax": ["logOfSoftmax"],
-        "fuse_consecutive_reduce_unsqueeze": ["reduceThenUnsqueeze"],
-        "fuse_consecutive_slices": ["slicesOfOtherAxes"],
-        "fuse_pad_into_pool": ["filledPadThenWindow"],
-        "fuse_qkv": ["threeProjections"],
-        "replace_einsum_with_matmul": ["productAsEinsum"],
-        "adjust_slice_and_matmul": ["sliceThenMatMul"],
-    },
+    "aims": AIMS,
 }

@@ -11,6 +11,7 @@ from onnxsim.onnx_simplifier import C
 
 import onnx
 
+from .onnxoptimizer_shared import AIMS, switches_of
 from .printed import printed_lines
 
 TAKES = inspect.signature(onnxsim.simplify).parameters
@@ -56,23 +57,13 @@ EXACT = """
     rewrite_scatterelements_to_scatternd rewrite_tensor_scatter_to_scatter_elements
 """
 OPTIONAL = [name for name in EXACT.split() if name in getattr(C, "_list_other_optimizers", list)()]
-#: These mostly prepare for the others, or tidy up after them.
-BROAD = [
-    "eliminate_common_subexpression",
-    "eliminate_duplicate_initializer",
-    "eliminate_identity",
-    "eliminate_unused_initializer",
-    "eliminate_deadend",
-    "extract_constant_to_initializer",
-]
-#: Blame takes the first that cures, and removing an idle node often just brings another pass's pattern together.
-NARROW = sorted((name for name in [*OPTIONAL, *USUAL] if name not in BROAD), key=lambda name: "_nop_" in name)
-SWITCHES = [*NARROW, *(name for name in BROAD if name in USUAL), "constant_folding", "shape_inference"]
+SWITCHES = [*switches_of([*OPTIONAL, *USUAL]), "constant_folding", "shape_inference"]
 
 EQUIFUZZ = {
     "name": "onnxsim",
     "version": VERSION,
-    "requirements": [f"onnxsim=={VERSION}"],
+    # It folds constants with ONNX Runtime.
+    "requirements": [f"onnxsim=={VERSION}", "onnxruntime"],
     "optimize": optimize,
     "inline": True,
     "forks": True,
@@ -90,30 +81,32 @@ EQUIFUZZ = {
     },
     "passes": SWITCHES,
     "switches": SWITCHES,
-    "narrow_switches": NARROW,
     # It leaves alone what it doesn't know, so it declines nothing.
     "probe": lambda _: None,
     "opsets": [7, getattr(C, "max_default_domain_opset_version", onnx.defs.onnx_opset_version)()],
     "inner_dtypes": ["bfloat16", "float8e4m3fn", "float8e5m2", "int4", "uint4"],
     "aims": {
-        "constant_folding": ["partlyFolded"],
-        "eliminate_nop_monotone_argmax": ["monotoneThenArgMax"],
-        "eliminate_nop_with_unit": ["unitOperand"],
-        "eliminate_nop_dropout": ["idleNode"],
+        **AIMS,
+        "constant_folding": ["partlyFolded", "preparedWeights"],
+        "eliminate_loop_with_const_trip_count": ["countedLoop"],
         "eliminate_nop_reduce": ["idleNode"],
         "eliminate_nop_softmax": ["idleNode"],
-        "eliminate_slice_after_shape": ["partOfShape"],
-        "eliminate_consecutive_idempotent_ops": ["sameTwice"],
+        "eliminate_optional_get_element": ["questionOfContainer"],
+        "eliminate_optional_has_element": ["questionOfContainer"],
         "eliminate_reshape_around_elementwise": ["reshapedElementwise"],
+        "eliminate_sequence_at_construct": ["listOfTensors"],
+        "eliminate_sequence_length_construct": ["questionOfContainer"],
+        "fuse_consecutive_mul": ["scaledTwice"],
+        "fuse_consecutive_reduce": ["reducedTwice"],
         "fuse_consecutive_squeeze_unsqueeze": ["axesTwice"],
-        "fuse_consecutive_log_softmax": ["logOfSoftmax"],
-        "fuse_consecutive_reduce": ["sameTwice"],
-        "fuse_consecutive_reduce_unsqueeze": ["reduceThenUnsqueeze"],
-        "fuse_consecutive_slices": ["slicesOfOtherAxes"],
+        "fuse_gelu": ["gelu"],
+        "fuse_layer_norm": ["layerNorm"],
         "fuse_lp_normalization": ["dividedByNorm"],
-        "fuse_pad_into_pool": ["filledPadThenWindow"],
-        "fuse_qkv": ["threeProjections"],
-        "replace_einsum_with_matmul": ["productAsEinsum"],
-        "adjust_slice_and_matmul": ["sliceThenMatMul"],
+        "fuse_mul_into_conv": ["convScale"],
+        "fuse_preceding_mul_into_conv": ["scaledConv"],
+        "fuse_rms_norm": ["reciprocalRmsNorm"],
+        "fuse_rope": ["rotaryPositions"],
+        "rewrite_arg_reduce_select_last_index": ["lastOfLargest"],
+        "rewrite_bool_where": ["selectedFlags"],
     },
 }

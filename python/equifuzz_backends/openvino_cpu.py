@@ -28,22 +28,23 @@ def without_telemetry() -> Any:
 ov = without_telemetry()
 CORE = ov.Core()
 #: By default it computes in bfloat16 where the processor can, and quantizes the inputs of some products.
-EXACT = {
+WISHED = {
     "ENABLE_CPU_PINNING": False,
     "INFERENCE_PRECISION_HINT": "f32",
     "EXECUTION_MODE_HINT": "ACCURACY",
     "DYNAMIC_QUANTIZATION_GROUP_SIZE": "0",
 }
+EXACT = {key: value for key, value in WISHED.items() if key in CORE.get_property("CPU", "SUPPORTED_PROPERTIES")}
 
 
-def input_behind(port: Any, model: onnx.ModelProto) -> str:
-    """It drops the inputs that nothing reads, and an input that a node only passes on may take the result's name."""
-    names = port.names & {own.name for own in model.graph.input}
-    sources = {name: node.input[0] for node in model.graph.node for name in node.output if node.input}
-    name: str = min(names or port.names)
-    while name in sources:
-        name = sources[name]
-    return name
+def places_of(ports: list[Any], model: onnx.ModelProto) -> list[int]:
+    """Its ports keep their order, but not their names. Older releases drop those that nothing reads."""
+    if len(ports) == len(model.graph.input):
+        return list(range(len(ports)))
+    whole = onnx.load_from_string(model.SerializeToString())
+    whole.graph.output.extend(model.graph.input)
+    every = CORE.read_model(whole.SerializeToString()).inputs
+    return [[bool(port.names & own.names) for own in every].index(True) for port in ports]
 
 
 def narrowed(array: Any) -> Any:
@@ -53,16 +54,18 @@ def narrowed(array: Any) -> Any:
 
 def build(model: onnx.ModelProto, options: dict[str, Any]) -> Any:
     read = CORE.read_model(model.SerializeToString())
+    places = places_of(read.inputs, model)
     if options["dynamic_shapes"]:
         read.reshape({port: ov.PartialShape.dynamic(port.partial_shape.rank) for port in read.inputs})
-    properties = {key: value for key, value in options.items() if key.isupper()}
+    # ENABLE is a default, which older releases don't take by name.
+    properties = {key: value for key, value in options.items() if key.isupper() and value != "ENABLE"}
     compiled = CORE.compile_model(read, "CPU", {**EXACT, **properties})
     if options["export_and_import"]:
         compiled = CORE.import_model(compiled.export_model(), "CPU", {**EXACT, **properties})
     request = compiled.create_infer_request()
 
     def run(inputs: dict[str, Any]) -> list[Any]:
-        results = request.infer([narrowed(inputs[input_behind(port, model)]) for port in compiled.inputs])
+        results = request.infer([narrowed(list(inputs.values())[at]) for at in places])
         return [np.array(result) for result in results.to_tuple()]
 
     return run
@@ -96,9 +99,11 @@ PASSES = """
 """.split()  # noqa: SIM905
 #: The lines that only say where an exception passed through.
 PREAMBLE = re.compile(r"Exception from \S+$|Check '.*' failed at \S+$|While validating |FrontEnd API failed with \w+:$")
+#: The cause may follow this on the same line.
+IMPORTED_NODE = re.compile(r"While validating ONNX node '<.*?>':")
 #: The words in which it says, on purpose, that it doesn't implement something.
 REFUSAL = re.compile(
-    r"No conversion rule found|Unknown activation function|must be static|element type must be"
+    r"No conversion rule found|Unknown activation function|must be static|element type must be|one of the supported"
     r"|(not|n't) (yet |currently )*(supported|implemented)|\bunsupported\b"
     r"|(does|do) ?(not|n't) (yet )?support|\bonly supports?\b|supports? only|\bonly\b.{0,80}\bsupported",
     re.IGNORECASE,
@@ -106,7 +111,7 @@ REFUSAL = re.compile(
 
 
 def describe(error: Exception) -> str:
-    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+    lines = [line.strip() for line in IMPORTED_NODE.sub("", str(error)).splitlines() if line.strip()]
     telling = [line for line in lines if not PREAMBLE.match(line)]
     # A pass that fails first prints the whole node that it had matched.
     text = re.sub(r"END: node: .* CALLBACK HAS THROWN: ", "", " ".join(telling or lines[-1:]))
@@ -128,8 +133,8 @@ EQUIFUZZ = {
     "probe": lambda model: CORE.read_model(model.SerializeToString()),
     "describe": describe,
     "refuses": REFUSAL.search,
-    # It numbers the nodes that it makes, and may run a node's name into its next word.
-    "noise": [r"\b\w*_\d+\w*", r"\b[a-z]{1,2}\d+(?=[A-Z])", r" Summary: .*"],
+    # It numbers the nodes that it makes, and may run a node's name into its next word, or into an address.
+    "noise": [r"0x[\da-f]{8,}", r"\b\w*_\d+\w*", r"\b[a-z]{1,2}\d+(?=[A-Z])", r" Summary: .*"],
     "passes": PASSES,
     "configs": {"plain": {"SNIPPETS_MODE": "DISABLE"}, "default": {}},
     "options": {

@@ -86,6 +86,7 @@ COMMON = {
     "version": tvm.__version__,
     "requirements": [f"apache-tvm=={tvm.__version__}"],
     "inline": True,
+    "covers": ["tvm"],
     "describe": describe_error,
     "refuses": REFUSAL.search,
     # Where its messages quote the program.

@@ -132,5 +132,4 @@ EQUIFUZZ = {
     "aims": {name: patterns for name, patterns in AIMS.items() if name in OPTIONAL},
     "passes": [*OPTIONAL, *STOCK_PASSES],
     "switches": [*OPTIONAL, *STOCK_SWITCHES, "LLVMOptimization"],
-    "narrow_switches": ["RewriteDataflowReshape", "StaticPlanBlockMemory", "KillAfterLastUse"],
 }

@@ -109,6 +109,5 @@ EQUIFUZZ = {
     "opsets": [11, 16],
     "passes": [*PASSES, "sparse_conv2d"],
     "switches": SWITCHES,
-    "narrow_switches": [name for name in SWITCHES if name.startswith(("Combine", "Canonicalize"))],
     "dynamic_shapes": False,
 }

@@ -9,7 +9,7 @@ import signal
 import traceback
 from typing import TYPE_CHECKING, BinaryIO
 
-from .frames import read_frame, write_frame
+from .frames import read_frame, write_failure, write_frame
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -35,7 +35,11 @@ def serve_in_forks(
         if "fork" not in frame[0]:
             continue
         if not is_warm:
-            warm_up()
+            try:
+                warm_up()
+            except (Exception, SystemExit) as error:
+                write_failure(replies, error)
+                return
             is_warm = True
         if (pid := os.fork()) == 0:
             try:

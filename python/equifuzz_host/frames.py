@@ -21,3 +21,8 @@ def write_frame(stream: BinaryIO, header: object, payload: bytes = b"") -> None:
     text = json.dumps(header).encode()
     stream.write(PREFIX.pack(len(text), len(payload)) + text + payload)
     stream.flush()
+
+
+def write_failure(stream: BinaryIO, error: BaseException) -> None:
+    """Says that the backend can't be loaded."""
+    write_frame(stream, {"failed": f"{type(error).__name__}: {error}".splitlines()[0]})

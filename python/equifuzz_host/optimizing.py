@@ -12,6 +12,8 @@ from .plugin import Plugin, call
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
+    from .coverage.collector import Collector
+
 
 def passes_that_matter(passes: Sequence[str], differs_without: Callable[[list[str]], bool]) -> list[str]:
     """Bisects, as few passes do. Of several that would do the same work, the last is named."""
@@ -39,7 +41,9 @@ def result_of(plugin: Plugin, model: onnx.ModelProto, **offered: Any) -> onnx.Mo
     return result
 
 
-def optimized(plugin: Plugin, model: onnx.ModelProto, log: list[str] | None, offered: dict[str, Any]) -> bytes:
+def optimized(
+    plugin: Plugin, model: onnx.ModelProto, log: list[str] | None, offered: dict[str, Any], collector: Collector
+) -> bytes:
     """Where it keeps no log, a pass counts as having changed the model if the graph is another without it."""
     result = result_of(plugin, model, log=log, **offered)
 
@@ -52,5 +56,6 @@ def optimized(plugin: Plugin, model: onnx.ModelProto, log: list[str] | None, off
 
     if log is not None and plugin.logs_by_bisection:
         matching = plugin.declared.get("matching_passes", lambda _: plugin.declared.get("switches", []))
-        log += passes_that_matter(call(matching, copy.deepcopy(model), **offered), differs_without)
+        with collector.aside():
+            log += passes_that_matter(call(matching, copy.deepcopy(model), **offered), differs_without)
     return bytes(result.SerializeToString())

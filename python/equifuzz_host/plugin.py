@@ -13,7 +13,8 @@ from importlib.machinery import PathFinder
 from typing import TYPE_CHECKING, Any
 
 from . import standard_api
-from .fingerprint import fingerprint_of, loaded_files
+from .coverage.declared import offer_of
+from .origin import cause_of, own_place_of
 from .source import source_of
 
 if TYPE_CHECKING:
@@ -59,9 +60,7 @@ class Plugin:
         # An installed module must not come to import what happens to lie in the current folder.
         if not name.startswith("equifuzz_backends.") and PathFinder.find_spec(name.partition(".")[0], [os.getcwd()]):
             sys.path.insert(0, os.getcwd())
-        before = loaded_files()
-        self.module = importlib.import_module(name)
-        self.files = loaded_files() - before
+        self.name, self.module = name, importlib.import_module(name)
         self.declared: Mapping[str, Any] = getattr(self.module, "EQUIFUZZ", {})
         hooks = dict(self.declared)
         if not hooks.keys() & {"build", "optimize"}:
@@ -84,8 +83,9 @@ class Plugin:
 
     def greeting(self) -> dict[str, object]:
         package = sys.modules[self.module.__name__.partition(".")[0]]
-        own = (*HOOKS, "inline", "requirements", "configs")
+        own = (*HOOKS, "inline", "requirements", "configs", "covers", "own_coverage")
         configs = self.declared.get("configs", ["default"])
+        offer = offer_of(self.name, self.declared)
         return {
             "name": self.module.__name__,
             "version": str(getattr(self.module, "__version__", getattr(package, "__version__", "unknown"))),
@@ -96,7 +96,7 @@ class Plugin:
             "logsSlowly": self.logs_by_bisection,
             "comparesKernels": "compare_kernels" in self.declared,
             "givesEvidence": "evidence" in self.declared,
-            "fingerprint": fingerprint_of(self.files),
+            **({"code": offer} if offer else {}),
             "repro": {
                 "source": self.repro_source(),
                 "takes": parameters_of(self.shown)[1:],
@@ -123,12 +123,18 @@ class Plugin:
             return call(self.build, model, **offered)
 
     def failure(self, error: Exception | SystemExit) -> dict[str, str]:
+        """Its kind is `internal` if the fault is not the compiler's."""
+        if place := own_place_of(error):
+            return {"kind": "internal", "message": f"{type(error).__name__}: {error} (in {place})"[:2000]}
+        try:
+            return self.compilers_failure(error)
+        except Exception as slip:
+            return {"kind": "internal", "message": f"{slip!r} while reading {error!r}"[:2000]}
+
+    def compilers_failure(self, error: Exception | SystemExit) -> dict[str, str]:
         stack = self.declared.get("stack_of", lambda _: None)(error)
         if stack is None:
-            origin: BaseException = error
-            while origin.__cause__:
-                origin = origin.__cause__
-            stack = "".join(reversed(traceback.format_tb(origin.__traceback__)))
+            stack = "".join(reversed(traceback.format_tb(cause_of(error).__traceback__)))
         if isinstance(error, SystemExit):
             said = not isinstance(error.code, (int, type(None)))
             message = f"exited with code 1: {error.code}" if said else f"exited with code {error.code or 0}"

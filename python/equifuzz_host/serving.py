@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import importlib
 import os
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -11,61 +10,15 @@ import numpy as np
 
 import onnx
 
-from .frames import read_frame, write_frame
+from .arrays import read_arrays, wire_arrays
+from .frames import read_frame, write_failure, write_frame
 from .optimizing import optimized
 from .plugin import Plugin, call
 from .trace import Trace
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from numpy.typing import NDArray
-
-    Arrays = Mapping[str, NDArray[Any]]
-
-DTYPES = {"bool", "float16", "float32", "float64"} | {
-    f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
-}
-# The types that NumPy lacks, by their names in ml_dtypes: the name on the wire, and the type that holds them there.
-NARROW = {
-    "bfloat16": ("bfloat16", "uint16"),
-    "float8_e4m3fn": ("float8e4m3fn", "uint8"),
-    "float8_e5m2": ("float8e5m2", "uint8"),
-    "int4": ("int4", "int8"),
-    "uint4": ("uint4", "uint8"),
-}
-
-
-def recast(array: NDArray[Any], dtype: Any, narrow: str) -> NDArray[Any]:
-    """A narrow float travels as its bits, and a 4-bit integer as its value."""
-    return array.astype(dtype) if narrow.endswith("4") else array.view(dtype)
-
-
-def read_array(data: bytes, dtype: str) -> NDArray[Any]:
-    for narrow, (wired, holder) in NARROW.items():
-        if wired == dtype:
-            return recast(np.frombuffer(data, holder), getattr(importlib.import_module("ml_dtypes"), narrow), narrow)
-    return np.frombuffer(data, dtype)
-
-
-def read_arrays(wired: list[Any], payload: bytes) -> Arrays:
-    return {
-        name: read_array(payload[start : start + length], dtype).reshape(shape).copy()
-        for name, dtype, shape, (start, length) in wired
-    }
-
-
-def wire_arrays(arrays: Arrays, payload: bytearray) -> list[Any]:
-    wired = []
-    for name, given in arrays.items():
-        array, dtype = given, given.dtype.name
-        if dtype in NARROW:
-            array, dtype = recast(given, NARROW[dtype][1], dtype), NARROW[dtype][0]
-        elif dtype not in DTYPES:
-            raise TypeError(f"the output {name} has the element type {dtype}")
-        wired.append([name, dtype, array.shape, [len(payload), array.nbytes]])
-        payload += array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()
-    return wired
+    from .arrays import Arrays
+    from .coverage.collector import Collector
 
 
 def differ(first: Arrays, second: Arrays) -> bool:
@@ -92,6 +45,8 @@ class Runs:
         for name, array in inputs.items():
             array[...] = pristine[name]
         own = dict(zip(self.names, self.compiled(inputs)))
+        if unmade := [name for name, result in own.items() if result is None]:
+            raise ValueError(f"the output {unmade[0]} was never made")
         previous, self.previous = self.previous, ({name: np.array(result) for name, result in own.items()}, own)
         if self.plugin.declared.get("keeps_inputs") and differ(pristine, inputs):
             raise BrokenPromiseError("a run changed its inputs")
@@ -114,25 +69,31 @@ class Runs:
 
 
 def perform(
-    plugin: Plugin, request: dict[str, Any], payload: bytes, reply_payload: bytearray, trace: Trace
+    plugin: Plugin,
+    request: dict[str, Any],
+    payload: bytes,
+    reply_payload: bytearray,
+    trace: Trace,
+    collector: Collector,
 ) -> dict[str, Any]:
     start, length = request["model"]
     model = onnx.load_model_from_string(payload[start : start + length])
     names = [output.name for output in model.graph.output]
     log: list[str] | None = [] if request.get("logPasses") else None
+    kernels: list[str] | None = [] if request.get("listKernels") else None
     offered = {"config": request["config"], "options": request["options"], "disable": request.get("disable", [])}
     if request.get("probe") and "probe" in plugin.declared:
         call(plugin.declared["probe"], model, **offered)
         return {"kind": "ran", "outputs": []}
     if plugin.role == "optimize":
-        reply_payload += optimized(plugin, model, log, offered)
+        reply_payload += optimized(plugin, model, log, offered, collector)
         return {"kind": "ran", "outputs": [], "optimized": [0, len(reply_payload)], "passes": log or []}
     if "blamed" in request:
         inputs = read_arrays(request["inputs"], payload)
         evidence = call(plugin.declared["evidence"], model, inputs, blamed=request["blamed"], **offered)
         return {"kind": "ran", "outputs": [], "evidence": {key: part for key, part in evidence.items() if part}}
     try:
-        compiled = plugin.compile(model, log=log, trace=trace, **offered)
+        compiled = plugin.compile(model, log=log, kernels=kernels, trace=trace, **offered)
         if trace.place or request.get("traced"):
             trace.enter("run")
     except BaseException:
@@ -148,6 +109,8 @@ def perform(
         reply["earlier"] = results
     if reply["kind"] == "ran":
         reply["passes"] = log or []
+        if kernels is not None:
+            reply["kernels"] = kernels
         if request.get("compareKernels"):
             inputs = read_arrays(request["inputs"], payload)
             if kernel := call(plugin.declared["compare_kernels"], model, inputs, **offered):
@@ -155,19 +118,45 @@ def perform(
     return reply
 
 
-def serve(plugin: Plugin, requests: BinaryIO, replies: BinaryIO) -> None:
+def answer(
+    plugin: Plugin, collector: Collector, request: dict[str, Any], payload: bytes, reply_payload: bytearray
+) -> dict[str, Any]:
+    trace = Trace(request.get("until"))
+    try:
+        reply = perform(plugin, request, payload, reply_payload, trace, collector)
+    except (Exception, SystemExit) as error:
+        reply = plugin.failure(error)
+    for result in [reply, *reply.get("earlier", [])]:
+        if result["kind"] != "ran" and trace.place:
+            result["place"] = trace.place
+    return reply
+
+
+def covering(plugin: Plugin, collector: Collector, request: dict[str, Any], *payloads: Any) -> dict[str, Any]:
+    try:
+        collector.begin([] if request["covers"] is True else request["covers"])
+        return {**answer(plugin, collector, request, *payloads), "reached": collector.end()}
+    except Exception as error:
+        return {"kind": "internal", "message": f"{type(error).__name__}: {error} (while collecting coverage)"}
+
+
+def serve(plugin: Plugin, collector: Collector, requests: BinaryIO, replies: BinaryIO) -> None:
     while frame := read_frame(requests):
         header, payload = frame
+        if "jobs" not in header:
+            try:
+                write_frame(
+                    replies, collector.attach(header["attach"]) if "attach" in header else collector.described()
+                )
+            except Exception as error:
+                write_failure(replies, error)
+            continue
+        collector.settle(header.get("settled", []))
         for request in header["jobs"]:
             # Standard error is a file that only tells a crash's cause, so it is kept short.
             with contextlib.suppress(OSError):
                 os.ftruncate(2, 0)
-            reply_payload, trace = bytearray(), Trace(request.get("until"))
-            try:
-                reply = perform(plugin, request, payload, reply_payload, trace)
-            except (Exception, SystemExit) as error:
-                reply = plugin.failure(error)
-            for result in [reply, *reply.get("earlier", [])]:
-                if result["kind"] != "ran" and trace.place:
-                    result["place"] = trace.place
+            reply_payload = bytearray()
+            respond = answer if request.get("covers", False) is False else covering
+            reply = respond(plugin, collector, request, payload, reply_payload)
             write_frame(replies, reply, bytes(reply_payload))

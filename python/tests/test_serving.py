@@ -5,9 +5,11 @@ import unittest
 
 import numpy as np
 import pytest
+from equifuzz_host.arrays import read_arrays, wire_arrays
+from equifuzz_host.coverage.collector import Collector
 from equifuzz_host.frames import read_frame, write_frame
 from equifuzz_host.plugin import Plugin
-from equifuzz_host.serving import perform, read_arrays, wire_arrays
+from equifuzz_host.serving import perform
 from equifuzz_host.trace import Trace
 
 from onnx import TensorProto, helper
@@ -25,7 +27,7 @@ def plugin_of(**attributes):
 def performed(plugin, payload, **more):
     inputs = [["x", "int32", [2], [len(MODEL), 8]]]
     request = {"model": [0, len(MODEL)], "inputs": inputs, "config": "", "options": {}, "runs": 3, **more}
-    return perform(plugin, request, MODEL + np.int32([1, 2]).tobytes(), payload, Trace(more.get("until")))
+    return perform(plugin, request, MODEL + np.int32([1, 2]).tobytes(), payload, Trace(more.get("until")), Collector())
 
 
 def replied(run):
@@ -135,3 +137,13 @@ def test_a_job_stops_after_its_place_even_if_native_code_rewraps_the_stop(until,
 
     reply = performed(plugin_of(EQUIFUZZ={"build": build}), bytearray(), until=until, logPasses=True)
     assert (reply["stopped"], reply["passes"]) == (True, reached)
+
+
+def test_a_hook_that_fails_on_an_error_is_no_crash_of_the_compiler():
+    failure = plugin_of(EQUIFUZZ={"build": print, "describe": lambda error: error.args[3]}).failure(ValueError("bad"))
+    assert (failure["kind"], "IndexError" in failure["message"]) == ("internal", True)
+
+
+def test_an_output_that_was_never_made_is_named():
+    reply = performed(plugin_of(EQUIFUZZ={"build": lambda model: lambda inputs: [None]}), bytearray())
+    assert (reply["kind"], reply["message"]) == ("error", "ValueError: the output y was never made")

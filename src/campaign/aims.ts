@@ -1,146 +1,170 @@
-// What `--focus` and `--exclude` make of a plan.
+// What `--focus`, `--exclude` and a change make of a plan, and the graphs that its atlas begins with.
 import type { Backend } from "../executor/backend.js";
-import type { Greeting } from "../executor/host/greeting.js";
-import { drawnOptions, type Draws, drawsOf } from "../executor/options.js";
-import { passesOfPhases } from "../executor/pass-lists.js";
-import { type Aim, caseAround, type Lure } from "../generators/focus.js";
-import { PATTERNS } from "../generators/patterns/table.js";
-import { REWRITES } from "../generators/rewrites/table.js";
-import { DRAWN_OPS } from "../ops/table.js";
+import { listedPasses } from "../executor/pass-lists.js";
+import { caseAround, type Lure } from "../generators/focus.js";
+import { type Case, opsOf } from "../graph/graph.js";
 import { InputError } from "../tensor/input-error.js";
 import { Rng } from "../tensor/rng.js";
-import { suggestion } from "../tensor/suggestion.js";
-import type { Plan } from "./state.js";
-import { Survey } from "./survey.js";
+import { MOST_ENTRIES, type Traits } from "./atlas.js";
+import { type Hunk, namesOfChange } from "./change.js";
+import { fires, graphsFiring } from "./firing.js";
+import { weightFor } from "./lookout.js";
+import { type Named, namesOf, passesAmong, resolved, switchesFor } from "./names.js";
+import { type Approach, approachOf, distancesFrom, functionAt, SAME_FILE } from "./nearness.js";
+import { unpacked } from "./packing.js";
+import { patternOptionsOf, redirected } from "./pass-draws.js";
+import type { Aim, Plan } from "./plan.js";
+import { isTest } from "./sources.js";
+import { type Charted, surveyOf, type Terms } from "./survey.js";
 
-interface Named {
-  readonly kind: Lure["kind"] | "pass";
-  readonly name: string;
+/** Of the cases that are drawn around a graph which is known to hit, these begin with that very graph. */
+const REPEATS = 0.6;
+/** A second graph of the same operators comes after so many of other operators. */
+const SAME_OPERATORS = 4;
+/** A change of more hunks is aimed at function by function, or else file by file. */
+const MOST_AIMS = 48;
+/** The optional passes that a change needs are drawn for this share of the cases, as the usual pipeline needs its own. */
+const CHANGED_PASSES_SHARE = 0.6;
+
+export interface Start {
+  readonly subject: Case;
+  readonly traits: Traits;
 }
 
-const listablePassesOf = ({ options }: Greeting): string[] =>
-  Object.values(options).flatMap(({ phases }) => passesOfPhases(phases));
-
-function namesOf(greeting: Greeting): Named[] {
-  const { passes, switches, aliases } = greeting;
-  const tables = {
-    operator: DRAWN_OPS,
-    pattern: PATTERNS.keys(),
-    rewrite: REWRITES.keys(),
-    pass: new Set([...passes, ...switches, ...listablePassesOf(greeting), ...Object.values(aliases)]),
-  };
-  return Object.entries(tables).flatMap(([kind, names]) => [...names].map((name) => ({ kind, name }) as Named));
+/** An aim with the graphs that come nearest to it. */
+interface Found {
+  readonly aim: Aim;
+  readonly graphs: readonly (readonly [Charted, Approach])[];
 }
 
-/** In the tables' order. Letter case matters only where it tells two things apart, as `Attention` from `attention`. */
-function resolved(flag: string, words: readonly string[] = [], { greeting, request }: Backend): Named[] {
-  const all = namesOf(greeting);
-  const chosen = words.flatMap((word) => {
-    const alike = all.filter(({ name }) => name.toLowerCase() === word.toLowerCase());
-    const exact = alike.filter(({ name }) => name === word);
-    if (alike.length > 0) return exact.length > 0 ? exact : alike[0];
-    const hint = suggestion(
-      word,
-      all.map(({ name }) => name),
-    );
-    throw new InputError(
-      `${flag}: "${word}" is no operator, pattern or rewrite, and no pass of ${request.backend}.${hint}`,
-    );
-  });
-  return all.filter((named) => chosen.includes(named));
+/** The nearest. Of those that are as near, one for each way goes first, and then one for each set of operators. */
+function foundFor(aim: Omit<Aim, "lures" | "repeats">, all: Found["graphs"]): Found {
+  const seen = new Map<string, number>();
+  const rankOf = (...key: unknown[]): number =>
+    seen.set(String(key), (seen.get(String(key)) ?? 0) + 1).get(String(key))!;
+  const ranked = all
+    .map((own) => ({ own, model: unpacked(own[0].subject).model, isIdle: Number(own[0].passes.length === 0) }))
+    .sort((a, b) => a.isIdle - b.isIdle || a.model.nodes.length - b.model.nodes.length)
+    .map(({ own, model }) => {
+      const { distance, way } = own[1];
+      return { own, distance, rank: rankOf(distance, way) + SAME_OPERATORS * rankOf(distance, way, opsOf(model)) };
+    })
+    .sort((a, b) => a.distance - b.distance || a.rank - b.rank);
+  const graphs = ranked.slice(0, MOST_ENTRIES.forAim / 2).map(({ own }) => own);
+  const lures = graphs.filter(([, { distance }]) => distance === ranked[0].distance).map(([{ lure }]) => lure);
+  return { aim: { ...aim, lures, repeats: REPEATS }, graphs };
 }
 
-/** A name may stand for one pass at several places. */
-function passesNamed(name: string, { aliases }: Greeting): string[] {
-  const places = Object.keys(aliases).filter((pass) => aliases[pass] === name);
-  return places.length > 0 ? places : [name];
+class Aiming {
+  #charted?: Promise<Charted[]>;
+
+  constructor(
+    readonly head: Backend,
+    readonly terms: Terms,
+    /** Its survey stands in for the head's, as it stays the same from one pull request to the next. */
+    readonly baseline?: Backend,
+  ) {}
+
+  get charted(): Promise<Charted[]> {
+    return (this.#charted ??= surveyOf(this.baseline ?? this.head, this.terms));
+  }
+
+  /** Gives the reason if it can't be reached. */
+  async at(named: Named): Promise<Found | string> {
+    const [{ head, terms }, { kind, name }] = [this, named];
+    if (kind !== "pass") {
+      const aim = { name, lures: [{ kind, name } satisfies Lure], repeats: 0 };
+      if (caseAround(new Rng("focus"), aim, terms.space)) return { aim, graphs: [] };
+      return `no graph with ${name} can be built for ${head.request.backend}, of these nodes, operators and types`;
+    }
+    const passes = passesAmong([named], head.greeting);
+    const graphs = await graphsFiring(head, passes, await this.charted, terms);
+    if (graphs.length > 0)
+      return foundFor(
+        { name, passes },
+        graphs.map((own) => [own, { distance: 0 }]),
+      );
+    return `${name} fired on none of the graphs that were tried. Give --focus the operators that it matches, or --corpus a model`;
+  }
+
+  /** One aim for each hunk whose lines the head knows. */
+  async atLines(hunks: readonly Hunk[]): Promise<Found[]> {
+    const [own, theirs] = await Promise.all([this.head.code(), this.baseline?.code()]);
+    const grouped = (keyOf: (hunk: Hunk) => string): Hunk[][] =>
+      [...new Set(hunks.map(keyOf))].map((key) => hunks.filter((hunk) => keyOf(hunk) === key));
+    const groupings = [
+      hunks.map((hunk) => [hunk]),
+      grouped((hunk) => `${hunk.file} ${functionAt(own!, hunk, "head")}`),
+    ];
+    const charted = hunks.length > 0 ? await this.charted : [];
+    return (groupings.find(({ length }) => length <= MOST_AIMS) ?? grouped(({ file }) => file)).map((group) => {
+      const [map, side] = this.baseline ? [theirs, "base" as const] : [own, "head" as const];
+      const distances = map ? distancesFrom(group, map, side) : undefined;
+      const graphs = charted.flatMap((each) => {
+        const approach = distances && approachOf(distances, each.points);
+        return approach ? [[each, approach] as const] : [];
+      });
+      return foundFor({ name: `${group[0].file}:${group[0].head[0]}`, hunks: group }, graphs);
+    });
+  }
+
+  /** Of the drawn configurations, those in which one of the aims can be hit. */
+  async configsFor(found: readonly Found[], configs: Plan["configs"]): Promise<Plan["configs"]> {
+    if (!configs || configs.weights.length < 2 || found.some(({ aim }) => !aim.passes)) return configs;
+    const weights: typeof configs.weights = [];
+    for (const entry of configs.weights)
+      for (const { aim, graphs } of found) {
+        const [[{ subject, options }]] = graphs;
+        if (!weights.includes(entry) && (await fires(unpacked(subject), this.head, aim.passes!, options, entry[0])))
+          weights.push(entry);
+      }
+    return weights.length > 0 ? { ...configs, weights } : configs;
+  }
+
+  /** Goes on with the names that can be reached. */
+  async reachable(all: readonly Named[], flag: string, isRequired: boolean): Promise<Found[]> {
+    const results: (Found | string)[] = [];
+    for (const named of all) results.push(await this.at(named));
+    const [found, reasons] = [
+      results.filter((own) => typeof own !== "string"),
+      results.filter((own) => typeof own === "string"),
+    ];
+    if (isRequired && found.length === 0 && reasons.length > 0) throw new InputError(`${flag}: ${reasons.join(". ")}`);
+    for (const reason of reasons) this.terms.note(`${flag}: ${reason}. The campaign goes on without it.`);
+    return found;
+  }
 }
 
-const passesAmong = (all: readonly Named[], greeting: Greeting): string[] =>
-  all.flatMap(({ kind, name }) => (kind === "pass" ? passesNamed(name, greeting) : []));
-
-const withChances = (
-  phases: NonNullable<Draws[number]["phases"]>,
-  chanceOf: (pass: string, own: number) => number,
-): typeof phases =>
-  phases.map((phase) => Object.fromEntries(Object.entries(phase).map(([pass, own]) => [pass, chanceOf(pass, own)])));
-
-/** The draws under which `passes` always run, and nothing else is drawn. */
-function drawsFor(passes: readonly string[], { greeting, set }: Backend): Draws {
-  const wanted = Object.entries(greeting.options)
-    .filter(([, { phases, enables = [] }]) =>
-      [...passesOfPhases(phases), ...enables].some((pass) => passes.includes(pass)),
-    )
-    .map(([key, spec]) => [key, { ...spec, drawn: 1 }] as const);
-  return drawsOf({ ...greeting, options: Object.fromEntries(wanted) }, set).map((draw) => ({
-    ...draw,
-    phases: draw.phases && withChances(draw.phases, (pass) => Number(passes.includes(pass))),
+function startsOf(found: readonly Found[], head: Backend): Start[] {
+  const nearness = new Map<Charted, Traits["near"]>();
+  for (const { aim, graphs } of found)
+    for (const [charted, approach] of graphs) nearness.set(charted, { ...nearness.get(charted), [aim.name]: approach });
+  return [...nearness].map(([{ subject, lure, passes, options }, near]) => ({
+    subject: unpacked(subject),
+    traits: { group: lure.name, passes, options, near, weight: weightFor(passes, head) },
   }));
-}
-
-/** A pass in focus is always drawn, and an excluded one never. */
-function redirected(draws: Draws, focused: readonly string[], excluded: readonly string[], backend: Backend): Draws {
-  const forced = drawsFor(focused, backend);
-  const chanceOf = (pass: string, own: number): number =>
-    focused.includes(pass) ? 1 : excluded.includes(pass) ? 0 : own;
-  const usual = draws.map((draw) => ({
-    ...draw,
-    chance: forced.some(({ key }) => key === draw.key) ? 1 : draw.chance,
-    phases: draw.phases && withChances(draw.phases, chanceOf),
-  }));
-  return [...usual, ...forced.filter((draw) => !draws.some(({ key }) => key === draw.key))];
-}
-
-/** Those of the excluded passes that the backend must be told to switch off. */
-function switchesFor(passes: readonly string[], { greeting, switches, request }: Backend): string[] {
-  const stuck = passes.find((pass) => !switches.includes(pass) && !listablePassesOf(greeting).includes(pass));
-  if (stuck !== undefined) throw new InputError(`--exclude: ${request.backend} can't switch ${stuck} off`);
-  return passes.filter((pass) => switches.includes(pass));
-}
-
-function aimAt(lure: Lure, plan: Plan, { request }: Backend): Aim {
-  const aim = { name: lure.name, lures: [lure], repeats: 0 };
-  if (caseAround(new Rng("focus"), aim, plan)) return aim;
-  throw new InputError(
-    `--focus: no graph with ${lure.name} can be built for ${request.backend}, of these nodes, operators and types`,
-  );
-}
-
-/** The aim at a pass, and the drawn configurations in which it runs. */
-async function aimAtPass(
-  name: string,
-  plan: Plan,
-  backend: Backend,
-  note: (line: string) => void,
-): Promise<[Aim, string[]]> {
-  const passes = passesNamed(name, backend.greeting);
-  const options = { ...backend.set, ...drawnOptions(drawsFor(passes, backend), plan.seed, 0) };
-  note(`Looking for graphs on which ${name} fires`);
-  const survey = new Survey(backend, plan, { name, passes }, options, note);
-  const aim = await survey.aim();
-  if (!aim)
-    throw new InputError(
-      `--focus: ${name} fired on none of the graphs that were tried. Give --focus the operators that it matches`,
-    );
-  return [aim, await survey.configsOf(aim, plan.configs?.weights.map(([config]) => config) ?? [])];
 }
 
 export interface Aimed {
   readonly plan: Plan;
   /** The passes that the backend is to switch off. */
   readonly disable?: readonly string[];
+  readonly starts: readonly Start[];
 }
 
-/** `given` has the user's own words in `focus` and `exclude`. */
-export async function aimed(given: Plan, backend: Backend, note: (line: string) => void): Promise<Aimed> {
-  if (!given.focus && !given.exclude) return { plan: given };
-  const [focus, exclude] = [resolved("--focus", given.focus, backend), resolved("--exclude", given.exclude, backend)];
-  const [focused, excluded] = [focus, exclude].map((all) => passesAmong(all, backend.greeting));
-  const clash =
-    focus.find((named) => exclude.some(({ name }) => name === named.name))?.name ??
-    focused.find((pass) => excluded.includes(pass));
+/** `given` has the user's own words in `focus` and `exclude`. Builds that can give lines are open with coverage. */
+export async function aimed(
+  given: Plan,
+  { head, baseline }: { head: Backend; baseline?: Backend },
+  terms: Omit<Terms, "space">,
+): Promise<Aimed> {
+  const { greeting } = head;
+  const [focus, exclude] = [resolved("--focus", given.focus, head), resolved("--exclude", given.exclude, head)];
+  const [focused, excluded] = [focus, exclude].map((all) => passesAmong(all, greeting));
+  const isExcluded = (named: Named): boolean => exclude.some(({ name }) => name === named.name);
+  const clash = focus.find(isExcluded)?.name ?? focused.find((pass) => excluded.includes(pass));
   if (clash !== undefined) throw new InputError(`${clash} is given to both --focus and --exclude`);
-  const disable = switchesFor(excluded, backend);
+  const disable = switchesFor(excluded, head);
   const namesIn = (all: readonly Named[]): string[] | undefined =>
     all.length > 0 ? [...new Set(all.map(({ name }) => name))] : undefined;
   const plan: Plan = {
@@ -148,23 +172,40 @@ export async function aimed(given: Plan, backend: Backend, note: (line: string) 
     focus: namesIn(focus),
     exclude: namesIn(exclude),
     support: { ...given.support, excluded: namesIn(exclude.filter(({ kind }) => kind !== "pass")) },
-    draws: redirected(given.draws, focused, excluded, backend),
   };
-  const [aims, firing]: [Aim[], string[]] = [[], []];
-  for (const { kind, name } of focus) {
-    const [aim, configs] =
-      kind === "pass"
-        ? await aimAtPass(name, plan, backend, note)
-        : [aimAt({ kind, name }, plan, backend), plan.configs?.weights.map(([config]) => config) ?? []];
-    aims.push(aim);
-    firing.push(...configs);
-  }
-  const configs =
-    plan.configs && firing.length > 0
-      ? { ...plan.configs, weights: plan.configs.weights.filter(([config]) => firing.includes(config)) }
-      : plan.configs;
+  const aiming = new Aiming(head, { ...terms, space: plan }, baseline);
+  const inFocus = await aiming.reachable(focus, "--focus", true);
+
+  const hunks = (given.change ?? []).filter(({ file }) => !isTest(file));
+  const files = hunks.length > 0 ? ((await head.code())?.files ?? []) : [];
+  const hasLines = ({ file }: Hunk): boolean => files.some(({ path }) => path === file);
+  const candidates = namesOf(greeting).filter((own) => /^(pass|operator)$/.test(own.kind) && !isExcluded(own));
+  const namedBy = (some: readonly Hunk[]): Named[] => {
+    const names = namesOfChange(
+      some,
+      candidates.map(({ name }) => name),
+    );
+    return candidates.filter((own) => names.includes(own.name) && !focus.some(({ name }) => name === own.name));
+  };
+  const changed = [
+    ...(await aiming.atLines(hunks.filter(hasLines))),
+    ...(await aiming.reachable(namedBy(hunks.filter((hunk) => !hasLines(hunk))), "--changed", false)),
+  ];
+  const needed = changed.flatMap(({ graphs }) =>
+    graphs.flatMap(([{ options }, { distance }]) => (distance < SAME_FILE ? listedPasses(options, greeting) : [])),
+  );
+  const forChange = { wanted: [...needed, ...passesAmong(namedBy(hunks), greeting)], share: CHANGED_PASSES_SHARE };
+  const draws = redirected(redirected(plan.draws, forChange, head), { wanted: focused, share: 1, excluded }, head);
+  const found = [...inFocus, ...changed];
   return {
-    plan: { ...plan, aims: aims.length > 0 ? aims : undefined, configs },
+    plan: {
+      ...plan,
+      draws,
+      patternOptions: head.request.configs ? undefined : patternOptionsOf(head, excluded),
+      aims: found.length > 0 ? found.map(({ aim }) => aim) : undefined,
+      configs: inFocus.length > 0 ? await aiming.configsFor(found, plan.configs) : plan.configs,
+    },
     disable: disable.length > 0 ? disable : undefined,
+    starts: startsOf(found, head),
   };
 }

@@ -1,40 +1,50 @@
-import { randomUUID } from "node:crypto";
-import type { KnownList } from "../findings/known.js";
-import type { Case } from "../graph/graph.js";
-import { Corpus } from "./corpus.js";
-import { Ledger, type Listed } from "./ledger.js";
-import { Shrinks } from "./shrinks.js";
-import { indexAt, type State, writeState } from "./state.js";
-import { addRemarks, addTo, type Batch } from "./tally.js";
+import type { Start } from "./aims.js";
+import { addReached } from "./code-reached.js";
+import { Guide } from "./guide.js";
+import type { Ledger } from "./ledger.js";
+import { indexAt } from "./plan.js";
+import { givenJson } from "./records.js";
+import { type State, writeState } from "./state.js";
+import { addRemarks, addTo, type Batch, count } from "./tally.js";
+import { assignmentOf } from "./thread-state.js";
+import { TriageQueue } from "./triage-queue.js";
 import type { Range } from "./worker.js";
-import { threadsOf, workerPool, type Workforce } from "./workforce.js";
+import { threadsOf, workerPool, type Workers } from "./workers.js";
 
 const SECONDS_PER_RANGE = 0.25;
 const SAVE_SECONDS = 2;
 const COUNT_SECONDS = 60;
-/** Shrinks under way get this long to end, before they are saved as they stand. */
+/** Cases and shrinks under way get this long to end. A shrink is then saved as it stands. */
 const GRACE_SECONDS = { afterStop: 3, afterTime: 10 };
 /** While one range is stuck, the others go on until this many wait behind it. */
 const MOST_AHEAD = 500;
+/** While one shrink is stuck, cases go on until this many failures wait behind it. */
+const MOST_PENDING = 100;
 const MOST_HISTORY = 240;
 
 export interface Conduct {
-  readonly workers: number;
-  readonly known: KnownList;
-  readonly seeds?: readonly Case[];
-  readonly workforce?: Workforce;
+  /** How many threads, or those behind a queue. */
+  readonly workers: number | Workers;
+  /** The graphs that its atlas begins with. */
+  readonly starts?: readonly Start[];
   readonly stop: AbortSignal;
-  readonly onFinding?: (finding: Listed) => void;
   readonly onTick?: () => void;
+}
+
+interface Slot {
+  readonly range: Range;
+  readonly errand?: State["errands"][number];
+  batch?: Batch;
 }
 
 /** Hands out ranges, and counts their results strictly in order, so that the outcome is the same whoever ran them. */
 export class Campaign {
-  readonly ledger: Ledger;
-  readonly #workforce: Workforce;
-  readonly #shrinks: Shrinks;
-  readonly #corpus?: Corpus;
-  readonly #handedOut: { range: Range; batch?: Batch }[] = [];
+  readonly out: string;
+  readonly state: State;
+  readonly #workers: Workers;
+  readonly #triage: TriageQueue;
+  readonly #guide?: Guide;
+  readonly #handedOut: Slot[] = [];
   #next: number;
   #failure?: { error: unknown };
   #wake = (): void => {};
@@ -44,24 +54,20 @@ export class Campaign {
   #countedAt: number;
 
   constructor(
-    readonly out: string,
-    readonly state: State,
+    readonly ledger: Ledger,
     readonly conduct: Conduct,
   ) {
-    const { plan, settings } = state;
-    this.ledger = new Ledger(out, state, conduct.known);
-    this.#corpus = settings.guided ? new Corpus(out, state) : undefined;
-    for (const seed of conduct.seeds ?? []) this.#corpus?.add(seed);
-    const assignment = {
-      key: randomUUID(),
-      plan,
-      request: settings.request,
-      from: settings.from,
-      corpus: this.#corpus?.folder,
-    };
-    this.#workforce = conduct.workforce ?? threadsOf(workerPool(conduct.workers), assignment);
-    this.#shrinks = new Shrinks(this.ledger, assignment, this.#workforce, {
-      onFinding: conduct.onFinding,
+    const { out, state } = ledger;
+    const [{ settings }, { workers }] = [state, conduct];
+    [this.out, this.state] = [out, state];
+    this.#guide = settings.guided ? new Guide(out, state) : undefined;
+    for (const { subject, traits } of conduct.starts ?? []) this.#guide?.atlas.add(subject, traits);
+    this.#workers =
+      typeof workers === "number"
+        ? threadsOf(workerPool(workers), assignmentOf(state, givenJson(ledger.starting)))
+        : workers;
+    this.#triage = new TriageQueue(ledger, this.#workers, {
+      onResult: () => this.#wake(),
       onError: (error) => this.#fail(error),
     });
     [this.#next, this.#savedAt, this.#countedAt] = [state.position, state.seconds, state.seconds];
@@ -73,34 +79,42 @@ export class Campaign {
     try {
       writeState(this.out, state);
       let isReady = false;
-      this.#workforce.ready().then(
+      this.#workers.ready().then(
         () => (isReady = true),
         (error: unknown) => this.#fail(error),
       );
       while (!isReady && !conduct.stop.aborted) await this.#step();
       this.#started = performance.now() - 1000 * state.seconds;
       // Who resumes a campaign whose time is used up wants its shrinks to end.
-      const limit = this.#isOver() ? Infinity : (state.settings.seconds ?? Infinity) + GRACE_SECONDS.afterTime;
-      for (const pending of state.pending) this.#shrinks.begin(pending);
+      const limit =
+        state.seconds >= (state.settings.seconds ?? Infinity)
+          ? Infinity
+          : (state.settings.seconds ?? Infinity) + GRACE_SECONDS.afterTime;
+      for (const pending of state.pending) this.#triage.add(pending);
       while (!this.#isOver() && !conduct.stop.aborted) {
-        this.#shrinks.release();
+        this.#triage.advance(this.#mostTriaging);
         this.#handOut();
         await this.#step();
-        while (this.#handedOut[0]?.batch) this.#count(this.#handedOut[0].range, this.#handedOut.shift()!.batch!);
       }
       const isOver = this.#isOver();
-      this.#workforce.dropWaiting();
-      if (isOver) this.#shrinks.release(true);
-      for (let until = limit; !this.#shrinks.isIdle && state.seconds < until; await this.#step())
+      if (!isOver) this.#workers.dropWaiting();
+      this.#triage.release();
+      this.#triage.advance();
+      // The cases under way may have met a failure already.
+      const isBusy = (): boolean => this.#triage.length > 0 || (this.#handedOut.length > 0 && !conduct.stop.aborted);
+      for (let until = limit; isBusy() && state.seconds < until; this.#triage.advance()) {
         if (conduct.stop.aborted) until = Math.min(until, state.seconds + GRACE_SECONDS.afterStop);
-      await this.#shrinks.recordAll();
-      state.finished = isOver && state.pending.length === 0;
+        await this.#step();
+        this.#triage.release();
+      }
+      this.#triage.saveUnfinished();
+      state.finished = isOver && state.pending.length + state.errands.length === 0;
       this.#remember(true);
       writeState(this.out, state);
       this.ledger.writeCounts();
     } finally {
       clearInterval(ticker);
-      await this.#workforce.close();
+      await this.#workers.close();
     }
   }
 
@@ -109,15 +123,25 @@ export class Campaign {
     return settings.cases === undefined ? Infinity : Math.ceil((settings.cases - indexAt(plan, 0)) / plan.shard.of);
   }
 
-  #isOver(): boolean {
-    return this.state.position >= this.#end || this.state.seconds >= (this.state.settings.seconds ?? Infinity);
+  /** Once a gate is red, half of its workers go on searching, so that one regression's many faces hide no other. */
+  get #mostTriaging(): number | undefined {
+    const { settings, findings } = this.state;
+    const isRed = findings.some(({ regression }) => regression);
+    const isSearching = settings.seconds !== undefined && this.#triage.length < MOST_PENDING;
+    return isRed && isSearching ? Math.floor(this.#workers.capacity / 2) : undefined;
   }
 
-  /** Waits until a range comes in or the clock ticks. */
+  #isOver(): boolean {
+    const { position, seconds, settings, errands } = this.state;
+    if (errands.some((errand) => "index" in errand)) return false;
+    return (position >= this.#end && errands.length === 0) || seconds >= (settings.seconds ?? Infinity);
+  }
+
+  /** Waits until a range comes in or the clock ticks, and counts the ranges whose turn it is. */
   async #step(): Promise<void> {
     await new Promise<void>((resolve) => (this.#wake = resolve));
     if (this.#failure) throw this.#failure.error;
-    await this.#shrinks.recordReady();
+    while (this.#handedOut[0]?.batch) this.#count(this.#handedOut.shift()!);
   }
 
   #fail(error: unknown): void {
@@ -126,25 +150,16 @@ export class Campaign {
   }
 
   #handOut(): void {
-    const { cases, caseSeconds } = this.state.tally;
-    const { capacity } = this.#workforce;
+    const { capacity } = this.#workers;
     while (
-      this.#next < this.#end &&
+      this.#triage.length < MOST_PENDING &&
       this.#handedOut.length < MOST_AHEAD + capacity &&
       this.#handedOut.filter(({ batch }) => !batch).length < capacity
     ) {
-      const affordable = Math.min(
-        cases,
-        Math.floor((SECONDS_PER_RANGE * cases) / caseSeconds),
-        Math.ceil((this.#end - this.#next) / capacity),
-      );
-      const length = Math.min(Math.max(1, affordable || 1), this.#end - this.#next);
-      const slot: { range: Range; batch?: Batch } = {
-        range: { position: this.#next, length, corpusSize: this.#corpus?.sizeFrom(this.#next) ?? 0 },
-      };
-      this.#next += length;
+      const slot = this.#nextErrand() ?? this.#nextRange();
+      if (!slot) return;
       this.#handedOut.push(slot);
-      this.#workforce.run(slot.range).then(
+      this.#workers.run(slot.range).then(
         (batch) => {
           slot.batch = batch;
           this.#wake();
@@ -154,17 +169,53 @@ export class Campaign {
     }
   }
 
-  #count(range: Range, { tally, hits, mishaps, suspicions, novel }: Batch): void {
-    const { state } = this;
-    addTo(state.tally, tally);
-    state.position = range.position + range.length;
-    addRemarks(state.mishaps, mishaps);
-    addRemarks(state.suspicions, suspicions);
-    this.#corpus?.consider(novel, range.corpusSize);
-    for (const hit of hits) {
-      const pending = this.ledger.admit(hit);
-      if (pending) this.#shrinks.begin(pending);
+  #nextErrand(): Slot | undefined {
+    const errand = this.state.errands[this.#handedOut.filter((slot) => slot.errand).length];
+    if (!errand || "path" in errand) return errand && { errand, range: { position: 0, length: 0, ...errand } };
+    const position = Math.floor(errand.index / this.state.plan.shard.of);
+    return { errand, range: { position, length: 1 } };
+  }
+
+  #nextRange(): Slot | undefined {
+    const [{ cases, caseSeconds }, position] = [this.state.tally, this.#next];
+    const left = this.#end - position;
+    if (left <= 0 || this.state.seconds >= (this.state.settings.seconds ?? Infinity)) return undefined;
+    const affordable = Math.min(
+      cases,
+      Math.floor((SECONDS_PER_RANGE * cases) / caseSeconds),
+      Math.ceil(left / this.#workers.capacity),
+    );
+    const most = Math.min(Math.max(1, affordable || 1), left);
+    const guiding = this.#guide?.guiding(position, most, this.state.position, this.#workers.capacity);
+    const length = guiding?.orders.length ?? most;
+    this.#next += length;
+    return length > 0 ? { range: { position, length, guiding } } : undefined;
+  }
+
+  #count({ range, errand, batch }: Slot): void {
+    const [{ state }, { tally, hits, pending, fixed, unusable, mishaps, suspicions, sightings, reached }] = [
+      this,
+      batch!,
+    ];
+    if (!errand) {
+      addTo(state.tally, tally);
+      state.position = range.position + range.length;
+      state.fixed.push(...fixed.filter((id) => !state.fixed.includes(id)));
+      addRemarks(state.mishaps, mishaps);
+      addRemarks(state.suspicions, suspicions);
+      for (const sighting of sightings) this.#guide?.atlas.consider(sighting);
+      for (const { index } of state.settings.baseline ? pending : [])
+        if (index !== null) this.#guide?.atlas.suspect(Math.floor(index / state.plan.shard.of));
+    } else if ("path" in errand) {
+      for (const verdict of Object.keys(tally.verdicts)) count(state.given!.verdicts, verdict);
+      if (unusable !== undefined) state.given!.unusable.push({ path: errand.path, reason: unusable });
+      state.tally.old += tally.old;
     }
+    if (errand && state.errands.shift() && state.errands.length === 0) this.ledger.dropUnfinished();
+    if (state.code) addReached(state.code, reached);
+    for (const hit of hits) this.ledger.count(hit);
+    state.pending.push(...pending);
+    for (const own of pending) this.#triage.add(own);
   }
 
   #tick(): void {
@@ -178,6 +229,7 @@ export class Campaign {
       }
       if (state.seconds >= this.#countedAt + COUNT_SECONDS) {
         this.#countedAt = state.seconds;
+        writeState(this.out, state);
         this.ledger.writeCounts();
       }
       this.conduct.onTick?.();

@@ -1,44 +1,113 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+// What an index stands for: a drawn case, a fresh small graph, or a neighbour of one in the atlas.
 import { loadCases } from "../cases/feed.js";
-import { generateCase, mutateCase } from "../generators/case.js";
+import { specimenOf } from "../edits/reducer.js";
+import { generateCase } from "../generators/case.js";
 import { withDataSets } from "../generators/data-sets.js";
 import { aimedCase } from "../generators/focus.js";
 import { casesFrom } from "../generators/from-model.js";
-import type { FedGraph } from "../generators/graph.js";
-import type { Pair } from "../generators/rewrites/draw.js";
+import { type Neighbour, Neighbourhood } from "../generators/neighbours.js";
+import { drawPair, type Pair } from "../generators/rewrites/draw.js";
+import { lureAt, scoutOf } from "../generators/scouts.js";
+import { caseOf, recipeOf } from "../oracles/recipe.js";
+import type { BackendOptions } from "../oracles/runner.js";
+import type { RunName } from "../oracles/verdict.js";
 import { Rng } from "../tensor/rng.js";
-import type { Plan, Settings, State } from "./state.js";
+import type { Choice, Traits } from "./atlas.js";
+import { optionsAt, runsAt } from "./conditions.js";
+import { type PackedCase, unpacked } from "./packing.js";
+import { aimedShareOf, type Plan } from "./plan.js";
+import { kindAt, scoutsBefore } from "./schedule.js";
+import type { Settings } from "./state.js";
 
-/** A guided campaign's corpus has a folder for each seed, so that a later campaign doesn't change an earlier one's cases. */
-export const corpusFolder = (out: string, { seed, shard }: Plan): string =>
-  join(out, "corpus", `${Buffer.from(seed).toString("hex").slice(0, 64)}-${shard.number}`);
-export const corpusEntry = (folder: string, number: number): string => join(folder, String(number).padStart(5, "0"));
+/** A rewrite doubles a small case's cost. */
+const PAIR_CHANCE = 0.1;
+const SAME_CONFIG_CHANCE = 0.7;
+/** Other options may keep a neighbour from the change that its entry has reached. */
+const SAME_OPTIONS_CHANCE = 0.75;
+const SCOUT_EDITS = [0, 0, 1, 2];
+/** Of the scouts of a pattern that was written for optional passes, these have them on. */
+const OPTIONAL_CHANCE = 0.7;
 
-export const corpusSizeAt = ({ corpus }: Pick<State, "corpus">, position: number): number =>
-  corpus.sizes.findLast(([from]) => from <= position)?.[1] ?? 0;
+export type Parent = Traits & { readonly subject: PackedCase };
 
-/** Gives the case of an index. `corpusSize` is how many corpus entries it may draw on. */
-export type CaseSource = (index: number, corpusSize?: number) => Pair;
+/** A case with all that is drawn for its runs. */
+export interface ReadyCase extends Pair {
+  readonly options: BackendOptions;
+  readonly runs?: readonly RunName[];
+  /** For a case that isn't a drawn one: what it was made from, and by which edits. */
+  readonly origin?: Pick<Traits, "group" | "near"> & Partial<Traits> & Pick<Neighbour, "edits">;
+}
 
-export function caseSource(plan: Plan, from?: Settings["from"], corpus?: string): CaseSource {
-  if (from) return casesFrom(loadCases(from.path, { ...from, seed: plan.seed })[0].subject, plan.seed, plan);
-  const parents = new Map<number, FedGraph | undefined>();
-  const parentAt = (number: number): FedGraph | undefined => {
-    if (!parents.has(number)) {
-      const subject = existsSync(corpusEntry(corpus!, number))
-        ? loadCases(corpusEntry(corpus!, number))[0].subject
-        : undefined;
-      parents.set(number, subject && { graph: subject.model, inputs: subject.inputs });
+export class Cases {
+  readonly #drawn: (index: number) => Pair;
+  readonly #neighbourhoods = new Map<number, Neighbourhood | undefined>();
+
+  constructor(
+    readonly plan: Plan,
+    /** The options that the user has set. */
+    readonly set?: BackendOptions,
+    from?: Settings["from"],
+  ) {
+    this.#drawn = from
+      ? casesFrom(loadCases(from.path, { ...from, seed: plan.seed })[0].subject, plan.seed, plan)
+      : (index) => {
+          const aimed = plan.aims && aimedCase(plan.seed, index, plan, plan.aims, aimedShareOf(plan, "drawn"));
+          return this.#withDataSets(index, aimed ?? generateCase(plan.seed, index, plan));
+        };
+  }
+
+  /** `parentOf` gives the entry that `choice` names. */
+  at(index: number, choice?: Choice, parentOf?: (entry: number) => Parent): ReadyCase {
+    const { plan } = this;
+    const [options, runs] = [optionsAt(plan, index, this.set), runsAt(plan, index)];
+    const rng = new Rng(`${plan.seed}:${index}:guided`);
+    const small =
+      choice && ((choice !== "scout" && this.#neighbour(choice, parentOf!, rng)) || this.#scout(index, rng));
+    if (!small) return { ...this.#drawn(index), options, runs };
+    const { specimen, ...origin } = small;
+    const pair = rng.chance(PAIR_CHANCE)
+      ? drawPair(rng, specimen.graph, specimen.inputs, plan)
+      : { recipe: recipeOf(caseOf(specimen)), subject: caseOf(specimen) };
+    const isAimed = origin.passes !== undefined && plan.change !== undefined;
+    const config = rng.chance(SAME_CONFIG_CHANCE) ? origin.config : undefined;
+    return {
+      ...(specimen.earlier?.length ? pair : this.#withDataSets(index, pair)),
+      options: { ...(isAimed && rng.chance(SAME_OPTIONS_CHANCE) ? {} : options), ...origin.options, ...this.set },
+      runs: runs && config !== undefined ? runs.with(0, { side: "model", config }) : runs,
+      origin,
+    };
+  }
+
+  #withDataSets(index: number, pair: Pair): Pair {
+    return withDataSets(new Rng(`${this.plan.seed}:${index}:data`), pair, this.plan);
+  }
+
+  #scout(index: number, rng: Rng): (Neighbour & NonNullable<ReadyCase["origin"]>) | undefined {
+    const [{ plan }, position] = [this, Math.floor(index / this.plan.shard.of)];
+    const aims = plan.aims?.filter(({ lures }) => lures.length > 0) ?? [];
+    const aim = aims.length > 0 && rng.chance(aimedShareOf(plan)) ? rng.pick(aims) : undefined;
+    const due = kindAt(plan, position) === "scout" && [
+      lureAt(plan, `${plan.seed}:${plan.shard.number}`, scoutsBefore(plan, position)),
+    ];
+    const [lures, edits] = [aim?.lures ?? (due || undefined), rng.pick(SCOUT_EDITS)];
+    const scout = scoutOf(rng, plan, lures, edits) ?? scoutOf(rng, plan, undefined, edits);
+    if (!scout) return undefined;
+    const { name: group } = scout.lure;
+    const near = aim?.lures.some(({ name }) => name === group) ? { [aim.name]: { distance: 0 } } : {};
+    return { ...scout, group, near, options: rng.chance(OPTIONAL_CHANCE) ? plan.patternOptions?.[group] : undefined };
+  }
+
+  #neighbour(
+    { entry, turn }: Exclude<Choice, "scout">,
+    parentOf: (entry: number) => Parent,
+    rng: Rng,
+  ): (Neighbour & Traits) | undefined {
+    const { subject, ...traits } = parentOf(entry);
+    if (!this.#neighbourhoods.has(entry)) {
+      const centre = specimenOf(recipeOf(unpacked(subject)));
+      this.#neighbourhoods.set(entry, centre && new Neighbourhood(centre, this.plan, `${this.plan.seed}:${entry}`));
     }
-    return parents.get(number);
-  };
-  return (index, corpusSize = 0) => {
-    const rng = corpusSize > 0 ? new Rng(`${plan.seed}:${index}:parent`) : undefined;
-    const parent = rng?.chance(0.5) ? parentAt(rng.below(corpusSize)) : undefined;
-    const pair = parent
-      ? mutateCase(plan.seed, index, plan, parent)
-      : ((plan.aims && aimedCase(plan.seed, index, plan, plan.aims)) ?? generateCase(plan.seed, index, plan));
-    return withDataSets(new Rng(`${plan.seed}:${index}:data`), pair, plan);
-  };
+    const neighbour = this.#neighbourhoods.get(entry)?.at(turn, rng);
+    return neighbour && { ...traits, ...neighbour };
+  }
 }

@@ -2,8 +2,8 @@
 import { loadCases } from "../cases/feed.js";
 import type { BackendRequest } from "../executor/backends/definition.js";
 import type { Finding } from "../findings/finding.js";
-import { isStoredBug } from "../findings/former-id.js";
-import { causeIn } from "../findings/id.js";
+import { familyOf } from "../findings/known.js";
+import { areOneBug } from "../findings/record.js";
 import { type Replayed, type Replayer, replayOf } from "../findings/replay.js";
 import { mostUrgentFirst } from "../findings/report/listing.js";
 import { type Compared, GROUPS, type Overview } from "../findings/report/overview.js";
@@ -30,16 +30,11 @@ const originsOf = ({ campaigns, findings }: Overview): Origin[] => [
   ...campaigns,
 ];
 
-const familyOf = (backend: string): string => backend.split("@")[0];
-
 /** The other run's latest backend of the same kind, or the only kind that it has. */
 function counterpartOf({ backend }: Finding, origins: readonly Origin[]): Origin | undefined {
   const isAlone = new Set(origins.map((origin) => familyOf(origin.backend))).size === 1;
   return origins.findLast((origin) => isAlone || familyOf(origin.backend) === familyOf(backend));
 }
-
-const isSameBug = (now: Finding, earlier: Finding): boolean =>
-  causeIn(now.id) === causeIn(earlier.id) || (earlier.cause === undefined && isStoredBug(now, earlier));
 
 async function replayedOn(
   { backend, path }: Origin,
@@ -50,7 +45,7 @@ async function replayedOn(
   const recorded = given.backend === undefined ? recordedIn(path, backend, given) : {};
   requireOwnCode(recorded, path);
   const replayer = replayerFor({ ...recorded, ...given, backend });
-  return replayer.replay(replayOf(saved.finding, loadCases(saved.path)));
+  return replayer.replay(replayOf(saved, loadCases(saved.path)));
 }
 
 /** What became of an earlier finding that this run didn't meet. */
@@ -58,9 +53,9 @@ async function fateOf(saved: SavedFinding, origin: Origin | undefined, how: Comp
   const unchecked = (remark: string): Compared => ({ ...saved, group: "unchecked", remark });
   if (!origin) return unchecked("this run has no backend of its kind");
   try {
-    const { status, backend, report } = await replayedOn(origin, saved, how.given, how);
+    const { status, backend, report, doubt } = await replayedOn(origin, saved, how.given, how);
     if (status === "fixed") return { ...saved, group: "gone", remark: `passes on ${backend}` };
-    if (status === "unknown") return unchecked(`${report.verdict} on ${backend}, which says nothing of it`);
+    if (status === "unknown") return unchecked(`${backend} can't tell: ${doubt}`);
     const remark = status === "failing" ? "still fails" : `now fails in another way (${report.verdict})`;
     return { ...saved, group: "both", remark: `not met in this run, but ${remark}`, replayed: status };
   } catch (error) {
@@ -96,7 +91,7 @@ async function historyOf(saved: SavedFinding, origin: Origin | undefined, how: C
 export async function compared(now: Overview, earlier: Overview, how: Comparing): Promise<Compared[]> {
   const [nowOrigins, earlierOrigins] = [now, earlier].map(originsOf);
   const isPair = (own: SavedFinding, { finding }: SavedFinding): boolean =>
-    isSameBug(own.finding, finding) &&
+    areOneBug(own.finding, finding) &&
     familyOf(counterpartOf(finding, nowOrigins)?.backend ?? "") === familyOf(own.finding.backend);
   const all: Compared[] = [];
   for (const saved of now.findings) {

@@ -4,8 +4,7 @@ import { drawnOptions } from "../executor/options.js";
 import type { BackendOptions } from "../oracles/runner.js";
 import { type RunName, SIDES } from "../oracles/verdict.js";
 import { Rng } from "../tensor/rng.js";
-import type { Plan } from "./state.js";
-import type { Hit } from "./tally.js";
+import type { Plan } from "./plan.js";
 
 /** Envelopes judge any run by itself, so the least optimized build is wanted only for the kernels that fusion hides. */
 const PLAINEST_CHANCE = 0.4;
@@ -19,10 +18,6 @@ export const optionsAt = ({ draws, seed }: Plan, index: number, set?: BackendOpt
   ...set,
   ...drawnOptions(draws, seed, index),
 });
-
-/** Screening may have dropped some of those that were drawn. */
-export const optionsOfHit = (plan: Plan, { options, index }: Hit, set?: BackendOptions): BackendOptions =>
-  options ?? optionsAt(plan, index, set);
 
 /** One optimizing configuration for each graph, and now and then the least optimized for one of them. */
 export function runsAt({ configs, seed }: Plan, index: number): RunName[] | undefined {

@@ -1,83 +1,57 @@
-import { existsSync, readdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+// The models of `--corpus`.
+import { basename, resolve } from "node:path";
 import { loadCases } from "../cases/feed.js";
+import { casePathsIn } from "../cases/search.js";
+import { specimenOf } from "../edits/reducer.js";
+import { whyLeftOut } from "../generators/admission.js";
 import type { Case } from "../graph/graph.js";
-import { caseFiles } from "../onnx/case-folder.js";
-import { blaming, writeFolder } from "../onnx/files.js";
+import { recipeOf } from "../oracles/recipe.js";
 import { InputError } from "../tensor/input-error.js";
-import { caseSource, type CaseSource, corpusEntry, corpusFolder, corpusSizeAt } from "./cases.js";
+import type { Start } from "./aims.js";
+import { MOST_ENTRIES, unsurveyed } from "./atlas.js";
+import { SAME_FILE } from "./nearness.js";
+import type { Plan } from "./plan.js";
 import type { State } from "./state.js";
-import type { Batch } from "./tally.js";
 
-const MOST_ENTRIES = 2000;
+/** A team's own test reaches its newest rule, which nothing else may. */
+const WEIGHT = 4;
+/** Each neighbour of a model is bounded from end to end. */
+const MOST = { nodes: 200, elements: 2 ** 18 };
 
-function casePathsIn(folder: string, depth = 0): string[] {
-  if (existsSync(join(folder, "model.onnx"))) return [folder];
-  return blaming(folder, () => readdirSync(folder, { withFileTypes: true }))
-    .sort((a, b) => (a.name < b.name ? -1 : 1))
-    .flatMap((entry) =>
-      entry.name.endsWith(".onnx")
-        ? [join(folder, entry.name)]
-        : entry.isDirectory() && depth < 2
-          ? casePathsIn(join(folder, entry.name), depth + 1)
-          : [],
-    );
+/** Why no case can be made from a model of the user's without changing what it is, if none can. */
+function whyUnchanged({ model, inputs }: Case, plan: Plan): string | undefined {
+  const elements = [...inputs.values(), ...model.constants.values()].reduce((sum, { data }) => sum + data.length, 0);
+  if (model.nodes.length > MOST.nodes || elements > MOST.elements)
+    return `it has more than ${MOST.nodes} nodes or ${MOST.elements} given elements. --from rewrites pieces of such a model`;
+  const specimen = specimenOf(recipeOf({ model, inputs }));
+  return specimen ? whyLeftOut(specimen, plan) : "the spec leaves its results open";
 }
 
-export function readSeeds(folder: string): Case[] {
-  const paths = casePathsIn(folder);
+/** Each model in the folder is first run as it is. Gives those whose neighbours can be tried. */
+export function takeModels(folder: string, state: State): Start[] {
+  const { plan } = state;
+  const paths = casePathsIn(folder).map((path) => resolve(path));
   if (paths.length === 0) throw new InputError(`${folder}: it holds no cases`);
-  return paths.slice(0, MOST_ENTRIES).map((path) => loadCases(path)[0].subject);
-}
-
-/** The cases of a guided campaign that reached something new. Entries are only ever added, so old cases replay. */
-export class Corpus {
-  readonly folder: string;
-  readonly #features: Set<string>;
-  readonly #source: CaseSource;
-
-  constructor(
-    out: string,
-    readonly state: State,
-  ) {
-    this.folder = corpusFolder(out, state.plan);
-    this.#features = new Set(state.corpus.features);
-    this.#source = caseSource(state.plan, undefined, this.folder);
-    // What was handed out before a kill is handed out again, with the corpus as it now is.
-    state.corpus.sizes = state.corpus.sizes.filter(([from]) => from < state.position);
-  }
-
-  add({ model, inputs }: Case): void {
-    const [oldest, newest] = this.state.plan.support.opsets;
-    const path = corpusEntry(this.folder, this.state.corpus.size++);
-    rmSync(path, { recursive: true, force: true });
-    writeFolder(
-      path,
-      caseFiles({
-        model:
-          model.opset < oldest || model.opset > newest
-            ? { ...model, opset: Math.min(Math.max(model.opset, oldest), newest) }
-            : model,
-        inputs,
-      }),
-      false,
-    );
-  }
-
-  /** How many entries the range that starts at `position` may draw on. */
-  sizeFrom(position: number): number {
-    const { corpus } = this.state;
-    if (corpusSizeAt(this.state, position) !== corpus.size) corpus.sizes.push([position, corpus.size]);
-    return corpus.size;
-  }
-
-  consider(novel: Batch["novel"], corpusSize: number): void {
-    for (const { index, features } of novel) {
-      const fresh = features.filter((feature) => !this.#features.has(feature));
-      if (fresh.length === 0 || this.state.corpus.size >= MOST_ENTRIES) continue;
-      for (const feature of fresh) this.#features.add(feature);
-      this.state.corpus.features.push(...fresh);
-      this.add(this.#source(index, corpusSize).subject);
+  state.errands = paths.map((path) => ({ path }));
+  state.given = { models: paths.length, verdicts: {}, unusable: [], unchanged: [] };
+  // Any of them may lead to an aim. Its neighbours show whether it does.
+  const near = Object.fromEntries(
+    (plan.aims ?? []).flatMap(({ name, hunks, passes }) =>
+      (hunks ?? passes) ? [[name, { distance: SAME_FILE }]] : [],
+    ),
+  );
+  const starts: Start[] = [];
+  for (const path of paths) {
+    try {
+      const subject = starts.length < MOST_ENTRIES.forCode && loadCases(path, { seed: plan.seed })[0].subject;
+      const reason = subject ? whyUnchanged(subject, plan) : `the corpus holds ${MOST_ENTRIES.forCode} cases`;
+      const traits = { ...unsurveyed(basename(path).slice(0, 100)), near, weight: WEIGHT };
+      if (reason === undefined) starts.push({ subject: subject as Case, traits });
+      else state.given.unchanged.push({ path, reason });
+    } catch (error) {
+      // Its run says what is wrong with it.
+      if (!(error instanceof InputError)) throw error;
     }
   }
+  return starts;
 }

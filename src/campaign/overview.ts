@@ -1,9 +1,9 @@
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { loadCases } from "../cases/feed.js";
 import { type Finding, readFinding } from "../findings/finding.js";
-import { causeIn } from "../findings/id.js";
-import type { KnownList } from "../findings/known.js";
+import type { Known } from "../findings/known.js";
 import { isOrdinary } from "../findings/ordinary.js";
+import { areOneBug } from "../findings/record.js";
 import { mostUrgentFirst } from "../findings/report/listing.js";
 import type { Coverage, Overview } from "../findings/report/overview.js";
 import { FINDING_FILE, findingFolders, type SavedFinding } from "../findings/store.js";
@@ -11,8 +11,9 @@ import { refusedOpsOf } from "../generators/probes.js";
 import { REWRITES } from "../generators/rewrites/table.js";
 import { DRAWN_OPS } from "../ops/table.js";
 import { InputError } from "../tensor/input-error.js";
-import { countsOf } from "./ledger.js";
 import { readStates, type State } from "./state.js";
+import { whyTooLittle } from "./evidence.js";
+import { testedBy } from "./tested.js";
 import { addTo, emptyTally, tightOf } from "./tally.js";
 
 /** A pass that throws or dies is never logged, and others only now and then, so the findings' blame counts too. */
@@ -57,8 +58,11 @@ function ordinaryIn(folder: string): boolean | undefined {
   }
 }
 
+/** A campaign with its folder. */
+export type Placed = State & { readonly path: string };
+
 export interface Reading {
-  readonly known: KnownList;
+  readonly known: Known;
   /** Is told of a finding or a folder that can't be read. */
   readonly complain: (error: InputError) => void;
   /** Is told of what a machine that failed leaves behind: an empty folder, or a campaign's file that is cut short. */
@@ -82,58 +86,74 @@ function contentsOf(folder: string, { complain, warn }: Reading): { paths: strin
   }
 }
 
-/** Merges folders. A cause that several of them have stands once, with its smallest case and the sum of its counts. */
-export function overviewOf(folders: readonly string[], reading: Reading): Overview {
+/** Merges folders. A bug that several of them have stands once, with its smallest case and the sum of its counts. */
+export function overviewOf(folders: readonly string[], reading: Reading): Overview & { states: Placed[] } {
   const { known, complain } = reading;
-  const states: (State & { path: string })[] = [];
-  const findings = new Map<string, SavedFinding>();
+  const states: Placed[] = [];
+  const findings: SavedFinding[] = [];
   for (const folder of folders) {
     const { paths, own } = contentsOf(folder, reading);
     states.push(...own.map((state) => ({ ...state, path: folder })));
-    const counts = own.map((state) => ({ backend: state.settings.request.backend, counts: countsOf(state) }));
+    const entries = own.flatMap((state) => state.findings);
     for (const path of paths) {
       try {
         const finding = readFinding(join(path, FINDING_FILE));
-        const counted = counts.reduce(
-          (sum, each) => sum + (each.backend === finding.backend ? (each.counts.get(finding.id) ?? 0) : 0),
-          0,
+        const counted = entries.reduce((sum, entry) => sum + (entry.folder === basename(path) ? entry.count : 0), 0);
+        const other = findings.find(
+          (each) => each.finding.backend === finding.backend && areOneBug(each.finding, finding),
         );
-        const key = `${finding.backend} ${causeIn(finding.id)}`;
-        const other = findings.get(key);
         const best = other && other.finding.nodes <= finding.nodes ? other : { finding, path };
         const count = (counted || finding.count) + (other?.finding.count ?? 0);
-        findings.set(key, {
+        findings[other ? findings.indexOf(other) : findings.length] = {
           path: best.path,
           finding: {
             ...best.finding,
             ordinary: best.finding.ordinary ?? ordinaryIn(best.path),
             count,
-            known: known.linkOf(finding) ?? best.finding.known,
+            known: (finding.regression ? undefined : known.linkOf(finding)) ?? finding.known ?? other?.finding.known,
           },
-        });
+        };
       } catch (error) {
         if (!(error instanceof InputError)) throw error;
         complain(error);
       }
     }
   }
+  if (new Set(states.flatMap(({ code }) => code?.fingerprint ?? [])).size > 1)
+    reading.warn("the campaigns ran on several builds, so the code that was reached is given for the last one only");
+  return { ...summed(states, findings), states };
+}
+
+export function summed(states: readonly Placed[], findings: readonly SavedFinding[]): Overview {
   const total = emptyTally();
   for (const { tally } of states) addTo(total, tally);
+  const { code, change } = testedBy(states);
   return {
-    campaigns: states.map(({ plan, settings, tally, seconds, history, path }) => ({
+    campaigns: states.map(({ plan, settings, tally, seconds, history, path }, at) => ({
       seed: plan.seed,
       generator: plan.generator,
       backend: settings.request.backend,
       path,
       cases: tally.cases,
       seconds,
+      baseline: settings.baseline?.backend,
+      unjudged: whyTooLittle(states[at]),
       history,
     })),
     cases: total.cases,
     models: total.models,
     tight: tightOf(total),
     verdicts: total.verdicts,
-    coverage: coverageOf(states, [...findings.values()]),
-    findings: mostUrgentFirst([...findings.values()]),
+    coverage: { ...coverageOf(states, findings), code },
+    change,
+    against: states.some(({ settings }) => settings.baseline)
+      ? {
+          old: total.old,
+          compared: total.compared,
+          fixed: total.fixed,
+          fixedFindings: [...new Set(states.flatMap(({ fixed }) => fixed))],
+        }
+      : undefined,
+    findings: mostUrgentFirst(findings),
   };
 }

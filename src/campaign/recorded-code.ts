@@ -1,11 +1,7 @@
 // The code that a stored finding or campaign names, and whether it may run unasked.
-import { createHash } from "node:crypto";
-import { existsSync, realpathSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { interpreterOf } from "../executor/backends/python.js";
-import { cacheFolder } from "../executor/install/cache.js";
-import { type Code, foreignIn, liesIn, rememberNamed } from "../executor/own-code.js";
-import { readBytes } from "../onnx/files.js";
+import { existsSync, realpathSync } from "node:fs";
+import { dirname } from "node:path";
+import { type Code, foreignIn } from "../executor/own-code.js";
 import { InputError } from "../tensor/input-error.js";
 import { hasState, readStates, type State } from "./state.js";
 
@@ -17,27 +13,6 @@ export class ForeignCode extends InputError {
   ) {
     super(message);
   }
-}
-
-const hashOf = (content: string | Uint8Array): string => createHash("sha256").update(content).digest("hex");
-
-/**
- * Release 1 kept no list of what the user had named. But its campaigns left a support table in the user's cache, under
- * a hash of the module's name, its declarations, and its text or its interpreter.
- */
-function ranUnderRelease1({ settings: { request }, backend, plan: { support } }: State): boolean {
-  const isFile = statSync(request.backend, { throwIfNoEntry: false })?.isFile();
-  const fingerprint = isFile ? hashOf(readBytes(request.backend)) : interpreterOf(request.python ?? "python3");
-  const { name, version, configs, passes } = backend;
-  const optional = { opsets: support.opsets, dtypes: support.dtypes, passes, switches: passes };
-  const greetings = Object.entries(optional).reduce<object[]>(
-    (all, [key, value]) => all.flatMap((greeting) => [greeting, { ...greeting, [key]: value }]),
-    [{ name, version, configs }],
-  );
-  return greetings.some((greeting) => {
-    const hash = hashOf(JSON.stringify([1, request.backend, greeting, fingerprint]));
-    return existsSync(join(cacheFolder(), "support", `${hash.slice(0, 24)}.json`));
-  });
 }
 
 /** `folder` is a campaign's, or a finding's, which may lie in one. */
@@ -60,10 +35,6 @@ export function requireOwnCode(code: Code, folder: string): void {
   const stored = homeOf(folder);
   const foreign = foreignIn(code, stored);
   if (foreign.length === 0) return;
-  const isOfCode = ({ settings: { request } }: State): boolean =>
-    request.backend === code.backend && (code.python === undefined || request.python === code.python);
-  const isOutside = foreign.every((path) => existsSync(path) && !liesIn(realpathSync(path), stored));
-  if (isOutside && campaignsIn(stored).filter(isOfCode).some(ranUnderRelease1)) return rememberNamed(code);
   const flags = Object.entries(code).flatMap(([name, value]) => (value === undefined ? [] : [`--${name}`, value]));
   throw new ForeignCode(
     foreign[0].startsWith("/") && !existsSync(foreign[0])

@@ -2,7 +2,7 @@
 import type { Backend } from "../executor/backend.js";
 import { listedPasses, withPassesKept } from "../executor/pass-lists.js";
 import { type Case, producerOf } from "../graph/graph.js";
-import { cutOut, firstFailingNode } from "../oracles/cut-out.js";
+import { cutOut, firstFailingNode } from "../edits/cut-out.js";
 import { judge } from "../oracles/judge.js";
 import { type BackendOptions, jobOf, withSettings } from "../oracles/runner.js";
 import { type Place, stopFor } from "../oracles/stages.js";
@@ -17,36 +17,31 @@ const PAIR_CHANCE = 0.1;
 /** The rewritten graph is the larger, so it is the less often chosen. */
 const REWRITTEN_CHANCE = 0.2;
 
-/** One graph of a case, without the nodes that give these results. They were cut out in this order. */
-export interface Part {
-  readonly side: Side;
-  readonly without: readonly string[];
-}
-
 /** What became of a case, or of a part of it. */
 export interface Attempt {
   readonly subject: Case;
   readonly options: BackendOptions;
-  readonly part?: Part;
+  /** The graph of the pair that it is a part of. */
+  readonly side?: Side;
   readonly judgement: Judgement;
 }
 
 /** One graph on its way through the stages. */
-interface Entrant extends RunName, Part, Pick<Attempt, "subject" | "options"> {
+interface Entrant extends RunName, Pick<Attempt, "subject" | "options"> {
   /** How many of the listed passes have changed it. */
   readonly changes: number;
 }
 
 const alone = (subject: Case, side: Side): Case => ({ ...subject, model: subject[side]!, equivalent: undefined });
 
-export const partOf = (whole: Case, part?: Part): Case =>
-  part ? part.without.reduce((left, result) => cutOut(left, result)!, alone(whole, part.side)) : whole;
-
 class Screening {
   readonly attempts: Attempt[] = [];
   cuts = 0;
 
-  constructor(readonly backend: Backend) {}
+  constructor(
+    readonly backend: Backend,
+    readonly covers: boolean,
+  ) {}
 
   /** Judges a graph as far as `until`, going on without each node and each listed pass that fails. */
   async passed(first: Entrant, until?: Place): Promise<Entrant | undefined> {
@@ -65,16 +60,17 @@ class Screening {
     return undefined;
   }
 
-  async #judged({ side, config, subject, options, without }: Entrant, until?: Place): Promise<Judgement> {
+  async #judged({ side, config, subject, options }: Entrant, until?: Place): Promise<Judgement> {
     const runner = withSettings(this.backend, { options }, withLeastOptimized(this.backend, config));
     const runs = subject.earlier ? 1 : 2;
     const judgement = await judge(subject, runner, {
       first: [{ side: "model", config }],
       logPasses: true,
+      covers: this.covers,
       runs,
       until,
     });
-    this.attempts.push({ subject, options, part: { side, without }, judgement });
+    this.attempts.push({ subject, options, side, judgement });
     return judgement;
   }
 
@@ -87,7 +83,7 @@ class Screening {
 
   async #recovered(entrant: Entrant, fault: Fault, isCheap = false): Promise<Entrant | undefined> {
     const { backend } = this;
-    const { subject, options, without } = entrant;
+    const { subject, options } = entrant;
     const until = stopFor(fault.place);
     if (fault.verdict === "hang" || (!until && fault.node === undefined)) return undefined;
     const drawn = listedPasses(options, backend.greeting).filter(
@@ -102,7 +98,7 @@ class Screening {
     const rest = result !== undefined && cutOut(subject, result);
     if (!rest) return undefined;
     this.cuts++;
-    return { ...entrant, subject: rest, without: [...without, result] };
+    return { ...entrant, subject: rest };
   }
 }
 
@@ -113,22 +109,21 @@ export interface Trial {
   readonly others: readonly Attempt[];
   /** How many nodes were cut out. */
   readonly cuts: number;
+  /** Whether the backend was asked which passes fired. */
+  readonly isLogged: boolean;
 }
 
 /** `runs` has a configuration for each graph, and perhaps the least optimized one after them. */
 export async function screened(
   subject: Case,
   backend: Backend,
-  { options, runs, rng }: { options: BackendOptions; runs: readonly RunName[]; rng: Rng },
+  { options, covers, runs, rng }: { options: BackendOptions; covers: boolean; runs: readonly RunName[]; rng: Rng },
 ): Promise<Trial> {
   const { until, share } = backend.greeting.screening!;
-  const [screening, isDue, isPaired] = [new Screening(backend), rng.chance(share), rng.chance(PAIR_CHANCE)];
+  const [screening, isDue, isPaired] = [new Screening(backend, covers), rng.chance(share), rng.chance(PAIR_CHANCE)];
   const survivors: Entrant[] = [];
-  for (const run of runs.slice(0, SIDES.length)) {
-    const survivor = await screening.passed(
-      { ...run, subject: alone(subject, run.side), options, without: [], changes: 0 },
-      until,
-    );
+  for (const run of runs.slice(0, SIDES.length).filter(({ side }) => subject[side])) {
+    const survivor = await screening.passed({ ...run, subject: alone(subject, run.side), options, changes: 0 }, until);
     if (survivor) survivors.push(survivor);
     // The backend insisted on a run, or hung, as it would for the other graph.
     const { ran, verdict } = screening.attempts.at(-1)!.judgement;
@@ -150,5 +145,5 @@ export async function screened(
     attempts.findLast(({ judgement }) => judgement.ran) ??
     attempts.findLast(({ judgement }) => judgement.faults.length === 0) ??
     attempts.at(-1)!;
-  return { last, others: attempts.filter((attempt) => attempt !== last), cuts: screening.cuts };
+  return { last, others: attempts.filter((attempt) => attempt !== last), cuts: screening.cuts, isLogged: true };
 }

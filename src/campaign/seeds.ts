@@ -3,7 +3,7 @@ import { GENERATOR_VERSION } from "../generators/space.js";
 import { InputError } from "../tensor/input-error.js";
 
 /** For each released generator, the last commit that has it. */
-export const COMMITS: Readonly<Record<number, string>> = { 1: "1f1b36f" };
+export const COMMITS: Readonly<Record<number, string>> = { 1: "1f1b36f", 2: "5ca3e2a" };
 
 export interface CaseName {
   readonly seed: string;

@@ -1,42 +1,14 @@
 import { withBackend } from "../executor/backend.js";
-import type { BackendRequest } from "../executor/backends/definition.js";
-import { drawsOf } from "../executor/options.js";
-import { supportOf } from "../executor/support.js";
-import { drawableTypes } from "../generators/narrow-types.js";
+import type { CodeMap } from "../executor/code.js";
 import { GENERATOR_VERSION } from "../generators/space.js";
 import { InputError } from "../tensor/input-error.js";
-import { aimed } from "./aims.js";
-import { configDrawsOf } from "./conditions.js";
+import { emptyAtlas } from "./atlas.js";
+import { startCode } from "./code-reached.js";
+import { planned } from "./planning.js";
 import { caseName } from "./seeds.js";
-import { CAMPAIGN_FORMAT, type Plan, type Settings, type State } from "./state.js";
+import type { Plan } from "./plan.js";
+import { CAMPAIGN_FORMAT, type Settings, type State } from "./state.js";
 import { emptyTally } from "./tally.js";
-
-export type Wishes = Pick<Plan, "seed" | "nodes" | "size" | "ops" | "dtypes" | "focus" | "exclude"> &
-  Partial<Pick<Plan, "strict" | "shard">>;
-
-/** Asks the backend what it takes, and pins its version. */
-export function planned(
-  request: BackendRequest,
-  wishes: Wishes,
-  note: (line: string) => void,
-): Promise<Pick<State, "plan" | "backend"> & { request: BackendRequest }> {
-  return withBackend(request, async (backend) => {
-    const { name, version, passes } = backend.greeting;
-    const support = await supportOf(backend, note);
-    if (wishes.dtypes?.every((dtype) => !drawableTypes(support).includes(dtype)))
-      throw new InputError(`--dtypes: ${request.backend} takes no ${wishes.dtypes.join(" or ")}`);
-    const { seed, nodes, size, ops, dtypes, focus, exclude, strict = false, shard = { number: 1, of: 1 } } = wishes;
-    const configs = request.configs ? undefined : configDrawsOf(backend.greeting);
-    const draws = request.configs ? [] : drawsOf(backend.greeting, backend.set);
-    const shape = { generator: GENERATOR_VERSION, seed, nodes, size, ops, dtypes, focus, exclude };
-    const { plan, disable } = await aimed({ ...shape, support, draws, configs, strict, shard }, backend, note);
-    return {
-      plan,
-      backend: { name, version, configs: backend.configs, passes },
-      request: { ...request, backend: backend.pinned, disable },
-    };
-  });
-}
 
 export const newState = (plan: Plan, settings: Settings, backend: State["backend"]): State => ({
   format: CAMPAIGN_FORMAT,
@@ -47,15 +19,25 @@ export const newState = (plan: Plan, settings: Settings, backend: State["backend
   seconds: 0,
   finished: false,
   tally: emptyTally(),
-  buckets: [],
   pending: [],
+  errands: [],
+  loosened: {},
+  fixed: [],
   earlier: [],
   findings: [],
   mishaps: [],
   suspicions: [],
   history: [],
-  corpus: { size: 0, features: [], sizes: [] },
+  atlas: emptyAtlas(),
 });
+
+/** Has the campaign count the points of this build. Those of a build that it ran on before say nothing of it. */
+export function followCode(state: State, map: CodeMap, note: (line: string) => void): void {
+  if (state.code?.fingerprint === map.fingerprint) return;
+  if (state.code) note("The compiler's code has changed since the campaign stopped, so its coverage starts anew.");
+  state.code = startCode(map, state.plan.change);
+  [state.atlas.held.code, state.atlas.met.code] = [startCode(map), startCode(map)];
+}
 
 /** Readies a saved campaign to go on. One of an earlier generator keeps all that it has, and gets new cases. */
 export async function takeUp(state: State, out: string, note: (line: string) => void): Promise<void> {
@@ -66,9 +48,10 @@ export async function takeUp(state: State, out: string, note: (line: string) => 
   if (version !== backend.version)
     throw new InputError(`${out}: the campaign ran on ${backend.name} ${backend.version}, which is now ${version}`);
   if (plan.generator === GENERATOR_VERSION) return;
-  const unshrunk = state.pending.splice(0);
+  const unshrunk = state.errands.filter((errand) => "index" in errand);
+  state.errands = state.errands.filter((errand) => "path" in errand);
   state.earlier.push({ generator: plan.generator, until: state.position, unshrunk });
-  state.plan = (await planned(settings.request, plan, note)).plan;
+  state.plan = (await planned(settings.request, plan, note, { baseline: settings.baseline, coverage: false })).plan;
   note(
     `The campaign's first ${state.tally.cases} cases were of generator ${plan.generator}. It keeps their counts and findings, and goes on with new cases of generator ${GENERATOR_VERSION}.`,
   );

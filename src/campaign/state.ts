@@ -2,72 +2,41 @@ import { existsSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { optionsSchema } from "../executor/host/greeting.js";
-import { drawsSchema } from "../executor/options.js";
-import { supportSchema } from "../executor/support.js";
-import { ID_FORM, readStored } from "../findings/finding.js";
-import { isDrawable, KINDS } from "../generators/focus.js";
-import { SIZES } from "../generators/space.js";
+import { curesSchema, ID_FORM, readStored } from "../findings/finding.js";
 import { writeAtomically } from "../onnx/files.js";
-import { DRAWN_OPS } from "../ops/table.js";
 import { VERDICTS } from "../oracles/verdict.js";
-import { DTYPES } from "../tensor/dtype.js";
 import { InputError } from "../tensor/input-error.js";
-import { hitSchema, remarksSchema, tallySchema } from "./tally.js";
+import { atlasSchema } from "./atlas.js";
+import { codeSchema } from "./code-reached.js";
+import { keySchema } from "./packing.js";
+import { planSchema } from "./plan.js";
+import { migrated } from "./state-migration.js";
+import { pendingSchema, remarksSchema, tallySchema } from "./tally.js";
 
-export const CAMPAIGN_FORMAT = 1;
-export const MOST_NODES = 2000;
+export const CAMPAIGN_FORMAT = 2;
 const STATE_FILE = "campaign.json";
 
 const strings = z.array(z.string()).readonly();
 
-const lureSchema = z
-  .object({ kind: z.enum(KINDS), name: z.string(), setting: z.int().optional(), body: z.int().optional() })
-  .refine(isDrawable, "this equifuzz doesn't have it");
-
-/** All that decides what case an index stands for, and how it is judged. */
-export const planSchema = z.object({
-  generator: z.int(),
-  seed: z.string().max(200),
-  nodes: z.int().min(1).max(MOST_NODES),
-  size: z.enum(SIZES).default("small"),
-  ops: z.array(z.enum(DRAWN_OPS)).readonly().optional(),
-  dtypes: z.array(z.enum(DTYPES)).readonly().optional(),
-  focus: strings.optional(),
-  exclude: strings.optional(),
-  /** What each name of `focus` has come to. */
-  aims: z
-    .array(z.object({ name: z.string(), lures: z.array(lureSchema).min(1).readonly(), repeats: z.number() }))
-    .min(1)
-    .optional(),
-  support: supportSchema.extend({ excluded: strings.optional() }),
-  /** The backend's options that are drawn for each case. */
-  draws: drawsSchema.default([]),
-  /** The configurations that are drawn for each case. Without them, every case runs in all. */
-  configs: z.object({ plainest: z.string(), weights: z.array(z.tuple([z.string(), z.number()])).min(1) }).optional(),
-  strict: z.boolean(),
-  /** The campaign takes every `of`th index, from `number` - 1 on. */
-  shard: z.object({ number: z.int().min(1), of: z.int().min(1) }),
+const requestSchema = z.object({
+  backend: z.string(),
+  python: z.string().optional(),
+  configs: strings.optional(),
+  set: optionsSchema.optional(),
+  disable: strings.optional(),
+  timeoutSeconds: z.number().optional(),
+  memoryMegabytes: z.number().optional(),
+  coverage: z.boolean().optional(),
 });
 
-export type Plan = z.infer<typeof planSchema>;
-
-export const indexAt = ({ shard }: Plan, position: number): number => position * shard.of + shard.number - 1;
-
 const settingsSchema = z.object({
-  request: z.object({
-    backend: z.string(),
-    python: z.string().optional(),
-    configs: strings.optional(),
-    set: optionsSchema.optional(),
-    disable: strings.optional(),
-    timeoutSeconds: z.number().optional(),
-    memoryMegabytes: z.number().optional(),
-  }),
+  request: requestSchema,
+  baseline: requestSchema.optional(),
   cases: z.int().optional(),
   seconds: z.number().optional(),
   shrink: z.boolean(),
   guided: z.boolean(),
-  known: z.string().optional(),
+  known: strings.optional(),
   failOnFindings: z.boolean(),
   from: z
     .object({ path: z.string(), inputs: strings.optional(), dims: z.record(z.string(), z.int()).optional() })
@@ -78,6 +47,14 @@ export type Settings = z.infer<typeof settingsSchema>;
 
 const entrySchema = z.object({
   id: z.string().regex(ID_FORM),
+  /** Its record's. An unfinished finding has none, and that of an earlier release gets it when it is read. */
+  key: keySchema.optional(),
+  /** Present if a known record stands for it. */
+  link: z.string().optional(),
+  count: z.int(),
+  /** No base graph has shown it. */
+  onlyRewritten: z.boolean(),
+  regression: z.boolean().optional(),
   verdict: z.enum(VERDICTS),
   folder: z.string().regex(/^[a-z0-9][a-z0-9.-]*$/),
   nodes: z.int(),
@@ -102,20 +79,30 @@ const stateSchema = z.object({
   seconds: z.number(),
   finished: z.boolean(),
   tally: tallySchema,
-  /** From its `from`th hit on, a bucket's hits are put down to the finding `id`. With `alone`, only that hit is. */
-  buckets: z.array(
-    z.object({
-      key: z.string(),
-      count: z.int(),
-      /** How many of its hits only the rewritten graph had. */
-      rewritten: z.int().default(0),
-      owners: z.array(z.object({ from: z.int(), id: z.string(), alone: z.boolean().optional() })),
-    }),
-  ),
-  /** The hits that are counted, but not yet shrunk. `savedAs` is the id of the unfinished finding of one. */
-  pending: z.array(hitSchema.extend({ ordinal: z.int(), savedAs: z.string().optional() })),
+  /** What its cases have reached of the compiler's own code. */
+  code: codeSchema.optional(),
+  /** The cases that are counted, but whose failures aren't yet put down to a bug. */
+  pending: z.array(pendingSchema),
+  /** What runs before any further case: a model of the user's, or a counted case whose failures format 1 didn't keep. */
+  errands: z.array(z.union([z.object({ path: z.string() }), z.object({ index: z.int() })])),
   /** The generators that made its cases before the plan's: each up to a position, with the hits that it left unshrunk. */
-  earlier: z.array(z.object({ generator: z.int(), until: z.int(), unshrunk: z.array(hitSchema) })).default([]),
+  earlier: z
+    .array(z.object({ generator: z.int(), until: z.int(), unshrunk: z.array(z.looseObject({ index: z.int() })) }))
+    .default([]),
+  /** By record: its cures, where failures have shown some of them to be accidents. */
+  loosened: z.record(keySchema, curesSchema),
+  /** The known findings that only the baseline has. */
+  fixed: z.array(z.string()),
+  /** What became of the models of `--corpus`. */
+  given: z
+    .object({
+      models: z.int(),
+      verdicts: z.record(z.string(), z.int()),
+      unusable: z.array(z.object({ path: z.string(), reason: z.string() })),
+      /** These were run, but no case is made from them. */
+      unchanged: z.array(z.object({ path: z.string(), reason: z.string() })),
+    })
+    .optional(),
   findings: z.array(entrySchema),
   mishaps: z.array(z.object({ index: z.int(), message: z.string() })),
   /** The first of the cases that the tally counts as suspected. */
@@ -130,19 +117,18 @@ const stateSchema = z.object({
       passes: z.int(),
     }),
   ),
-  /** `sizes` says from which position on the cases could draw on how many corpus entries. */
-  corpus: z.object({ size: z.int(), features: z.array(z.string()), sizes: z.array(z.tuple([z.int(), z.int()])) }),
+  atlas: atlasSchema,
 });
 
 export type State = z.infer<typeof stateSchema>;
 
-export type Pending = State["pending"][number];
+const readStateFile = (path: string): State => readStored(path, z.preprocess(migrated, stateSchema), CAMPAIGN_FORMAT);
 
 export const hasState = (out: string): boolean => existsSync(join(out, STATE_FILE));
 
 export function readState(out: string): State {
   if (!hasState(out)) throw new InputError(`${out}: it holds no campaign`);
-  return readStored(join(out, STATE_FILE), stateSchema, CAMPAIGN_FORMAT);
+  return readStateFile(join(out, STATE_FILE));
 }
 
 export const writeState = (out: string, state: State): void =>
@@ -157,7 +143,7 @@ export function readStates(out: string, onDamaged?: (error: InputError) => void)
   ];
   return names.flatMap((name) => {
     try {
-      return readStored(join(out, name), stateSchema, CAMPAIGN_FORMAT);
+      return readStateFile(join(out, name));
     } catch (error) {
       if (!onDamaged || !(error instanceof InputError)) throw error;
       onDamaged(error);

@@ -1,133 +1,183 @@
-// Finds out which graphs fire a pass, by asking the backend. So `--focus` needs to know nothing of a pass but its name.
-import type { Backend } from "../executor/backend.js";
-import { type Aim, bareGraphOf, isBlock, type Lure, redrawn } from "../generators/focus.js";
-import type { FedGraph } from "../generators/graph.js";
-import { drawnOpsOf } from "../generators/grow.js";
-import { PATTERNS } from "../generators/patterns/table.js";
-import { REWRITES } from "../generators/rewrites/table.js";
-import type { CaseSpace } from "../generators/space.js";
-import { type BackendOptions, jobOf, type Outcome } from "../oracles/runner.js";
+// Asks a build what some hundreds of small graphs reach, so that an aimed campaign has an atlas from its first case on.
+// The graphs don't depend on the campaign's seed, and the answers are cached for the build.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { deserialize, serialize } from "node:v8";
+import { z } from "zod";
+import { specimenOf } from "../edits/reducer.js";
+import { Backend } from "../executor/backend.js";
+import { cacheFolder, hashOf } from "../executor/install/cache.js";
+import { drawnOptions } from "../executor/options.js";
+import { withDataSets } from "../generators/data-sets.js";
+import type { Lure } from "../generators/focus.js";
+import { Neighbourhood } from "../generators/neighbours.js";
+import { lureAt, luresOf, scoutOf } from "../generators/scouts.js";
+import { type CaseSpace, GENERATOR_VERSION } from "../generators/space.js";
+import type { Case } from "../graph/graph.js";
+import { writeAtomically } from "../onnx/files.js";
+import { caseOf, recipeOf } from "../oracles/recipe.js";
+import type { BackendOptions } from "../oracles/runner.js";
 import { Rng } from "../tensor/rng.js";
 import { range } from "../tensor/shape.js";
-import { bytesOf } from "../tensor/tensor.js";
+import { traitsSchema } from "./atlas.js";
+import { reachOf } from "./cutting.js";
+import { optionsFor } from "./lookout.js";
+import { drawsFor, optionalPassesOf } from "./pass-draws.js";
+import { packed, packedCaseSchema, unpacked } from "./packing.js";
+import { lureSchema } from "./plan.js";
 
-/** Of the lures' own graphs. What a case adds around one keeps the pass from a few. */
-const WANTED_RATE = 0.85;
-const REPEATS = { least: 0.05, most: 0.85 };
-const DRAWS_PER_GRAPH = 12;
-const AIMED_TURNS = 8;
-/** A survey may cost as much as a shrink. Where it stops after the first stages, that pays for this many times the graphs. */
-const SCREENING_GAIN = 5;
-/** Until one graph has fired the pass, the search may take this many budgets. */
-const PATIENCE = 10;
+/** Raised whenever a survey asks otherwise. */
+const SURVEY_FORMAT = 1;
+/** A survey may cost as much as so many shrinks. */
+const SHRINKS = 4;
+/** Where a compilation stops after its first stages, that pays for this many times the graphs. A slow log costs as much. */
+const STAGES_GAIN = 5;
+/** A graph is kept if it reaches something that fewer than so many kept ones do. */
+const HOLDERS = 6;
+const BATCH = 48;
+const MOST_LANES = 4;
 const PROGRESS_MILLISECONDS = 3000;
 
-/** All that a compilation shows of what was done to the model. */
-const traceOf = (outcome: Outcome): string =>
-  outcome.kind === "ran"
-    ? JSON.stringify([
-        outcome.passes,
-        outcome.kernels,
-        [...outcome.outputs.values()].map((y) => Buffer.from(bytesOf(y)).toString("base64")),
-      ])
-    : outcome.kind;
+const chartedSchema = traitsSchema.pick({ passes: true, options: true }).extend({
+  lure: lureSchema,
+  subject: packedCaseSchema,
+  points: z.instanceof(Uint32Array),
+});
 
-/** Patterns are written for passes, so they get most of the turns. Those that the backend `aims` at this one get the first. */
-function* candidates({ support, ops }: CaseSpace, aims: readonly string[]): Generator<Lure> {
-  const usual = [...PATTERNS.keys()].filter((name) => !PATTERNS.get(name)!.onRequest);
-  const patterns = [...range(AIMED_TURNS).flatMap(() => aims), ...new Set([...(support.patterns ?? []), ...usual])];
-  for (let round = 1; ; round++) {
-    for (const name of patterns) if (PATTERNS.has(name)) yield { kind: "pattern", name };
-    if (round % 3 > 0) continue;
-    for (const name of REWRITES.keys()) yield { kind: "rewrite", name };
-    for (const name of ops ?? drawnOpsOf(support)) yield { kind: "operator", name };
-  }
+export type Charted = z.infer<typeof chartedSchema>;
+
+type Note = (line: string) => void;
+
+export interface Terms {
+  readonly space: CaseSpace;
+  readonly workers: number;
+  readonly note: Note;
 }
 
-export class Survey {
-  readonly #rng: Rng;
-  readonly #budget: number;
-  #spent = 0;
+/** What `find` gives for this build and space. It is computed once, and then read from the cache. */
+export async function remembered(
+  backend: Backend,
+  { nodes, ops, dtypes, support }: CaseSpace,
+  question: string,
+  find: () => Promise<Charted[]>,
+): Promise<Charted[]> {
+  const { definition, request, greeting, pinned, set, configs } = backend;
+  const build = [pinned, definition.sources?.(request.backend), greeting, (await backend.code())?.fingerprint];
+  const graphs = [GENERATOR_VERSION, SURVEY_FORMAT, luresOf({ nodes, ops, support }), nodes, dtypes, support];
+  const path = join(cacheFolder(), "atlas", `${hashOf([build, set, configs, graphs, question])}.v8`);
+  try {
+    return z.array(chartedSchema).parse(deserialize(readFileSync(path)));
+  } catch {
+    // It is missing or damaged.
+  }
+  const found = await find();
+  try {
+    // A rule that a team is still writing may fire tomorrow.
+    if (found.length > 0) writeAtomically(path, serialize(found));
+  } catch {
+    // Without a cache, the next run asks again.
+  }
+  return found;
+}
+
+interface Candidate {
+  readonly lure: Lure;
+  readonly subject: Case;
+  readonly options: BackendOptions;
+}
+
+class Survey {
+  readonly charted: Charted[] = [];
+  readonly #holders = new Map<string | number, number>();
   #notedAt = performance.now();
 
   constructor(
-    readonly backend: Backend,
-    readonly space: CaseSpace & { readonly seed: string },
-    /** As `--focus` has it, and the passes that it stands for. */
-    readonly target: { readonly name: string; readonly passes: readonly string[] },
-    /** With the pass switched on, if it is off by default. */
-    readonly options: BackendOptions,
-    readonly note: (line: string) => void,
-  ) {
-    this.#rng = new Rng(`${space.seed}:${target.name}:survey`);
-    this.#budget = Math.max(PATTERNS.size, backend.shrinkCalls * (backend.greeting.screening ? SCREENING_GAIN : 1));
-  }
+    readonly lanes: readonly Backend[],
+    readonly terms: Terms,
+    readonly total: number,
+    readonly covers: boolean,
+  ) {}
 
-  /** Nothing if no graph fires the pass. The work is counted in compilations, so a seed gives the same aim on any machine. */
-  async aim(): Promise<Aim | undefined> {
-    const lures: Required<Lure>[] = [];
-    let turns = 0;
-    const aims = Object.entries(this.backend.greeting.aims).filter(([pass]) => this.target.passes.includes(pass));
-    for (const candidate of candidates(
-      this.space,
-      aims.flatMap(([, patterns]) => patterns),
-    )) {
-      if (turns++ >= this.#budget * (lures.length > 0 ? 1 : PATIENCE)) break;
-      await this.#try(candidate, lures);
+  /** The candidates of one batch run side by side, and are entered in order. */
+  async ask(
+    from: number,
+    count: number,
+    holders: number,
+    draw: (turn: number) => Candidate | undefined,
+  ): Promise<void> {
+    const [{ lanes }, end] = [this, from + count];
+    for (let start = from; start < end; start += BATCH) {
+      const batch = range(Math.min(BATCH, end - start)).flatMap((at) => draw(start + at) ?? []);
+      const reaches = await Promise.all(
+        batch.map(({ subject, options }, at) => {
+          const lane = lanes[at % lanes.length];
+          return reachOf(subject, lane, { options, config: lane.configs.at(-1)! }, this.covers);
+        }),
+      );
+      for (const [at, { lure, subject, options }] of batch.entries()) {
+        const { passes = [], points = [] } = reaches[at] ?? {};
+        const features = [...passes, ...points, ...(reaches[at] ? [`@${lure.name}`] : [])];
+        if (!features.some((feature) => (this.#holders.get(feature) ?? 0) < holders)) continue;
+        for (const feature of features) this.#holders.set(feature, (this.#holders.get(feature) ?? 0) + 1);
+        const needed = optionsFor(passes, options, lanes[0]);
+        this.charted.push({
+          lure,
+          passes,
+          options: needed,
+          subject: packed(subject),
+          points: Uint32Array.from(points),
+        });
+      }
+      if (performance.now() < this.#notedAt + PROGRESS_MILLISECONDS) continue;
+      this.#notedAt = performance.now();
+      this.terms.note(`Surveyed ${start} of ${this.total} graphs`);
     }
-    if (lures.length === 0) return undefined;
-    const [found, tries] = [lures.length, Math.ceil(this.#budget / 3)];
-    for (let turn = 0; turn < tries; turn++) {
-      // A block costs several ordinary cases, so it stays rare where something smaller fires the pass.
-      const small = lures.filter((lure) => !isBlock(lure));
-      await this.#try(this.#rng.pick(small.length > 0 ? small : lures), lures);
-    }
-    const rate = (lures.length - found) / tries;
-    const repeats = Math.min(REPEATS.most, Math.max(REPEATS.least, (WANTED_RATE - rate) / (1 - rate)));
-    return { name: this.target.name, lures, repeats };
-  }
-
-  /** Those of `configs` in which the pass runs at all. */
-  async configsOf({ lures }: Aim, configs: readonly string[]): Promise<string[]> {
-    const graph = bareGraphOf(lures[0] as Required<Lure>, this.space)!;
-    const firing: string[] = [];
-    for (const config of configs) if (await this.#fires(graph, config)) firing.push(config);
-    return firing;
-  }
-
-  /** Draws a graph like `model`, and keeps it if it fires the pass. */
-  async #try(model: Lure, lures: Required<Lure>[]): Promise<void> {
-    for (let draws = 0; draws < DRAWS_PER_GRAPH; draws++) {
-      const lure = redrawn(this.#rng, model);
-      const graph = bareGraphOf(lure, this.space);
-      if (!graph) continue;
-      if (await this.#fires(graph, this.backend.configs.at(-1)!)) lures.push(lure);
-      break;
-    }
-    if (performance.now() < this.#notedAt + PROGRESS_MILLISECONDS) return;
-    this.#notedAt = performance.now();
-    this.note(`${this.target.name} fires on ${lures.length} of ${this.#spent} graphs so far`);
-  }
-
-  /** A rule inside a pass isn't logged, and neither is a pass that throws. Switching those off shows whether they fired. */
-  async #fires({ graph, inputs }: FedGraph, config: string): Promise<boolean> {
-    const { backend, options, target } = this;
-    const { passes: logged, screening, listsKernels } = backend.greeting;
-    const isLogged = target.passes.every((pass) => logged.includes(pass));
-    const job = {
-      ...jobOf({ model: graph, inputs }),
-      config,
-      options,
-      runs: 1,
-      logPasses: true,
-      until: screening?.until,
-      listKernels: listsKernels && !isLogged,
-    };
-    this.#spent++;
-    const [outcome] = await backend.run([job]);
-    if (outcome.kind === "ran" && isLogged) return target.passes.some((pass) => outcome.passes?.includes(pass));
-    if (outcome.kind === "unsupported" || !target.passes.every((pass) => backend.switches.includes(pass))) return false;
-    const [without] = await backend.run([{ ...job, disable: target.passes }]);
-    return traceOf(outcome) !== traceOf(without);
   }
 }
+
+async function surveyed(lanes: readonly Backend[], terms: Terms): Promise<Charted[]> {
+  const [[backend], { space }] = [lanes, terms];
+  const { screening, logsSlowly, aims } = backend.greeting;
+  const scouts = Math.ceil(
+    (SHRINKS * backend.shrinkCalls * (screening ? STAGES_GAIN : 1)) / (logsSlowly ? STAGES_GAIN : 1),
+  );
+  // Points without lines can't be held against a change.
+  const covers = (await backend.code())?.files !== undefined;
+  const neighbours = covers ? scouts >> 1 : 0;
+  const [survey, optional] = [new Survey(lanes, terms, scouts + neighbours, covers), optionalPassesOf(backend)];
+  await survey.ask(0, scouts, HOLDERS, (turn) => {
+    const [rng, lure] = [new Rng(`survey ${turn}`), lureAt(space, "survey", turn)];
+    const scout = scoutOf(rng, space, [lure], 0);
+    if (!scout) return undefined;
+    const bare = { recipe: scout.specimen, subject: caseOf(scout.specimen) };
+    const { model, inputs } = withDataSets(rng, bare, space).subject;
+    const aimed = optional.filter((pass) => aims[pass]?.includes(lure.name));
+    const passes = rng.chance(0.4) ? [] : aimed.length > 0 ? aimed : optional.filter(() => rng.chance(0.6));
+    const options = { ...drawnOptions(drawsFor(passes, backend), "survey", turn), ...backend.set };
+    return { lure: scout.lure, subject: { model, inputs }, options };
+  });
+  await survey.ask(scouts, neighbours, 1, (turn) => {
+    const rng = new Rng(`survey ${turn}`);
+    const firing = survey.charted.filter(({ passes }) => passes.length > 0);
+    const parent = rng.pick(firing.length > 0 ? firing : survey.charted);
+    const centre = parent && specimenOf(recipeOf(unpacked(parent.subject)));
+    if (!centre) return undefined;
+    const { graph: model, inputs } = new Neighbourhood(centre, space, "").after(1, rng).specimen;
+    return { lure: parent.lure, subject: { model, inputs }, options: { ...parent.options, ...backend.set } };
+  });
+  return survey.charted;
+}
+
+export const surveyOf = (backend: Backend, terms: Terms): Promise<Charted[]> =>
+  remembered(backend, terms.space, "", async () => {
+    const { name, version } = backend.greeting;
+    terms.note(`Surveying what small graphs reach in ${name} ${version}. This is done once.`);
+    const others = await Promise.all(
+      range(Math.min(MOST_LANES, terms.workers) - 1).map(() => Backend.open(backend.request)),
+    );
+    try {
+      return await surveyed([backend, ...others], terms);
+    } finally {
+      await Promise.all(others.map((other) => other.close()));
+    }
+  });

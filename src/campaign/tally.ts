@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { optionsSchema } from "../executor/host/greeting.js";
-import { elementSchema, witnessSchema } from "../findings/finding.js";
-import { placeSchema } from "../oracles/evidence.js";
-import { SIDES, VERDICTS } from "../oracles/verdict.js";
+import { ID_FORM } from "../findings/finding.js";
+import { sightingSchema } from "./atlas.js";
+import { differenceSchema, failureSchema, keySchema, packedCaseSchema } from "./packing.js";
 
 const counts = z.record(z.string().max(200), z.int().min(0));
 
@@ -11,20 +11,29 @@ export const tallySchema = z.object({
   cases: z.int().min(0),
   models: z.int().min(0),
   /** The cases in which a compiled model gave values that were judged. */
-  ran: z.int().min(0).default(0),
+  ran: z.int().min(0),
+  /** The cases that the backend compiled as far as it was asked to. */
+  accepted: z.int().min(0),
+  /** How often it declined a model that it had run before. */
+  withdrawn: z.int().min(0).default(0),
+  /** With a baseline: the cases that fail on both, the passing ones that were run there too, and those that fail there. */
+  old: z.int().min(0).default(0),
+  compared: z.int().min(0).default(0),
+  fixed: z.int().min(0).default(0),
   /** The nodes that the backend failed on or declined, and without which their graphs went on. */
   cutOut: z.int().min(0).default(0),
-  /** The sum of the cases' tight shares, in millionths, so that the order of adding doesn't matter. */
+  /** The sum of the tight shares of those that ran, in millionths, so that the order of adding doesn't matter. */
   tightMillionths: z.int().min(0),
   /** The cases on which a plain comparison at rtol 1e-2, atol 1e-3 would have raised an alarm. */
   toleranceAlarms: z.int().min(0),
   /** The cases on which two runs differ far beyond the noise of rounding, with no proof of a fault. */
   suspected: z.int().min(0).default(0),
   internalErrors: z.int().min(0),
-  /** The workers' time: on cases, the part of that inside the backend, and on shrinking. */
+  /** The workers' time: on cases, the part of that inside the backend, on new failures and on known ones. */
   caseSeconds: z.number().min(0),
   backendSeconds: z.number().min(0),
   shrinkSeconds: z.number().min(0),
+  knownSeconds: z.number().min(0).default(0),
   verdicts: counts,
   ops: counts,
   rewrites: counts,
@@ -39,6 +48,11 @@ const SUMS = [
   "cases",
   "models",
   "ran",
+  "accepted",
+  "withdrawn",
+  "old",
+  "compared",
+  "fixed",
   "cutOut",
   "tightMillionths",
   "toleranceAlarms",
@@ -47,6 +61,7 @@ const SUMS = [
   "caseSeconds",
   "backendSeconds",
   "shrinkSeconds",
+  "knownSeconds",
 ] as const;
 
 export const emptyTally = (): Tally =>
@@ -61,57 +76,77 @@ export function addTo(total: Tally, more: Tally): void {
   for (const name of TABLES) for (const [key, by] of Object.entries(more[name])) count(total[name], key, by);
 }
 
-export const tightOf = ({ tightMillionths, cases }: Tally): number =>
-  cases === 0 ? 0 : Math.round(tightMillionths / cases) / 1e6;
+export const tightOf = ({ tightMillionths, ran }: Tally): number =>
+  ran === 0 ? 0 : Math.round(tightMillionths / ran) / 1e6;
 
-export const runSchema = z.object({ side: z.enum(["model", "equivalent"]), config: z.string() });
+/** Null for a case that the generator didn't draw. */
+const index = z.int().min(0).nullable();
 
-/** A case that failed, and how: it may not fail a second time. */
-export const hitSchema = z.object({
-  index: z.int().min(0),
-  bucket: z.string().max(2000),
-  judgedBy: z.enum(["envelope", "tolerance"]),
-  /** The fault is that of a few nodes, which must be cut out of the case again. */
-  isCutOut: z.literal(true).optional(),
-  /** The fault is that of one graph, from which the nodes that give these results were cut out. */
-  part: z.object({ side: z.enum(SIDES), without: z.array(z.string()).readonly() }).optional(),
-  /** The options that it ran with, if fewer than were drawn. */
-  options: optionsSchema.optional(),
-  fault: runSchema
-    .extend({
-      verdict: z.enum(VERDICTS),
-      message: z.string(),
-      frames: z.array(z.string()).readonly().optional(),
-      place: placeSchema.optional(),
-      dataSet: z.int().min(0).optional(),
-      output: z.string().optional(),
-      witness: witnessSchema.optional(),
-    })
-    .optional(),
-  difference: elementSchema
-    .extend({
-      runs: z.tuple([runSchema, runSchema]).readonly(),
-      values: z.tuple([z.string(), z.string()]).readonly(),
-      distance: z.number().catch(Infinity),
-      againstExact: z.literal(true).optional(),
-    })
-    .optional(),
+/** A case that has a bug for which there is a record. */
+const hitSchema = z.object({
+  index,
+  bug: keySchema,
+  /** Only the rewritten graph has it. */
+  isRewritten: z.boolean(),
+  /** Comes with a thread's first hit of each bug. */
+  original: packedCaseSchema.optional(),
 });
+
 export type Hit = z.infer<typeof hitSchema>;
+
+/** A case whose failures wait for triage. They may not fail a second time, so all that is known of them is here. */
+export const pendingSchema = z.object({
+  index,
+  original: packedCaseSchema,
+  /** `isDoubted`: it was run once more and passed, or the baseline fails in another way. */
+  failures: z.array(failureSchema.extend({ isRewritten: z.boolean(), isDoubted: z.boolean() })),
+  /** With --strict: two legal runs that differ. */
+  disagreement: z
+    .object({ difference: differenceSchema, judgedBy: z.enum(["envelope", "tolerance"]), options: optionsSchema })
+    .optional(),
+  /** The bugs that it has been counted for. */
+  counted: z.array(keySchema),
+  isGiven: z.boolean().optional(),
+  /** Its index alone rebuilds it. */
+  isDrawn: z.boolean().optional(),
+  /** The group in the atlas that it stems from. */
+  group: z.string().max(500).optional(),
+  /** The folder of what a stop has saved of it. */
+  savedAs: z.string().optional(),
+});
+
+export type Pending = z.infer<typeof pendingSchema>;
 
 export const remarksSchema = z.array(z.object({ index: z.int(), message: z.string().max(2000) }));
 
 export const batchSchema = z.object({
   tally: tallySchema,
   hits: z.array(hitSchema),
+  pending: z.array(pendingSchema),
+  /** The known findings that only the baseline has. */
+  fixed: z.array(z.string().regex(ID_FORM)),
+  /** Why a model of the user's couldn't be judged. */
+  unusable: z.string().optional(),
   /** Our own faults, each with its case. */
   mishaps: remarksSchema,
   suspicions: remarksSchema.default([]),
-  /** In a guided campaign: the cases that reached something new to their worker. */
-  novel: z.array(z.object({ index: z.int().min(0), features: z.array(z.string()) })),
+  sightings: z.array(sightingSchema),
+  /** The points of the compiler's code that were new to its worker. */
+  reached: z.array(z.int().min(0)),
 });
 
 export type Batch = z.infer<typeof batchSchema>;
+
+export const emptyBatch = (): Batch => ({
+  tally: emptyTally(),
+  hits: [],
+  pending: [],
+  fixed: [],
+  mishaps: [],
+  suspicions: [],
+  sightings: [],
+  reached: [],
+});
 
 const MOST_REMARKS = 20;
 

@@ -18,6 +18,11 @@ export function numpyInputs(specifiers: readonly string[], ports: readonly Port[
     const bytes = readBytes(path);
     if (bytes.toString("latin1", 0, 2) === "PK" || /\.npz$/i.test(path)) {
       const members = [...blaming(path, () => decodeNpz(bytes))];
+      if (named !== undefined && members.length !== 1)
+        throw new InputError(
+          `${path}: it holds ${members.length} arrays, so it can't stand for ${nameText(named)} alone`,
+        );
+      if (named !== undefined) return [{ path, name: named, tensor: members[0][1], position: -1 }];
       return members.map(([name, tensor]) => ({
         path,
         name,

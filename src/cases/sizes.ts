@@ -1,5 +1,5 @@
 // Sizes for a model's symbolic dimensions. A model doesn't say which sizes it takes, so these are guesses, best first.
-import type { Port } from "../graph/graph.js";
+import { isSymbol, type Port } from "../graph/graph.js";
 import type { Shape } from "../tensor/shape.js";
 
 export type Sizes = ReadonlyMap<string, number>;
@@ -13,7 +13,7 @@ const UNIFORM = [8, 64, 224, 1024];
 
 /** An unnamed dimension is taken to be that of the other inputs at the same axis. */
 const symbolsIn = ({ shape = [] }: Port): (number | string)[] =>
-  shape.map((dim, axis) => (dim === "" ? `axis ${axis}` : dim));
+  shape.map((dim, axis) => (typeof dim === "number" || isSymbol(dim) ? dim : `axis ${axis}`));
 
 /** Exporters name a dimension by a formula, such as "past + 1" or "2*s0 - 1". Its value, or NaN if it is none. */
 function valueOf(formula: string, sizeOf: (symbol: string) => number): number {

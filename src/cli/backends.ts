@@ -1,6 +1,7 @@
 import { withBackend } from "../executor/backend.js";
-import { definitionOf } from "../executor/backends/table.js";
+import { interpreterOf } from "../executor/backends/python.js";
 import { type Greeting } from "../executor/host/greeting.js";
+import { install } from "../executor/install/install.js";
 import { installedNames } from "../executor/install/store.js";
 import { choicesOf } from "../executor/options.js";
 import { passesOfPhases } from "../executor/pass-lists.js";
@@ -66,11 +67,13 @@ export const backends: Verb = {
   async run([action, ...names], { backend, python, json }) {
     if (action !== undefined && (action !== "install" || names.length === 0))
       throw new InputError("use: equifuzz backends, or equifuzz backends install B");
-    for (const name of names) {
-      const definition = definitionOf(name);
-      if (!definition.install) throw new InputError(`${name} is a backend of your own, so there is nothing to install`);
-      await definition.install(name, note);
-    }
+    // An environment that isn't there is the user's mistake, and no broken backend.
+    if (python !== undefined) interpreterOf(python);
+    if (action && (backend ?? python) !== undefined)
+      throw new InputError(
+        `${backend ? "--backend" : "--python"}: backends install takes only names, and makes environments of its own`,
+      );
+    for (const name of names) await install(name, note);
     const listed = action
       ? names
       : (backend ?? [
@@ -87,7 +90,7 @@ export const backends: Verb = {
             ...installedNames(),
           ]),
         ]);
-    const rows = await Promise.all(listed.map((name) => rowOf(name, action ? undefined : python)));
+    const rows = await Promise.all(listed.map((name) => rowOf(name, python)));
     const width = Math.max(...listed.map((name) => name.length));
     for (const row of rows) {
       if (json) printJson(row);

@@ -1,6 +1,9 @@
 import type { BackendDefinition } from "../executor/backends/definition.js";
 import { releaseOf } from "../executor/backends/release.js";
 import { definitionOf } from "../executor/backends/table.js";
+import { AdapterFault } from "../executor/host/host.js";
+import { install } from "../executor/install/install.js";
+import type { Release } from "../executor/install/releases.js";
 import { installedNames } from "../executor/install/store.js";
 import { type Answer, type Edge, edgeIn, inOrder } from "../findings/release-search.js";
 import { withReplayers } from "../findings/replay.js";
@@ -19,6 +22,8 @@ interface Trial {
 /** The releases of one backend, each installed and tried when it is first asked about. */
 class Releases {
   readonly trials: Trial[] = [];
+  /** By obstacle: the releases that are listed, but can't be had. */
+  readonly leftOut: Record<string, string[]> = {};
   readonly #definition: BackendDefinition;
   readonly #installed: readonly string[];
 
@@ -35,12 +40,18 @@ class Releases {
 
   async all(): Promise<string[]> {
     if (this.options.releases) return this.options.releases.map((release) => releaseOf(`${this.family}@${release}`)!);
-    const listed = await this.#definition.releases!().catch((error: unknown) => {
+    const listed = await this.#definition.releases!().catch((error: unknown): Release[] => {
       if (!(error instanceof InputError)) throw error;
       note(`warning: only the installed releases are tried, as ${error.message}`);
       return [];
     });
-    return [...listed, ...this.#installed];
+    const had = [...listed.flatMap(({ version, obstacle }) => (obstacle ? [] : version)), ...this.#installed];
+    for (const version of inOrder(listed.map((release) => release.version)))
+      if (!had.includes(version))
+        (this.leftOut[listed.find((release) => release.version === version)!.obstacle!] ??= []).push(version);
+    for (const [obstacle, versions] of Object.entries(this.leftOut))
+      note(`Left out: ${versions.join(", ")}: ${obstacle}`);
+    return had;
   }
 
   readonly ask = async (release: string): Promise<Answer> => {
@@ -50,14 +61,14 @@ class Releases {
     let trial: Trial = { release, status: "unknown" };
     try {
       let isQuiet = false;
-      await this.#definition.install!(backend, () => (isQuiet ||= (note(`Installing ${backend}`), true)));
+      await install(backend, () => (isQuiet ||= (note(`Installing ${backend}`), true)));
       const request = requestOf({ ...this.options, backend: [backend] });
       const replayed = await withReplayers({ budget: budgetOf(this.options) }, (on) => on(request).replay(this.target));
       const { verdict } = replayed.report;
       trial = { release, status: verdict === "unsupported" ? verdict : replayed.status, verdict };
       note(`${backend}: ${{ failing: "fails", fixed: "passes" }[replayed.status as string] ?? cellText(replayed)}`);
     } catch (error) {
-      if (!(error instanceof InputError)) throw error;
+      if (!(error instanceof InputError || error instanceof AdapterFault)) throw error;
       note(`${backend}: can't tell: ${oneLine(error.message)}`);
     }
     this.trials.push(trial);
@@ -123,6 +134,7 @@ export const bisect: Verb = {
         last: forth.has,
         fixed: forth.lacks ?? null,
         untold: inOrder([...back.untold, ...forth.untold]),
+        leftOut: Object.entries(releases.leftOut).map(([reason, versions]) => ({ releases: versions, reason })),
         trials: releases.trials,
       });
     return 0;

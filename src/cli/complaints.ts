@@ -23,3 +23,6 @@ export class Complaints {
     return this.#said.size > 0 ? 2 : 0;
   }
 }
+
+/** The exit code when there is no finding, and too little was judged to say that all is well. */
+export const TOO_LITTLE_JUDGED = 4;

@@ -1,22 +1,33 @@
+import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
+import type { Start } from "../campaign/aims.js";
 import { Campaign } from "../campaign/campaign.js";
-import { readSeeds } from "../campaign/corpus.js";
-import { Ledger } from "../campaign/ledger.js";
+import { saveCodeMap } from "../campaign/code-map.js";
+import { takeModels } from "../campaign/corpus.js";
+import { Ledger, relink } from "../campaign/ledger.js";
 import { lockFolder } from "../campaign/lock.js";
 import { requireOwnCode } from "../campaign/recorded-code.js";
-import { newState, planned, takeUp } from "../campaign/setup.js";
+import { type Described, type Guidance, planned } from "../campaign/planning.js";
+import { knownRecords } from "../campaign/records.js";
+import { followCode, newState, takeUp } from "../campaign/setup.js";
 import { archiveState, readState, type State } from "../campaign/state.js";
-import { KnownList } from "../findings/known.js";
+import { withBackend } from "../executor/backend.js";
+import { familyOf, Known } from "../findings/known.js";
+import { readBytes } from "../onnx/files.js";
 import { InputError } from "../tensor/input-error.js";
+import { LIMITS } from "../tensor/limits.js";
 import { commandLine } from "./invocation.js";
 import {
   BACKEND_OPTIONS,
+  BASELINE_OPTIONS,
+  baselineOf,
   DEFAULT_OUT,
   feedOf,
   flagOf,
   type Options,
   requestOf,
   SHAPING_OPTIONS,
+  switchOf,
   type Verb,
   wishesOf,
   workersOf,
@@ -25,20 +36,38 @@ import { counted, note, stopSignal } from "./output.js";
 import { Screen } from "./screen.js";
 import { savedOf, summarize } from "./summary.js";
 
-async function started(options: Options): Promise<State> {
-  const { plan, backend, request } = await planned(requestOf(options), wishesOf(options), note);
+function diffOf(path: string): Guidance["diff"] {
+  return path === "-"
+    ? { name: "standard input", bytes: readFileSync(0) }
+    : { name: path, bytes: readBytes(path, LIMITS.textBytes) };
+}
+
+async function started(options: Options): Promise<readonly [State, readonly Start[], Described?]> {
+  const { plan, backend, request, baseline, starts, described } = await planned(
+    requestOf(options),
+    wishesOf(options),
+    note,
+    {
+      baseline: baselineOf(options),
+      coverage: switchOf(options, "coverage"),
+      diff: options.changed === undefined ? undefined : diffOf(options.changed),
+      workers: workersOf(options),
+    },
+  );
   const { inputs, dims } = feedOf(options);
   const settings = {
     request,
+    baseline,
     cases: options.cases,
     seconds: options.time,
     shrink: !options.noShrink,
-    guided: Boolean(options.guided ?? options.corpus),
-    known: options.known && resolve(options.known),
-    failOnFindings: options.failOnFindings ?? false,
+    guided: switchOf(options, "guided") ?? options.from === undefined,
+    known: options.known?.map((path) => resolve(path)),
+    failOnFindings: options.failOnFindings ?? baseline !== undefined,
     from: options.from === undefined ? undefined : { path: resolve(options.from), inputs, dims },
   };
-  return newState(plan, settings, backend);
+  const state = newState(plan, settings, backend);
+  return [state, [...starts, ...(options.corpus === undefined ? [] : takeModels(options.corpus, state))], described];
 }
 
 /** The saved campaign. A new `--time` or `--cases` is its new total, and nothing that shapes its cases may change. */
@@ -56,6 +85,9 @@ async function resumed(out: string, options: Options): Promise<State> {
     strict: plan.strict,
     shard: plan.shard,
     guided: settings.guided,
+    noGuided: !settings.guided,
+    coverage: settings.request.coverage ?? false,
+    noCoverage: !settings.request.coverage,
     configs: settings.request.configs,
     set: Object.entries(settings.request.set ?? {}),
   };
@@ -66,35 +98,47 @@ async function resumed(out: string, options: Options): Promise<State> {
     if (options[name] !== undefined && textOf(options[name]) !== textOf(value))
       throw new InputError(`${flagOf(name)}: it differs from that of the campaign in ${out}`);
   }
-  const [named, pinned] = [options.backend?.[0], settings.request.backend];
-  if (named !== undefined && ![pinned, pinned.split("@")[0]].includes(named) && resolve(named) !== pinned)
-    throw new InputError(`--backend: the campaign in ${out} runs on ${pinned}`);
+  const { request, baseline } = settings;
+  const builds = [
+    { flag: "--backend", own: request, named: options.backend?.[0], python: options.python },
+    { flag: "--baseline", own: baseline, named: options.baseline, python: options.baselinePython },
+  ];
+  for (const { flag, own, named, python } of builds) {
+    const isOther =
+      own &&
+      named !== undefined &&
+      ![own.backend, familyOf(own.backend)].includes(named) &&
+      resolve(named) !== own.backend;
+    if (isOther || (!own && (named ?? python) !== undefined))
+      throw new InputError(`${flag}: the campaign in ${out} ${own ? `has ${own.backend}` : "has none"}`);
+  }
   if (
     (options.time ?? options.cases) !== undefined &&
     (options.time !== settings.seconds || options.cases !== settings.cases)
   ) {
     [settings.seconds, settings.cases, state.finished] = [options.time, options.cases, false];
   }
-  settings.known = options.known ? resolve(options.known) : settings.known;
+  settings.known = options.known?.map((path) => resolve(path)) ?? settings.known;
   settings.failOnFindings = options.failOnFindings ?? settings.failOnFindings;
   if (state.finished) return state;
-  const { request } = settings;
-  requireOwnCode(
-    { backend: named === undefined ? pinned : undefined, python: options.python ? undefined : request.python },
-    out,
-  );
-  request.python = options.python ?? request.python;
+  for (const { own, named, python } of builds.filter((build) => build.own)) {
+    requireOwnCode(
+      { backend: named === undefined ? own!.backend : undefined, python: python ? undefined : own!.python },
+      out,
+    );
+    own!.python = python ?? own!.python;
+  }
   await takeUp(state, out, note);
   return state;
 }
 
-function requireCompatible({ queue, guided, corpus, from, focus, inputs, dim }: Options): void {
-  if (queue && (guided || corpus || from))
-    throw new InputError(
-      "--queue: workers have no files of ours, so it goes with none of --guided, --corpus and --from",
-    );
-  if (from && (guided || corpus || focus))
-    throw new InputError("--from: it goes with none of --guided, --corpus and --focus");
+function requireCompatible({ queue, guided, corpus, from, focus, changed, inputs, dim, resume }: Options): void {
+  if (queue && (corpus || from))
+    throw new InputError("--queue: workers have no files of ours, so it goes with neither --corpus nor --from");
+  if (from && (guided || corpus || focus || changed))
+    throw new InputError("--from: it goes with none of --guided, --corpus, --focus and --changed");
+  if (resume && changed !== undefined)
+    throw new InputError("--changed: a campaign that is resumed keeps its own change");
   if (!from && (inputs || dim)) throw new InputError("--inputs and --dim go with --from");
 }
 
@@ -103,6 +147,7 @@ export const fuzz: Verb = {
   help: "run a campaign, until --time or --cases is reached or it is stopped",
   options: [
     ...BACKEND_OPTIONS,
+    ...BASELINE_OPTIONS,
     "time",
     "cases",
     "seed",
@@ -114,6 +159,10 @@ export const fuzz: Verb = {
     "known",
     "noShrink",
     "guided",
+    "noGuided",
+    "coverage",
+    "noCoverage",
+    "changed",
     "corpus",
     "from",
     "inputs",
@@ -121,42 +170,47 @@ export const fuzz: Verb = {
     "resume",
     "shard",
     "queue",
+    "junit",
+    "markdown",
+    "lcov",
     "json",
   ],
   async run(_, options) {
     const { out = DEFAULT_OUT, resume } = options;
     requireCompatible(options);
-    if (resume) readState(out);
-    else new KnownList(options.known);
-    const seeds = options.corpus !== undefined && !resume ? readSeeds(options.corpus) : undefined;
-    const fresh = resume ? undefined : await started(options);
-    const unlock = lockFolder(out);
+    const paths = options.known ?? (resume ? readState(out).settings.known : undefined);
+    const known = new Known(paths, [out]);
+    const [fresh, starts, planning] = resume ? [] : await started(options);
+    const unlock = await lockFolder(out);
     try {
       const state = fresh ?? (await resumed(out, options));
-      const known = new KnownList(state.settings.known, [out], note);
-      if (state.finished) return summarize(new Ledger(out, state, known), options.json);
-      requireCompatible({ queue: options.queue, guided: state.settings.guided, from: state.settings.from?.path });
-      const workforce = options.queue
-        ? await (await import("../campaign/queue.js")).queueWorkforce(options.queue, state, note)
-        : undefined;
+      if (state.finished) {
+        relink(out, state, known, knownRecords(state, known));
+        return summarize(out, state, known, options);
+      }
+      requireCompatible({ queue: options.queue, from: state.settings.from?.path });
+      const [screen, stop] = [new Screen(state, options.json), stopSignal()];
+      const [described, map] =
+        planning ?? (await withBackend(state.settings.request, async (own) => [own, await own.code()] as const));
+      if (map) {
+        saveCodeMap(out, map);
+        followCode(state, map, note);
+      }
+      const ledger = new Ledger(out, state, known, described, (finding) => screen.announce(savedOf(finding)));
+      const workers = options.queue
+        ? await (await import("../campaign/queue.js")).queueWorkers(options.queue, ledger, note)
+        : workersOf(options);
       if (fresh) archiveState(out);
-      const [screen, workers, stop] = [new Screen(state, options.json), workersOf(options), stopSignal()];
+      const { plan, settings } = state;
       note(
-        `Seed ${state.plan.seed} (generator ${state.plan.generator}) on ${state.settings.request.backend}, ${workforce ? "through the queue" : counted(workers, "worker")}, saving to ${out}`,
+        `Seed ${plan.seed} (generator ${plan.generator}) on ${settings.request.backend}${settings.baseline ? ` against ${settings.baseline.backend}` : ""}, ${typeof workers === "number" ? counted(workers, "worker") : "through the queue"}, saving to ${out}`,
       );
-      const campaign = new Campaign(out, state, {
-        workers,
-        known,
-        seeds,
-        workforce,
-        stop,
-        onTick: () => screen.tick(),
-        onFinding: (finding) => screen.announce(savedOf(finding)),
-      });
-      await campaign.run().finally(() => screen.clear());
+      await new Campaign(ledger, { workers, starts, stop, onTick: () => screen.tick() })
+        .run()
+        .finally(() => screen.clear());
       const left = state.pending.length > 0 ? ` with ${counted(state.pending.length, "shrink")} unfinished` : "";
       if (!state.finished) note(`Stopped${left}. To go on: ${commandLine("fuzz", "--resume", "--out", out)}`);
-      return summarize(campaign.ledger, options.json);
+      return summarize(out, state, known, options);
     } finally {
       unlock();
     }

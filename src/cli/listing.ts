@@ -1,26 +1,47 @@
 // The findings as `fuzz` and `report` list them.
-import { neverRepeated } from "../findings/confirmation.js";
+import { neverRepeated } from "../findings/finding.js";
+import { changeLines } from "../findings/report/change.js";
 import { causeLine, isNew, mostUrgentFirst } from "../findings/report/listing.js";
-import { type Compared, GROUP_TITLES, GROUPS } from "../findings/report/overview.js";
+import { type Compared, GROUP_TITLES, GROUPS, type Overview } from "../findings/report/overview.js";
+import { detailsOf } from "../findings/report/pull-request.js";
 import type { SavedFinding } from "../findings/store.js";
 import { commandLine } from "./invocation.js";
-import { counted, oneLine, wrapped } from "./output.js";
+import { counted, oneLine, print, wrapped } from "./output.js";
 
-export function findingText({ finding, path, remark }: SavedFinding & Pick<Compared, "remark">): string {
-  const { nodes, count, flaky, known, ordinary, unfinished } = finding;
+/** So many regressions fit on a screen, so many of their graphs, and so many files of a change. */
+const SHOWN = { regressions: 5, graphs: 2, places: 8 };
+
+type Listed = SavedFinding & Pick<Compared, "remark">;
+
+/** One that somebody should look at is given in full. */
+export function findingText({ finding, path, remark }: Listed, place = Infinity): string {
+  const { nodes, count, flaky, known, ordinary, unfinished, regression } = finding;
   const marks = [
     counted(nodes, "node"),
     count > 1 && counted(count, "hit"),
     ordinary === false && "unusual data",
-    flaky && (neverRepeated(finding) ? `flaky, in none of ${flaky.attempts} reruns` : "flaky"),
+    flaky && (flaky.failures === 0 ? `flaky, in none of ${flaky.attempts} reruns` : "flaky"),
     unfinished && "not yet shrunk",
     remark,
     known !== undefined && `known: ${known}`,
   ];
-  return `${wrapped(`${path} (${marks.filter(Boolean).join(", ")})`)}\n${wrapped(`    ${oneLine(causeLine(finding))}`)}`;
+  const details = isNew(finding) ? detailsOf({ finding, path }) : undefined;
+  const hasGraph = details && regression && place < SHOWN.graphs;
+  const lines = [
+    oneLine(causeLine(finding, details && Infinity)),
+    ...(hasGraph ? details.graph.split("\n").map((line) => `    ${line}`) : []),
+    details?.cure,
+    hasGraph && commandLine("replay", path),
+  ];
+  return [
+    `${path} (${marks.filter(Boolean).join(", ")})`,
+    ...lines.filter(Boolean).map((line) => `    ${line as string}`),
+  ]
+    .map((line) => wrapped(line))
+    .join("\n");
 }
 
-function sectionsText(sections: readonly (readonly [title: string, findings: readonly SavedFinding[]])[]): string[] {
+function sectionsText(sections: readonly (readonly [title: string, findings: readonly Listed[]])[]): string[] {
   const filled = sections.filter(([, findings]) => findings.length > 0);
   if (filled.length === 0) return [];
   return [
@@ -30,19 +51,36 @@ function sectionsText(sections: readonly (readonly [title: string, findings: rea
   ];
 }
 
-export function listingText(findings: readonly SavedFinding[]): string {
+export function listingText(
+  findings: readonly SavedFinding[],
+  how: { listsKnown: boolean; hasBaseline: boolean },
+): string {
   const sorted = mostUrgentFirst(findings);
   const fresh = sorted.filter(({ finding }) => isNew(finding));
   const known = sorted.filter(({ finding }) => finding.known !== undefined);
-  const once = sorted.filter((saved) => !fresh.includes(saved) && !known.includes(saved));
+  const others = sorted.filter((saved) => !fresh.includes(saved) && !known.includes(saved));
+  const hits = known.reduce((sum, { finding }) => sum + finding.count, 0);
+  const counts = [
+    counted(fresh.length, how.hasBaseline ? "regression" : "new finding"),
+    known.length > 0 && `${known.length} known (${counted(hits, "hit")})`,
+  ];
+  const shown = how.hasBaseline && !how.listsKnown ? fresh.slice(0, SHOWN.regressions) : fresh;
+  const title = shown.length < fresh.length ? `The first ${shown.length} (report lists all)` : "Regressions";
   return [
-    `${counted(findings.length, "distinct finding")}${fresh.length < findings.length ? `, ${fresh.length} of them new` : ""}`,
+    counts.filter(Boolean).join(", "),
     ...sectionsText([
-      ["New", fresh],
-      ["Seen once, and never again", once],
-      ["Known", known],
+      [how.hasBaseline ? title : "New", shown],
+      ["Seen once, and never again", others.filter(({ finding }) => neverRepeated(finding))],
+      ["Not shown to be regressions", others.filter(({ finding }) => !neverRepeated(finding))],
+      ["Known", how.listsKnown ? known : []],
     ]),
   ].join("\n");
+}
+
+/** It comes last, where the eye falls. */
+export function printChange(overview: Overview): void {
+  const lines = changeLines(overview, SHOWN.places);
+  if (lines.length > 0) print(["", ...lines].map((line) => wrapped(line)).join("\n"));
 }
 
 export function comparisonText(all: readonly Compared[], since: readonly string[]): string {

@@ -16,6 +16,7 @@ import { flagOf, type OptionName, type Options, readOption, specOf, type Verb } 
 import { complain, note, write } from "./output.js";
 import { CANT_TELL, replay } from "./replay.js";
 import { report } from "./report.js";
+import { show } from "./show.js";
 import { worker } from "./worker.js";
 
 const withoutPasswords = (text: string): string => text.replace(/(rediss?:\/\/)\S*@/g, "$1");
@@ -48,6 +49,7 @@ function run(verb: Verb, command: Command): Promise<number> {
   const options = optionsOf(verb, command);
   isBisecting ||= options.bisect === true;
   for (const backend of options.backend ?? [undefined]) rememberNamed({ backend, python: options.python });
+  rememberNamed({ backend: options.baseline, python: options.baselinePython });
   return verb.run(command.args, options);
 }
 
@@ -61,7 +63,7 @@ async function main(): Promise<number> {
       writeOut: write,
       outputError: (text) => complain(withoutPasswords(text.replace(/^error: /, ""))),
     });
-  for (const verb of [fuzz, replay, bisect, minimize, check, generate, report, backends, worker]) {
+  for (const verb of [fuzz, replay, bisect, minimize, check, generate, report, show, backends, worker]) {
     const command = program.command(verb.usage).description(verb.help);
     for (const name of verb.options) command.addOption(optionFor(name));
     command.option("--config <FILE>", "read options from a JSON file");

@@ -2,9 +2,9 @@ import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { recordedFor, requireOwnCode } from "../campaign/recorded-code.js";
 import { readFinding } from "../findings/finding.js";
-import { FINDING_FILE, readIfSound } from "../findings/store.js";
+import { FINDING_FILE, soundFindingsIn } from "../findings/store.js";
 import type { MinimizeTask } from "./minimizing.js";
-import { BACKEND_OPTIONS, BUDGET_OPTIONS, FEED_OPTIONS, type Options, type Verb } from "./options.js";
+import { BACKEND_OPTIONS, BASELINE_OPTIONS, BUDGET_OPTIONS, FEED_OPTIONS, type Options, type Verb } from "./options.js";
 import { note } from "./output.js";
 import { inThread } from "./thread.js";
 
@@ -16,13 +16,13 @@ const findingFolderOf = (path: string): string | undefined =>
 function taskOf(path: string, options: Options): MinimizeTask {
   const folder = findingFolderOf(path);
   if (folder === undefined) return { path, options };
-  if (options.backend) return { path, options, finding: readIfSound(folder) };
+  if (options.backend) return { path, options, finding: soundFindingsIn(folder)[0] };
   const finding = readFinding(join(folder, FINDING_FILE));
   const recorded = recordedFor(folder, finding.backend, options, note);
   requireOwnCode(recorded, folder);
   return {
     path,
-    finding,
+    finding: { finding, path: folder },
     options: { ...options, backend: [recorded.backend], python: options.python ?? recorded.python },
   };
 }
@@ -30,6 +30,6 @@ function taskOf(path: string, options: Options): MinimizeTask {
 export const minimize: Verb = {
   usage: "minimize <CASE>",
   help: "shrink a failing case, and save it as a finding",
-  options: [...BACKEND_OPTIONS, ...FEED_OPTIONS, ...BUDGET_OPTIONS, "out", "strict", "json"],
+  options: [...BACKEND_OPTIONS, ...BASELINE_OPTIONS, ...FEED_OPTIONS, ...BUDGET_OPTIONS, "out", "strict", "json"],
   run: ([path], options) => inThread(new URL("./minimizing.js", import.meta.url), taskOf(path, options)),
 };

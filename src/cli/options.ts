@@ -1,9 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { availableParallelism } from "node:os";
-import { MOST_NODES } from "../campaign/state.js";
-import type { Wishes } from "../campaign/setup.js";
+import { MOST_NODES } from "../campaign/plan.js";
+import type { Wishes } from "../campaign/planning.js";
 import type { FeedOptions } from "../cases/feed.js";
 import type { BackendRequest } from "../executor/backends/definition.js";
+import { arithmeticIn } from "../findings/baseline.js";
 import { BUDGET, type Budget } from "../oracles/budget.js";
 import { InputError } from "../tensor/input-error.js";
 import * as values from "./values.js";
@@ -44,6 +45,8 @@ export const OPTIONS = {
     repeats: true,
   },
   python: { takes: "PATH", help: "a Python environment of your own for the backend", read: values.text },
+  baseline: { takes: "B", help: "the build to compare with, named as --backend names one", read: values.text },
+  baselinePython: { takes: "PATH", help: "the Python environment of the build to compare with", read: values.text },
   configs: { takes: "A,B", help: "only these of the backend's configurations", read: values.list },
   set: { takes: "KEY=VALUE", help: "an option of the backend's", read: values.setting, repeats: true },
   timeout: { takes: "TIME", help: "the deadline of one compilation and its runs", read: values.seconds },
@@ -81,10 +84,23 @@ export const OPTIONS = {
   out: path("DIR", "the folder for the results"),
   strict: { help: "count `precision` as a finding" },
   failOnFindings: { help: "exit with 1 if there is a finding that isn't known" },
-  known: path("FILE", "ids or patterns of known findings, in place of the shipped list"),
+  known: {
+    ...path("PATH", "a folder of known findings, or a list of their ids, in place of the shipped ones"),
+    repeats: true,
+    mayBeEmpty: true,
+  },
   noShrink: { help: "save findings as they come" },
-  guided: { help: "keep the cases that reach new passes, and mutate them" },
-  corpus: path("DIR", "cases to start the guided corpus from"),
+  guided: { help: "keep the graphs that reach something new, and try their neighbours (the default)" },
+  noGuided: { help: "draw every case afresh" },
+  coverage: { help: "follow the compiler's own code, also where that needs a slow preparation" },
+  noCoverage: { help: "follow only its passes" },
+  changed: {
+    takes: "DIFF",
+    help: "a unified diff to aim at, or - for standard input",
+    read: values.text,
+    isPath: true,
+  },
+  corpus: path("DIR", "models of your own, to run as they are and then to try the neighbours of"),
   from: path("MODEL", "rewrite this model, or pieces of it, instead of random graphs"),
   resume: { help: "go on with the campaign in --out" },
   shard: { takes: "K/N", help: "run only the Kth of N shares of the cases", read: values.shard },
@@ -101,6 +117,9 @@ export const OPTIONS = {
   },
   html: path("FILE", "write a self-contained HTML page"),
   junit: path("FILE", "write JUnit XML"),
+  markdown: path("FILE", "write a summary in Markdown, as for a pull request"),
+  lcov: path("FILE", "write the coverage of the compiler's code as LCOV"),
+  repro: { help: "print only the repro" },
   json: { help: "print only JSON lines on standard output" },
 } as const satisfies Record<string, Spec>;
 
@@ -121,6 +140,7 @@ export function readOption(name: OptionName, given: string): unknown {
 }
 
 export const BACKEND_OPTIONS = ["backend", "python", "configs", "set", "timeout", "memory"] as const;
+export const BASELINE_OPTIONS = ["baseline", "baselinePython"] as const;
 export const SHAPING_OPTIONS = ["nodes", "size", "ops", "dtypes", "focus", "exclude"] as const;
 export const FEED_OPTIONS = ["equivalent", "inputs", "dim", "seed"] as const;
 export const BUDGET_OPTIONS = ["budget", "budgetMemory"] as const;
@@ -138,6 +158,16 @@ export function requestOf({ backend = ["ort"], python, configs, set, timeout, me
   };
 }
 
+/** `--baseline-python` alone means the head's compiler, of whichever version is installed there. */
+export function baselineOf(options: Options): BackendRequest | undefined {
+  const { backend, set, timeoutSeconds, memoryMegabytes } = requestOf(options);
+  const { baseline = backend.replace(/^(\w+)@.*/, "$1"), baselinePython: python } = options;
+  if ((options.baseline ?? python) === undefined) return undefined;
+  if (options.strict)
+    throw new InputError("--strict: legal rounding is no regression, so it doesn't go with --baseline");
+  return { backend: baseline, python, set: arithmeticIn(set), timeoutSeconds, memoryMegabytes };
+}
+
 export const wishesOf = ({
   seed = randomBytes(4).toString("hex"),
   nodes = 10,
@@ -149,6 +179,14 @@ export const wishesOf = ({
   strict,
   shard,
 }: Options): Wishes => ({ seed, nodes, size, ops, dtypes, focus, exclude, strict, shard });
+
+/** Nothing if neither of a pair of flags such as --guided and --no-guided is given. */
+export function switchOf(options: Options, name: "guided" | "coverage"): boolean | undefined {
+  const opposite = name === "guided" ? "noGuided" : "noCoverage";
+  if (options[name] && options[opposite])
+    throw new InputError(`${flagOf(name)}: it doesn't go with ${flagOf(opposite)}`);
+  return options[opposite] ? false : options[name];
+}
 
 export const budgetOf = ({ budget = BUDGET.seconds, budgetMemory = BUDGET.megabytes }: Options): Budget => ({
   seconds: budget,

@@ -1,12 +1,15 @@
 // What the operands of `replay` stand for: findings, cases, a campaign's findings, or a case that is named by its seed.
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { caseSource, corpusFolder, corpusSizeAt } from "../campaign/cases.js";
+import type { Start } from "../campaign/aims.js";
+import type { ReadyCase } from "../campaign/cases.js";
 import { optionsAt, runsAt } from "../campaign/conditions.js";
+import { caseOfCampaign, kindOf } from "../campaign/rebuilding.js";
 import { recordedFor } from "../campaign/recorded-code.js";
 import { caseName, type CaseName, parseCaseName, requireOwnGenerator } from "../campaign/seeds.js";
-import { planned } from "../campaign/setup.js";
-import { generatorAt, hasState, type Plan, readStates, type State } from "../campaign/state.js";
+import { planned } from "../campaign/planning.js";
+import { newState } from "../campaign/setup.js";
+import { generatorAt, hasState, readStates, type State } from "../campaign/state.js";
 import { loadCases } from "../cases/feed.js";
 import { readFinding } from "../findings/finding.js";
 import { type Replay, replayOf } from "../findings/replay.js";
@@ -14,9 +17,8 @@ import { FINDING_FILE, findingFolders, readIfSound, type SavedFinding } from "..
 import { GENERATOR_VERSION } from "../generators/space.js";
 import { dataSetsOf } from "../graph/graph.js";
 import { graphText } from "../graph/text.js";
-import type { BackendOptions } from "../oracles/runner.js";
 import { InputError } from "../tensor/input-error.js";
-import { DEFAULT_OUT, type Options, requestOf, SHAPING_OPTIONS, wishesOf } from "./options.js";
+import { DEFAULT_OUT, type Options, requestOf, SHAPING_OPTIONS, switchOf, wishesOf, workersOf } from "./options.js";
 import { note, print } from "./output.js";
 
 export interface Target extends Replay {
@@ -51,23 +53,18 @@ function stored(operand: string, options: Options): Target {
   const loaded = loadCases(folder, { note });
   if (!finding) return { loaded };
   const code = options.backend ? { backend: finding.backend } : recordedFor(folder, finding.backend, options, note);
-  return { ...replayOf(finding, loaded), recorded: { folder, ...code } };
+  return { ...replayOf({ finding, path: folder }, loaded), recorded: { folder, ...code } };
 }
 
-const drawnFor = (plan: Plan, index: number, set?: BackendOptions): Pick<Replay, "set" | "configs"> => ({
-  set: optionsAt(plan, index, set),
-  configs: runsAt(plan, index)?.map(({ config }) => config),
+const conditionsOf = ({ options, runs }: Pick<ReadyCase, "options" | "runs">): Pick<Replay, "set" | "configs"> => ({
+  set: options,
+  configs: runs?.map(({ config }) => config),
 });
 
-/** How the campaign in `folder` ran one of its cases. */
-function asRunBy({ plan, settings }: State, index: number, folder: string): Omit<Target, "loaded"> {
-  const { backend, python, configs, set, disable } = settings.request;
-  return {
-    recorded: { folder, backend, python, configs },
-    strict: plan.strict,
-    disable,
-    ...drawnFor(plan, index, set),
-  };
+/** How the campaign in `folder` ran its cases. */
+function asRunBy({ plan, settings }: State, folder: string): Omit<Target, "loaded"> {
+  const { backend, python, configs, disable } = settings.request;
+  return { recorded: { folder, backend, python, configs }, strict: plan.strict, disable };
 }
 
 /** The finding in `out` that began as this case, of the newest generator if the name has none. */
@@ -82,21 +79,30 @@ function originalIn(out: string, { seed, index, generator }: CaseName): SavedFin
     .sort((a, b) => b.finding.generator - a.finding.generator)[0];
 }
 
+/** The campaign that these flags would start. */
+async function unstarted(seed: string, options: Options): Promise<readonly [State, readonly Start[]]> {
+  const given = requestOf({ ...options, backend: options.backend?.slice(0, 1) });
+  const guidance = { coverage: switchOf(options, "coverage"), workers: workersOf({}) };
+  const { plan, backend, request, starts } = await planned(given, wishesOf({ ...options, seed }), note, guidance);
+  const settings = { request, shrink: false, guided: switchOf(options, "guided") ?? true, failOnFindings: false };
+  return [newState(plan, settings, backend), starts];
+}
+
 async function rebuilt({ seed, index }: CaseName, options: Options, out: string, state?: State): Promise<Target> {
-  const request = requestOf({ ...options, backend: options.backend?.slice(0, 1) });
-  const fresh = state ? undefined : await planned(request, wishesOf({ ...options, seed }), note);
-  const { plan } = state ?? fresh!;
-  const source = caseSource(plan, state?.settings.from, corpusFolder(out, plan));
-  const { subject, recipe } = source(index, state ? corpusSizeAt(state, Math.floor(index / plan.shard.of)) : 0);
+  const [campaign, starts] = state ? [state] : await unstarted(seed, options);
+  const ready = await caseOfCampaign(campaign, index, note, state ? { out } : { starts });
+  const [{ plan, settings }, { subject, recipe, origin }] = [campaign, ready];
   note(`Case ${caseName({ ...plan, index })}${state ? `, with the options of the campaign in ${out}` : ""}`);
   const steps = recipe.steps.map(({ rewrite, at }) => `${rewrite} at ${at}`);
-  if (!options.json) print(`${graphText(subject.model, subject.inputs)}\nrewrites: ${steps.join(", ")}\n`);
+  const made = origin ? `made from ${origin.group}, by the edits: ${origin.edits.join(", ")}\n` : "";
+  if (!options.json) print(`${graphText(subject.model, subject.inputs)}\n${made}rewrites: ${steps.join(", ")}\n`);
   return {
     loaded: dataSetsOf(subject).map((inputs) => ({
       subject: { ...subject, inputs, earlier: undefined },
       answers: new Map(),
     })),
-    ...(state ? asRunBy(state, index, out) : { disable: fresh!.request.disable, ...drawnFor(plan, index) }),
+    ...(state ? asRunBy(state, out) : { disable: settings.request.disable }),
+    ...conditionsOf(ready),
   };
 }
 
@@ -112,8 +118,14 @@ async function generated(name: CaseName, options: Options): Promise<Target> {
     note(`Case ${caseName({ seed, index, generator })}, as it is stored in ${saved.path}`);
     const loaded = loadCases(join(saved.path, "original"), { note });
     if (!options.json) print(`${graphText(loaded[0].subject.model, loaded[0].subject.inputs)}\n`);
-    const isPlanned = found?.plan.generator === generator;
-    return { ...(isPlanned ? asRunBy(found, index, out) : stored(saved.path, options)), loaded, finding: undefined };
+    // A neighbour has its entry's options, which the finding has too.
+    if (found?.plan.generator !== generator || kindOf(found, index) === "neighbour")
+      return { ...stored(saved.path, options), loaded, finding: undefined };
+    const drawn = {
+      options: optionsAt(found.plan, index, found.settings.request.set),
+      runs: runsAt(found.plan, index),
+    };
+    return { ...asRunBy(found, out), ...conditionsOf(drawn), loaded };
   }
   requireOwnGenerator({ seed, index, generator });
   if (options.out !== undefined && !found) throw new InputError(`${out}: it holds no campaign of seed ${seed}`);

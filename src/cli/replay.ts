@@ -2,10 +2,9 @@ import { requireOwnCode } from "../campaign/recorded-code.js";
 import type { BackendRequest } from "../executor/backends/definition.js";
 import { type Replayed, type Replayer, type Status, withReplayers } from "../findings/replay.js";
 import { causeLine } from "../findings/report/listing.js";
-import { isFinding } from "../oracles/verdict.js";
 import { InputError } from "../tensor/input-error.js";
 import { about } from "./check.js";
-import { Complaints } from "./complaints.js";
+import { Complaints, TOO_LITTLE_JUDGED } from "./complaints.js";
 import {
   BACKEND_OPTIONS,
   BUDGET_OPTIONS,
@@ -15,10 +14,11 @@ import {
   SHAPING_OPTIONS,
   type Verb,
 } from "./options.js";
-import { note, oneLine, print, printJson, wrapped } from "./output.js";
+import { complain, note, oneLine, print, printJson, wrapped } from "./output.js";
 import { progressNotes } from "./progress.js";
 import { type Cell, tableText } from "./replay-table.js";
 import { findingsUnder, type Target, targetOf } from "./replay-targets.js";
+import { standInFor } from "./stand-in.js";
 import { resultText } from "./verdicts.js";
 
 /** What `git bisect run` takes for "can't tell". */
@@ -33,19 +33,15 @@ function requestsFor({ recorded }: Target, options: Options): BackendRequest[] {
   const { folder, backend, python, configs } = recorded;
   requireOwnCode({ backend, python: given.python === undefined ? python : undefined }, folder);
   const own = { backend, python: given.python ?? python, configs: given.configs ?? configs };
-  // The commits of a build of one's own have other versions than the recorded one.
-  return [
-    {
-      ...given,
-      ...own,
-      ...(options.bisect && own.python !== undefined && { backend: backend.replace(/^(\w+)@.*/, "$1") }),
-    },
-  ];
+  return [{ ...given, ...own }];
 }
 
 class Replaying {
   readonly complaints = new Complaints();
+  readonly #replaced = new Set<string>();
   sawFinding = false;
+  /** Why the first case that can't tell can't. */
+  doubt?: string;
 
   constructor(
     readonly options: Options,
@@ -61,12 +57,25 @@ class Replaying {
       const target = { ...found, strict: this.options.strict ?? found.strict };
       const requests = requestsFor(target, this.options);
       for (const request of requests) {
-        const replayed = await this.#guarded(operand, () => this.replayerFor(request).replay(target));
+        const replayed = await this.#guarded(operand, async () =>
+          this.replayerFor(this.#available(request)).replay(target),
+        );
         if (replayed) this.#show(operand, target, replayed, requests.length > 1);
         cells.push(replayed);
       }
     });
     return cells;
+  }
+
+  #available(request: BackendRequest): BackendRequest {
+    const backend = this.options.backend ? request.backend : standInFor(request);
+    if (
+      request.python === undefined &&
+      backend !== request.backend &&
+      this.#replaced.size < this.#replaced.add(request.backend).size
+    )
+      note(`${request.backend} isn't installed, so ${backend} stands in for it`);
+    return { ...request, backend };
   }
 
   async #guarded<T>(operand: string, work: () => Promise<T>): Promise<T | undefined> {
@@ -81,12 +90,14 @@ class Replaying {
 
   #show(
     operand: string,
-    { finding, strict }: Target,
-    { backend, report, status }: Replayed,
+    { finding }: Target,
+    { backend, report, status, doubt }: Replayed,
     isOneOfSeveral: boolean,
   ): void {
-    this.sawFinding ||= isFinding(report.verdict, strict);
-    if (this.options.json) return printJson({ case: operand, ...report, backend, id: finding?.id, status });
+    this.sawFinding ||= status === "failing" || status === "changed";
+    this.doubt ??= doubt && `${operand}: ${doubt}`;
+    if (this.options.json)
+      return printJson({ case: operand, ...report, backend, id: finding?.id, status, unjudged: doubt });
     if (this.isTable) return;
     print(resultText(isOneOfSeveral ? backend : `${operand} on ${backend}`, report));
     if (status === "changed")
@@ -97,7 +108,19 @@ class Replaying {
 export const replay: Verb = {
   usage: "replay <SEED:INDEX[@GENERATOR]|FINDING|DIR...>",
   help: "run saved findings, or cases of a campaign, on one backend or several",
-  options: [...BACKEND_OPTIONS, ...SHAPING_OPTIONS, ...BUDGET_OPTIONS, "out", "strict", "bisect", "json"],
+  options: [
+    ...BACKEND_OPTIONS,
+    ...SHAPING_OPTIONS,
+    "guided",
+    "noGuided",
+    "coverage",
+    "noCoverage",
+    ...BUDGET_OPTIONS,
+    "out",
+    "strict",
+    "bisect",
+    "json",
+  ],
   run(given, options) {
     const onActivity = progressNotes(note);
     return withReplayers({ budget: budgetOf(options), onActivity }, async (replayerFor) => {
@@ -113,7 +136,13 @@ export const replay: Verb = {
       }
       if (isTable && !options.json) print(tableText(rows, options.backend));
       if (options.bisect) return BISECT_CODES[rows[0][1][0]?.status ?? "unknown"];
-      return replaying.complaints.code || Number(replaying.sawFinding);
+      const [code, doubt] = [
+        replaying.complaints.code || Number(replaying.sawFinding),
+        rows.length === 0 ? "there is no finding to replay" : replaying.doubt,
+      ];
+      if (code !== 0 || doubt === undefined) return code;
+      complain(`too little was judged: ${doubt}`);
+      return TOO_LITTLE_JUDGED;
     });
   },
 };

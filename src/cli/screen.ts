@@ -2,12 +2,14 @@ import { styleText } from "node:util";
 import { coverageOf } from "../campaign/overview.js";
 import type { State } from "../campaign/state.js";
 import { tightOf } from "../campaign/tally.js";
+import { testedBy } from "../campaign/tested.js";
+import { codeText } from "../findings/report/change.js";
 import { causeLine, isNew } from "../findings/report/listing.js";
 import { COVERAGE_TITLES, type Overview } from "../findings/report/overview.js";
 import type { SavedFinding } from "../findings/store.js";
 import { VERDICTS } from "../oracles/verdict.js";
 import { findingText } from "./listing.js";
-import { duration, note, oneLine, percent, wrapped } from "./output.js";
+import { counted, duration, note, oneLine, percent, wrapped } from "./output.js";
 
 export const verdictsText = (verdicts: Readonly<Record<string, number>>): string =>
   VERDICTS.toReversed()
@@ -15,15 +17,17 @@ export const verdictsText = (verdicts: Readonly<Record<string, number>>): string
     .map((verdict) => `${verdicts[verdict].toLocaleString("en")} ${verdict}`)
     .join(", ") || "none yet";
 
-export const coverageText = (coverage: Overview["coverage"]): string =>
+const tableCounts = (coverage: Overview["coverage"]): string[] =>
   (Object.keys(COVERAGE_TITLES) as (keyof typeof COVERAGE_TITLES)[])
     .map(
       (kind) =>
         [Object.keys(coverage[kind].exercised).length, coverage[kind].never.length, COVERAGE_TITLES[kind]] as const,
     )
     .filter(([exercised, never]) => exercised + never > 0)
-    .map(([exercised, never, title]) => `${exercised}/${exercised + never} ${title}`)
-    .join(", ");
+    .map(([exercised, never, title]) => `${exercised}/${exercised + never} ${title}`);
+
+export const coverageText = (coverage: Overview["coverage"]): string =>
+  [...tableCounts(coverage), ...(coverage.code ? [codeText(coverage.code)] : [])].join(", ");
 
 function rateText(perSecond: number): string {
   const [rate, unit] = perSecond < 1 ? [60 * perSecond, "min"] : [perSecond, "s"];
@@ -38,11 +42,15 @@ export function statusRows(state: State): [string, string][] {
     settings.cases === undefined || rate === 0 ? Infinity : (settings.cases / plan.shard.of - tally.cases) / rate;
   const left = Math.min((settings.seconds ?? Infinity) - seconds, byCases);
   const latest = findings.length > 0 ? `, last new ${duration(seconds - findings.at(-1)!.at)} ago` : "";
+  const { code } = testedBy([state]);
+  const { reached = [], missed = [] } = code?.changed ?? {};
+  const changed = reached.length + missed.length;
   return [
     ["time", `${duration(seconds)}${left < Infinity ? `, ${duration(left)} left` : ""}`],
     ["cases", `${tally.cases.toLocaleString("en")}, ${rateText(rate)}, ${percent(tightOf(tally))} tight`],
     ["verdicts", verdictsText(tally.verdicts)],
-    ["coverage", coverageText(coverageOf([state]))],
+    ["coverage", coverageText({ ...coverageOf([state]), code })],
+    ...(changed > 0 ? [["change", `${reached.length} of ${counted(changed, "line")} run`] as [string, string]] : []),
     ["findings", `${findings.length} distinct${latest}${pending.length > 0 ? `, shrinking ${pending.length}` : ""}`],
   ];
 }

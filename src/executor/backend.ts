@@ -5,8 +5,11 @@ import { InputError } from "../tensor/input-error.js";
 import type { BackendDefinition, BackendRequest } from "./backends/definition.js";
 import { releaseOf } from "./backends/release.js";
 import { definitionOf } from "./backends/table.js";
+import type { CodeMap, CodeOffer } from "./code.js";
 import type { Greeting } from "./host/greeting.js";
 import { Host } from "./host/host.js";
+import { knowsMemory } from "./host/memory.js";
+import { coverageFolder } from "./install/cache.js";
 import { Optimizer } from "./optimizer.js";
 import { checkedOptions, profileOf } from "./options.js";
 import { listedPasses, passesOfPhases } from "./pass-lists.js";
@@ -26,8 +29,8 @@ export const allConfigsOf = ({ configs, extraConfigs }: Greeting): string[] => [
 
 const varying = (result: RunResult): RunResult => (result.kind === "ran" ? { ...result, mayVary: true } : result);
 
-function requireFit({ backend, configs }: BackendRequest, { install }: BackendDefinition, greeting: Greeting): void {
-  const release = install && releaseOf(backend);
+function requireFit({ backend, configs }: BackendRequest, { installIn }: BackendDefinition, greeting: Greeting): void {
+  const release = installIn && releaseOf(backend);
   if (release && !`${greeting.version}.`.startsWith(`${release}.`))
     throw new InputError(`${backend} can't be loaded: this is ${greeting.name} ${greeting.version}, not ${release}`);
   const unknown = configs?.find((config) => !allConfigsOf(greeting).includes(config));
@@ -49,11 +52,16 @@ export class Backend implements Runner {
   readonly timeoutSeconds: number;
   readonly shrinkCalls: number;
   readonly optimizes: boolean;
+  /** Present if this build can give coverage of its code. It is known without `coverage`, and at no cost. */
+  readonly codeOffer?: CodeOffer;
+  /** Is told of each job that has been answered. */
+  onOutcome?: (job: Job, outcome: Outcome) => void;
   readonly #optimizer?: Optimizer;
   readonly #defaults: BackendOptions;
   /** By the passes that change it. Envelopes are remembered by the identity of their profile. */
   readonly #profiles = new Map<string, Profile>();
   readonly #racing: readonly string[];
+  #code?: Promise<CodeMap>;
 
   private constructor(
     readonly request: BackendRequest,
@@ -75,8 +83,13 @@ export class Backend implements Runner {
     this.timeoutSeconds = request.timeoutSeconds ?? greeting.timeoutSeconds ?? definition.timeoutSeconds;
     this.shrinkCalls = greeting.shrinkCalls ?? definition.shrinkCalls;
     this.optimizes = greeting.optimizes;
+    this.codeOffer = host.codeOffer;
     const openRuntime = (): Promise<Backend> =>
-      Backend.open({ backend: "ort", memoryMegabytes: request.memoryMegabytes });
+      Backend.open({
+        backend: "ort",
+        memoryMegabytes: request.memoryMegabytes,
+        timeoutSeconds: request.timeoutSeconds,
+      });
     if (this.optimizes) this.#optimizer = new Optimizer(host, greeting.configs[1], openRuntime, this.profile);
     this.#racing = Object.keys(greeting.options).filter((key) => greeting.options[key].races);
     this.#defaults = Object.fromEntries(Object.entries(greeting.options).map(([key, spec]) => [key, spec.default]));
@@ -84,9 +97,20 @@ export class Backend implements Runner {
 
   static async open(request: BackendRequest): Promise<Backend> {
     const definition = definitionOf(request.backend);
+    if (request.memoryMegabytes !== undefined && !knowsMemory())
+      throw new InputError("--memory: a process's memory can be watched on Linux only");
     const launch = definition.launch(request);
-    const env = { ...launch.env, ...(request.memoryFill ? { MALLOC_PERTURB_: String(request.memoryFill) } : {}) };
-    const host = new Host(request.backend, { ...launch, env }, request.memoryMegabytes ?? DEFAULT_MEGABYTES);
+    const env = {
+      ...launch.env,
+      ...(request.memoryFill ? { MALLOC_PERTURB_: String(request.memoryFill) } : {}),
+      ...(request.coverage && { EQUIFUZZ_COVERAGE: coverageFolder() }),
+    };
+    const host = new Host(
+      request.backend,
+      { ...launch, env },
+      request.memoryMegabytes ?? DEFAULT_MEGABYTES,
+      request.timeoutSeconds,
+    );
     try {
       return new Backend(request, definition, await host.greeting(), host);
     } catch (error) {
@@ -98,7 +122,7 @@ export class Backend implements Runner {
   /** Lends the same backend in a process that has done nothing yet. */
   async afresh<T>(memoryFill: number | undefined, use: (fresh: Backend) => Promise<T>): Promise<T> {
     const request = { ...this.request, memoryFill };
-    if (!this.greeting.forks) return withBackend(request, use);
+    if (!this.greeting.forks) return withBackend({ ...request, coverage: false }, use);
     await this.host.renew(memoryFill ?? 0);
     try {
       return await use(new Backend(request, this.definition, this.greeting, this.host));
@@ -107,10 +131,38 @@ export class Backend implements Runner {
     }
   }
 
+  /** The same process, for those who are to know nothing of its code. Close it too. */
+  withoutCoverage(): Backend {
+    return new Backend({ ...this.request, coverage: false }, this.definition, this.greeting, this.host);
+  }
+
+  /** Nothing if it wasn't opened with `coverage`, or if this build can't give any. */
+  async code(): Promise<CodeMap | undefined> {
+    return this.request.coverage && this.codeOffer ? (this.#code ??= this.host.code()) : undefined;
+  }
+
+  /**
+   * No job need report these points again, unless it names them. Any other is reported by every covering job that
+   * reaches it, or if it is a breakpoint, by the first of those that travel together.
+   */
+  settle(points: Iterable<number>): void {
+    this.host.settle(points);
+  }
+
   /** A value for every option. The least optimized configuration is the yardstick, so it keeps its own. */
   optionsOf(config: string, over = this.set): BackendOptions {
     const own = this.greeting.configOptions[config];
     return { ...this.#defaults, ...own, ...over, ...(config === this.greeting.configs[0] && own) };
+  }
+
+  /** Refuses a `--set` that would reach no compilation. For the user's flags only: a finding's options may go unused. */
+  requireSetObeyed(): void {
+    const running = this.optimizes ? this.configs.slice(1) : this.configs;
+    for (const [key, value] of Object.entries(this.set))
+      if (!running.some((config) => this.optionsOf(config)[key] === value))
+        throw new InputError(
+          `--set ${key}: only ${this.configs[0]} would run, which keeps its own value. Name another in --configs`,
+        );
   }
 
   profileUnder(options = this.set): Profile | undefined {
@@ -162,7 +214,8 @@ export class Backend implements Runner {
     );
     const outcomes = refusals.map((refusal) => refusal ?? answers.shift());
     // The jobs after a hang have no outcome.
-    return outcomes.slice(0, outcomes.includes(undefined) ? outcomes.indexOf(undefined) : undefined) as Outcome[];
+    const answered = outcomes.slice(0, outcomes.includes(undefined) ? outcomes.indexOf(undefined) : undefined);
+    return answered.map((outcome, at) => (this.onOutcome?.(jobs[at], outcome!), outcome!));
   }
 
   #refusalOf({ inputs, outputTypes = [] }: Job): Outcome | undefined {

@@ -55,7 +55,8 @@ export class Optimizer {
     const answers = bare.length > 0 ? await this.host.run(bare) : [];
     const outcomes: Outcome[] = [];
     for (const job of jobs) {
-      outcomes.push(await this.#outcomeOf(job, answers[sent.indexOf(job)]));
+      const answer: Outcome | undefined = answers[sent.indexOf(job)];
+      outcomes.push({ ...(await this.#outcomeOf(job, answer)), ...(answer?.reached && { reached: answer.reached }) });
       if (outcomes.at(-1)!.kind === "hang") break;
     }
     return outcomes;

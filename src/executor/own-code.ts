@@ -14,7 +14,7 @@ export type Code = Partial<Pick<BackendRequest, "backend" | "python">>;
 const NAMED_FORMAT = 1;
 
 const real = (path: string): string => (existsSync(path) ? realpathSync(path) : resolve(path));
-export const liesIn = (path: string, folder: string): boolean => (path + sep).startsWith(join(folder, sep));
+const liesIn = (path: string, folder: string): boolean => (path + sep).startsWith(join(folder, sep));
 
 const sourcesOf = (backend: string): string[] => definitionOf(backend).sources?.(backend) ?? [];
 

@@ -1,6 +1,7 @@
 // What `check` says of a case, to a terminal, as JSON and in the library.
 import type { Backend } from "../executor/backend.js";
 import type { Case, Node } from "../graph/graph.js";
+import { nameText } from "../graph/text.js";
 import { runnersFor } from "../oracles/sequence.js";
 import type { Tensors } from "../tensor/tensor.js";
 import { fitsEnvelope } from "../oracles/answers.js";
@@ -12,7 +13,7 @@ import { differenceText, explain } from "../oracles/explain.js";
 import { boundsOf } from "../oracles/plan.js";
 import { shrinkable } from "../oracles/shrinkable.js";
 import { type Difference, type Fault, outranks, type Verdict } from "../oracles/verdict.js";
-import { failingGraph } from "./bucket.js";
+import { failingGraph } from "./diagnosis.js";
 import { type Lossiness, lossinessOf, lossinessText } from "./lossy.js";
 
 export interface NodeName {
@@ -33,6 +34,8 @@ export interface Report {
   readonly judgedBy: "envelope" | "tolerance";
   /** The share of output elements whose envelope is tight. */
   readonly tight: number;
+  /** Whether a compiled model gave values. */
+  readonly ran: boolean;
   /** Where the stored outputs lie, whatever the backend did. */
   readonly expected: "inside" | "outside" | null;
   /** Which of the data sets this speaks of, from 0, where there are several. */
@@ -55,11 +58,38 @@ export interface Report {
   readonly pieces?: number;
   /** How many nodes were left out to keep within the budget. */
   readonly pastBudget?: number;
+  /** The flaws of the user's files, if the backend got a mended copy. */
+  readonly mended?: readonly string[];
+  /** The case damages its process. These cases ran after it, and the faults are those that the last then showed. */
+  readonly corrupts?: readonly string[];
+  /** A failure that was seen once, and that could be put down to no case. */
+  readonly doubt?: string;
+  /** With a baseline: whether the head has a fault that the baseline lacks, and what the baseline makes of the case. */
+  readonly regression?: boolean;
+  readonly baseline?: { readonly backend: string; readonly verdict: Verdict; readonly unjudged?: string };
+}
+
+/** Why a report is no evidence that all is well: the backend gave no value that a tight envelope could be held to. */
+export function whyUnjudged({
+  verdict,
+  ran,
+  tight,
+  tightNodes = 0,
+  message,
+  withoutEnvelope,
+  doubt,
+}: Report): string | undefined {
+  if (verdict === "unsupported") return `the backend declines it: ${message}`;
+  if (verdict !== "inconclusive") return undefined;
+  if (ran && Math.max(tight, tightNodes) > 0) return doubt;
+  if (withoutEnvelope && !message) return `there is no envelope for ${withoutEnvelope.map(nameText).join(", ")}`;
+  return message ?? (ran ? "none of its envelopes is tight" : "nothing ran");
 }
 
 interface DataSet {
   readonly subject: Case;
   readonly answers: Tensors;
+  readonly mended?: readonly string[];
 }
 
 const nameOf = ({ op, outputs }: Node): NodeName => ({ op, output: outputs[0] });
@@ -86,6 +116,7 @@ function reportOn(set: DataSet, examination: Examination, { budget = BUDGET }: E
     verdict,
     judgedBy,
     tight,
+    ran: examination.ran ?? false,
     expected: set.answers.size > 0 && fits(wholeCost, budget) ? expectation(set) : null,
     message: faults[0]?.message ?? (verdict === "precision" ? differenceText(difference!, explanation) : reason),
     faults,
@@ -97,6 +128,7 @@ function reportOn(set: DataSet, examination: Examination, { budget = BUDGET }: E
     tightNodes: examination.tightNodes,
     pieces: nodes?.judged,
     pastBudget: nodes?.pastBudget || undefined,
+    mended: set.mended,
   };
 }
 
@@ -136,6 +168,7 @@ export async function reportOf(
   return {
     ...worst,
     tight: reports.reduce((sum, { tight }) => sum + tight, 0) / reports.length,
+    ran: reports.some(({ ran }) => ran),
     expected: answered.includes("outside") ? "outside" : answered.includes("inside") ? "inside" : null,
   };
 }

@@ -1,6 +1,6 @@
 import { type Backend, withBackend } from "../executor/backend.js";
 import type { BackendRequest } from "../executor/backends/definition.js";
-import { type Suspect } from "./diagnosis.js";
+import type { Failure } from "./diagnosis.js";
 import type { Finding } from "./finding.js";
 import { flakiness, Investigation } from "./investigation.js";
 
@@ -13,13 +13,13 @@ export interface Confirmation {
 }
 
 /** Reruns a failure in a fresh process. */
-export async function confirmation(backend: Backend, suspect: Suspect): Promise<Confirmation> {
-  const { subject, fault } = suspect;
-  const measured = (fresh: Backend): Promise<Finding["flaky"]> => new Investigation(fresh, suspect).flakiness(subject);
+export async function confirmation(backend: Backend, failure: Failure): Promise<Confirmation> {
+  const { subject, fault } = failure;
+  const measured = (fresh: Backend): Promise<Finding["flaky"]> => new Investigation(fresh, failure).flakiness(subject);
   if (fault.verdict !== "wrong-result") return { flaky: await backend.afresh(undefined, measured) };
   const values: (string | undefined)[] = [];
   const flaky = await backend.afresh(MEMORY_FILLS.confirming, (filled) => {
-    const investigation = new Investigation(filled, suspect);
+    const investigation = new Investigation(filled, failure);
     return flakiness(async () => {
       const again = await investigation.shown(subject);
       values.push(again?.witness?.actual);
@@ -36,12 +36,9 @@ export async function confirmation(backend: Backend, suspect: Suspect): Promise<
 /** The excluded passes, if the failure shows only while they are off. */
 export async function neededOff(
   { disable, ...request }: BackendRequest,
-  suspect: Suspect,
+  failure: Failure,
 ): Promise<BackendRequest["disable"]> {
   if (!disable) return undefined;
-  const shows = await withBackend(request, (usual) => new Investigation(usual, suspect).shown(suspect.subject));
+  const shows = await withBackend(request, (usual) => new Investigation(usual, failure).shown(failure.subject));
   return shows ? undefined : disable;
 }
-
-/** It was seen once, and no rerun showed it. A stalled machine is enough for that. */
-export const neverRepeated = ({ flaky }: Pick<Finding, "flaky">): boolean => flaky?.failures === 0;

@@ -21,23 +21,15 @@ export const witnessSchema = elementSchema.extend({ ...judged, count: z.int(), s
 
 const names = z.array(z.string()).readonly();
 
-/** All that tells one cause from another. A part that would only say how a case came to meet it is left out. */
-const causeSchema = z.object({
+/** What its id was made from. Earlier releases stored further keys, which stay. */
+const causeSchema = z.looseObject({
   /** The readable part of the id. */
   label: names,
   message: z.string(),
-  /** The kind of damage that the message tells of. It then stands for the message. */
-  damage: z.string().optional(),
   pass: z.string().optional(),
   ops: names.optional(),
-  traits: names.optional(),
   frames: names.optional(),
   options: names.optional(),
-  /** The sides that must be long. */
-  large: names.optional(),
-  /** The kernels are right, and no pass can be named. */
-  optimized: z.literal(true).optional(),
-  history: z.enum(["an earlier run", "an earlier run at other sizes"]).optional(),
 });
 
 export type Cause = z.infer<typeof causeSchema>;
@@ -46,18 +38,54 @@ const thresholdSchema = z.object({ side: z.string(), failsFrom: z.int(), passesA
 
 export type Threshold = z.infer<typeof thresholdSchema>;
 
+const position = z.int().min(0).optional();
+
+/** A setting of `src/edits/table.ts` at a spot of the finding's model, and the values with which that model passes. */
+const antidoteSchema = z.object({
+  edit: z.string(),
+  node: position,
+  operand: position,
+  name: z.string().optional(),
+  from: z.string(),
+  to: names,
+  /** The same pass and kernel are still used, so it says what is wrong with them. */
+  telling: z.literal(true).optional(),
+});
+
+export type Antidote = z.infer<typeof antidoteSchema>;
+
+/** What makes a finding a record: one that can explain other failures. */
+export const curesSchema = z.object({
+  antidotes: z.array(antidoteSchema).readonly(),
+  /** For each node, the other operators with which it fails too. */
+  relatives: z.array(names).readonly(),
+});
+
+export type Cures = z.infer<typeof curesSchema>;
+
 /** finding.json. docs/findings.md describes each key. */
 export const findingSchema = z.object({
   format: z.literal(FINDING_FORMAT),
   id: z.string().regex(ID_FORM),
   cause: causeSchema.optional(),
-  formerId: z.string().regex(ID_FORM).optional(),
+  formerIds: z.array(z.string().regex(ID_FORM)).readonly().optional(),
+  ...curesSchema.partial().shape,
   verdict: z.enum(VERDICTS),
   nodes: z.int(),
   ops: z.array(z.string()).readonly(),
   backend: z.string(),
   config: z.string(),
   set: optionsSchema.optional(),
+  timeoutSeconds: z.number().positive().optional(),
+  memoryMegabytes: z.number().positive().optional(),
+  /** How the cases in `before/` are compiled. */
+  before: z
+    .array(z.object({ config: z.string(), options: optionsSchema }))
+    .readonly()
+    .optional(),
+  regression: z.boolean().optional(),
+  /** The build that it was compared with, and the verdict there. */
+  baseline: z.object({ backend: z.string(), verdict: z.enum(VERDICTS) }).optional(),
   message: z.string(),
   judgedBy: z.enum(["envelope", "tolerance"]),
   shrunk: z.boolean(),
@@ -77,6 +105,8 @@ export const findingSchema = z.object({
     options: optionsSchema.optional(),
     /** The excluded passes, where it shows only without them. */
     disabled: names.optional(),
+    /** The verdict of the least optimized configuration, where that fails in another way. */
+    unoptimized: z.enum(VERDICTS).optional(),
     byDesign: optionsSchema.optional(),
     node: z.object({ op: z.string(), output: z.string() }).optional(),
     thresholds: z.array(thresholdSchema).readonly().optional(),
@@ -106,6 +136,30 @@ export const findingSchema = z.object({
 
 export type Finding = z.infer<typeof findingSchema>;
 
+/** Of finding.json, what triage finds out. The rest says where it came from. */
+export const factsSchema = findingSchema.omit({
+  format: true,
+  backend: true,
+  seed: true,
+  index: true,
+  generator: true,
+  options: true,
+  count: true,
+  samples: true,
+  known: true,
+  cpu: true,
+  environment: true,
+});
+
+export type Facts = z.infer<typeof factsSchema>;
+
+/** A failure that no rerun showed is a bug all the same once it has been met this often. */
+const TOO_OFTEN = 3;
+
+/** No rerun showed it, and it was rare. A stalled machine is enough for that. */
+export const neverRepeated = ({ flaky, count }: Pick<Finding, "flaky" | "count">): boolean =>
+  flaky?.failures === 0 && count < TOO_OFTEN;
+
 /** Reads a JSON file of ours, whose `format` must not be newer than this release knows. */
 export function readStored<T>(path: string, schema: z.ZodType<T>, newestFormat: number): T {
   const text = readText(path);
@@ -126,4 +180,13 @@ export function readStored<T>(path: string, schema: z.ZodType<T>, newestFormat: 
   });
 }
 
-export const readFinding = (path: string): Finding => readStored(path, findingSchema, FINDING_FORMAT);
+/** Release 2 stored one former id, and release 1 called the death of IREE's compiler an error. */
+const migratedSchema = findingSchema
+  .extend({ formerId: z.string().regex(ID_FORM).optional() })
+  .transform(({ formerId, ...finding }): Finding => ({
+    ...finding,
+    ...(formerId && { formerIds: [formerId] }),
+    ...(finding.verdict === "error" && finding.message.startsWith("iree-compile was killed") && { verdict: "crash" }),
+  }));
+
+export const readFinding = (path: string): Finding => readStored(path, migratedSchema, FINDING_FORMAT);

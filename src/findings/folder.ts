@@ -2,15 +2,17 @@ import { readFileSync } from "node:fs";
 import { arch, cpus, type } from "node:os";
 import type { Backend } from "../executor/backend.js";
 import { inPackage } from "../executor/backends/release.js";
-import { isArithmetic } from "../executor/options.js";
 import { GENERATOR_VERSION } from "../generators/space.js";
+import type { Case } from "../graph/graph.js";
 import { caseFiles } from "../onnx/case-folder.js";
 import type { Files } from "../onnx/files.js";
+import { arithmeticIn } from "./baseline.js";
+import type { Diagnosis } from "./diagnosis.js";
 import { type Finding, FINDING_FORMAT } from "./finding.js";
 import { issueText } from "./markdown.js";
 import { isOrdinary } from "./ordinary.js";
 import { nativeRepro, reproScript } from "./repro.js";
-import type { Diagnosis } from "./diagnosis.js";
+import { BEFORE } from "./store.js";
 
 export const VERSION = (JSON.parse(readFileSync(inPackage("package.json"), "utf8")) as { version: string }).version;
 
@@ -23,21 +25,28 @@ export interface Draft {
   readonly files: Files;
 }
 
+/** Where a finding came from. */
+export interface Origin extends Pick<Finding, "seed" | "index" | "options" | "known"> {
+  /** The case before shrinking. */
+  readonly original?: Case;
+  readonly cpu?: string;
+}
+
 export function draftOf(
   diagnosis: Diagnosis,
   backend: Backend,
-  source: Pick<Finding, "seed" | "index" | "options">,
-  cpu = thisCpu(),
+  { original, cpu = thisCpu(), ...source }: Origin,
 ): Draft {
   const { greeting, request } = backend;
-  const profile = Object.entries(request.set ?? {}).filter(([key]) => isArithmetic(key));
-  const set = { ...diagnosis.facts.blame.options, ...Object.fromEntries(profile) };
+  const set = { ...diagnosis.facts.blame.options, ...arithmeticIn(request.set) };
   const finding: Finding = {
     format: FINDING_FORMAT,
     ...diagnosis.facts,
     ordinary: isOrdinary(diagnosis.subject),
     backend: backend.pinned,
     set: Object.keys(set).length > 0 ? set : undefined,
+    timeoutSeconds: request.timeoutSeconds ?? diagnosis.facts.timeoutSeconds,
+    memoryMegabytes: request.memoryMegabytes ?? diagnosis.facts.memoryMegabytes,
     ...source,
     generator: GENERATOR_VERSION,
     count: 1,
@@ -64,7 +73,8 @@ export function draftOf(
         ([name, text]) => [name, Buffer.from(text, "base64")] as const,
       ),
       ...caseFiles(diagnosis.subject),
-      ...caseFiles(diagnosis.original, "original/"),
+      ...(original ? caseFiles(original, "original/") : []),
+      ...(diagnosis.before ?? []).flatMap(({ subject }, at) => [...caseFiles(subject, `${BEFORE}/${at}/`)]),
       ...texts,
     ]),
   };

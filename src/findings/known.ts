@@ -1,117 +1,107 @@
-import { existsSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+// What `--known` names: stored findings, and patterns for the ids of findings that are stored nowhere.
+import { statSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
 import { inPackage } from "../executor/backends/release.js";
-import { readText } from "../onnx/files.js";
-import { InputError } from "../tensor/input-error.js";
-import type { Finding } from "./finding.js";
-import { isStoredBug } from "./former-id.js";
-import { causeIn } from "./id.js";
-import { findingFolders, readIfSound } from "./store.js";
+import { blaming, readText } from "../onnx/files.js";
+import { type Finding, readFinding } from "./finding.js";
+import { areOneBug, sameName } from "./record.js";
+import { FINDING_FILE, findingFolders, type SavedFinding, soundFindingsIn } from "./store.js";
 
-interface KnownEntry {
-  readonly glob: string;
+export const SHIPPED = inPackage("findings/confirmed");
+
+interface Line {
   readonly pattern: RegExp;
+  readonly isExact: boolean;
   readonly link: string;
-  /** The file and the line. */
+  /** The file, the line and its text. */
   readonly place: string;
 }
 
-const SHIPPED = inPackage("findings/confirmed/known.txt");
+export interface KnownFinding extends SavedFinding {
+  readonly link: string;
+}
 
-/** One id or pattern a line, then its link. `*` and `?` are wildcards, and `BACKEND:` may come first. */
-function readKnown(path: string): KnownEntry[] {
+export const familyOf = (backend: string): string => backend.split("@")[0];
+
+/** One id or pattern a line, then its link. What Markdown and spreadsheets put around them doesn't count. */
+function linesOf(path: string): Line[] {
   return readText(path)
     .split(/\r\n|\r|\n/)
     .flatMap((raw, at) => {
-      const line = raw
-        .replace(/(^|\s)(#|\/\/).*/, "")
-        .replace(/\p{Cf}/gu, "")
-        .trim();
-      const [glob, ...words] = line
-        .split(/[\s,;]+/)
-        .map((word) => word.replace(/^["']|["']$/g, ""))
-        .filter(Boolean);
-      if (glob === undefined) return [];
-      if (!/^[\w*?:@.-]+$/.test(glob))
-        throw new InputError(
-          `${path}:${at + 1}: ${JSON.stringify(glob.slice(0, 40))} is neither an id nor a pattern of one`,
-        );
-      const source = glob.replaceAll(".", "\\.").replace(/\*+/g, ".*").replaceAll("?", ".");
+      const line = raw.replace(/(^|\s)#.*|\p{Cf}/gu, "").replace(/^\s*([-*+]|\d+[.)])\s+(\[.\]\s+)?/, "");
+      const [first, ...words] = line.split(/(?:[\s,;"'`|<>]|:(?=\s))+|^\[|\]\(|\)$/).filter(Boolean);
+      if (first === undefined) return [];
+      const glob = first.replace(/^\*\*(.+)\*\*$|(.+):$/, "$1$2");
+      const source = glob
+        .replace(/[^\w*?]/g, "\\$&")
+        .replace(/\*+/g, ".*")
+        .replaceAll("?", ".");
+      // Stars alone are a rule or a heading, and no wish to know everything.
+      const pattern = /[\w-]/.test(glob) ? new RegExp(`^${source}$`, "i") : /$^/;
       const place = `${path}:${at + 1}`;
-      return [{ glob, pattern: new RegExp(`^${source}$`, "i"), link: words.join(" ") || place, place }];
+      return {
+        pattern,
+        isExact: !/[*?]/.test(glob),
+        link: words.join(" ") || place,
+        place: `${place}: ${JSON.stringify(raw.trim().slice(0, 60))}`,
+      };
     });
 }
 
-const familyOf = (backend: string): string => backend.split("@")[0];
+const names = ({ pattern }: Line, id: string, backend: string): boolean =>
+  [id, `${backend}:${id}`, `${familyOf(backend)}:${id}`].some((name) => pattern.test(name));
 
-function storedIn(folder: string): Finding[] {
-  try {
-    return findingFolders(folder).flatMap((path) => readIfSound(path) ?? []);
-  } catch (error) {
-    if (error instanceof InputError) return [];
-    throw error;
-  }
-}
+export class Known {
+  readonly findings: KnownFinding[] = [];
+  /** The lines that match by name. */
+  readonly #byName: Line[] = [];
+  readonly #unused = new Set<Line>();
 
-export type Identity = Pick<Finding, "id" | "backend" | "verdict" | "ops" | "cause" | "formerId">;
-
-/** The user's list, or without one the bugs that we have confirmed. */
-export class KnownList {
-  readonly #entries: readonly KnownEntry[];
-  readonly #stored = new Map<string, Finding[]>();
-  readonly #warned = new Set<string>();
-
-  constructor(
-    readonly path?: string,
-    /** Further folders in which the findings that it names may be stored. */
-    readonly folders: readonly string[] = [],
-    readonly warn?: (line: string) => void,
-  ) {
-    this.#entries = path !== undefined || existsSync(SHIPPED) ? readKnown(path ?? SHIPPED) : [];
-  }
-
-  linkOf(finding: Identity): string | undefined {
-    const [current] = this.#naming(finding.id, finding);
-    if (current || finding.formerId === undefined) return current?.link;
-    return this.#naming(finding.formerId, finding).find((entry) => this.#means(entry, finding))?.link;
-  }
-
-  /** Whether an entry could name this failure once it has an id. So far, only its verdict and backend are settled. */
-  mayName({ verdict, backend }: Identity): boolean {
-    const starts = ["", `${backend}:`, `${familyOf(backend)}:`].map((prefix) => `${prefix}${verdict}-`.toLowerCase());
-    return this.#entries.some(({ glob }) => {
-      const [fixed] = glob.toLowerCase().split(/[*?]/);
-      return starts.some((start) => fixed.startsWith(start) || (fixed.length < glob.length && start.startsWith(fixed)));
-    });
-  }
-
-  #naming(id: string, { backend }: Identity): KnownEntry[] {
-    const names = [id, `${backend}:${id}`, `${familyOf(backend)}:${id}`];
-    return this.#entries.filter(({ pattern }) => names.some((name) => pattern.test(name)));
-  }
-
-  /** An id of release 1 may cover several of today's causes. It means the one that is stored under it. */
-  #means({ link, place }: KnownEntry, finding: Identity): boolean {
-    const home = dirname(this.path ?? SHIPPED);
-    const folders = [
-      resolve(link),
-      resolve(home, link),
-      home,
-      resolve(home, "findings"),
-      ...this.folders,
-      dirname(SHIPPED),
-    ];
-    const isUnderIt = ({ id, backend }: Finding): boolean =>
-      causeIn(id) === causeIn(finding.formerId!) && familyOf(backend) === familyOf(finding.backend);
-    for (const folder of folders) {
-      if (!this.#stored.has(folder)) this.#stored.set(folder, storedIn(folder));
-      const stored = this.#stored.get(folder)!.filter(isUnderIt);
-      if (stored.length > 0) return stored.some((each) => isStoredBug(finding, each));
+  /** Without `paths`, the bugs that we have confirmed. The findings of a list may also be stored in `folders`. */
+  constructor(paths?: readonly string[], folders: readonly string[] = []) {
+    for (const path of paths ?? [SHIPPED]) {
+      if (!blaming(path, () => statSync(path).isDirectory())) this.#addList(path, folders);
+      else
+        for (const own of findingFolders(path)) {
+          const finding = readFinding(join(own, FINDING_FILE));
+          const link = finding.known ?? (path === SHIPPED ? `findings/confirmed/${basename(own)}` : own);
+          this.findings.push({ finding, path: own, link });
+        }
     }
-    if (this.#warned.size < this.#warned.add(finding.id).size)
-      this.warn?.(
-        `warning: ${place}: ${finding.formerId} is an id of release 1, which other bugs may share, and no finding is stored under it. If it means this one, write ${finding.id}`,
-      );
-    return true;
+  }
+
+  #addList(path: string, folders: readonly string[]): void {
+    const [home, stored] = [dirname(path), new Map<string, SavedFinding[]>()];
+    const storedIn = (folder: string): SavedFinding[] =>
+      stored.get(folder) ?? stored.set(folder, soundFindingsIn(folder)).get(folder)!;
+    for (const line of linesOf(path)) {
+      const isNamed = ({ finding: { id, formerIds = [], backend } }: SavedFinding): boolean =>
+        [id, ...formerIds].flatMap(sameName).some((own) => names(line, own, backend));
+      const places = [resolve(line.link), resolve(home, line.link), home, join(home, "findings"), ...folders, SHIPPED];
+      const found = places.map((folder) => storedIn(folder).filter(isNamed));
+      // An id means the one finding that is nearest to its list.
+      const meant = line.isExact ? (found.find(({ length }) => length > 0) ?? []) : found.flat();
+      this.findings.push(...meant.map((saved) => ({ ...saved, link: line.link })));
+      if (meant.length === 0) this.#unused.add(line);
+      if (meant.length === 0 || !line.isExact) this.#byName.push(line);
+    }
+  }
+
+  linkByName({ id, backend, formerIds = [] }: Pick<Finding, "id" | "backend" | "formerIds">): string | undefined {
+    const lines = this.#byName.filter((line) => [id, ...formerIds].some((own) => names(line, own, backend)));
+    for (const line of lines) this.#unused.delete(line);
+    return lines[0]?.link;
+  }
+
+  /** For a finding that is stored already, and so without running anything. */
+  linkOf(finding: Finding): string | undefined {
+    const isIt = ({ finding: own }: KnownFinding): boolean =>
+      (own.backend === finding.backend || !finding.antidotes) && areOneBug(own, finding);
+    return this.findings.find(isIt)?.link ?? this.linkByName(finding);
+  }
+
+  /** Of the lines that have matched nothing so far. */
+  get warnings(): string[] {
+    return [...this.#unused].map(({ place }) => `${place} matches no finding`);
   }
 }

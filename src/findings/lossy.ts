@@ -3,8 +3,7 @@ import type { Backend } from "../executor/backend.js";
 import { optionsText } from "../executor/options.js";
 import type { BackendOptions } from "../oracles/runner.js";
 import { judgeIfValid } from "../oracles/symptom.js";
-import type { Suspect } from "./diagnosis.js";
-import type { Cause } from "./finding.js";
+import type { Failure } from "./diagnosis.js";
 import { Investigation } from "./investigation.js";
 
 export interface Lossiness {
@@ -18,14 +17,14 @@ export interface Lossiness {
 export const exactOptions = ({ greeting }: Backend): BackendOptions =>
   Object.assign({}, ...greeting.lossy.map(({ cure }) => cure)) as BackendOptions;
 
-export async function lossinessOf(suspect: Suspect, backend: Backend): Promise<Lossiness | undefined> {
-  const { subject, fault, options, byTolerance } = suspect;
+export async function lossinessOf(failure: Failure, backend: Backend): Promise<Lossiness | undefined> {
+  const { subject, fault, options, byTolerance } = failure;
   if (fault.verdict !== "wrong-result") return undefined;
   // A cure may itself be the work of an optimizer.
   const { configs, lossy, options: specs } = backend.greeting;
   const config = fault.config === configs[0] ? configs.at(-1)! : fault.config;
   const under = (cure?: BackendOptions): Investigation =>
-    new Investigation(backend, { ...suspect, fault: { ...fault, config }, options: { ...options, ...cure } });
+    new Investigation(backend, { ...failure, fault: { ...fault, config }, options: { ...options, ...cure } });
   const given = backend.optionsOf(config, options);
   const unused = lossy.filter(({ cure }) => Object.keys(cure).some((key) => given[key] !== cure[key]));
   const turnsOff = (cure: BackendOptions): boolean =>
@@ -47,10 +46,3 @@ export async function lossinessOf(suspect: Suspect, backend: Backend): Promise<L
 
 export const lossinessText = ({ cure, config, text }: Lossiness): string =>
   `This is lossy by design. ${text} --set ${optionsText(cure).replaceAll(", ", " --set ")} cures it in the configuration ${config}.`;
-
-/** One finding stands for all that one option cures. */
-export const lossyCause = ({ cure }: Lossiness): Cause => ({
-  label: ["lossy", ...Object.keys(cure)],
-  message: "",
-  options: optionsText(cure).split(", "),
-});

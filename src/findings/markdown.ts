@@ -3,11 +3,12 @@ import type { Case } from "../graph/graph.js";
 import { graphText, nameText, valuesText, visible } from "../graph/text.js";
 import { analyze } from "../oracles/envelopes.js";
 import { typeText } from "../tensor/tensor.js";
+import { curesText } from "./antidotes.js";
 import type { Finding } from "./finding.js";
 import type { Native } from "./repro.js";
 
 /** A fence that nothing inside can close, so that text from a model or a backend stays text. */
-function fenced(text: string, language = "text"): string {
+export function fenced(text: string, language = "text"): string {
   const fence = "`".repeat(Math.max(2, ...(text.match(/`+/g) ?? []).map((run) => run.length)) + 1);
   return `${fence}${language}\n${text.trimEnd()}\n${fence}`;
 }
@@ -77,6 +78,9 @@ export function issueText(finding: Finding, subject: Case, script: string, nativ
     ...(subject.earlier?.length ? ["## Run before it, on the same compiled model", fenced(earlierText(subject))] : []),
     ...(subject.equivalent ? ["## Equivalent model", graphBlock(subject, "equivalent")] : []),
     ...valuesTable(finding),
+    ...(finding.antidotes && !finding.blame.byDesign
+      ? ["## What cures it", fenced(curesText(subject, finding.antidotes))]
+      : []),
     "## Blame",
     ...(finding.blame.stage ? [`Stage: ${finding.blame.stage}.`] : []),
     fenced(finding.blame.text.replaceAll(". ", ".\n")),

@@ -3,34 +3,54 @@ import type { Case } from "../graph/graph.js";
 import { examine, type ExamineOptions } from "../oracles/examine.js";
 import { runnersFor, sequenceOf } from "../oracles/sequence.js";
 import { shrinkable } from "../oracles/shrinkable.js";
-import { isFinding, type Verdict } from "../oracles/verdict.js";
-import type { Diagnosis, TriageOptions } from "./diagnosis.js";
-import { diagnose } from "./triage.js";
+import { isFinding, type Judgement } from "../oracles/verdict.js";
+import { type Diagnosis, failureOf } from "./diagnosis.js";
+import { LiveRecords } from "./live-records.js";
+import { diagnosePrecision } from "./precision.js";
+import { Triage, type TriageOptions } from "./triage.js";
 
 /** Someone who asks for one case to be minimized can wait longer than a campaign. */
 const PATIENCE = 6;
 
-/** The diagnosis of the first case that fails, or else the verdict that there is nothing to minimize. */
-export async function minimizeFirst(
+/** What became of a case of the user's. If it fails, `subject` is the part of it that does. */
+export interface Examined {
+  readonly original: Case;
+  readonly subject: Case;
+  readonly judgement: Judgement;
+}
+
+/** Of its first data set that fails, or else of its last. */
+export async function firstFailing(
   sets: readonly { readonly subject: Case }[],
   backend: Backend,
   strict: boolean,
-  { budget, onActivity, ...options }: Omit<TriageOptions, "calls"> & Pick<ExamineOptions, "budget" | "onActivity"> = {},
-): Promise<Diagnosis | Verdict> {
-  let verdict: Verdict = "ok";
+  options: ExamineOptions = {},
+): Promise<Examined> {
   const subjects = sets.map(({ subject }) => subject);
-  for (const [at, runner] of runnersFor(subjects, backend).entries()) {
-    const examination = await examine(subjects[at], runner, { budget, onActivity });
-    verdict = examination.verdict;
-    if (!isFinding(verdict, strict)) continue;
-    const before = sequenceOf(subjects.slice(0, at), subjects[at]);
-    const original = { ...subjects[at], earlier: before.map(({ inputs }) => inputs) };
-    const failure = await shrinkable(original, examination, backend);
-    const diagnosis = await diagnose(failure, backend, {
-      ...options,
-      calls: PATIENCE * backend.shrinkCalls,
-    });
-    return { ...diagnosis, original };
+  const runners = runnersFor(subjects, backend);
+  for (let at = 0; ; at++) {
+    const examination = await examine(subjects[at], runners[at], options);
+    const earlier = sequenceOf(subjects.slice(0, at), subjects[at]).map(({ inputs }) => inputs);
+    const original = { ...subjects[at], earlier };
+    if (isFinding(examination.verdict, strict))
+      return { original, ...(await shrinkable(original, examination, backend)) };
+    if (at === subjects.length - 1) return { original, subject: original, judgement: examination };
   }
-  return verdict;
+}
+
+/** The case's own bug first, and then those that the shrinker slipped into. None if the baseline has it too. */
+export async function minimized(
+  { subject, judgement }: Examined,
+  backend: Backend,
+  options: TriageOptions = {},
+): Promise<Diagnosis[]> {
+  const calls = PATIENCE * backend.shrinkCalls;
+  if (judgement.verdict === "precision")
+    return [await diagnosePrecision({ subject, judgement, options: backend.set }, backend, { ...options, calls })];
+  const triage = new Triage(new LiveRecords(backend, calls), [], options);
+  const failure = await triage.unexplained(failureOf(subject, judgement, backend.set));
+  if (failure) await triage.first(failure);
+  const { bugs, made } = triage.outcome;
+  const own = made.findLast(({ bug }) => bugs.includes(bug));
+  return own ? [own, ...made.filter(({ bug }) => bug !== own.bug)] : [];
 }

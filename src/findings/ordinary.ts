@@ -1,9 +1,9 @@
 import type { Case } from "../graph/graph.js";
 import { analyze } from "../oracles/envelopes.js";
 import { recipeOf } from "../oracles/recipe.js";
-import { parametersOf } from "../oracles/shrink/parameters.js";
-import { leavesOf } from "../oracles/shrink/reducer.js";
-import { isModerate } from "../oracles/shrink/values.js";
+import { parametersOf } from "../edits/parameters.js";
+import { leavesOf } from "../edits/reducer.js";
+import { isModerate } from "../edits/values.js";
 import type { DType } from "../tensor/dtype.js";
 import { middleOf } from "../tensor/envelope.js";
 import { numbersOf } from "../tensor/tensor.js";

@@ -1,20 +1,39 @@
 // With --strict, a legal difference is a finding too. It needs both runs, so it shrinks as a pair.
 import { type Backend, withBackend } from "../executor/backend.js";
 import { applySteps } from "../generators/rewrites/apply.js";
-import { EVERYTHING } from "../generators/space.js";
+import { EVERYTHING, type Support } from "../generators/space.js";
 import { allNodes, type Case, opsOf } from "../graph/graph.js";
 import { differenceText, explain } from "../oracles/explain.js";
 import { caseOf, type Recipe } from "../oracles/recipe.js";
-import { shrink } from "../oracles/shrink/shrink.js";
+import { shrink } from "../edits/shrink.js";
+import type { BackendOptions } from "../oracles/runner.js";
 import { judgeIfValid } from "../oracles/symptom.js";
 import type { Judgement } from "../oracles/verdict.js";
 import { range } from "../tensor/shape.js";
-import type { Diagnosis, Facts, Failure, TriageOptions } from "./diagnosis.js";
-import { hashedId } from "./id.js";
+import type { Diagnosis } from "./diagnosis.js";
+import type { Cause, Facts } from "./finding.js";
+import { idOf } from "./id.js";
 import { flakiness } from "./investigation.js";
+import type { Shrinking } from "./reduction.js";
+
+/** Two legal runs that differ. */
+export interface Disagreement {
+  readonly subject: Case;
+  readonly judgement: Pick<Judgement, "difference" | "judgedBy">;
+  readonly options: BackendOptions;
+  /** How the generator made the pair, and with what. */
+  readonly recipe?: Recipe;
+  readonly support?: Support;
+}
+
+/** Disagreements count as one if the same operator magnifies their rounding. */
+export function roundingCause({ subject, judgement }: Pick<Disagreement, "subject" | "judgement">): Cause {
+  const ops = [explain(subject, judgement.difference!)?.magnifier.op ?? ""];
+  return { label: ops, message: "", ops };
+}
 
 /** A given pair can't shrink and stay equivalent, so we look for a barrier of our own that has the same effect. */
-function recipesFor({ subject, judgement, recipe }: Failure): Recipe[] {
+function recipesFor({ subject, judgement, recipe }: Disagreement): Recipe[] {
   if (recipe) return [recipe];
   return [subject.model, subject.equivalent].flatMap((graph) => {
     const source = graph && explain({ ...subject, model: graph, equivalent: graph }, judgement.difference!)?.source;
@@ -26,14 +45,15 @@ function recipesFor({ subject, judgement, recipe }: Failure): Recipe[] {
 }
 
 export async function diagnosePrecision(
-  failure: Failure,
+  failure: Disagreement,
   backend: Backend,
-  { calls, interrupted, onProgress }: TriageOptions,
+  { calls, interrupted }: Shrinking,
 ): Promise<Diagnosis> {
   const pairOf = (recipe: Recipe): Case =>
     recipe.steps.length > 0 ? applySteps(recipe, failure.support ?? EVERYTHING) : caseOf(recipe);
-  const magnifier = explain(failure.subject, failure.judgement.difference!)?.magnifier.op;
-  const { options = backend.set } = failure;
+  const cause = roundingCause(failure);
+  const [magnifier] = cause.label;
+  const { options } = failure;
   let spent = 0;
   const differs = async (subject: Case): Promise<Judgement | undefined> => {
     const judgement = await judgeIfValid(subject, backend, { options });
@@ -46,9 +66,9 @@ export async function diagnosePrecision(
     if (!(await fails(start))) continue;
     const keepsMagnifier = allNodes(start.graph).some(({ op }) => op === magnifier);
     const stillFails = async (recipe: Recipe): Promise<boolean> =>
-      (!keepsMagnifier || opsOf(recipe.graph).includes(magnifier!)) && fails(recipe);
+      (!keepsMagnifier || opsOf(recipe.graph).includes(magnifier)) && fails(recipe);
     const smallest = pairOf(
-      await shrink(start, { fails: stillFails, goesOn: () => spent < calls && !interrupted?.(), onProgress }),
+      await shrink(start, { fails: stillFails, goesOn: () => spent < calls && !interrupted?.() }),
     );
     const again = await differs(smallest);
     if (again) [subject, judgement] = [smallest, again];
@@ -63,8 +83,8 @@ export async function diagnosePrecision(
   const [{ config }, message] = [difference.runs[1], differenceText(difference, explanation)];
   const node = explanation && { op: explanation.source.op, output: explanation.source.outputs[0] };
   const facts: Facts = {
-    id: hashedId("precision", label, label),
-    cause: { label, message: "", ops: label },
+    id: idOf("precision", { ...cause, label }),
+    cause,
     verdict: "precision",
     nodes: subject.model.nodes.length,
     ops: opsOf(subject.model),
@@ -82,5 +102,5 @@ export async function diagnosePrecision(
       text: "Both results are legal: they differ by rounding alone.",
     },
   };
-  return { facts, subject, original: failure.subject, between: difference.runs };
+  return { facts, subject, between: difference.runs };
 }

@@ -1,62 +1,82 @@
 // The stage of triage that makes a failure small: its graph, and the options that it needs.
-import type { Backend } from "../executor/backend.js";
+import { shrink } from "../edits/shrink.js";
+import { chunksOf } from "../edits/reducer.js";
+import { tidyNames } from "../edits/structure.js";
+import type { Stage } from "../edits/table.js";
 import { isPassList, listedPasses, withPassesKept } from "../executor/pass-lists.js";
 import { withConstantsFed } from "../graph/edit.js";
-import { caseOf, type Recipe, recipeOf } from "../oracles/recipe.js";
+import type { Case } from "../graph/graph.js";
+import { analyze } from "../oracles/envelopes.js";
+import { caseOf, recipeOf } from "../oracles/recipe.js";
 import type { BackendOptions } from "../oracles/runner.js";
-import { chunksOf } from "../oracles/shrink/reducer.js";
-import { shrink } from "../oracles/shrink/shrink.js";
-import { tidyNames } from "../oracles/shrink/structure.js";
-import type { Suspect, TriageOptions } from "./diagnosis.js";
-import { earlierFaultIn, inOriginal } from "./earlier-fault.js";
-import type { Finding } from "./finding.js";
-import { Investigation } from "./investigation.js";
-import { exactOptions, type Lossiness, lossinessOf } from "./lossy.js";
-import { sameBugAs } from "./same-bug.js";
+import type { Fault } from "../oracles/verdict.js";
+import { isBounded } from "../tensor/envelope.js";
+import { isLong } from "../tensor/shape.js";
+import type { Failure } from "./diagnosis.js";
+import type { Investigation, Variation } from "./investigation.js";
+import { exactOptions } from "./lossy.js";
 
-const MOST_ATTEMPTS = 12;
-
-export interface Reduction {
-  /** The smallest that was found, and how it fails. */
-  readonly investigation: Investigation;
-  readonly shrunk: boolean;
-  /** How often the failure repeated before it was shrunk, unless it always did. */
-  readonly unsteady?: Finding["flaky"];
-  readonly lossiness?: Lossiness;
-  /** The fault of the original case from which this failure follows. */
-  readonly earlier?: Suspect;
+export interface Shrinking {
+  /** The budget counts compilations, not seconds, so that a seed gives the same findings on any machine. */
+  readonly calls: number;
+  readonly until?: Stage;
+  /** What a smaller case must pass under, as the failure does. */
+  readonly cures?: readonly Variation[];
+  /** Whether a smaller case that fails may be taken. */
+  readonly admits?: (candidate: Failure) => Promise<boolean>;
+  readonly interrupted?: () => boolean;
+  /** Sees each case that is the smallest so far. */
+  readonly onProgress?: (best: Failure) => void;
 }
 
-export interface Reducing extends TriageOptions {
-  /** The generator made the case, so its names mean nothing. */
-  readonly isGenerated: boolean;
-  /** Give up where a process with filled memory would do better. */
-  readonly mayGiveUp: boolean;
+/** Whether a wrong value is off by more than a hundredth. */
+function isGlaring({ witness }: Fault): boolean {
+  if (!witness) return false;
+  const actual = Number(witness.actual);
+  return ![witness.lo, witness.hi].some((bound) => Math.abs(actual - Number(bound)) <= Math.abs(actual) / 100);
 }
 
-async function smallest(
-  investigation: Investigation,
-  { calls, interrupted, onProgress }: TriageOptions,
-  lossiness?: Lossiness,
-  isTainted?: (candidate: Recipe) => Promise<unknown>,
-): Promise<Recipe> {
-  const { faultOf, checks } = await sameBugAs(investigation, lossiness);
-  const budget = calls * investigation.attempts * (1 + checks / 2) * (investigation.isDeadly ? 1.5 : 1);
+function traitsOf({ model, inputs, earlier = [] }: Case): Record<"isEmpty" | "isUnbounded" | "isLong", boolean> {
+  const values = [inputs, ...earlier].flatMap((set) => [...analyze(model, set).envelopes.values()]);
+  return {
+    isEmpty: values.some(({ lo }) => lo.length === 0),
+    isUnbounded: values.some((value) => !isBounded(value)),
+    isLong: values.some(({ shape }) => shape.some(isLong)),
+  };
+}
+
+/** Only the graph. It never becomes less like a real model's, nor its error more like rounding. */
+export async function smallerGraph(investigation: Investigation, how: Shrinking): Promise<Investigation> {
+  const { calls, cures = [], admits, interrupted, onProgress, until } = how;
+  const budget = calls * investigation.attempts * (1 + cures.length / 2) * (investigation.isDeadly ? 1.5 : 1);
+  let [best, had] = [investigation.failure, traitsOf(investigation.failure.subject)];
   investigation.spent = 0;
-  return shrink(recipeOf(investigation.suspect.subject), {
-    async fails(candidate) {
-      const subject = caseOf(candidate);
-      const fault = !(await isTainted?.(candidate)) && (await faultOf(subject));
-      if (fault) onProgress?.(candidate, { ...investigation.suspect, subject, fault });
-      return Boolean(fault);
-    },
+  await shrink(recipeOf(best.subject), {
+    until,
     goesOn: () => investigation.spent < budget && !interrupted?.(),
+    async fails(candidate) {
+      const [subject, has] = [caseOf(candidate), traitsOf(caseOf(candidate))];
+      if ((has.isEmpty && !had.isEmpty) || (has.isUnbounded && !had.isUnbounded)) return false;
+      const { deaths } = investigation.backend.host;
+      const fault = await investigation.shown(subject);
+      // It has come to crash in another configuration too, which is another bug.
+      if (!investigation.isDeadly && investigation.backend.host.deaths > deaths) return false;
+      // At its threshold, a long sum lacks only one term.
+      const mayFade = has.isLong || subject.model.nodes.length < best.subject.model.nodes.length;
+      if (!fault || (!mayFade && isGlaring(best.fault) && !isGlaring(fault))) return false;
+      for (const cure of cures) if (await investigation.shown(subject, cure)) return false;
+      if (admits && !(await admits({ ...best, subject, fault }))) return false;
+      [best, had] = [{ ...best, subject, fault }, has];
+      onProgress?.(best);
+      return true;
+    },
   });
+  return investigation.about(best);
 }
 
 /** Without each listed pass in whose absence it still fails. */
-async function withFewestPasses(investigation: Investigation, { subject, options }: Suspect): Promise<BackendOptions> {
-  const { backend, symptom, brief: timeoutSeconds } = investigation;
+async function withFewestPasses(investigation: Investigation, { subject, options }: Failure): Promise<BackendOptions> {
+  const { backend, symptom } = investigation;
   const listed = listedPasses(options, backend.greeting);
   const without = (gone: readonly string[]): BackendOptions =>
     withPassesKept(options, backend.greeting, (pass) => !gone.includes(pass));
@@ -65,7 +85,7 @@ async function withFewestPasses(investigation: Investigation, { subject, options
   for (const chunk of chunksOf(spare)) {
     const more = [...new Set([...gone, ...chunk])];
     const isWorthTrying = more.length > gone.length && more.length < listed.length;
-    if (isWorthTrying && (await investigation.shown(subject, { options: without(more), timeoutSeconds }))) gone = more;
+    if (isWorthTrying && (await investigation.shown(subject, { options: without(more) }))) gone = more;
   }
   return without(gone);
 }
@@ -74,84 +94,51 @@ const optionsWithout = (options: BackendOptions, gone: readonly string[]): Backe
   Object.fromEntries(Object.entries(options).filter(([key]) => !gone.includes(key)));
 
 /** Without each option in whose absence it fails in just the same way. */
-async function withFewestOptions(investigation: Investigation, suspect: Suspect): Promise<Investigation> {
-  let { options } = suspect;
+async function withFewestOptions(investigation: Investigation): Promise<Investigation> {
+  const { failure } = investigation;
+  let { options } = failure;
   const keys = Object.keys(options);
   // Mostly none is needed, and a slow compiler is spared a compilation for each.
   for (const gone of [...(keys.length > 2 ? [keys] : []), ...keys.map((key) => [key])]) {
     if (!gone.every((key) => key in options)) continue;
     const fewer = optionsWithout(options, gone);
-    const fault = await investigation.shown(suspect.subject, { options: fewer, timeoutSeconds: investigation.brief });
+    const fault = await investigation.shown(failure.subject, { options: fewer });
     // Without an option that makes the backend exact, a wrong value may be another one.
     const exact = exactOptions(investigation.backend);
     const isExact = gone.some((key) => exact[key] === options[key]) && investigation.attempts === 1;
-    if (fault && (!isExact || fault.witness?.actual === suspect.fault.witness?.actual)) options = fewer;
+    if (fault && (!isExact || fault.witness?.actual === failure.fault.witness?.actual)) options = fewer;
   }
-  options = await withFewestPasses(investigation, { ...suspect, options });
-  return investigation.about({ ...suspect, options });
+  options = await withFewestPasses(investigation, { ...failure, options });
+  return investigation.about({ options });
 }
 
 /** An option may be needed only because it hides that an operand is constant. Feeding the operand says that plainly. */
 async function withOperandsFed(investigation: Investigation): Promise<Investigation> {
-  const { suspect, backend, brief: timeoutSeconds } = investigation;
-  const keys = Object.keys(suspect.options).filter((key) => !isPassList(key, backend.greeting));
-  const subject = withConstantsFed(suspect.subject, backend.greeting.dtypes);
-  for (const key of subject.inputs.size > suspect.subject.inputs.size ? keys : []) {
-    const options = optionsWithout(suspect.options, [key]);
-    const fault = await investigation.shown(subject, { options, timeoutSeconds });
+  const { failure, backend } = investigation;
+  const keys = Object.keys(failure.options).filter((key) => !isPassList(key, backend.greeting));
+  const subject = withConstantsFed(failure.subject, backend.greeting.dtypes);
+  for (const key of subject.inputs.size > failure.subject.inputs.size ? keys : []) {
+    const options = optionsWithout(failure.options, [key]);
+    const fault = await investigation.shown(subject, { options });
     // Feeding them may also bring in another bug, which needs no option and is off by another amount.
-    if (fault && fault.witness?.actual === suspect.fault.witness?.actual)
-      return investigation.about({ ...suspect, subject, fault, options });
+    if (fault && fault.witness?.actual === failure.fault.witness?.actual)
+      return investigation.about({ subject, fault, options });
   }
   return investigation;
 }
 
-/** Gives nothing when it gives up. */
-export async function reduced(given: Suspect, backend: Backend, how: Reducing): Promise<Reduction | undefined> {
-  const steadied = new Investigation(backend, given);
-  const unsteady = await steadied.flakiness(given.subject);
-  const mayGiveUp = how.mayGiveUp && given.fault.verdict === "wrong-result";
-  if (unsteady && mayGiveUp) return undefined;
-  let lossiness = unsteady ? undefined : await lossinessOf(given, backend);
-  if (unsteady?.failures) steadied.attempts = Math.min(MOST_ATTEMPTS, Math.ceil(4 / unsteady.rate));
-  const asItIs = { investigation: steadied, shrunk: false, unsteady, lossiness };
-  if (unsteady?.failures === 0 || how.calls === 0) return asItIs;
+/** The graph and the options. */
+export async function shrunk(given: Investigation, how: Shrinking): Promise<Investigation> {
+  const ifAdmitted = async (old: Investigation, next: Investigation): Promise<Investigation> =>
+    ((await how.admits?.(next.failure)) ?? true) ? next : old;
+  const start = await ifAdmitted(given, await withOperandsFed(await withFewestOptions(given)));
+  const small = await smallerGraph(start, how);
+  return ifAdmitted(small, await withFewestOptions(small));
+}
 
-  const investigation = await withOperandsFed(await withFewestOptions(steadied, given));
-  const { suspect } = investigation;
-  // Where two options were lossy at once, neither was a cure until the other was dropped.
-  const hasFewerOptions = Object.keys(suspect.options).length < Object.keys(given.options).length;
-  if (!unsteady && hasFewerOptions) lossiness ??= await lossinessOf(suspect, backend);
-  let best = await smallest(investigation, how, lossiness);
-  const seen = await earlierFaultIn(best, suspect, backend);
-  const earlier = seen && (await inOriginal(seen, given, backend));
-  if (earlier && how.isGenerated) return { ...asItIs, earlier };
-  // Shrinking seldom brings in another fault or makes the failure lossy, so only then is each step checked for that.
-  const isLossy = async (candidate: Recipe): Promise<unknown> =>
-    !lossiness && !unsteady && lossinessOf({ ...suspect, subject: caseOf(candidate) }, backend);
-  const isTainted =
-    seen && !earlier
-      ? (candidate: Recipe) => earlierFaultIn(candidate, suspect, backend)
-      : (await isLossy(best))
-        ? isLossy
-        : undefined;
-  if (isTainted && !how.interrupted?.()) best = await smallest(investigation, how, lossiness, isTainted);
-
-  const tidy = how.isGenerated && caseOf(tidyNames(best));
-  // A message may have a name in it where we can't tell.
-  const subject =
-    tidy && (investigation.symptom.verdict !== "error" || (await investigation.shown(tidy))) ? tidy : caseOf(best);
-  // What reads uninitialized memory may have seemed steady so far, or need other nodes just to dirty it.
-  const needsCompany =
-    !suspect.byTolerance && subject.model[investigation.optimizedOnly ? "outputs" : "nodes"].length > 2;
-  if (mayGiveUp && !how.interrupted?.() && (needsCompany || (await investigation.flakiness(subject)))) return undefined;
-  // It may be less steady than it seemed, as where a memory pool escapes the filling.
-  const fault = await investigation.shown(subject, { attempts: MOST_ATTEMPTS });
-  if (!fault) return asItIs;
-  return {
-    ...asItIs,
-    lossiness,
-    shrunk: true,
-    investigation: await withFewestOptions(investigation, { ...suspect, subject, fault }),
-  };
+/** A message may have a name in it where we can't tell, so the case is run again. */
+export async function withTidyNames(investigation: Investigation): Promise<Investigation> {
+  const subject = caseOf(tidyNames(recipeOf(investigation.failure.subject)));
+  const fault = await investigation.shown(subject);
+  return fault ? investigation.about({ subject, fault }) : investigation;
 }

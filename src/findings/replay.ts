@@ -1,16 +1,18 @@
 // Runs a stored case again, and holds the result against what its finding records.
 import type { LoadedCase } from "../cases/feed.js";
-import { Backend, withBackend } from "../executor/backend.js";
+import { allConfigsOf, Backend, withBackend } from "../executor/backend.js";
 import type { BackendRequest } from "../executor/backends/definition.js";
-import { isArithmetic } from "../executor/options.js";
+import { isArithmetic, optionsText } from "../executor/options.js";
 import type { ExamineOptions } from "../oracles/examine.js";
 import type { BackendOptions } from "../oracles/runner.js";
-import { gistOf } from "../oracles/symptom.js";
+import { soundsAlike, symptomOf } from "../oracles/symptom.js";
 import { type Fault, isFinding } from "../oracles/verdict.js";
-import { type Report, reportOf } from "./check.js";
-import { MEMORY_FILLS, neverRepeated } from "./confirmation.js";
+import { type Report, reportOf, whyUnjudged } from "./check.js";
+import { MEMORY_FILLS } from "./confirmation.js";
+import type { Compilation } from "./diagnosis.js";
 import type { Finding } from "./finding.js";
-import { formerVerdictOf } from "./former-id.js";
+import { deathIn } from "./sequence.js";
+import { compilationsBefore, type SavedFinding } from "./store.js";
 
 /** It fails as recorded, it passes, it fails in another way, or the run says nothing of it. */
 export type Status = "failing" | "fixed" | "changed" | "unknown";
@@ -25,6 +27,8 @@ export interface Replay {
   /** The passes that were switched off. */
   readonly disable?: readonly string[];
   readonly strict?: boolean;
+  /** What a fresh process compiles first. */
+  readonly before?: readonly Compilation[];
 }
 
 export interface Replayed {
@@ -32,11 +36,14 @@ export interface Replayed {
   readonly backend: string;
   readonly report: Report;
   readonly status: Status;
+  /** Why it is `unknown`. */
+  readonly doubt?: string;
 }
 
-export const replayOf = (finding: Finding, loaded: readonly LoadedCase[]): Replay => ({
+export const replayOf = ({ finding, path }: SavedFinding, loaded: readonly LoadedCase[]): Replay => ({
   loaded,
   finding,
+  before: compilationsBefore({ finding, path }),
   set: finding.set,
   configs: [finding.config],
   disable: finding.blame.disabled,
@@ -47,38 +54,37 @@ const MOST_ATTEMPTS = 100;
 /** A flaky finding is fixed once it has passed in as many runs as would have shown it this often. */
 const EXPECTED_FAILURES = 6;
 
-/** How a process with corrupted memory dies is a matter of luck. */
-const CORRUPTION = /^killed by SIG(SEGV|BUS|ABRT: corrupted heap)/;
-
-/** A long message is the same one if nearly all its words are, as releases reword their assertions. */
-const REWORDING = { leastWords: 12, shared: 0.8 };
-
-function saysTheSame(gist: string, other: string): boolean {
-  const [first, second] = [gist, other].map((text) => new Set(text.match(/[A-Za-z]\w*/g)));
-  const shared = [...first].filter((word) => second.has(word)).length;
+/** Whether the build was asked what the finding's was. Another compiler has configurations and options of its own. */
+function isAskedAlike({ config, environment, blame }: Finding, backend: Backend): boolean {
+  const { greeting } = backend;
+  if (allConfigsOf(greeting).includes(config) && !backend.configs.includes(config)) return false;
+  if (greeting.name !== environment.backend) return true;
+  const given = backend.optionsOf(config);
   return (
-    gist === other || shared >= Math.max(REWORDING.leastWords, REWORDING.shared * Math.max(first.size, second.size))
+    backend.configs.includes(config) &&
+    Object.entries(blame.options ?? {}).every(([key, value]) => given[key] === value)
   );
 }
 
-function isAsRecorded(finding: Finding, fault: Fault, noise: readonly RegExp[]): boolean {
-  const { verdict, message } = fault;
-  if (verdict !== finding.verdict && formerVerdictOf(fault) !== finding.verdict) return false;
-  if (verdict !== "error" && verdict !== "crash") return true;
-  if (CORRUPTION.test(message) && CORRUPTION.test(finding.message)) return true;
-  return saysTheSame(gistOf(message, noise), gistOf(finding.message, noise));
-}
-
-function statusOf({ finding, strict }: Replay, report: Report, noise: readonly RegExp[]): Status {
-  const { verdict, faults, tight } = report;
-  if (isFinding(verdict, strict)) {
-    const isSame = (own: Finding): boolean =>
-      verdict === "precision" ? own.verdict === verdict : faults.some((fault) => isAsRecorded(own, fault, noise));
-    return !finding || isSame(finding) ? "failing" : "changed";
-  }
-  const isUnjudged =
-    verdict === "inconclusive" && tight === 0 && finding?.verdict === "wrong-result" && finding.judgedBy === "envelope";
-  return verdict === "unsupported" || isUnjudged || (finding && neverRepeated(finding)) ? "unknown" : "fixed";
+function replayedBy({ finding, strict }: Replay, report: Report, backend: Backend): Omit<Replayed, "backend"> {
+  const isRecorded = (fault: Fault): boolean => soundsAlike(symptomOf(fault, backend), symptomOf(finding!, backend));
+  const recorded = finding && report.faults.find(isRecorded);
+  // Another configuration may fail in a graver way.
+  if (recorded)
+    return { status: "failing", report: { ...report, verdict: recorded.verdict, message: recorded.message } };
+  if (isFinding(report.verdict, strict))
+    return {
+      status: !finding || (finding.verdict === report.verdict && report.faults.length === 0) ? "failing" : "changed",
+      report,
+    };
+  const doubt =
+    whyUnjudged(report) ??
+    (finding && !isAskedAlike(finding, backend)
+      ? `it didn't run in the configuration ${finding.config}${finding.blame.options ? ` with ${optionsText(finding.blame.options)}` : ""}`
+      : finding?.flaky?.failures === 0
+        ? "it passes, but it had never repeated"
+        : undefined);
+  return { status: doubt === undefined ? "fixed" : "unknown", report, doubt };
 }
 
 /** The backend's request, with those of the recorded options and configurations that it has under the user's. Nothing if there are none. */
@@ -91,9 +97,15 @@ export function recordedRequest(
   const extra = request.configs ? [] : configs.filter((config) => Object.hasOwn(extraConfigs, config));
   const memoryFill = finding?.blame.readsUninitialized ? MEMORY_FILLS.confirming : undefined;
   const off = disable.filter((pass) => backend.switches.includes(pass));
-  if (kept.length + extra.length + off.length === 0 && !memoryFill) return undefined;
+  // A deadline or a limit is part of the failure that it caused, and of no other.
+  const timeoutSeconds = finding?.verdict === "hang" ? finding.timeoutSeconds : undefined;
+  const memoryMegabytes = finding?.verdict === "crash" ? finding.memoryMegabytes : undefined;
+  if (kept.length + extra.length + off.length === 0 && !(memoryFill ?? timeoutSeconds ?? memoryMegabytes))
+    return undefined;
   return {
     ...request,
+    timeoutSeconds: request.timeoutSeconds ?? timeoutSeconds,
+    memoryMegabytes: request.memoryMegabytes ?? memoryMegabytes,
     set: { ...Object.fromEntries(kept), ...request.set },
     configs: [...backend.configs, ...extra],
     disable: off,
@@ -118,7 +130,7 @@ export class Replayer {
     const wasFresh = this.#isFresh;
     this.#isFresh = false;
     const replayed = await this.#attempts(replay, backend);
-    if (wasFresh || replayed.status !== "changed") return replayed;
+    if (wasFresh || replayed.status === "fixed" || (replayed.status === "failing" && replay.finding)) return replayed;
     // An earlier case may have left the damage.
     await backend.host.stop();
     return this.#attempts(replay, backend);
@@ -134,10 +146,28 @@ export class Replayer {
   async #attempts(replay: Replay, backend: Backend): Promise<Replayed> {
     const rate = replay.finding?.flaky?.rate;
     for (let left = rate ? Math.min(MOST_ATTEMPTS, EXPECTED_FAILURES / rate) : 1; ;) {
-      const report = await reportOf(replay.loaded, backend, this.options);
-      const status = statusOf(replay, report, backend.noise);
-      if (status !== "fixed" || --left <= 0) return { backend: backend.pinned, report, status };
+      const replayed = replayedBy(replay, await this.#reportOf(replay, backend), backend);
+      if (replayed.status !== "fixed" || --left <= 0) return { ...replayed, backend: backend.pinned };
     }
+  }
+
+  async #reportOf({ loaded, before, finding }: Replay, backend: Backend): Promise<Report> {
+    const own = (config: string): string => (backend.configs.includes(config) ? config : backend.configs.at(-1)!);
+    const sequence = before && [
+      ...before,
+      { subject: loaded.at(-1)!.subject, config: finding!.config, options: backend.set },
+    ];
+    const death =
+      sequence &&
+      (await backend.afresh(undefined, (fresh) =>
+        deathIn(
+          fresh,
+          sequence.map((each) => ({ ...each, config: own(each.config) })),
+        ),
+      ));
+    if (!death) return reportOf(loaded, backend, this.options);
+    const { verdict, message } = death;
+    return { verdict, message, judgedBy: "envelope", tight: 0, ran: false, expected: null, faults: [death] };
   }
 }
 

@@ -1,8 +1,9 @@
-// repro.py. Whatever comes from a model is written as a string literal, never as code or as a comment.
+// repro.py: a test for pytest that also runs as a script.
+// Whatever comes from a model is written as a string literal, never as code or as a comment.
 import type { Backend } from "../executor/backend.js";
 import { pythonString } from "../executor/backends/python-text.js";
 import { BROKEN_PROMISE } from "../executor/host/frames.js";
-import { type Case } from "../graph/graph.js";
+import { usesExternalData } from "../graph/form.js";
 import { TOLERANCE } from "../oracles/compare.js";
 import { analyze } from "../oracles/envelopes.js";
 import { type OptionValue } from "../oracles/runner.js";
@@ -11,37 +12,33 @@ import { isFloat } from "../tensor/dtype.js";
 import { stridesOf } from "../tensor/shape.js";
 import { MEMORY_FILLS } from "./confirmation.js";
 import type { Diagnosis } from "./diagnosis.js";
-import { dataDefinitions, definitions, list, number, numpyName } from "./repro-model.js";
+import { dataDefinitions, definitions, list, modelDefinitions, number, numpyName } from "./repro-model.js";
+import { optimizerBuild } from "./repro-optimizer.js";
+import { indented } from "./repro-text.js";
+import { BEFORE } from "./store.js";
 
-function valueCheck(
-  { subject, facts: { witness, values, judgedBy } }: Diagnosis,
-  built: string,
-  repeats?: number,
-): string {
+/** How often a failure that doesn't always repeat is tried. */
+const REPEATS = 200;
+
+function valueCheck({ subject, facts: { witness, values, judgedBy } }: Diagnosis, outputs: string): string {
   const { output, index, dtype } = witness!;
   const position = subject.model.outputs.findIndex(({ name }) => name === output);
   const shape = analyze(subject.model, subject.inputs).envelopes.get(output)?.shape;
   const at = shape && stridesOf(shape).reduce((sum, stride, axis) => sum + stride * index[axis], 0);
-  const wrong = values?.flatMap((value, flat) => (value.inside ? [] : [{ ...value, at: flat }])).slice(0, 6);
-  const rows = (wrong?.length ? wrong : [{ ...witness!, at }]).map(({ at: flat, lo, hi }) => {
+  const wrong = values?.flatMap((value, flat) => (value.inside ? [] : [{ ...value, at: flat }])).slice(0, 3);
+  const assertions = (wrong?.length ? wrong : [{ ...witness!, at }]).map(({ at: flat, lo, hi }) => {
     const slack =
       judgedBy === "tolerance" && isFloat(dtype) && Number.isFinite(Number(lo))
         ? TOLERANCE.absolute + TOLERANCE.relative * Math.abs(Number(lo))
         : 0;
-    const bounds = slack ? [Number(lo) - slack, Number(hi) + slack].map(String) : [lo, hi];
-    return `(${flat ?? `np.ravel_multi_index((${index.map((each) => `${each},`).join(" ")}), actual.shape)`}, ${bounds.map(number).join(", ")})`;
+    const [least, most] = (slack ? [Number(lo) - slack, Number(hi) + slack].map(String) : [lo, hi]).map(number);
+    const place = flat ?? `(${index.join(", ")})`;
+    const value = `actual.item(${place})`;
+    const holds =
+      lo === "NaN" ? `np.isnan(${value})` : least === most ? `${value} == ${least}` : `${least} <= ${value} <= ${most}`;
+    return `assert ${holds}, f"wrong result: element ${place} is {${value}}, but must be from ${least} to ${most}"`;
   });
-  const once = `actual = ${built}(inputs)[${position}]
-print("actual:", actual)
-# Elements, each with the least and the greatest value that any legal rounding gives.
-for index, least, most in ${list(rows)}:
-    value = actual.reshape(-1)[index].item()
-    if not (least <= value <= most or (least != least and value != value)):
-        sys.exit(f"wrong result: element {index} is {value}, but must be from {least} to {most}")
-`;
-  return repeats
-    ? `# It doesn't fail every time.\nfor _ in range(${repeats}):\n${once.replace(/^(?=.)/gm, "    ").replace(/ *print.*\n/, "")}`
-    : once;
+  return [`actual = ${outputs}[${position}]`, 'print("actual:", actual)', ...assertions].join("\n");
 }
 
 const literal = (value: OptionValue): string =>
@@ -53,8 +50,13 @@ const literal = (value: OptionValue): string =>
         ? "True"
         : "False";
 
+/** An optimizer that gave no result has no `build`. */
+const onlyOptimizes = ({ facts }: Diagnosis, backend: Backend): boolean =>
+  backend.greeting.optimizes && !optimizerBuild(facts);
+
 /** The call of the backend's `build`, with those of the host's arguments that it takes. */
-function buildCall({ side, config }: RunName, { facts }: Diagnosis, backend: Backend): string {
+function buildCall({ side, config }: RunName, diagnosis: Diagnosis, backend: Backend): string {
+  const { facts } = diagnosis;
   const { repro, options: specs } = backend.greeting;
   const options = Object.entries(backend.optionsOf(config, facts.blame.options ?? {}));
   const dict = (entries: typeof options): string =>
@@ -69,125 +71,177 @@ function buildCall({ side, config }: RunName, { facts }: Diagnosis, backend: Bac
     log: "None",
   };
   const given = Object.entries(offered).filter(([name]) => takes.includes(name));
-  return `build(${[side, ...given.map(([name, value]) => `${name}=${value}`)].join(", ")})`;
+  const called = onlyOptimizes(diagnosis, backend) ? "optimize" : "build";
+  return `${called}(${[side, ...given.map(([name, value]) => `${name}=${value}`)].join(", ")})`;
 }
 
-const AFTER_EARLIER_RUNS = `
-def after_earlier_runs(run):
-    for each in earlier:
-        run(each)
-    return run
+/** The compilations that a process must have behind it. */
+function sequenceOf(diagnosis: Diagnosis, backend: Backend): string[] {
+  const { facts, before = [] } = diagnosis;
+  const builds = before.map(({ config, options }) => {
+    const own = { ...diagnosis, facts: { ...facts, blame: { ...facts.blame, options } } };
+    return `lambda model: ${buildCall({ side: "model", config }, own, backend)},`;
+  });
+  const loop = `for number, built in enumerate([\n${indented(builds)}\n]):  # it fails only after these
+    folder = pathlib.Path(__file__).parent / "${BEFORE}" / str(number)
+    try:
+        run = built(onnx.load(folder / "model.onnx"))
+        for data_set in sorted(folder.glob("test_data_set_*")):
+            tensors = map(onnx.load_tensor, sorted(data_set.glob("input_*.pb")))
+            run({tensor.name: numpy_helper.to_array(tensor).copy() for tensor in tensors})
+    except Exception as error:
+        print(folder, error)`;
+  return before.length > 0 ? [loop] : [];
+}
 
+function typeCheck({ subject }: Diagnosis, outputs: string): string {
+  const { envelopes } = analyze(subject.model, subject.inputs);
+  const expected = subject.model.outputs.map((port) => {
+    const { dtype, shape = [] } = envelopes.get(port.name) ?? port;
+    return `("${numpyName(dtype)}", ${list(shape.map((dim) => (typeof dim === "number" ? String(dim) : "-1")))})`;
+  });
+  return `actual = [(y.dtype.name, list(y.shape)) for y in ${outputs}]
+expected = ${list(expected)}
+assert actual == expected, f"wrong type: the outputs are {actual}, but must be {expected}"`;
+}
 
-`;
-
-const promiseCheck = (call: string, { earlier }: Case): string => `run, watched = ${call}, []
-for each in ${earlier?.length ? "[*earlier, inputs]" : "[inputs, inputs]"}:
+const promiseCheck = (call: string, dataSets: string): string => `run, watched = ${call}, []
+for each in ${dataSets}:
     watched += [(x, x.tobytes()) for x in each.values()]
     watched += [(y, y.tobytes()) for y in run(each)]
-if any(array.tobytes() != before for array, before in watched):
-    sys.exit("error: a run changed its inputs, or an earlier run's outputs")
-`;
+assert all(array.tobytes() == before for array, before in watched), "a run changed its inputs, or an earlier run's outputs"`;
 
-/** `call` builds the model. */
-function check(diagnosis: Diagnosis, backend: Backend, call: string): string {
-  const { subject, facts, between } = diagnosis;
-  const built = subject.earlier?.length ? `after_earlier_runs(${call})` : call;
-  if (facts.message.startsWith(BROKEN_PROMISE)) return promiseCheck(call, subject);
-  switch (facts.verdict) {
-    case "wrong-result":
-      return valueCheck(
-        diagnosis,
-        built,
-        !facts.blame.readsUninitialized && (facts.flaky ?? backend.mayVary(facts.config, facts.blame.options ?? {}))
-          ? 200
-          : undefined,
-      );
-    case "wrong-type": {
-      const { envelopes } = analyze(subject.model, subject.inputs);
-      const types = subject.model.outputs.map((own) => envelopes.get(own.name) ?? own);
-      const expected = types.map(
-        ({ dtype, shape }) =>
-          `("${numpyName(dtype)}", ${list((shape ?? []).map((dim) => (typeof dim === "number" ? String(dim) : "-1")))})`,
-      );
-      return `actual = [(y.dtype.name, list(y.shape)) for y in ${built}(inputs)]
-expected = ${list(expected)}
-if actual != expected:
-    sys.exit(f"wrong type: the outputs are {actual}, but must be {expected}")
-`;
-    }
-    case "nondeterministic":
-      return `run = ${call}
-if len({b"".join(np.nan_to_num(y).tobytes() for y in ${subject.earlier?.length ? "(after_earlier_runs(run) if n else run)" : "run"}(inputs)) for n in range(50)}) > 1:
-    sys.exit("nondeterministic: runs of one compiled model differ")
-`;
-    case "precision":
-      return `def results(run, model):
+const sameBitsCheck = (call: string, again: string): string => `run = ${call}
+results = {b"".join(np.nan_to_num(y).tobytes() for y in outputs) for outputs in [run(inputs), *(${again} for _ in range(50))]}
+assert len(results) == 1, "nondeterministic: runs of one compiled model differ"`;
+
+const closenessCheck = (diagnosis: Diagnosis, backend: Backend): string => `
+def results(run, model):
     outputs = run({port.name: inputs[port.name] for port in model.graph.input if port.name in inputs})
     return {port.name: y for port, y in zip(model.graph.output, outputs)}
 
-
-${between!.map((run, at) => `${at ? "second" : "first"} = results(${buildCall(run, diagnosis, backend)}, ${run.side})`).join("\n")}
+${diagnosis.between!.map((run, at) => `${at ? "second" : "first"} = results(${buildCall(run, diagnosis, backend)}, ${run.side})`).join("\n")}
 for name in first.keys() & second.keys():
-    if not np.allclose(first[name], second[name], rtol=${TOLERANCE.relative}, atol=${TOLERANCE.absolute}, equal_nan=True):
-        sys.exit(f"precision: {first[name]} and {second[name]} differ beyond the tolerance")
-`;
-    case "error":
-      return `try:
-    ${built}(inputs)
-except Exception as error:
-    sys.exit(f"error on a valid model: {error}")
-`;
+    is_close = np.allclose(first[name], second[name], rtol=${TOLERANCE.relative}, atol=${TOLERANCE.absolute}, equal_nan=True)
+    assert is_close, f"precision: {first[name]} and {second[name]} differ beyond the tolerance"`;
+
+/** The test's last lines. `call` builds the model. */
+function check(diagnosis: Diagnosis, backend: Backend, call: string): string {
+  const { subject, facts } = diagnosis;
+  const hasEarlier = Boolean(subject.earlier?.length);
+  const outputsOf = (run: string): string =>
+    hasEarlier ? `list(map(${run}, [*earlier, inputs]))[-1]` : `${run}(inputs)`;
+  if (onlyOptimizes(diagnosis, backend)) return `${call}  # a valid model, which it must take`;
+  if (facts.message.startsWith(BROKEN_PROMISE))
+    return promiseCheck(call, hasEarlier ? "[*earlier, inputs]" : "[inputs, inputs]");
+  switch (facts.verdict) {
+    case "wrong-result":
+      return valueCheck(diagnosis, outputsOf(call));
+    case "wrong-type":
+      return typeCheck(diagnosis, outputsOf(call));
+    case "nondeterministic":
+      return sameBitsCheck(call, outputsOf("run"));
+    case "precision":
+      return closenessCheck(diagnosis, backend);
     default:
-      return `child = multiprocessing.get_context("fork").Process(target=lambda: ${built}(inputs))
-child.start()
-child.join(${Math.ceil(backend.timeoutSeconds) * 2})
-if child.is_alive():
-    child.kill()
-    sys.exit("hang: no answer in time")
-if child.exitcode != 0:
-    sys.exit(f"crash: the process ended with {child.exitcode}")
-`;
+      return `${outputsOf(call)}  # a valid model, which must run`;
   }
 }
 
-const FILL_MEMORY = `# New memory is filled, so that it isn't zero by luck.
-ctypes.CDLL(None).mallopt(-6, ${MEMORY_FILLS.confirming})
-os.environ["MALLOC_PERTURB_"] = "${MEMORY_FILLS.confirming}"
-`;
+function isErratic({ facts: { verdict, flaky, config, blame } }: Diagnosis, backend: Backend): boolean {
+  if (blame.readsUninitialized || verdict === "hang" || verdict === "nondeterministic") return false;
+  return flaky !== undefined || (verdict === "wrong-result" && backend.mayVary(config, blame.options ?? {}));
+}
+
+const FILL_MEMORY = `ctypes.CDLL(None).mallopt(-6, ${MEMORY_FILLS.confirming})  # fills new memory, so that it isn't zero by luck
+os.environ["MALLOC_PERTURB_"] = "${MEMORY_FILLS.confirming}"`;
+
+/** These may end the process or harm later tests, and pytest would take some refusals for a skip. */
+const needsOwnProcess = ({ facts: { verdict, flaky, blame } }: Diagnosis): boolean =>
+  ["crash", "hang", "unsupported"].includes(verdict) || flaky !== undefined || Boolean(blame.readsUninitialized);
+
+/** Not a fork, which would inherit the locks of other tests' threads without the threads. */
+const isolated = (
+  seconds: number,
+): string => `def isolated(test):  # runs it in a process of its own, so that a crash or a hang only fails the test
+    def run():
+        start = f"import runpy, sys; sys.path = {list(map(str, sys.path))}; names = runpy.run_path({__file__!r}, run_name='child')"
+        subprocess.run([sys.executable], input=f"{start}; names[{test.__name__!r}]()".encode(), check=True, timeout=${Math.ceil(seconds)})
+    return test if __name__ == "child" else run`;
+
+const hangAfter = (seconds: number): string =>
+  `faulthandler.dump_traceback_later(${Math.ceil(seconds)}, exit=True)  # any longer is a hang`;
+
+/** What a script may use without importing it. */
+const STANDARD_MODULES = ["atexit", "ctypes", "faulthandler", "os", "pathlib", "subprocess", "sys"];
+const ONNX_NAMES = ["TensorProto", "helper", "numpy_helper"];
+
+function importsFor(code: string): { standard: string[]; packages: string[] } {
+  const isUsed = (name: string): boolean => new RegExp(`(?<![\\w.])${name}\\.\\w`).test(code);
+  const fromOnnx = ONNX_NAMES.filter(isUsed);
+  return {
+    standard: STANDARD_MODULES.filter(isUsed),
+    packages: [
+      "import numpy as np",
+      ...(isUsed("onnx") ? ["import onnx"] : []),
+      ...(fromOnnx.length > 0 ? [`from onnx import ${fromOnnx.join(", ")}`] : []),
+    ],
+  };
+}
 
 interface Script {
+  /** Defines `build`. */
   readonly source: string;
   /** Defines the case. */
   readonly data: string;
   readonly call: string;
-  readonly needsOnnx: boolean;
 }
 
-function scriptOf(diagnosis: Diagnosis, backend: Backend, { source, data, call, needsOnnx }: Script): string {
-  const { facts } = diagnosis;
-  const checks = check(diagnosis, backend, call);
-  const body = `${data}\n${facts.blame.readsUninitialized ? FILL_MEMORY : ""}${checks.includes("after_earlier_runs(") ? AFTER_EARLIER_RUNS : ""}${checks}print("ok")\n`;
-  const modules = ["ctypes", "multiprocessing", "pathlib"].filter((module) => new RegExp(`\\b${module}\\.`).test(body));
-  const imports = [
-    ...["atexit", "os", "sys", ...modules].sort().map((module) => `import ${module}`),
-    "",
-    "atexit.register(os._exit, 125)  # until all is loaded",
-    "import numpy as np",
-    ...(needsOnnx ? ["import onnx", "from onnx import TensorProto, helper, numpy_helper"] : []),
+function scriptOf(diagnosis: Diagnosis, backend: Backend, { source, data, call }: Script): string {
+  const { id, verdict, blame } = diagnosis.facts;
+  const [name, once, repeats] = [
+    `test_${id.replace(/\W/g, "_")}`,
+    check(diagnosis, backend, call),
+    isErratic(diagnosis, backend),
   ];
-  const own = source.split("\n").filter((line) => line === "" || !imports.includes(line));
-  const packages = ["numpy", ...(needsOnnx ? ["onnx"] : []), ...backend.greeting.repro.requirements];
-  return `# ${facts.id}: exits 1 while the bug is there, and 0 once it is fixed.
-# It exits 125, which git bisect skips, if the backend can't be loaded.
-# pip install ${packages.join(" ").replace(/[^\w =.+-]/g, "")}
-${/^def .* -> /m.test(source) ? "from __future__ import annotations\n\n" : ""}${imports.join("\n")}
+  const body = [
+    ...sequenceOf(diagnosis, backend),
+    data,
+    ...(verdict === "hang" ? [hangAfter(2 * backend.timeoutSeconds)] : []),
+    ...(blame.readsUninitialized ? [FILL_MEMORY] : []),
+    repeats
+      ? `for _ in range(${REPEATS}):  # it doesn't fail every time\n${indented([once.replace(/^print.*\n/m, "")])}`
+      : once,
+  ];
+  // It covers the loading of the backend too, and must not pass just because a machine is slow.
+  const seconds = Math.max(60, 10 * backend.timeoutSeconds);
+  const test = `${needsOwnProcess(diagnosis) ? `${isolated(seconds)}\n\n\n@isolated\n` : ""}def ${name}():
+${indented(body)}
 
+
+pytest_generate_tests = lambda: sys.modules.pop(__name__, None)  # lets pytest collect many files of this name
+if __name__ == "__main__":
+    atexit.unregister(os._exit)
+    ${name}()
+    print("ok")
+`;
+  const { standard, packages } = importsFor(source + test);
+  const imported = [...standard.map((module) => `import ${module}`), ...packages];
+  const own = source.split("\n").filter((line) => !imported.includes(line));
+  const { optimizes, repro } = backend.greeting;
+  const runtime = optimizes && !onlyOptimizes(diagnosis, backend) ? ["onnxruntime"] : [];
+  const requirements = new Set(["numpy", ...(packages.length > 1 ? ["onnx"] : []), ...repro.requirements, ...runtime]);
+  return `# For pytest, after: pip install ${[...requirements].join(" ").replace(/[^\w =.+-]/g, "")}
+# As a script, it exits 1 while the bug is there, 0 once it is fixed, and 125 if the backend can't be loaded.
+${/^(def .*|\)) -> /m.test(source) ? "from __future__ import annotations\n" : ""}import ${standard.join(", ")}
+
+if __name__ == "__main__":
+    atexit.register(os._exit, 125)
+${packages.join("\n")}
 ${own.join("\n").trim()}
 
 
-atexit.unregister(os._exit)
-${body}`;
+${test}`;
 }
 
 export function reproScript(diagnosis: Diagnosis, backend: Backend): string {
@@ -196,16 +250,17 @@ export function reproScript(diagnosis: Diagnosis, backend: Backend): string {
   const options = backend.optionsOf(facts.config, facts.blame.options ?? {});
   const occasions: Record<string, unknown> = {
     disable: facts.blame.disabled,
+    external_data: usesExternalData(subject.model),
     empty_crash: facts.verdict === "crash" && [...subject.inputs.values()].some(({ shape }) => shape.includes(0)),
   };
   const extras = Object.entries(repro.extras).filter(([key]) =>
     Object.hasOwn(occasions, key) ? occasions[key] : options[key] !== specs[key]?.default,
   );
+  const building = (backend.greeting.optimizes && optimizerBuild(facts)) || [];
   return scriptOf(diagnosis, backend, {
-    source: evidence?.source ?? [repro.source, ...extras.map(([, text]) => text)].join("\n\n"),
-    data: definitions(subject),
+    source: evidence?.source ?? [repro.source, extras.map(([, text]) => text), building].flat().join("\n\n"),
+    data: onlyOptimizes(diagnosis, backend) ? modelDefinitions(subject) : definitions(subject),
     call: evidence?.source ? "build(model)" : buildCall({ side: "model", config: facts.config }, diagnosis, backend),
-    needsOnnx: true,
   });
 }
 
@@ -218,6 +273,6 @@ export interface Native {
 export function nativeRepro(diagnosis: Diagnosis, backend: Backend): Native {
   const { files = {}, script: source, command } = diagnosis.evidence ?? {};
   const data = dataDefinitions(diagnosis.subject);
-  const script = source && scriptOf(diagnosis, backend, { source, data, call: "build()", needsOnnx: false });
+  const script = source && scriptOf(diagnosis, backend, { source, data, call: "build()" });
   return { files: new Map(Object.entries({ ...files, ...(script && { "native.py": script }) })), command };
 }

@@ -1,171 +1,333 @@
-// From a failing case to a finding, in stages: isolate, reduce, attribute, confirm.
+// The one path from a failure to a record: old or not, explained or not, shrink, antidotes, blame.
+import { onlyNode } from "../edits/cut-out.js";
+import { specimenOf } from "../edits/reducer.js";
+import { candidatesOf } from "../edits/shrink.js";
+import { dropLastNodes } from "../edits/structure.js";
 import type { Backend } from "../executor/backend.js";
-import { pruned } from "../graph/edit.js";
-import { opsOf } from "../graph/graph.js";
 import { localize } from "../oracles/blame.js";
-import { boundsText, elementText, witnessOf } from "../oracles/compare.js";
-import { onlyNode } from "../oracles/cut-out.js";
-import { analyze } from "../oracles/envelopes.js";
-import { jobOf } from "../oracles/runner.js";
-import { shows, symptomOf } from "../oracles/symptom.js";
-import { holds } from "../tensor/envelope.js";
-import { range } from "../tensor/shape.js";
-import { elementOf, sameType } from "../tensor/tensor.js";
-import { attributed } from "./attribution.js";
-import { failingGraph, withoutHistory } from "./bucket.js";
-import { confirmation, MEMORY_FILLS, neededOff } from "./confirmation.js";
-import type { Diagnosis, Facts, Failure, Suspect, TriageOptions } from "./diagnosis.js";
-import { gathered } from "./evidence.js";
-import type { Finding } from "./finding.js";
-import { Investigation } from "./investigation.js";
-import { diagnosePrecision } from "./precision.js";
-import { reduced, type Reducing, type Reduction } from "./reduction.js";
+import { caseOf, recipeOf } from "../oracles/recipe.js";
+import { stopFor } from "../oracles/stages.js";
+import { judgeIfValid, sameSymptom, symptomOf, withLeastOptimized } from "../oracles/symptom.js";
+import { isFinding } from "../oracles/verdict.js";
+import { curesOf } from "./antidotes.js";
+import type { Baseline } from "./baseline.js";
+import { blameOf, untestedBlame } from "./blame.js";
+import { whereBaselinePasses } from "./clearer.js";
+import { confirmed, diagnosisOf } from "./conclusion.js";
+import { MEMORY_FILLS } from "./confirmation.js";
+import { type Diagnosis, type Failure, failureOf } from "./diagnosis.js";
+import { Explainer, type Explanation, restOf } from "./explanation.js";
+import type { Cures, Facts } from "./finding.js";
+import { attemptsFor, flakiness, Investigation, type Variation } from "./investigation.js";
+import { kinship, twinOf } from "./kinship.js";
+import type { LiveRecords } from "./live-records.js";
+import { lossinessOf } from "./lossy.js";
+import { type BugRecord, keyOf, looksAlike } from "./record.js";
+import { type Shrinking, shrunk, smallerGraph, withTidyNames } from "./reduction.js";
+import { shortestSequence } from "./sequence.js";
+import { curedOf, mayHave } from "./sites.js";
 
-const SHOWN_VALUES = 64;
+/** How many bugs one case may hold, and how often a shrink may slip into another. */
+const MOST_BUGS = 12;
+const MOST_SLIPS = 2;
+/** An error that shows in more graphs than this would show in the rest of its case too, again and again. */
+const MANY_FACES = 10;
+/** Each costs a process. */
+const FRESH_ATTEMPTS = 8;
+/** Of a longer graph, only the starts that lack a last node or two are tried for an earlier fault. */
+const FEW_NODES = 8;
 
-/** The wrong output beside its envelope. */
-async function valuesOf(
-  { subject, fault: { config, witness }, options }: Suspect,
-  backend: Backend,
-): Promise<Finding["values"]> {
-  if (!witness || witness.size > SHOWN_VALUES) return undefined;
-  const [outcome] = await backend.run([{ ...jobOf(subject), config, options, runs: 2 }]);
-  const { envelopes } = analyze(subject.model, subject.inputs, { profile: backend.profileUnder(options) });
-  const envelope = envelopes.get(witness.output);
-  if (outcome.kind !== "ran" || !envelope) return undefined;
-  // The first run may be right, and only leave damage for the second.
-  const actual = [outcome.outputs, outcome.rerun]
-    .map((outputs) => outputs?.get(witness.output))
-    .find((own) => own && sameType(own, envelope) && witnessOf(witness.output, own, envelope));
-  if (!actual) return undefined;
-  return range(witness.size).map((at) => ({
-    actual: elementText(actual, at),
-    ...boundsText(envelope, at),
-    inside: holds(envelope, at, elementOf(actual, at)),
-  }));
+export interface TriageOptions extends Pick<Shrinking, "interrupted" | "onProgress"> {
+  readonly baseline?: Baseline;
+  /** In a campaign: whether the generator made the case, so that its names mean nothing. */
+  readonly isGenerated?: boolean;
 }
 
-/**
- * The least optimized configuration tells kernel from pass. `--configs`, a graver fault or a refusal of another
- * output's nodes may have kept it from showing.
- */
-async function leastOptimized(suspect: Suspect, backend: Backend): Promise<Suspect> {
-  const [{ fault, options }, [config]] = [suspect, backend.greeting.configs];
-  if (fault.config === config) return suspect;
-  const { model } = suspect.subject;
-  const outputs = model.outputs.filter(({ name }) => name === fault.output);
-  const parts =
-    outputs.length === 1 && model.outputs.length > 1
-      ? [{ ...suspect.subject, model: pruned({ ...model, outputs }) }]
+/** What a failure has come to. */
+export interface Triaged {
+  /** The bugs that its case has, by their records' `bug`. */
+  readonly bugs: string[];
+  /** The records that were made on the way, also of bugs that the shrinker slipped into. */
+  readonly made: (Diagnosis & BugRecord)[];
+  readonly loosened: Map<string, Cures>;
+  /** The baseline has one of its failures too. */
+  isOld: boolean;
+}
+
+type Admits = NonNullable<Shrinking["admits"]>;
+
+export class Triage {
+  readonly backend: Backend;
+  readonly outcome: Triaged = { bugs: [], made: [], loosened: new Map(), isOld: false };
+  #records: readonly BugRecord[];
+
+  constructor(
+    readonly live: LiveRecords,
+    records: readonly BugRecord[],
+    readonly options: TriageOptions = {},
+  ) {
+    [this.backend, this.#records] = [live.backend, records];
+  }
+
+  get #explainer(): Explainer {
+    return new Explainer(this.live, this.#records);
+  }
+
+  /** What is left of a failure once the baseline and the records have had their say. This takes a few compilations. */
+  async unexplained(given: Failure | undefined): Promise<Failure | undefined> {
+    for (let [failure, round] = [given, 0]; failure; round++) {
+      if ((await this.options.baseline?.standing(failure))?.kind === "old") return void (this.outcome.isOld = true);
+      const explanation = round < MOST_BUGS && (await this.#explainer.explanation(failure));
+      if (!explanation) return failure;
+      this.#count(explanation);
+      const { bug, facts } = explanation.record;
+      const faces = this.#records.filter((own) => own.bug === bug).length;
+      failure =
+        facts.verdict === "error" && faces > MANY_FACES
+          ? undefined
+          : await restOf(failure, explanation.results, this.backend);
+    }
+    return undefined;
+  }
+
+  /** Goes on until the case passes. */
+  async all(given: Failure): Promise<Triaged> {
+    let failure = await this.unexplained({ ...given, before: undefined });
+    if (failure?.subject === given.subject) failure = given;
+    for (let round = 0; failure && round < MOST_BUGS && !this.options.interrupted?.(); round++)
+      failure = await this.unexplained(await restOf(failure, await this.first(failure), this.backend));
+    return this.outcome;
+  }
+
+  /** Puts a failure down to one bug, and gives the results of the nodes that have it. */
+  async first(given: Failure): Promise<readonly string[]> {
+    const { backend } = this;
+    const failure = await this.#leastOptimized({ ...given, before: undefined });
+    const investigation = new Investigation(backend, failure);
+    // A process that dies of its past would sooner or later die of these reruns too.
+    const alone = async (): Promise<boolean> =>
+      (await backend.afresh(undefined, (fresh) => investigation.on(fresh).shown(failure.subject))) !== undefined;
+    const flaky = await (given.before
+      ? flakiness(alone, true, FRESH_ATTEMPTS)
+      : investigation.flakiness(failure.subject));
+    // In filled memory, a read of uninitialized memory shows every time, unless a later node cancels the even pattern.
+    if (flaky && failure.fault.verdict === "wrong-result" && !backend.request.memoryFill) {
+      const results = await backend.afresh(MEMORY_FILLS.shrinking, async (filled) =>
+        (await investigation.on(filled).flakiness(failure.subject))
+          ? undefined
+          : this.#traced(investigation.on(filled)),
+      );
+      if (results) return results;
+    }
+    if (flaky?.failures === 0) return this.#unrepeated(investigation, given, flaky);
+    investigation.attempts = attemptsFor(flaky);
+    return this.#traced(investigation);
+  }
+
+  /** The least optimized configuration tells kernel from pass. `--configs` or a graver fault may have hidden it. */
+  async #leastOptimized(failure: Failure): Promise<Failure> {
+    const [config] = this.backend.greeting.configs;
+    const investigation = new Investigation(this.backend, failure);
+    const fault =
+      investigation.optimizedOnly && !failure.byTolerance && (await investigation.shown(failure.subject, { config }));
+    return fault ? { ...failure, fault } : failure;
+  }
+
+  async #traced(investigation: Investigation): Promise<readonly string[]> {
+    const { baseline } = this.options;
+    if (this.live.calls === 0) return this.#unshrunk(investigation);
+    const mayBeLuck = investigation.attempts > 1 || investigation.isDeadly;
+    if (baseline && mayBeLuck && !(await baseline.accusation(investigation.failure))) return this.#old();
+    const guards: Admits[] = baseline ? [await baseline.guard(investigation.failure)] : [];
+    const how = await this.#shrinking(investigation, guards);
+    // Its nodes first, with their attributes and sizes as they are, which is often enough for a record to explain it.
+    const located = await smallerGraph(await this.#atFirstWrongNode(investigation, how), { ...how, until: "inside" });
+    const core = located.about(await this.#leastOptimized(located.failure));
+    const lastResults = core.failure.subject.model.nodes.map(({ outputs }) => outputs.find(Boolean)!).reverse();
+    let explanation = await this.#explainer.explanation(core.failure);
+    for (let [start, slips] = [core, 0]; !explanation && slips <= MOST_SLIPS; slips++) {
+      const small = await shrunk(start, core.optimizedOnly ? how : { ...how, cures: [] });
+      const earlier = slips === 0 && this.options.isGenerated && (await this.#earlierFault(small.failure));
+      const clearer = !earlier && baseline && (await whereBaselinePasses(small, baseline));
+      const other = earlier || clearer;
+      const record = await this.#recordOf(
+        other
+          ? await shrunk(new Investigation(small.backend, other), {
+              ...this.#plain,
+              ...(clearer && { admits: await baseline.guard(clearer) }),
+            })
+          : small,
+      );
+      if (record && clearer) explanation = { record, results: [] };
+      if (explanation) break;
+      if (!record && !earlier) return this.#old();
+      explanation = record && (await kinship(this.#explainer, record, core.failure));
+      if (explanation) break;
+      // Nothing is left to slip from: the record is of this very case, or of one that it can't be told from.
+      const cured =
+        record && !earlier && mayHave(record, start.failure.subject) ? await this.#cured(record, start) : start;
+      const isStuck = !cured || slips === MOST_SLIPS || !record?.facts.antidotes || this.options.interrupted?.();
+      if (earlier) guards.push(async (candidate) => !(await this.#earlierFault(candidate)));
+      else if (isStuck) explanation = { record: record!, results: [] };
+      else if (record.facts.blame.byDesign)
+        guards.push(async (candidate) => !(await lossinessOf(candidate, small.backend)));
+      else guards.push((candidate) => Promise.resolve(!mayHave(record, candidate.subject)));
+      start = cured ?? start;
+    }
+    this.#count(explanation!);
+    return [...explanation!.results, ...lastResults];
+  }
+
+  get #plain(): Shrinking {
+    return { calls: this.live.calls, interrupted: this.options.interrupted };
+  }
+
+  /** A smaller case must be cured by the same pass or option, and get past the guards that the list has by then. */
+  async #shrinking(investigation: Investigation, guards: readonly Admits[]): Promise<Shrinking> {
+    const { backend, failure, optimizedOnly } = investigation;
+    const passes = await investigation.passesOf(failure.subject);
+    const lossiness = investigation.attempts === 1 && (await lossinessOf(failure, backend));
+    const cures: Variation[] = lossiness
+      ? [{ config: lossiness.config, options: { ...failure.options, ...lossiness.cure } }]
       : [];
-  for (const subject of [suspect.subject, ...parts]) {
-    const unoptimized = await shows(subject, { ...symptomOf(fault, backend), config }, backend, { options });
-    if (unoptimized) return { ...suspect, subject, fault: unoptimized };
+    // What fails inside the guilty pass is surely cured without it.
+    const cure = passes.length > 0 ? { disable: passes } : { config: backend.greeting.configs[0] };
+    const isOpen = passes.length > 0 ? passes[0] !== failure.fault.place?.pass : optimizedOnly && !failure.byTolerance;
+    if (isOpen && !(await investigation.result(failure.subject, cure)).fault) cures.push(cure);
+    async function admits(candidate: Failure): Promise<boolean> {
+      for (const guard of guards.toReversed()) if (!(await guard(candidate))) return false;
+      return true;
+    }
+    // What is reported on the way may be saved as a regression, so the baseline must pass it.
+    const isClear = !this.options.baseline || (await this.options.baseline.standing(failure)).kind === "passes";
+    return { ...this.#plain, onProgress: isClear ? this.options.onProgress : undefined, cures, admits };
   }
-  return suspect;
-}
 
-/** A slow compiler's time goes by the node, so its shrink starts from the first wrong one, if that fails alone. */
-async function atFirstWrongNode(suspect: Suspect, backend: Backend): Promise<Suspect> {
-  const { fault, options, byTolerance } = suspect;
-  if (byTolerance || fault.config !== backend.greeting.configs[0] || suspect.subject.model.nodes.length === 1)
-    return suspect;
-  const location = await localize(suspect.subject, fault, backend, { options });
-  const subject = location && onlyNode(suspect.subject, location.node);
-  const own = subject && (await shows(subject, symptomOf(fault, backend), backend, { options }));
-  return own ? { ...suspect, subject, fault: own } : suspect;
-}
+  /** A compiler's time goes by the node, so a shrink starts from the first wrong one, if that fails alone. */
+  async #atFirstWrongNode(investigation: Investigation, { admits }: Shrinking): Promise<Investigation> {
+    const { backend, failure, optimizedOnly } = investigation;
+    if (failure.byTolerance || optimizedOnly || failure.subject.model.nodes.length === 1) return investigation;
+    const location = await localize(failure.subject, failure.fault, backend, { options: failure.options });
+    const subject = location && onlyNode(failure.subject, location.node);
+    const fault = subject && (await investigation.shown(subject));
+    return fault && (await admits!({ ...failure, subject, fault }))
+      ? investigation.about({ subject, fault })
+      : investigation;
+  }
 
-/** In a campaign, a failure that follows from an earlier fault is put down to that, and so on back to the first. */
-async function rootOf(
-  given: Suspect,
-  backend: Backend,
-  how: Reducing,
-): Promise<(Reduction & { readonly isEarlierFault: boolean }) | undefined> {
-  for (let suspect = given; ;) {
-    const reduction = await reduced(await leastOptimized(suspect, backend), backend, how);
-    const { earlier } = reduction ?? {};
-    if (!earlier) return reduction && { ...reduction, isEarlierFault: suspect !== given };
-    suspect = earlier;
+  /** A wrong shape or index makes the next node throw. This is another fault that the first nodes have by themselves. */
+  async #earlierFault({ subject, fault, options }: Failure): Promise<Failure | undefined> {
+    const [{ backend }, specimen, { length }] = [this, specimenOf(recipeOf(subject)), subject.model.nodes];
+    const settings = { options, until: stopFor(fault.place), configs: withLeastOptimized(backend, fault.config) };
+    for (const prefix of specimen ? candidatesOf(specimen, dropLastNodes) : []) {
+      if (length > FEW_NODES && prefix.graph.nodes.length < length - 2) continue;
+      const judgement = await judgeIfValid(caseOf(prefix), backend, settings);
+      const [own] = judgement?.faults ?? [];
+      if (
+        own &&
+        isFinding(own.verdict) &&
+        !own.suspicion &&
+        !sameSymptom(symptomOf(own, backend), symptomOf(fault, backend))
+      )
+        return failureOf(caseOf(prefix), judgement!, options);
+    }
+    return undefined;
+  }
+
+  /** The failure with one of the record's antidotes in, if it then still fails. */
+  async #cured(record: BugRecord, investigation: Investigation): Promise<Investigation | undefined> {
+    for (const subject of curedOf(record, investigation.failure.subject)) {
+      const fault = !mayHave(record, subject) && (await investigation.shown(subject));
+      if (fault) return investigation.about({ subject, fault });
+    }
+    return undefined;
+  }
+
+  /** The record that explains a small case, or else a new one. Nothing if the baseline has the bug too. */
+  async #recordOf(small: Investigation): Promise<BugRecord | undefined> {
+    const explanation = await this.#explainer.explanation(small.failure);
+    if (explanation) return explanation.record;
+    const tidy = this.options.isGenerated ? await withTidyNames(small) : small;
+    const investigation = tidy.about(await this.#leastOptimized(tidy.failure));
+    const { backend, failure } = investigation;
+    const baseline = await this.options.baseline?.accusation(failure);
+    if (this.options.baseline && !baseline) return undefined;
+    const lossiness = investigation.attempts === 1 ? await lossinessOf(failure, backend) : undefined;
+    const blame = await blameOf(investigation, true, lossiness);
+    const calls = this.options.interrupted?.() ? 0 : backend.shrinkCalls;
+    const cures = lossiness ? { antidotes: [], relatives: [] } : await curesOf(investigation, blame.passes, calls);
+    const { facts, ...rest } = await confirmed(investigation, diagnosisOf(investigation, blame, true));
+    const diagnosis = { ...rest, facts: { ...facts, ...(calls > 0 && cures), ...regressionOf(baseline) } };
+    const key = keyOf(diagnosis);
+    const same = this.#records.find((own) => own.key === key);
+    if (same) return same;
+    // Who asks about one model wants that very bug, so there no antidote is taken for an accident.
+    const fresh = { ...diagnosis, key, bug: key, isSettled: this.options.isGenerated === undefined };
+    this.live.add(fresh, investigation);
+    const twin = !lossiness && calls > 0 && (await twinOf(this.#explainer, fresh));
+    return this.#keep(twin ? { ...fresh, bug: twin.bug } : fresh);
+  }
+
+  async #unshrunk(investigation: Investigation): Promise<readonly string[]> {
+    const lossiness = await lossinessOf(investigation.failure, investigation.backend);
+    const blame = await blameOf(investigation, false, lossiness);
+    await this.#unrecorded(investigation, diagnosisOf(investigation, blame, false), (own) =>
+      confirmed(investigation, own),
+    );
+    return blame.node && !blame.hiddenByExposure ? [blame.node.output] : [];
+  }
+
+  /** No rerun shows it. A death may yet follow from what the process did before. */
+  async #unrepeated(investigation: Investigation, given: Failure, flaky: Facts["flaky"]): Promise<readonly string[]> {
+    const isMet = this.#records.some(
+      ({ facts }) => facts.before && facts.cause?.message === investigation.symptom.gist,
+    );
+    const sequence = isMet ? given : await shortestSequence(this.backend, given);
+    const text = sequence
+      ? `A process dies of it only after the ${sequence.before?.length} compilations in before/.`
+      : "It didn't repeat, so an earlier model may have left the damage.";
+    const own = sequence ? investigation.about(sequence) : investigation;
+    const { facts, ...rest } = diagnosisOf(own, untestedBlame(own, text), false, sequence ? "sequence" : "flaky");
+    await this.#unrecorded(own, { ...rest, facts: { ...facts, flaky: sequence ? undefined : flaky } });
+    return [];
+  }
+
+  /** Keeps a finding that has no antidotes, unless one looks just like it. */
+  async #unrecorded(
+    { failure }: Investigation,
+    diagnosis: Diagnosis,
+    completed = (own: Diagnosis): Promise<Diagnosis> => Promise.resolve(own),
+  ): Promise<void> {
+    let record = this.#records.find(({ facts }) => looksAlike(facts, diagnosis.facts));
+    if (!record) {
+      const baseline = await this.options.baseline?.accusation(failure);
+      if (this.options.baseline && !baseline) return void this.#old();
+      const [{ facts, ...rest }, key] = [await completed(diagnosis), keyOf(diagnosis)];
+      record = this.#keep({ ...rest, facts: { ...facts, ...regressionOf(baseline) }, key, bug: key });
+    }
+    this.#count({ record, results: [] });
+  }
+
+  #old(): readonly string[] {
+    this.outcome.isOld = true;
+    return [];
+  }
+
+  #keep(record: Diagnosis & BugRecord): BugRecord {
+    this.outcome.made.push(record);
+    this.#records = [...this.#records, record];
+    return record;
+  }
+
+  #count({ record, loosened }: Explanation): void {
+    if (!this.outcome.bugs.includes(record.bug)) this.outcome.bugs.push(record.bug);
+    if (!loosened) return;
+    this.outcome.loosened.set(record.key, loosened);
+    this.#records = this.#records.map((own) =>
+      own.key === record.key ? { ...own, facts: { ...own.facts, ...loosened } } : own,
+    );
   }
 }
 
-async function concluded(
-  reduction: Reduction,
-  failure: Failure,
-  { isReported }: TriageOptions,
-): Promise<Pick<Diagnosis, "facts" | "evidence">> {
-  const { backend, suspect } = reduction.investigation;
-  const { subject, fault } = suspect;
-  const { id, cause, formerId, blame: guess } = await attributed(reduction, failure.bucket);
-  // A process costs as much as a whole shrink, and a cause that has been reported needs no second confirmation.
-  const isOld = isReported?.(id);
-  const { flaky = reduction.unsteady, readsUninitialized } = isOld ? {} : await confirmation(backend, suspect);
-  const {
-    stage = guess.stage,
-    stack,
-    ir,
-    evidence,
-  } = isOld ? {} : await gathered(reduction.investigation, guess.passes);
-  const disabled = isOld ? undefined : await neededOff(backend.request, suspect);
-  const remarks = [
-    disabled && `It shows only with ${disabled.join(" and ")} switched off.`,
-    flaky && guess.passes.length > 0 && "As it doesn't always repeat, that cure may be luck.",
-    readsUninitialized && "The result comes from uninitialized memory.",
-  ];
-  const text = [guess.text, ...remarks].filter(Boolean).join(" ");
-  const facts: Facts = {
-    id,
-    cause,
-    formerId: formerId === id ? undefined : formerId,
-    verdict: fault.verdict,
-    nodes: subject.model.nodes.length,
-    ops: opsOf(subject.model),
-    config: fault.config,
-    message: fault.message,
-    judgedBy: failure.judgement.judgedBy,
-    shrunk: reduction.shrunk,
-    witness: fault.witness,
-    values: await valuesOf(suspect, backend),
-    flaky,
-    blame: { ...guess, stage, disabled, readsUninitialized, text },
-    stack,
-    ir,
-  };
-  return { facts, evidence };
-}
-
-async function diagnoseFault(failure: Failure, backend: Backend, options: TriageOptions): Promise<Diagnosis> {
-  const { subject: original, judgement, recipe } = failure;
-  const [fault] = judgement.faults;
-  const given: Suspect = {
-    subject: failingGraph(original, fault),
-    fault,
-    options: failure.options ?? backend.set,
-    byTolerance: judgement.judgedBy === "tolerance",
-  };
-  const whole = await withoutHistory(given, backend);
-  const suspect = backend.greeting.screening && options.calls > 0 ? await atFirstWrongNode(whole, backend) : whole;
-  async function on(runner: Backend, mayGiveUp = false): Promise<Diagnosis | undefined> {
-    const root = await rootOf(suspect, runner, { ...options, isGenerated: recipe !== undefined, mayGiveUp });
-    if (!root) return undefined;
-    const { isEarlierFault, investigation } = root;
-    return {
-      ...(await concluded(root, failure, options)),
-      subject: investigation.suspect.subject,
-      original,
-      isEarlierFault,
-    };
-  }
-  // In filled memory, a read of uninitialized memory shows every time, unless a later node cancels the even pattern.
-  const inFilled = async (filled: Backend): Promise<Diagnosis | undefined> =>
-    (await new Investigation(filled, suspect).shown(suspect.subject)) && on(filled);
-  return (
-    (await on(backend, !backend.request.memoryFill && options.calls > 0)) ??
-    (await backend.afresh(MEMORY_FILLS.shrinking, inFilled)) ??
-    (await on(backend))!
-  );
-}
-
-export const diagnose = (failure: Failure, backend: Backend, options: TriageOptions): Promise<Diagnosis> =>
-  (failure.judgement.verdict === "precision" ? diagnosePrecision : diagnoseFault)(failure, backend, options);
+const regressionOf = (baseline: Facts["baseline"]): Pick<Facts, "regression" | "baseline"> =>
+  baseline ? { regression: true, baseline } : {};

@@ -1,7 +1,8 @@
 import { Arbitrary, type Random, Stream, Value } from "fast-check";
 import type { Case } from "../graph/graph.js";
 import type { Recipe } from "../oracles/recipe.js";
-import { candidatesOf, REDUCERS, specimenOf } from "../oracles/shrink/shrink.js";
+import { specimenOf } from "../edits/reducer.js";
+import { candidatesOf, REDUCERS } from "../edits/shrink.js";
 import { generateCase } from "./case.js";
 import { applySteps } from "./rewrites/apply.js";
 import type { CaseSpace } from "./space.js";
@@ -38,7 +39,7 @@ export class CaseArbitrary extends Arbitrary<Case> {
 
   *#shrinks({ recipe, seen: before }: Context): IterableIterator<Value<Case>> {
     const [specimen, seen] = [specimenOf(recipe), new Set(before)];
-    for (const reducer of specimen ? Object.values(REDUCERS) : []) {
+    for (const reducer of specimen ? REDUCERS : []) {
       for (const candidate of candidatesOf(specimen!, reducer, seen)) yield this.#valueOf({ recipe: candidate, seen });
     }
   }

@@ -1,9 +1,18 @@
 import { renamedNode } from "../graph/edit.js";
-import { type Attribute, type Graph, hasSubgraphs, type Node, type Port, portOf, readsOf } from "../graph/graph.js";
+import {
+  type Attribute,
+  fitsPort,
+  type Graph,
+  hasSubgraphs,
+  type Node,
+  type Port,
+  portOf,
+  readsOf,
+} from "../graph/graph.js";
 import { type Operand, type Signature, signatureOf } from "../graph/signature.js";
-import { fitsPort } from "../graph/validate.js";
 import { Composer } from "../ops/composition.js";
 import { type Drawn, isValue, node, type Value, valueOf } from "../ops/draft.js";
+import { isAheadOfOpset } from "../ops/old-opsets.js";
 import { NoResult } from "../ops/operator.js";
 import { OPERATORS } from "../ops/table.js";
 import { hasBothPaddings } from "../ops/window.js";
@@ -118,7 +127,9 @@ export class Builder extends Composer {
     while (inputs.length > 0 && !inputs.at(-1)) inputs.pop();
     const outputs = Array.from({ length: count }, (_, at) => (omitted?.includes(at) ? "" : this.fresh("t")));
     const added: Node = { op, inputs: Array.from(inputs, (input) => input?.name ?? ""), outputs, attrs };
-    need(!hasBothPaddings(attrs));
+    need(!hasBothPaddings(attrs) && !isAheadOfOpset(added, this.opset, this.lookup));
+    // A subgraph from elsewhere may read a value that is gone.
+    need(!hasSubgraphs(added) || readsOf(added).every((name) => !name || this.lookup(name)));
     const takes = OPERATORS.get(op)?.takes;
     const refused = refusedTypes(this.support, signature);
     const subject = takes?.result ? undefined : inputs[takes?.position ?? 0];

@@ -1,11 +1,9 @@
-import type { Value } from "../ops/draft.js";
 import { InputError } from "../tensor/input-error.js";
 import { Rng } from "../tensor/rng.js";
 import { isLong } from "../tensor/shape.js";
-import { Drawing, type FedGraph, takesBlocks } from "./graph.js";
+import { Drawing, takesBlocks } from "./graph.js";
+import { drawnOpsOf } from "./grow.js";
 import { largeDrawing } from "./large/drawing.js";
-import { mutated } from "./patterns/mutate.js";
-import { replay } from "./replay.js";
 import { drawPair, drawUndoing, type Pair, PARTICULAR } from "./rewrites/draw.js";
 import { REWRITES } from "./rewrites/table.js";
 import { type CaseSpace, isLargeAt } from "./space.js";
@@ -27,6 +25,14 @@ const BLOCK_CHANCE = 0.07;
 const NEAR_MISSES_CHANCE = 0.3;
 /** Of the cases that favour no rewrite, these spell an operator out in the first graph, and fuse it in the second. */
 const BACKWARDS_CHANCE = 0.05;
+
+/** An If or a Loop has far more forms than any other operator. */
+const CONTROL_CHANCE = 0.12;
+
+function addControlFlow(drawing: Drawing): void {
+  const op = drawing.rng.pick(["If", "If", "Loop", "Loop", "Loop"]);
+  if (drawnOpsOf(drawing.space.support).includes(op)) drawing.addNode(op);
+}
 
 /** Exported models lag behind the spec, and spell out what later opsets have an operator for. */
 export function exportersOpset(rng: Rng, { support: { opsets } }: CaseSpace): number {
@@ -62,6 +68,7 @@ export function generateCase(seed: string, index: number, space: CaseSpace): Pai
     const isBegun = hasBlock || drawing.sketch.nodes.length > 0;
     const favoured = !isBegun && rng.chance(0.5) ? rng.pick(PARTICULAR) : undefined;
     if (favoured) caterFor(drawing, favoured);
+    if (!isBegun && !space.ops && rng.chance(CONTROL_CHANCE)) addControlFlow(drawing);
     if (!isBegun && rng.chance(favoured ? 0.3 : 0.75)) drawing.addAnyPattern();
     drawing.fill();
     const drawn = drawing.finish();
@@ -72,33 +79,4 @@ export function generateCase(seed: string, index: number, space: CaseSpace): Pai
     return undone ?? drawPair(rng, drawn.graph, drawn.inputs, space, favoured);
   }
   throw new InputError("no graph can be built from these operators and types on this backend");
-}
-
-/** Builds `parent` again, node by node, up to `count`. */
-function rebuild({ sketch }: Drawing, { graph, inputs }: FedGraph, count: number): void {
-  const values = new Map<string, Value>();
-  for (const { name } of graph.inputs) values.set(name, sketch.input(inputs.get(name)!));
-  for (const [name, tensor] of graph.constants) values.set(name, sketch.stored(tensor));
-  replay(sketch, graph.nodes.slice(0, count), values);
-}
-
-/** A corpus case with one node changed, and new nodes in place of its last few. */
-export function mutateCase(seed: string, index: number, space: CaseSpace, parent: FedGraph): Pair {
-  if (isLargeAt(index, space)) return generateCase(seed, index, space);
-  const rng = rngOf(seed, index);
-  const drawing = new Drawing(rng, space, parent.graph.opset);
-  const count = Math.max(1, parent.graph.nodes.length - rng.below(4));
-  const isRebuilt = (): boolean | undefined =>
-    drawing.sketch.attempt(() =>
-      mutated(
-        drawing.sketch,
-        rng.below(count),
-        (value) => drawing.shared.push(value),
-        () => (rebuild(drawing, parent, count), true),
-      ),
-    );
-  for (let tries = 0; tries < 3 && !isRebuilt(); tries++);
-  drawing.fill();
-  const drawn = drawing.finish();
-  return drawn ? drawPair(rng, drawn.graph, drawn.inputs, space) : generateCase(seed, index, space);
 }

@@ -1,138 +1,76 @@
-// Further data sets for one compiled model: new values, new sizes for symbolic dimensions, and the first set again.
-import { declaredFor } from "../graph/declared.js";
-import { allNodes, type Case, type Graph, hasSubgraphs, type Port } from "../graph/graph.js";
-import { operandInRole } from "../ops/kin.js";
-import type { Analysis } from "../oracles/envelopes.js";
-import { rememberedAnalysis } from "../oracles/plan.js";
-import type { Step } from "../oracles/recipe.js";
-import { isFloat } from "../tensor/dtype.js";
+// Further data sets for one compiled model: new values, new sizes for symbolic dimensions, and earlier sets again.
+import { dataPortsOf, dataSetFor, longHistoryOf } from "../edits/histories.js";
+import { drawSizes, type Sizes, sizesIn } from "../edits/symbolic-sides.js";
+import { type Case, type Graph, hasOpenSide, readsOf } from "../graph/graph.js";
+import { caseOf, type Step } from "../oracles/recipe.js";
 import { firstDisjoint } from "../tensor/envelope.js";
-import { InputError } from "../tensor/input-error.js";
-import { gathered, resized } from "../tensor/resized.js";
 import type { Rng } from "../tensor/rng.js";
-import { numbersOf, sameType, type Tensor, tensorOf, type Tensors, type TensorType } from "../tensor/tensor.js";
+import { sameType, type Tensors } from "../tensor/tensor.js";
+import { analysisOn, declaredOn } from "./declaring.js";
+import { withForms } from "./forms.js";
 import { applySteps } from "./rewrites/apply.js";
 import { drawPair, type Pair } from "./rewrites/draw.js";
 import type { CaseSpace } from "./space.js";
-import { drawSizes, drawSymbols, type Sizes } from "./symbols.js";
+import { drawSymbols } from "./symbols.js";
 
-const CHANCES = { symbolic: 0.25, newValues: 0.3 };
+const CHANCES = { symbolic: 0.25, newValues: 0.3, longHistory: 0.4 };
 const SYMBOL_TRIES = 4;
 /** Past this, bounding a further data set costs as much as a new case. */
 const MOST_ELEMENTS = 2 ** 13;
 
-/** The inputs that hold data, as opposed to shapes, axes and scales. */
-function dataPortsOf(graph: Graph): Port[] {
-  const isSetting = (op: string, at: number): boolean => {
-    const parameter = operandInRole("parameters", op, at, graph.opset);
-    return parameter ? parameter !== "indices" : operandInRole("rigid", op, at, graph.opset) !== undefined;
-  };
-  const settings = new Set(allNodes(graph).flatMap(({ op, inputs }) => inputs.filter((_, at) => isSetting(op, at))));
-  return graph.inputs.filter(({ name }) => !settings.has(name));
-}
-
-/** Shuffled and perhaps halved, so that indices stay valid, domains hold and exact sums stay exact. */
-function varied(rng: Rng, tensor: Tensor): Tensor {
-  const { dtype, shape, data } = tensor;
-  const [start, isReversed] = [1 + rng.below(data.length - 1), rng.chance(0.5)];
-  const order = Int32Array.from(
-    { length: data.length },
-    (_, at) => (start + (isReversed ? data.length - at : at)) % data.length,
-  );
-  const moved = gathered(tensor, shape, order);
-  const isHalved = isFloat(dtype) && (data.length === 1 || (data.length < 1000 && rng.chance(0.5)));
-  return isHalved
-    ? tensorOf(
-        dtype,
-        shape,
-        numbersOf(moved).map((value) => value / 2),
-      )
-    : moved;
-}
-
-function dataSetFor(rng: Rng, graph: Graph, inputs: Tensors, sizes: Sizes): Tensors {
-  const changed = dataPortsOf(graph).map(({ name, shape }) => {
-    const tensor = inputs.get(name)!;
-    const dims = tensor.shape.map((dim, axis) => sizes.get(shape?.[axis] as string) ?? dim);
-    return [name, varied(rng, resized(tensor, dims))] as const;
-  });
-  return new Map([...inputs, ...changed]);
-}
-
-/** Nothing for a data set on which the graph is invalid or undefined. */
-function analysisOn(graph: Graph, set: Tensors, { support }: CaseSpace): Analysis | undefined {
-  try {
-    const analysis = rememberedAnalysis(graph, set, support.profile);
-    return analysis.gaps.length === 0 ? analysis : undefined;
-  } catch (error) {
-    if (error instanceof InputError) return undefined;
-    throw error;
-  }
-}
-
-/** The graph with its outputs declared for all the data sets, if it takes them all. */
-function declared(graph: Graph, sets: readonly Tensors[], space: CaseSpace): Graph | undefined {
-  const types: ReadonlyMap<string, TensorType>[] = [];
-  for (const set of sets) {
-    const analysis = analysisOn(graph, set, space);
-    if (!analysis) return undefined;
-    types.push(analysis.envelopes);
-  }
-  const typesOf = (name: string): TensorType[] => sets.map((set, at) => set.get(name) ?? types[at].get(name)!);
-  const varies = ({ name }: Port): boolean => typesOf(name).some((type, _, [first]) => !sameType(type, first));
-  // A subgraph's ports are static, and so is all that a backend of static shapes takes.
-  const isStatic = !space.support.dynamicShapes || graph.nodes.some(hasSubgraphs);
-  if (graph.outputs.some(({ name }) => !types[0].has(name))) return undefined;
-  if (isStatic && [...graph.inputs, ...graph.outputs].some(varies)) return undefined;
-  if (
-    isStatic &&
-    types.some((own) => [...own].some(([name, type]) => types[0].has(name) && !sameType(type, types[0].get(name)!)))
-  )
-    return undefined;
-  const result = declaredFor(graph, typesOf);
-  return result.outputs.every(({ shape }) => shape) ? result : undefined;
-}
-
-/** The pair with these further data sets, if it is valid and equivalent on each. A rewrite may hold for one size only. */
-function runningOn(subject: Case, further: readonly Tensors[], space: CaseSpace): Case | undefined {
-  const sets = [subject.inputs, ...further.map((set) => new Map([...subject.inputs, ...set]))];
-  const model = declared(subject.model, sets, space);
-  const equivalent = model && declared(subject.equivalent!, sets, space);
+/** Whether the second graph follows each data set as the first does. A rewrite may hold for one size only. */
+function staysEquivalent(model: Graph, equivalent: Graph, further: readonly Tensors[], space: CaseSpace): boolean {
   const agreesOn = (set: Tensors): boolean => {
-    const [ours, theirs] = [model!, equivalent!].map((graph) => analysisOn(graph, set, space)!.envelopes);
-    return model!.outputs.every(({ name }) => {
-      const [a, b] = [ours.get(name)!, theirs.get(name)];
-      return !b || (sameType(a, b) && firstDisjoint(a, b) < 0);
+    const [ours, theirs] = [model, equivalent].map((graph) => analysisOn(graph, set, space.support)?.envelopes);
+    return model.outputs.every(({ name }) => {
+      const [a, b] = [ours?.get(name), theirs?.get(name)];
+      return a && (!b || (sameType(a, b) && firstDisjoint(a, b) < 0));
     });
   };
   // An input that a rewrite has made a constant no longer follows the data set.
-  const reads = new Set(allNodes(subject.equivalent!).flatMap(({ inputs }) => inputs));
-  const isFollowed = model?.inputs.every(
-    ({ name }) => reads.has(name) || !subject.model.nodes.some(({ inputs }) => inputs.includes(name)),
-  );
-  return equivalent && isFollowed && sets.slice(1).every(agreesOn)
-    ? { model: model!, equivalent, inputs: sets[0], earlier: sets }
+  const [read, stillRead] = [model, equivalent].map(({ nodes }) => new Set(nodes.flatMap(readsOf)));
+  return model.inputs.every(({ name }) => stillRead.has(name) || !read.has(name)) && further.every(agreesOn);
+}
+
+/** The case with these further data sets, if it is valid on each. */
+function runningOn(subject: Case, further: readonly Tensors[], space: CaseSpace): Case | undefined {
+  const sets = [subject.inputs, ...further.map((set) => new Map([...subject.inputs, ...set]))];
+  const model = declaredOn(subject.model, sets, space.support);
+  if (!model || !subject.equivalent) return model && { model, inputs: sets[0], earlier: sets };
+  const equivalent = declaredOn(subject.equivalent, sets, space.support);
+  return equivalent && staysEquivalent(model, equivalent, sets.slice(1), space)
+    ? { model, equivalent, inputs: sets[0], earlier: sets }
     : undefined;
 }
 
-function withSymbols(rng: Rng, { recipe }: Pair, space: CaseSpace): Pair | undefined {
+/** The graph's own symbolic sides, or only some of them, as one may be tied to a weight. */
+function ownSymbols(rng: Rng, graph: Graph, inputs: Tensors, isWhole: boolean): { graph: Graph; sizes: Sizes } {
+  const sizes = [...sizesIn(dataPortsOf(graph), inputs)];
+  return { graph, sizes: new Map(isWhole ? sizes : rng.subset(sizes)) };
+}
+
+function withSymbols(rng: Rng, { recipe, subject: given }: Pair, space: CaseSpace): Pair | undefined {
   const { inputs } = recipe;
+  const ports = dataPortsOf(recipe.graph);
   for (let tries = 0; tries < SYMBOL_TRIES; tries++) {
-    const symbolic = drawSymbols(rng, { graph: recipe.graph, inputs }, dataPortsOf(recipe.graph), space);
+    const symbolic = ports.some(hasOpenSide)
+      ? ownSymbols(rng, recipe.graph, inputs, tries === 0)
+      : drawSymbols(rng, { graph: recipe.graph, inputs }, ports, space);
     if (!symbolic) return undefined;
     const { graph, sizes } = symbolic;
     const drawn = drawSizes(rng, sizes).map((own) => dataSetFor(rng, graph, inputs, own));
-    let further = drawn.filter((set) => declared(graph, [inputs, set], space));
+    let further = drawn.filter((set) => declaredOn(graph, [inputs, set], space.support));
     // A symbolic size of 1 that must broadcast is worth running, even if it can be no other.
     if (further.length === 0 && [...sizes.values()].every((size) => size === 1))
       further = [dataSetFor(rng, graph, inputs, sizes)];
     if (further.length === 0) continue;
     const pairBy = (steps: readonly Step[]): Pair | undefined => {
-      const subject = runningOn(applySteps({ graph, inputs, steps }, space.support), further, space);
+      const own = { graph, inputs, steps };
+      const subject = runningOn(given.equivalent ? applySteps(own, space.support) : caseOf(own), further, space);
       return subject && { recipe: { graph: subject.model, inputs, steps }, subject };
     };
     const whole = pairBy(recipe.steps);
-    if (whole) return whole;
+    if (whole || !given.equivalent) return whole;
     let best: Pair | undefined;
     for (const step of recipe.steps) best = pairBy([...(best?.recipe.steps ?? []), step]) ?? best;
     return best ?? pairBy(drawPair(rng, graph, inputs, space).recipe.steps.slice(0, 1));
@@ -140,16 +78,28 @@ function withSymbols(rng: Rng, { recipe }: Pair, space: CaseSpace): Pair | undef
   return undefined;
 }
 
-/** A further run costs far less than a compilation, so about half of the cases get some. */
-export function withDataSets(rng: Rng, pair: Pair, space: CaseSpace): Pair {
-  const { model, inputs } = pair.subject;
-  const share = rng.unit();
-  if (share > CHANCES.symbolic + CHANCES.newValues || model.inputs.length === 0) return pair;
+function withFurtherSets(rng: Rng, pair: Pair, space: CaseSpace): Pair | undefined {
+  const { model, equivalent, inputs, earlier } = pair.subject;
+  // A graph that stands alone has been given its symbolic sides for the sake of other sizes.
+  const share = !equivalent && model.inputs.some(hasOpenSide) ? 0 : rng.unit();
+  if (share > CHANCES.symbolic + CHANCES.newValues || model.inputs.length === 0 || earlier?.length) return undefined;
   if ([...inputs.values(), ...model.constants.values()].reduce((sum, { data }) => sum + data.length, 0) > MOST_ELEMENTS)
-    return pair;
-  const maySymbolize = share < CHANCES.symbolic && space.support.dynamicShapes && !model.nodes.some(hasSubgraphs);
-  const symbolic = maySymbolize ? withSymbols(rng, pair, space) : undefined;
-  if (symbolic) return symbolic;
-  const subject = runningOn(pair.subject, [dataSetFor(rng, model, inputs, new Map())], space);
-  return subject ? { ...pair, subject } : pair;
+    return undefined;
+  const symbolic = share < CHANCES.symbolic && space.support.dynamicShapes ? withSymbols(rng, pair, space) : undefined;
+  const subject = symbolic?.subject ?? runningOn(pair.subject, [dataSetFor(rng, model, inputs, new Map())], space);
+  if (!subject) return undefined;
+  const isLong = rng.chance(symbolic ? CHANCES.longHistory * (subject.earlier!.length - 1) : CHANCES.longHistory / 4);
+  return {
+    ...(symbolic ?? pair),
+    subject: isLong ? { ...subject, earlier: longHistoryOf(rng, subject.earlier!) } : subject,
+  };
+}
+
+/**
+ * A further run costs far less than a compilation, so about half of the cases get some. What a file declares must hold
+ * on them all, so a pair is given its forms here. A graph that stands alone keeps the one that it has.
+ */
+export function withDataSets(rng: Rng, pair: Pair, space: CaseSpace): Pair {
+  const own = withFurtherSets(rng, pair, space) ?? pair;
+  return own.subject.equivalent ? { ...own, subject: withForms(rng, own.subject, space) } : own;
 }

@@ -30,7 +30,7 @@ export const isDrawable = ({ kind, name }: Lure): boolean =>
 
 export const isBlock = ({ kind, name }: Lure): boolean => kind === "pattern" && PATTERNS.get(name)!.isBlock === true;
 
-/** One name of `--focus`. */
+/** One name of `--focus`, or one changed function. */
 export interface Aim {
   readonly name: string;
   readonly lures: readonly Lure[];
@@ -38,8 +38,6 @@ export interface Aim {
   readonly repeats: number;
 }
 
-/** A few cases stay free, as a change may break more than it was meant for. */
-const AIMED_CHANCE = 0.96;
 const NEAR_MISS_CHANCE = 0.35;
 const SAME_SETTING_CHANCE = 0.8;
 /** A second reader of an inner value keeps most passes away, so only a few cases may add one. */
@@ -69,9 +67,16 @@ function addLure(drawing: Drawing, { kind, name }: Lure): boolean {
   return drawing.sketch.nodes.length > 0;
 }
 
+function opsetFor(rng: Rng, lure: Lure, space: CaseSpace): number | undefined {
+  const [own, [oldest, newest]] = [lure.kind === "pattern" && PATTERNS.get(lure.name)!.opsets, space.support.opsets];
+  if (own && own[0] <= newest && own[1] >= oldest)
+    return rng.between(Math.max(own[0], oldest), Math.min(own[1], newest));
+  return isBlock(lure) ? exportersOpset(rng, space) : undefined;
+}
+
 function begun(lure: Required<Lure>, space: CaseSpace): Drawing | undefined {
   const rng = new Rng(`setting ${lure.setting}`);
-  const drawing = new Drawing(rng, space, isBlock(lure) ? exportersOpset(rng, space) : undefined);
+  const drawing = new Drawing(rng, space, opsetFor(rng, lure, space));
   rng.reseed(`body ${lure.body}`);
   return addLure(drawing, lure) ? drawing : undefined;
 }
@@ -130,8 +135,15 @@ export function caseAround(rng: Rng, { lures, repeats }: Aim, space: CaseSpace, 
   return pair;
 }
 
-/** A pure function of its arguments. Nothing for a case that is left free. */
-export function aimedCase(seed: string, index: number, space: CaseSpace, aims: readonly Aim[]): Pair | undefined {
-  const rng = new Rng(`${seed}:${index}:focus`);
-  return rng.chance(AIMED_CHANCE) ? caseAround(rng, rng.pick(aims), space, isLargeAt(index, space)) : undefined;
+/** A pure function of its arguments. Nothing for a case that is left free, as all are but for `share` of them. */
+export function aimedCase(
+  seed: string,
+  index: number,
+  space: CaseSpace,
+  aims: readonly Aim[],
+  share: number,
+): Pair | undefined {
+  const [rng, luring] = [new Rng(`${seed}:${index}:focus`), aims.filter(({ lures }) => lures.length > 0)];
+  if (luring.length === 0 || !rng.chance(share)) return undefined;
+  return caseAround(rng, rng.pick(luring), space, isLargeAt(index, space));
 }

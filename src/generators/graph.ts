@@ -1,6 +1,7 @@
 import { pruned } from "../graph/edit.js";
 import { allNodes, type Graph, inputsOf, readsOf } from "../graph/graph.js";
 import { type Feature, FEATURES, type Value } from "../ops/draft.js";
+import { SETTLED_OPSET } from "../ops/old-opsets.js";
 import type { DType } from "../tensor/dtype.js";
 import type { Rng } from "../tensor/rng.js";
 import { range } from "../tensor/shape.js";
@@ -42,8 +43,10 @@ const COMMON_TYPES: readonly DType[] = [
 /** The share of cases that may have bfloat16, float8 and 4-bit integers, and the first opset that has them all. */
 const NARROW_CHANCE = 0.08;
 const NARROW_OPSET = 21;
+/** The oldest opsets have few operators, and few models are left that use them. */
+const OLD_OPSET_CHANCE = 0.05;
 /** Real graphs are mostly made of these, and so are the optimizers' rules. */
-const COMMON_OPS =
+export const COMMON_OPS =
   "Add Sub Mul Div MatMul Gemm Conv Relu Reshape Transpose Concat Split Slice Gather Cast ReduceSum ReduceMean Softmax Pad MaxPool Where Attention Attention".split(
     " ",
   );
@@ -75,7 +78,8 @@ export class Drawing {
     elements?: number,
   ) {
     const { support } = space;
-    const [oldest, newest] = support.opsets;
+    const newest = support.opsets[1];
+    const oldest = Math.min(Math.max(support.opsets[0], SETTLED_OPSET), newest);
     const hasNarrow = rng.chance(NARROW_CHANCE);
     const dtypes = drawableTypes(support).filter(
       (dtype) => space.dtypes?.includes(dtype) ?? (hasNarrow || !isNarrow(dtype)),
@@ -86,7 +90,10 @@ export class Drawing {
     // The newer of two draws, as later opsets have more operators.
     const first =
       narrow.length > 0 && newest >= NARROW_OPSET && rng.chance(0.8) ? Math.max(oldest, NARROW_OPSET) : oldest;
+    if (support.opsets[0] < oldest && rng.chance(OLD_OPSET_CHANCE))
+      opset ??= rng.between(support.opsets[0], oldest - 1);
     opset ??= Math.max(rng.between(first, newest), rng.between(oldest - 4, newest));
+    if (opset < SETTLED_OPSET) features.delete("negativeAxes");
     this.#features = features;
     const setting = { opset, support, dtypes, features };
     this.sketch = elements ? new LargeSketch(rng, setting, elements) : new Sketch(rng, setting);
@@ -133,7 +140,9 @@ export class Drawing {
       needUseful(sketch, [result], this.#growth);
       needUseful(
         sketch,
-        sketch.values.slice(values).filter(({ name: value }) => fresh.some(({ outputs }) => outputs.includes(value))),
+        sketch.values
+          .slice(values)
+          .filter(({ name: value, container }) => !container && fresh.some(({ outputs }) => outputs.includes(value))),
         { ...this.#growth, loose: true },
       );
       return true;
@@ -182,7 +191,7 @@ export class Drawing {
   }
 
   #patternNames(): readonly string[] {
-    const requested = this.space.support.patterns?.filter((name) => PATTERNS.has(name));
+    const requested = this.space.support.patterns?.filter((name) => PATTERNS.has(name) && !PATTERNS.get(name)!.isBlock);
     return requested?.length && this.rng.chance(REQUESTED_CHANCE) ? requested : PATTERN_NAMES;
   }
 

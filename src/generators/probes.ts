@@ -8,11 +8,14 @@ import type { DType } from "../tensor/dtype.js";
 import { Rng } from "../tensor/rng.js";
 import { filledTensor } from "../tensor/tensor.js";
 import { need } from "./builder.js";
+import type { ProbedForm } from "./form-support.js";
 import type { FedGraph } from "./graph.js";
 import { addDrawn, drawnOpsOf } from "./grow.js";
 import { asOutput, isNarrow, portTypeOf, takesInside } from "./narrow-types.js";
 import { Sketch } from "./sketch.js";
 import { type Support, supportKey } from "./space.js";
+
+const USUAL_OPSET = 13;
 
 /** One node that any backend has, which tells whether it takes an opset and a type of input. */
 export function plainProbe(opset: number, dtype: DType = "float32"): FedGraph {
@@ -28,6 +31,17 @@ export function plainProbe(opset: number, dtype: DType = "float32"): FedGraph {
 export function functionProbe(opset: number): FedGraph {
   const { graph, inputs } = plainProbe(opset);
   return { graph: { ...graph, nodes: graph.nodes.map((node) => ({ ...node, within: [{ name: "F" }] })) }, inputs };
+}
+
+/** Two nodes and a constant, written plainly or in a form. */
+export function formProbe([oldest, newest]: Support["opsets"], form?: ProbedForm): FedGraph {
+  const { graph, inputs } = plainProbe(Math.min(Math.max(oldest, USUAL_OPSET), newest));
+  const nodes = [
+    { op: "Add", inputs: ["x", "c"], outputs: ["t"], attrs: {} },
+    { ...graph.nodes[0], inputs: ["t"] },
+  ];
+  const plain = { ...graph, nodes, constants: new Map([["c", filledTensor("float32", [1], 2)]]) };
+  return { graph: form?.putOn(plain) ?? plain, inputs };
 }
 
 export interface Probe {

@@ -8,7 +8,7 @@ import { need } from "./builder.js";
 import type { Sketch } from "./sketch.js";
 
 /** Adds `nodes` on the operands that `values` names, and adds their results to it. What no longer fits is left out. */
-export function replay(sketch: Sketch, nodes: readonly Node[], values: Map<string, Value>): void {
+function replay(sketch: Sketch, nodes: readonly Node[], values: Map<string, Value>): void {
   for (const old of nodes) {
     const { op, inputs, attrs, outputs } = old;
     const results = sketch.attempt(() => {

@@ -141,6 +141,11 @@ export class Sketch extends Builder implements Draft {
     return this.rng.chance(0.5) ? this.fed(dtype, shape, span) : this.weights(dtype, shape, span);
   }
 
+  row(dtype: DType, length: number): Value {
+    const tensor = this.tensor(dtype, [1, length], [-2, 2]);
+    return this.setting.dtypes.includes(dtype) ? this.input(tensor, ["rows"]) : this.stored(tensor);
+  }
+
   weights(dtype: DType, shape: Shape, span?: Span): Value {
     const { rng } = this;
     if (rng.chance(0.1)) return this.fed(dtype, shape, span);

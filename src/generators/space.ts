@@ -1,3 +1,4 @@
+import { OLDEST_OPSET } from "../ops/old-opsets.js";
 import { MICROSOFT } from "../graph/domain.js";
 import type { Attribute, Node } from "../graph/graph.js";
 import { NEWEST_OPSET, type Signature } from "../graph/signature.js";
@@ -5,7 +6,7 @@ import type { Profile } from "../ops/profile.js";
 import { COMMON_DTYPES, DTYPES, type DType } from "../tensor/dtype.js";
 
 /** Raised whenever a seed and an index come to mean another case. */
-export const GENERATOR_VERSION = 2;
+export const GENERATOR_VERSION = 3;
 
 /** What a backend takes. Plain data, so that it can be cached and cross threads. */
 export interface Support {
@@ -22,7 +23,7 @@ export interface Support {
   readonly patterns?: readonly string[];
   /** Whether shapes may be symbolic, or depend on inputs. */
   readonly dynamicShapes: boolean;
-  /** The `supportKey`s and `traitKeys` that the backend refused. */
+  /** The `supportKey`s, `traitKeys` and `formKey`s that the backend refused. */
   readonly refused: readonly string[];
   /** The operators, patterns and rewrites that the user wants left out. */
   readonly excluded?: readonly string[];
@@ -107,11 +108,11 @@ export function traitKeys(
   );
 }
 
-export function hasRefusedTrait(support: Support, keys: () => readonly string[]): boolean {
-  return support.refusesTraits === true && keys().some((key) => refusalsOf(support).keys.has(key));
-}
+export const isRefused = (support: Support, key: string): boolean => refusalsOf(support).keys.has(key);
 
-export const OLDEST_OPSET = 11;
+export function hasRefusedTrait(support: Support, keys: () => readonly string[]): boolean {
+  return support.refusesTraits === true && keys().some((key) => isRefused(support, key));
+}
 
 export const EVERYTHING: Support = {
   opsets: [OLDEST_OPSET, NEWEST_OPSET],

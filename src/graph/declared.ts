@@ -1,13 +1,13 @@
 // Ports that fit every data set of a case.
 import type { TensorType } from "../tensor/tensor.js";
-import { type Case, type Dim, type Graph, type Port, portOf } from "./graph.js";
+import { type Case, type Dim, type Graph, isSymbol, type Port, portOf } from "./graph.js";
 
 /** A port for an inner value, whose sizes may be others in an earlier data set. */
 export const innerPortOf = ({ earlier }: Case, name: string, type: TensorType): Port =>
   earlier?.length ? { ...portOf(name, type), shape: type.shape.map(() => "") } : portOf(name, type);
 
 /**
- * The graph with its ports declared as the data sets have them. `typesOf` gives a value's type in each, or nothing.
+ * The graph with its ports and annotations declared as the data sets have them. `typesOf` gives a value's type in each, or nothing.
  * A size that varies gets a symbol, and one symbol stands for the same sizes wherever it is.
  */
 export function declaredFor(graph: Graph, typesOf: (name: string) => readonly TensorType[] | undefined): Graph {
@@ -20,10 +20,10 @@ export function declaredFor(graph: Graph, typesOf: (name: string) => readonly Te
   }
   function dimFor(old: Dim | undefined, sizes: readonly number[], isInput: boolean): Dim {
     const key = sizes.join();
-    if (old === "" || (typeof old === "string" && (symbols.get(old) ?? key) === key))
+    if (typeof old === "string" && (!isSymbol(old) || (symbols.get(old) ?? key) === key))
       return (symbols.set(old, key), old);
     if (sizes.every((size) => size === sizes[0]) && !(isInput && typeof old === "string")) return sizes[0];
-    const same = [...symbols].find(([name, other]) => name !== "" && other === key)?.[0];
+    const same = [...symbols].find(([name, other]) => isSymbol(name) && other === key)?.[0];
     const symbol = same ?? (isInput ? fresh() : "");
     return (symbols.set(symbol, key), symbol);
   }
@@ -44,5 +44,7 @@ export function declaredFor(graph: Graph, typesOf: (name: string) => readonly Te
     return isSame ? port : { ...portOf(port.name, types[0]), shape: dims };
   }
   const inputs = graph.inputs.map((port) => portFor(port, true));
-  return { ...graph, inputs, outputs: graph.outputs.map((port) => portFor(port, false)) };
+  const outputs = graph.outputs.map((port) => portFor(port, false));
+  const annotations = graph.annotations?.filter(({ name }) => typesOf(name)).map((port) => portFor(port, false));
+  return { ...graph, inputs, outputs, ...(annotations && { annotations }) };
 }

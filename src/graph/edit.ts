@@ -1,6 +1,16 @@
 import type { DType } from "../tensor/dtype.js";
 import type { Tensors } from "../tensor/tensor.js";
-import { type Case, type Graph, hasSubgraphs, isGraph, type Node, readsOf, subgraphsOf, portOf } from "./graph.js";
+import {
+  type Case,
+  type Graph,
+  hasSubgraphs,
+  isGraph,
+  type Node,
+  type Port,
+  readsOf,
+  subgraphsOf,
+  portOf,
+} from "./graph.js";
 
 type Rename = (name: string) => string;
 
@@ -19,13 +29,21 @@ export function renamedNode(node: Node, rename: Rename): Node {
   };
 }
 
-export const renamed = (graph: Graph, rename: Rename): Graph => ({
-  opset: graph.opset,
-  inputs: graph.inputs.map((port) => ({ ...port, name: rename(port.name) })),
-  outputs: graph.outputs.map((port) => ({ ...port, name: rename(port.name) })),
-  constants: new Map([...graph.constants].map(([name, tensor]) => [rename(name), tensor])),
-  nodes: graph.nodes.map((node) => renamedNode(node, rename)),
-});
+export function renamed(graph: Graph, rename: Rename): Graph {
+  const renamedPort = (port: Port): Port => ({ ...port, name: rename(port.name) });
+  // What is said of a value that is gone must not come to be said of another.
+  const defined = graph.annotations || graph.defaults ? namesOf(graph) : undefined;
+  const stillTrue = (ports: readonly Port[]): Port[] => ports.filter(({ name }) => defined!.has(name)).map(renamedPort);
+  return {
+    ...graph,
+    inputs: graph.inputs.map(renamedPort),
+    outputs: graph.outputs.map(renamedPort),
+    constants: new Map([...graph.constants].map(([name, tensor]) => [rename(name), tensor])),
+    nodes: graph.nodes.map((node) => renamedNode(node, rename)),
+    ...(graph.annotations && { annotations: stillTrue(graph.annotations) }),
+    ...(graph.defaults && { defaults: stillTrue(graph.defaults) }),
+  };
+}
 
 /** Makes `nodes` read other values. */
 export const redirected = (nodes: readonly Node[], targets: ReadonlyMap<string, string>): Node[] =>
@@ -67,6 +85,13 @@ export function namesOf(graph: Graph, names = new Set<string>()): Set<string> {
     for (const name of node.outputs) if (name) names.add(name);
   }
   return names;
+}
+
+/** A name that isn't among `taken`, to which it is added. */
+export function freshName(letter: string, taken: Set<string>): string {
+  let number = taken.size;
+  while (taken.has(`${letter}${number}`)) number++;
+  return (taken.add(`${letter}${number}`), `${letter}${number}`);
 }
 
 /** The case with each of its constants of these types as an input. */

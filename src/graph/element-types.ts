@@ -10,9 +10,11 @@ import { typeComplaint } from "./validate.js";
 /** Absent where it can't be told, or where the value is no tensor. */
 type Types = readonly (DType | undefined)[];
 
-/** The type of a node's first result, where an attribute says it. */
-function statedType({ op, attrs, verbatim }: Node): DType | undefined {
+/** The type of a node's first result, where an attribute says it, or says that it is like the first operand's. */
+function statedType({ op, attrs, verbatim }: Node, first?: DType): DType | undefined {
   if (op === "Cast") return dtypeOfOnnxType(attrs.to as number);
+  if (/^(Random(Normal|Uniform)(Like)?|Bernoulli|EyeLike)$/.test(op))
+    return attrs.dtype ? dtypeOfOnnxType(attrs.dtype as number) : /Like|Bernoulli/.test(op) ? first : "float32";
   if (op === "ConstantOfShape" && !attrs.value && !verbatim) return "float32";
   return /^Constant(OfShape)?$/.test(op) && attrs.value && isTensor(attrs.value) ? attrs.value.dtype : undefined;
 }
@@ -23,7 +25,7 @@ export function resultTypes(node: Node, { inputs, outputs }: Signature, operands
     const shared = variable
       ? operands.find((dtype, at) => dtype && operandAt(inputs, at)?.variable === variable)
       : undefined;
-    return shared ?? (dtypes.length === 1 && sequences.length === 0 ? dtypes[0] : statedType(node));
+    return shared ?? (dtypes.length === 1 && sequences.length === 0 ? dtypes[0] : statedType(node, operands[0]));
   });
 }
 

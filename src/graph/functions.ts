@@ -101,7 +101,7 @@ class CallWriter {
       return { ...node, attrs: Object.fromEntries(kept), references: new Map(references) };
     };
     const inner = this.#nodes(
-      run.map((node) => ({ ...node, within: node.within!.slice(1) })),
+      run.map((node) => ({ ...node, name: undefined, within: node.within!.slice(1) })),
       outputs,
     );
     const nodes = inner.map((node) => renamedNode(attributes ? referring(node) : node, formal));
@@ -122,6 +122,7 @@ class CallWriter {
     return {
       ...holding(attributes === "passed"),
       op: qualified(FUNCTION_DOMAIN, this.#named(name, body)),
+      name: run[0].name,
       inputs,
       outputs,
     };

@@ -5,6 +5,15 @@ import { domainOf } from "./domain.js";
 /** A size, or the name of a symbolic one. The empty name stands for an unknown size. */
 export type Dim = number | string;
 
+/** An unknown size that the file gives as the number -1, as PaddlePaddle's exporter does. */
+export const MINUS_ONE = "-1";
+
+/** Whether it is a name that stands for one size throughout. */
+export const isSymbol = (dim: Dim | undefined): dim is string =>
+  typeof dim === "string" && dim !== "" && dim !== MINUS_ONE;
+
+export const hasOpenSide = ({ shape }: Port): boolean => shape?.some((dim) => typeof dim === "string") ?? false;
+
 /** An input or output as the model declares it. */
 export interface Port {
   readonly name: string;
@@ -26,6 +35,7 @@ export type Attrs = Readonly<Record<string, Attribute>>;
 export interface Node {
   /** With its domain in front, unless that is ONNX's own: `Gelu`, but `com.microsoft.Gelu`. */
   readonly op: string;
+  readonly name?: string;
   /** The version of that domain, where it isn't 1. It is kept here so that it goes wherever the node goes. */
   readonly domainVersion?: number;
   /** The empty name stands for an omitted optional operand. */
@@ -53,8 +63,22 @@ export interface VerbatimAttribute {
   readonly encoded: Uint8Array;
 }
 
+/** How a file writes a graph, apart from what the graph computes. `form.ts` says what of it is still in force. */
+export interface Form {
+  /** The types that `value_info` declares. They hold on every data set. */
+  readonly annotations?: readonly Port[];
+  /** The initializers that are listed as inputs too. A given tensor overrides one. */
+  readonly defaults?: readonly Port[];
+  /** All initializers are listed as inputs, and are constant all the same, as in IR version 3. */
+  readonly listsInitializers?: true;
+  /** The name of every node. The spec asks for different ones, but ONNX's checker doesn't. */
+  readonly sharedNodeName?: string;
+  /** Its weights lie in a file of their own. */
+  readonly hasExternalData?: true;
+}
+
 /** Nodes stand in an order in which they can run. A subgraph may read the values of the graphs around it. */
-export interface Graph {
+export interface Graph extends Form {
   readonly opset: number;
   readonly inputs: readonly Port[];
   readonly outputs: readonly Port[];
@@ -133,6 +157,16 @@ export const producerOf = (graph: Graph, name: string): Node | undefined =>
 /** A container can only be a subgraph's port, which needs no type. */
 export const portOf = (name: string, { dtype, shape, container }: TensorType): Port =>
   container ? { name, dtype, verbatimType: new Uint8Array() } : { name, dtype, shape };
+
+export function fitsPort({ dtype, shape, verbatimType }: Port, type: TensorType): boolean {
+  if (verbatimType) return true;
+  if (dtype !== type.dtype) return false;
+  return (
+    !shape ||
+    (shape.length === type.shape.length &&
+      shape.every((dim, axis) => typeof dim === "string" || dim === type.shape[axis]))
+  );
+}
 
 /** The tensors that feed `graph`, in its order. */
 export function inputsOf(graph: Graph, inputs: Tensors): Tensors {

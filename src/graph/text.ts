@@ -1,5 +1,6 @@
 import { type DType, isFloat, TYPES } from "../tensor/dtype.js";
 import { elementOf, type Scalar, type Tensor, type Tensors, type TensorType, typeText } from "../tensor/tensor.js";
+import { annotationsOf, defaultsOf, nodeNamesOf } from "./form.js";
 import { type Attribute, type Graph, isGraph, isTensor, type Node, type Port } from "./graph.js";
 
 /** The shortest decimal that reads back as this value of the type. */
@@ -53,9 +54,11 @@ export const portText = ({ name, dtype, shape, verbatimType }: Port): string =>
 
 export function graphText(graph: Graph, inputs?: Tensors, types?: ReadonlyMap<string, TensorType>): string {
   const values = (tensor?: Tensor): string => (tensor ? ` = ${valuesText(tensor)}` : "");
-  const remarks = ({ outputs: [result], within = [] }: Node): string => {
+  const [nodeNames, defaults] = [nodeNamesOf(graph), new Set(defaultsOf(graph).map(({ name }) => name))];
+  const remarks = ({ outputs: [result], within = [] }: Node, at: number): string => {
     const all = [
       ...(types?.has(result) ? [typeText(types.get(result)!)] : []),
+      ...(nodeNames[at] ? [`named ${nameText(nodeNames[at])}`] : []),
       ...within.map(
         ({ name, attributes }) =>
           `in the function ${nameText(name)}${attributes ? ` (attributes: ${attributes})` : ""}`,
@@ -65,8 +68,12 @@ export function graphText(graph: Graph, inputs?: Tensors, types?: ReadonlyMap<st
   };
   return [
     ...graph.inputs.map((port) => `input ${portText(port)}${values(inputs?.get(port.name))}`),
-    ...[...graph.constants].map(([name, tensor]) => `const ${nameText(name)}: ${typeText(tensor)}${values(tensor)}`),
-    ...graph.nodes.map((node) => nodeText(node) + remarks(node)),
+    ...[...graph.constants].map(
+      ([name, tensor]) =>
+        `const ${nameText(name)}: ${typeText(tensor)}${values(tensor)}${defaults.has(name) ? "  # an input too" : ""}`,
+    ),
+    ...annotationsOf(graph).map((port) => `value_info ${portText(port)}`),
+    ...graph.nodes.map((node, at) => nodeText(node) + remarks(node, at)),
     ...graph.outputs.map((port) => `output ${portText(port)}`),
   ].join("\n");
 }

@@ -2,7 +2,7 @@ import type { DType } from "../tensor/dtype.js";
 import { InputError } from "../tensor/input-error.js";
 import type { TensorType } from "../tensor/tensor.js";
 import { domainOf } from "./domain.js";
-import { type Graph, type Node, type Port, readsOf, subgraphsOf } from "./graph.js";
+import { type Graph, type Node, readsOf, subgraphsOf } from "./graph.js";
 import { NEWEST_OPSET, type Operand, operandAt, type Signature, signatureOf, versionsOf } from "./signature.js";
 import { nameText, nodeLabel } from "./text.js";
 
@@ -39,16 +39,6 @@ export function typeComplaint(
       return `it mixes ${bound[operand.variable]} and ${dtype}`;
   }
   return undefined;
-}
-
-export function fitsPort({ dtype, shape, verbatimType }: Port, type: TensorType): boolean {
-  if (verbatimType) return true;
-  if (dtype !== type.dtype) return false;
-  return (
-    !shape ||
-    (shape.length === type.shape.length &&
-      shape.every((dim, axis) => typeof dim === "string" || dim === type.shape[axis]))
-  );
 }
 
 /** The nodes in an order in which they can run. It keeps the given one where it can. */

@@ -1,6 +1,7 @@
-import { toBinary } from "@bufbuild/protobuf";
+import { create, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
 import {
   type AttributeProto,
+  AttributeProto_AttributeType as KINDS,
   AttributeProtoSchema,
   type GraphProto,
   type SparseTensorProto,
@@ -9,7 +10,15 @@ import {
   type ValueInfoProto,
 } from "onnx-buf";
 import { isOwnDomain, qualified } from "../graph/domain.js";
-import type { Attribute, AttributeType, Graph, Node, Port, VerbatimAttribute } from "../graph/graph.js";
+import {
+  type Attribute,
+  type AttributeType,
+  type Graph,
+  MINUS_ONE,
+  type Node,
+  type Port,
+  type VerbatimAttribute,
+} from "../graph/graph.js";
 import { signatureOf } from "../graph/signature.js";
 import { nameText } from "../graph/text.js";
 import { inRunOrder } from "../graph/validate.js";
@@ -22,7 +31,7 @@ import { densified, knownType, tensorFromProto } from "./decode-tensor.js";
 import { ATTRIBUTE_TYPES } from "./encode.js";
 import { isExternal } from "./external-data.js";
 import type { InlinedNode, Inliner } from "./functions.js";
-import { requireWellFormedGraph } from "./well-formed.js";
+import { requireUnique, requireWellFormedGraph } from "./well-formed.js";
 
 const TYPE_NAMES = new Map<number, AttributeType>(
   Object.entries(ATTRIBUTE_TYPES).map(([name, [code]]) => [code, name as AttributeType]),
@@ -42,7 +51,7 @@ export function anyPortFrom(info: ValueInfoProto): Port {
     return { name, dtype: "float32", verbatimType: isTyped ? toBinary(TypeProtoSchema, type) : new Uint8Array() };
   }
   const shape = tensor.shape?.dim.map(({ value }) =>
-    value.case === "dimValue" ? (value.value < 0 ? "" : Number(value.value)) : (value.value ?? ""),
+    value.case === "dimValue" ? (value.value < 0 ? MINUS_ONE : Number(value.value)) : (value.value ?? ""),
   );
   return { name, dtype, shape };
 }
@@ -61,6 +70,19 @@ const isText = (bytes: Uint8Array): boolean => !text(bytes).includes("\ufffd");
 const isPlain = ({ i, ints, s, strings }: AttributeProto): boolean =>
   isSafe(i) && ints.every(isSafe) && isText(s) && strings.every(isText);
 
+/** An initializer that no Tensor can hold, such as one of strings, as a node without an envelope. */
+function foreignConstant(name: string, value: MessageInitShape<typeof AttributeProtoSchema>): Node {
+  const encoded = toBinary(AttributeProtoSchema, create(AttributeProtoSchema, value));
+  return { op: "Constant", inputs: [], outputs: [name], attrs: {}, verbatim: new Map([[value.name!, { encoded }]]) };
+}
+
+export interface Leniency {
+  /** Initializers and outputs may have types that we don't know, as what an optimizer gives may. */
+  readonly takesAnyType?: boolean;
+  /** Nodes may share a name. */
+  readonly takesSharedNames?: boolean;
+}
+
 export class GraphReader {
   externalBytes = 0;
   /** What is against the spec, and is right in the graph that we make of it. */
@@ -72,27 +94,47 @@ export class GraphReader {
     readonly domains: ReadonlyMap<string, number>,
     readonly inliner: Inliner,
     readonly folder?: string,
+    readonly leniency: Leniency = {},
   ) {}
 
   graph(proto: GraphProto, depth: number): Graph {
     if (depth > LIMITS.nesting) throw new InputError(`subgraphs are nested past the limit of ${LIMITS.nesting}`);
+    const { takesAnyType = false, takesSharedNames } = this.leniency;
+    const names = proto.node.map(({ name }) => name);
+    const isShared = takesSharedNames && names.length > 1 && names.every((name) => name && name === names[0]);
+    if (!takesSharedNames) requireUnique(names, "nodes");
     requireWellFormedGraph(proto);
-    const constants = new Map([
-      ...proto.initializer.map((tensor) => [tensor.name, this.#tensor(tensor)] as const),
-      ...proto.sparseInitializer.map((sparse) => [sparse.values?.name ?? "", this.#sparse(sparse)] as const),
-    ]);
+    const isForeign = (tensor?: TensorProto): boolean =>
+      takesAnyType && Boolean(tensor?.name && tensor.dataType) && !dtypeOfOnnxType(tensor!.dataType);
+    const constants = new Map<string, Tensor>();
+    const lifted: Node[] = [];
+    for (const t of proto.initializer)
+      if (isForeign(t)) lifted.push(foreignConstant(t.name, { name: "value", type: KINDS.TENSOR, t }));
+      else constants.set(t.name, this.#tensor(t));
+    for (const sparseTensor of proto.sparseInitializer) {
+      const name = sparseTensor.values?.name ?? "";
+      if (isForeign(sparseTensor.values))
+        lifted.push(foreignConstant(name, { name: "sparse_value", type: KINDS.SPARSE_TENSOR, sparseTensor }));
+      else constants.set(name, this.#sparse(sparseTensor));
+    }
     if (constants.delete("")) this.mended.add("an initializer has no name");
     const given = this.inliner.inlined(proto.node).map((node) => this.#node(node, depth));
     const nodes = inRunOrder(given);
     if (nodes.some((node, at) => node !== given[at])) this.mended.add("its nodes are out of order");
     if (depth > 0 && [...proto.input, ...proto.output, ...proto.valueInfo].some(lacksElementType))
       this.mended.add("a value in a subgraph has no element type");
+    const isStored = (name: string): boolean =>
+      constants.has(name) || lifted.some(({ outputs }) => outputs[0] === name);
+    const isOpen = depth > 0 || takesAnyType;
+    const annotations = proto.valueInfo.map(anyPortFrom).filter(({ name, verbatimType }) => name && !verbatimType);
     return {
       opset: this.opset,
-      inputs: proto.input.filter(({ name }) => !constants.has(name)).map(depth > 0 ? anyPortFrom : tensorPortFrom),
-      outputs: proto.output.map((info) => (depth > 0 || !info.type?.value.case ? anyPortFrom : tensorPortFrom)(info)),
+      inputs: proto.input.filter(({ name }) => !isStored(name)).map(depth > 0 ? anyPortFrom : tensorPortFrom),
+      outputs: proto.output.map((info) => (isOpen || !info.type?.value.case ? anyPortFrom : tensorPortFrom)(info)),
       constants,
-      nodes,
+      nodes: [...lifted, ...nodes],
+      ...(annotations.length > 0 && { annotations }),
+      ...(isShared && { sharedNodeName: names[0] }),
     };
   }
 
@@ -119,6 +161,7 @@ export class GraphReader {
       throw new InputError(`it doesn't import the domain ${nameText(proto.domain)}`);
     const node = {
       op,
+      ...(proto.name && { name: proto.name }),
       domainVersion,
       inputs: proto.input,
       outputs: proto.output,

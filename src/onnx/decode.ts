@@ -1,16 +1,18 @@
 import { type GraphProto, type ModelProto, ModelProtoSchema } from "onnx-buf";
 import { isOwnDomain } from "../graph/domain.js";
 import { elementTypesOf, requireElementType } from "../graph/element-types.js";
-import type { Graph, Port } from "../graph/graph.js";
+import { fitsPort, type Graph, type Port } from "../graph/graph.js";
 import { nameText, portText } from "../graph/text.js";
-import { fitsPort, validate } from "../graph/validate.js";
+import { validate } from "../graph/validate.js";
 import { InputError } from "../tensor/input-error.js";
 import { typeText } from "../tensor/tensor.js";
-import { anyPortFrom, GraphReader, lacksElementType, tensorPortFrom } from "./decode-graph.js";
+import { anyPortFrom, GraphReader, lacksElementType, type Leniency, tensorPortFrom } from "./decode-graph.js";
+import { PRODUCER } from "./encode.js";
 import { binaryOf } from "./forms.js";
 import { fitsOpset, Inliner } from "./functions.js";
 import { origins } from "./origin.js";
 import { parse } from "./parse.js";
+import { EXTERNAL_NOTE } from "./external-note.js";
 
 /** Is told of each choice that was made for the user. */
 export type Note = (line: string) => void;
@@ -49,43 +51,44 @@ function annotationsOf(proto: GraphProto, graph: Graph, mended: Set<string>): Po
   });
 }
 
-const isLabelled = ({ docString, metadataProps }: Pick<GraphProto, "docString" | "metadataProps">): boolean =>
-  docString !== "" || metadataProps.length > 0;
-
-const hasLabels = (body: Pick<GraphProto, "node" | "docString" | "metadataProps">): boolean =>
-  isLabelled(body) ||
-  body.node.some((node) => node.name !== "" || isLabelled(node) || node.attribute.some(({ g }) => g && hasLabels(g)));
-
-function read(bytes: Uint8Array, folder?: string) {
+function read(bytes: Uint8Array, folder?: string, leniency?: Leniency) {
   const model = parse(ModelProtoSchema, bytes, "an ONNX model");
   if (!model.graph || model.irVersion < 3) throw new InputError("it is cut short, or not an ONNX model");
   const imports = importsIn(model);
   if (imports.size === 0) throw new InputError("it imports no opset, so it may be cut short");
   const opset = imports.get("") ?? 13;
-  const reader = new GraphReader(opset, imports, new Inliner(model), folder);
+  // We give nodes one name on purpose, and only for a backend that takes that.
+  const own = { takesSharedNames: model.producerName === PRODUCER, ...leniency };
+  const reader = new GraphReader(opset, imports, new Inliner(model), folder, own);
   return { model, proto: model.graph, reader, graph: reader.graph(model.graph, 0) };
 }
 
 /** The graph of a model that may be invalid, to be shown and nothing else. */
-export const decodeUnchecked = (bytes: Uint8Array): Graph => read(bytes).graph;
+export const decodeUnchecked = (bytes: Uint8Array): Graph =>
+  read(bytes, undefined, { takesAnyType: true, takesSharedNames: true }).graph;
 
 /** Reads and validates a model. `folder` is where its external data may lie. `flaws` are against the spec, and were mended. */
-export function decodeWithFlaws(file: Uint8Array, folder?: string): { graph: Graph; flaws: string[] } {
+export function decodeWithFlaws(
+  file: Uint8Array,
+  folder?: string,
+  leniency?: Leniency,
+): { graph: Graph; flaws: string[] } {
   const bytes = binaryOf(file);
-  const { model, proto, reader, graph } = read(bytes, folder);
-  validate(graph);
+  const { model, proto, reader, graph: bare } = read(bytes, folder, leniency);
+  validate(bare);
   const { mended, opset } = reader;
   if (!proto.name) mended.add("its graph has no name");
   if (!model.functions.every((body) => fitsOpset(body, opset)))
     mended.add("a function has another opset than the model");
-  const annotations = annotationsOf(proto, graph, mended);
-  const defaults = defaultsOf(proto, graph);
-  origins.set(graph, {
-    bytes: reader.externalBytes > 0 || mended.size > 0 ? undefined : bytes,
-    annotations,
-    defaults,
-    isLabelled: isLabelled(model) || [proto, ...model.functions].some(hasLabels),
-  });
+  const [annotations, defaults] = [annotationsOf(proto, bare, mended), defaultsOf(proto, bare)];
+  const graph: Graph = {
+    ...bare,
+    ...(bare.annotations && { annotations }),
+    ...(defaults.length > 0 && { defaults }),
+    ...(model.irVersion < 4 && { listsInitializers: true }),
+    ...(model.docString === EXTERNAL_NOTE && { hasExternalData: true }),
+  };
+  if (reader.externalBytes === 0 && mended.size === 0) origins.set(graph, bytes);
   return { graph, flaws: [...mended] };
 }
 

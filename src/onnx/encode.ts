@@ -1,5 +1,6 @@
 // The field numbers are those of onnx.proto.
 import { domainOf, typeNameOf } from "../graph/domain.js";
+import { annotationsOf, defaultsOf, isIr3, nodeNamesOf, usesExternalData } from "../graph/form.js";
 import { FUNCTION_DOMAIN, hasFunctions, type LocalFunction, withCalls, type WrittenNode } from "../graph/functions.js";
 import {
   type Attribute,
@@ -16,6 +17,7 @@ import { attributeType } from "../graph/signature.js";
 import { TYPES } from "../tensor/dtype.js";
 import { packedBytesOf, type Tensor } from "../tensor/tensor.js";
 import { origins } from "./origin.js";
+import { EXTERNAL_NOTE } from "./external-note.js";
 import { WireWriter, writeTensorType } from "./wire.js";
 
 /** AttributeProto's types: the enum's number and the field that holds the value. */
@@ -44,10 +46,12 @@ function irVersionOfTypes({ inputs, outputs, constants, nodes }: Graph): number 
 /** The lowest that can hold the opset, the types and the functions, so that old backends take the model. */
 export const irVersionOf = (graph: Graph, functions: readonly LocalFunction[]): number =>
   Math.max(
-    4 + IR_OPSETS.filter((first) => first <= graph.opset).length,
+    (isIr3(graph) ? 3 : 4) + IR_OPSETS.filter((first) => first <= graph.opset).length,
     irVersionOfTypes(graph),
     ...new Set(functions.map(({ defaults }) => (Object.keys(defaults.attrs).length > 0 ? 9 : 8))),
   );
+
+export const PRODUCER = "equifuzz";
 
 const out = new WireWriter();
 
@@ -92,7 +96,7 @@ function writeAttributes(field: number, node: Node, opset: number): void {
   }
 }
 
-function writeNode(field: number, node: WrittenNode, opset: number): void {
+function writeNode(field: number, node: WrittenNode, opset: number, nodeName = ""): void {
   const mark = out.length;
   const domain = domainOf(node.op);
   if (domain) out.string(7, domain);
@@ -105,21 +109,24 @@ function writeNode(field: number, node: WrittenNode, opset: number): void {
   });
   writeAttributes(5, node, opset);
   out.string(4, typeNameOf(node.op));
+  if (nodeName) out.string(3, nodeName);
   for (let i = node.outputs.length - 1; i >= 0; i--) out.string(2, node.outputs[i]);
   for (let i = node.inputs.length - 1; i >= 0; i--) out.string(1, node.inputs[i]);
   out.close(field, mark);
 }
 
-function writeGraph(graph: Graph): void {
+function writeGraph(graph: Graph, defaults: readonly Port[] = []): void {
+  for (const port of annotationsOf(graph).toReversed()) writePort(13, port);
   for (const port of graph.outputs.toReversed()) writePort(12, port);
-  for (const port of graph.inputs.toReversed()) writePort(11, port);
+  for (const port of [...graph.inputs, ...defaults].toReversed()) writePort(11, port);
   for (const [name, tensor] of [...graph.constants].reverse()) {
     const mark = out.length;
     writeTensor(tensor, name);
     out.close(5, mark);
   }
   out.string(2, "graph");
-  for (let i = graph.nodes.length - 1; i >= 0; i--) writeNode(1, graph.nodes[i], graph.opset);
+  const names = nodeNamesOf(graph);
+  for (let i = graph.nodes.length - 1; i >= 0; i--) writeNode(1, graph.nodes[i], graph.opset, names[i]);
 }
 
 function writeImports(field: number, imports: ReadonlyMap<string, number>): void {
@@ -147,18 +154,16 @@ function writeFunction(own: LocalFunction, opset: number, imports: ReadonlyMap<s
 const encodings = new WeakMap<Graph, Uint8Array>();
 
 export function encodeModel(graph: Graph): Uint8Array {
-  const origin = origins.get(graph);
-  const known = origin?.bytes ?? encodings.get(graph);
+  const known = origins.get(graph) ?? encodings.get(graph);
   if (known) return known;
   const { graph: written, functions, imports } = withCalls(graph);
   out.take();
-  for (const port of origin?.annotations.toReversed() ?? []) writePort(13, port);
-  for (const port of origin?.defaults.toReversed() ?? []) writePort(11, port);
-  writeGraph(written);
+  writeGraph(written, defaultsOf(graph));
   out.close(7, 0);
   for (const own of functions.toReversed()) writeFunction(own, graph.opset, imports);
   writeImports(8, imports);
-  out.string(2, "equifuzz");
+  if (usesExternalData(graph)) out.string(6, EXTERNAL_NOTE);
+  out.string(2, PRODUCER);
   out.int(1, irVersionOf(graph, functions));
   const bytes = out.take();
   encodings.set(graph, bytes);
@@ -168,13 +173,12 @@ export function encodeModel(graph: Graph): Uint8Array {
 /** The graph with more outputs, and as much of its file as can be kept. */
 export function withMoreOutputs(graph: Graph, ports: readonly Port[]): Graph {
   const [wider, origin] = [{ ...graph, outputs: [...graph.outputs, ...ports] }, origins.get(graph)];
-  if (!origin) return wider;
+  if (!origin || hasFunctions(graph)) return wider;
   // Protobuf merges a second `graph` field into the first.
   out.take();
   for (const port of ports.toReversed()) writePort(12, port);
   out.close(7, 0);
-  const bytes = origin.bytes && !hasFunctions(graph) ? Buffer.concat([origin.bytes, out.take()]) : undefined;
-  origins.set(wider, { ...origin, bytes });
+  origins.set(wider, Buffer.concat([origin, out.take()]));
   return wider;
 }
 

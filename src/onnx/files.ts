@@ -1,17 +1,9 @@
 import { randomUUID } from "node:crypto";
-import {
-  closeSync,
-  fsyncSync,
-  mkdirSync,
-  openSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { getSystemErrorMap } from "node:util";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import writeFileAtomic from "write-file-atomic";
 import { InputError } from "../tensor/input-error.js";
 import { LIMITS } from "../tensor/limits.js";
 
@@ -43,55 +35,46 @@ export const readBytes = (path: string, limit: number = LIMITS.fileBytes): Buffe
     return bytes;
   });
 
-/** Text as editors save it: UTF-8 or UTF-16, with or without a byte order mark. */
-export function textOf(bytes: Uint8Array): string {
-  const encoding =
-    bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : bytes[0] === 0xfe && bytes[1] === 0xff ? "utf-16be" : "utf-8";
-  return new TextDecoder(encoding).decode(bytes);
+/** UTF-8, or the encoding that its byte order mark names. */
+export const textOf = (bytes: Uint8Array): string => legacyHookDecode(bytes, "utf-8");
+
+export function readText(path: string): string {
+  const text = textOf(readBytes(path, LIMITS.textBytes));
+  if (text.includes("\0")) throw new InputError(`${path}: it is not text in UTF-8. Save it in that encoding`);
+  return text;
 }
 
-export const readText = (path: string): string => textOf(readBytes(path, LIMITS.textBytes));
-
-/** What is still being written starts with this, and may be deleted once its writer is gone. */
-export const PARTIAL = ".partial-";
-
-function publish(path: string, write: (partial: string) => void): void {
-  const partial = join(dirname(path), `${PARTIAL}${basename(path).slice(0, 40)}-${randomUUID()}`);
+/** A reader of a file sees the old one or the whole new one. A link stays a link, and a FIFO or a device is written to. */
+export function writeAtomically(path: string, content: string | Uint8Array): void {
   blaming(path, () => {
     mkdirSync(dirname(path), { recursive: true });
-    try {
-      write(partial);
-      renameSync(partial, path);
-    } finally {
-      rmSync(partial, { recursive: true, force: true });
-    }
+    const isReplaceable = existsSync(path) ? statSync(path).isFile() : !lstatSync(path, { throwIfNoEntry: false });
+    if (!isReplaceable) return writeFileSync(path, content);
+    // The library's own write takes a short one for a whole one, so a full disk would cut the file short.
+    writeFileAtomic.sync(path, "", { tmpfileCreated: (temporary) => writeFileSync(temporary, content) });
   });
 }
 
-function writeDurably(path: string, content: string | Uint8Array): void {
-  const file = openSync(path, "w");
-  try {
-    writeFileSync(file, content);
-    fsyncSync(file);
-  } finally {
-    closeSync(file);
-  }
-}
-
-/** A reader sees the old file or the whole new one. */
-export const writeAtomically = (path: string, content: string | Uint8Array): void =>
-  publish(path, (partial) => writeDurably(partial, content));
+/** A folder that is still being written starts with this, and may be deleted once its writer is gone. */
+export const PARTIAL = ".partial-";
 
 /** Contents by relative path. A path that ends in a slash is a folder. */
 export type Files = ReadonlyMap<string, string | Uint8Array>;
 
 /** The folder appears whole or not at all. It must not exist yet. */
 export function writeFolder(path: string, files: Files, durably = true): void {
-  publish(path, (partial) => {
-    for (const [name, content] of files) {
-      const isFolder = name.endsWith("/");
-      mkdirSync(join(partial, isFolder ? name : dirname(name)), { recursive: true });
-      if (!isFolder) (durably ? writeDurably : writeFileSync)(join(partial, name), content);
+  const partial = join(dirname(path), `${PARTIAL}${basename(path).slice(0, 40)}-${randomUUID()}`);
+  blaming(path, () => {
+    mkdirSync(partial, { recursive: true });
+    try {
+      for (const [name, content] of files) {
+        const isFolder = name.endsWith("/");
+        mkdirSync(join(partial, isFolder ? name : dirname(name)), { recursive: true });
+        if (!isFolder) writeFileSync(join(partial, name), content, { flush: durably });
+      }
+      renameSync(partial, path);
+    } finally {
+      rmSync(partial, { recursive: true, force: true });
     }
   });
 }

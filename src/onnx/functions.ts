@@ -55,10 +55,10 @@ export class Inliner {
       if (node.input.length > body.input.length || node.output.length > body.output.length)
         throw new InputError(`a call of the function ${nameText(body.name)} has too many inputs or outputs`);
       const attributes = node.attribute.length > 0 ? "passed" : body.attributeProto.length > 0 ? "defaults" : undefined;
-      return this.inlined(instantiated(body, node, `${body.name}#${this.#steps++}/`), [
-        ...within,
-        { name: body.name, attributes },
-      ]);
+      const parts = instantiated(body, node, `${body.name}#${this.#steps++}/`);
+      // The first node stands for the call, and has its name.
+      const named = parts.map((part, at) => copyOf(part, { name: at === 0 ? node.name : "" }));
+      return this.inlined(named, [...within, { name: body.name, attributes }]);
     });
   }
 }
@@ -79,6 +79,7 @@ function instantiated(body: FunctionProto, call: NodeProto, prefix: string): Nod
       input: named(inner.input),
       output: named(inner.output),
       initializer: named(inner.initializer),
+      valueInfo: named(inner.valueInfo),
     });
   const attribute = (own: AttributeProto): AttributeProto[] => {
     if (!own.refAttrName) return [copyOf(own, { g: own.g && graph(own.g) })];

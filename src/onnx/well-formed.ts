@@ -53,10 +53,6 @@ export function requireWellFormedNode({ opType, attribute: attributes }: NodePro
 
 export function requireWellFormedGraph({ node, input, initializer, sparseInitializer }: GraphProto): void {
   requireUnique(
-    node.map(({ name }) => name),
-    "nodes",
-  );
-  requireUnique(
     input.map(({ name }) => name),
     "inputs",
   );

@@ -1,3 +1,5 @@
+import { MINUS_ONE } from "../graph/graph.js";
+
 /**
  * Writes protobuf from back to front, so that a message's length is known when its header is written. Encoding
  * through onnx-buf's reflection costs more than compiling the model. Fields must be written last first.
@@ -79,6 +81,7 @@ export function writeTensorType(out: WireWriter, code: number, shape?: readonly 
   for (const dim of shape?.toReversed() ?? []) {
     const dimMark = out.length;
     if (typeof dim === "number") out.int(1, dim);
+    else if (dim === MINUS_ONE) out.int(1, -1);
     else if (dim) out.string(2, dim);
     out.close(1, dimMark);
   }

@@ -41,7 +41,7 @@ function softplus(x: Envelope): Envelope {
   return { ...stable, hi: stable.hi.map((hi, i) => (growth.hi[i] === Infinity ? Infinity : hi)) };
 }
 
-export const Relu: Operator = { ...unary(relu), siblings: ACTIVATIONS, orders: true };
+export const Relu: Operator = { ...unary(relu), siblings: ACTIVATIONS };
 export const Sigmoid: Operator = { ...unary(sigmoid), siblings: ACTIVATIONS };
 export const Softplus = unary(softplus);
 export const Softsign = unary((x) => {
@@ -145,7 +145,6 @@ export const Shrink = activation(
 
 export const PRelu: Operator = {
   family: ARITHMETIC,
-  orders: true,
   evaluate({ inputs: [x, slopes], signature }) {
     if (signature.since < 7) throw new NoResult("no-envelope", "broadcasting before opset 7");
     demand(broadcastsTo(slopes.shape, x.shape), "the slope doesn't broadcast to the input");
@@ -155,7 +154,6 @@ export const PRelu: Operator = {
 };
 
 export const Clip: Operator = {
-  orders: true,
   rigid: ["min", "max"],
   evaluate(call) {
     const { x } = call;
@@ -169,6 +167,8 @@ export const Clip: Operator = {
       return most ? minimum(raised, most) : raised;
     };
     const [least, most] = [bound("min"), bound("max")];
+    const isEmpty = call.signature.since < 11 && least && most && least.lo[0] > most.lo[0];
+    defined(!isEmpty, "its interval is empty, and only later opsets say what that gives");
     const result = clip(least, most);
     if (!isFloat(x.dtype) || isBounded(x)) return result;
     // An omitted bound is none, or by the spec's letter the type's greatest finite number.

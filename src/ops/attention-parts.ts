@@ -1,12 +1,24 @@
 // What every kind of attention is made of. Tensors are [batch, heads, tokens, head size] unless said otherwise.
 import type { DType } from "../tensor/dtype.js";
-import { anything, type Envelope, isBounded } from "../tensor/envelope.js";
+import { type Envelope, magnitudeAt, mayBeNaN } from "../tensor/envelope.js";
 import { broadcastsTo, range } from "../tensor/shape.js";
 import { allowance, innerUnit, precisionOf } from "./allowance.js";
 import type { Composer } from "./composition.js";
 import type { Value } from "./draft.js";
 import { demand } from "./operator.js";
-import { cast, concatenated, indices, permuted, reshapedTo, sliced, stacked, swapLastAxes, within } from "./parts.js";
+import {
+  cast,
+  concatenated,
+  indices,
+  openWhere,
+  permuted,
+  reshapedTo,
+  sliced,
+  sparseProduct,
+  stacked,
+  swapLastAxes,
+  within,
+} from "./parts.js";
 
 /** From [batch, tokens, heads × head size]. */
 export function splitHeads(b: Composer, x: Value, heads: number): Value {
@@ -96,16 +108,21 @@ export function attend(b: Composer, query: Value, key: Value, value: Value, how:
     const best = bias.shape.length > 0 ? b.op("ReduceMax", [bias], { axes: [-1] }) : bias;
     weights = b.op("Where", [b.op("Equal", [best, -Infinity]), 0, weights]);
   }
-  const output = b.op("MatMul", [weights, cast(b, repeatHeads(b, value, heads), dtype)]);
-  // A kernel may skip a hidden key, or let its NaN or infinity through.
-  const open = (x: Value, ...sources: Value[]): Value =>
-    !bias || sources.every(({ envelope }) => isBounded(envelope)) ? x : b.allowing(x, () => anything(x.dtype, x.shape));
+  const values = cast(b, repeatHeads(b, value, heads), dtype);
+  if (!bias) return { scores, capped, biased, weights, output: b.op("MatMul", [weights, values]) };
+  // A kernel may skip a hidden key, or let its NaN or infinity through. A score reaches no other query's row.
+  const keys = scores.shape[3];
+  const isWild = (i: number): boolean => mayBeNaN(scores.envelope, i) || magnitudeAt(scores.envelope, i) === Infinity;
+  const wildRows = new Set<number>();
+  for (let i = 0; i < scores.envelope.lo.length; i++) if (isWild(i)) wildRows.add(Math.floor(i / keys));
+  const isLost = (row: number): boolean => wildRows.has(row) || mayBeNaN(weights.envelope, row * keys);
+  const output = openWhere(b, sparseProduct(b, weights, values), (i) => isLost(Math.floor(i / values.shape[3])));
   return {
     scores,
     capped,
-    biased: open(biased, scores),
-    weights: open(weights, scores),
-    output: open(output, scores, value),
+    biased: openWhere(b, biased, isWild),
+    weights: openWhere(b, weights, (i) => wildRows.has(Math.floor(i / keys))),
+    output,
   };
 }
 

@@ -41,8 +41,8 @@ const LOGIC: Family = { plainest: ["And", "Or"] };
 
 const additive: Kin = { siblings: ["Add", "Sub", "Sum"] };
 const multiplicative: Kin = { siblings: ["Mul", "Div"] };
-const extreme: Kin = { siblings: ["Max", "Min"], orders: true };
-const ordering: Kin = { family: COMPARISONS, orders: true };
+const extreme: Kin = { siblings: ["Max", "Min"] };
+const ordering: Kin = { family: COMPARISONS };
 
 const binary = (rule: Binary, kin?: Kin): Operator => ({
   family: ARITHMETIC,

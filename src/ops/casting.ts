@@ -1,5 +1,15 @@
 import { type DType, DTYPES, isFloat, isFloat8, isPacked, TYPES } from "../tensor/dtype.js";
-import { copyOf, either, type Envelope, envelopeOf, isExactAt, middleOf, setAnything } from "../tensor/envelope.js";
+import {
+  copyOf,
+  either,
+  type Envelope,
+  envelopeOf,
+  include,
+  isExactAt,
+  mayBeNaN,
+  middleOf,
+  setAnything,
+} from "../tensor/envelope.js";
 import { bytesOf, elementsOf, type Tensor, tensorFromBytes, tensorOf } from "../tensor/tensor.js";
 import { type Draft, node, type Params } from "./draft.js";
 import { converted } from "./interval/convert.js";
@@ -62,6 +72,12 @@ const reinterpreted = (tensor: Tensor, dtype: DType): Tensor =>
     ? tensorOf(dtype, tensor.shape, elementsOf(tensor))
     : tensorFromBytes(dtype, tensor.shape, bytesOf(tensor));
 
+/** Among floats of one sign, the bits go in order. A zero counts with both signs. */
+function bitsBetween(x: Envelope, dtype: DType): Envelope {
+  const ends = [x.lo.map((lo) => lo || -0), x.hi.map((hi) => hi || 0)];
+  return ends.map((end) => envelopeOf(reinterpreted(tensorOf(x.dtype, x.shape, end), dtype))).reduce(either);
+}
+
 export const BitCast: Operator = {
   evaluate(call) {
     const { x } = call;
@@ -73,9 +89,14 @@ export const BitCast: Operator = {
       "a bool is neither 0 nor 1",
     );
     const out = copyOf(flushable(envelopeOf(reinterpreted(middleOf(x), dtype))));
+    const between = isFloat(x.dtype) && !isFloat(dtype) ? bitsBetween(x, dtype) : undefined;
     // The sign of a zero is open, as are the bits of a NaN.
-    for (let i = 0; i < out.lo.length; i++)
-      if (!isExactAt(x, i) || (isFloat(x.dtype) && x.lo[i] === 0)) setAnything(out, i);
+    for (let i = 0; i < out.lo.length; i++) {
+      if (isExactAt(x, i) && !(isFloat(x.dtype) && x.lo[i] === 0)) continue;
+      if (between && !mayBeNaN(x, i) && (x.lo[i] > 0 || x.hi[i] < 0 || x.lo[i] === x.hi[i]))
+        include(out, i, between, i);
+      else setAnything(out, i);
+    }
     return out;
   },
   draw(draft, x) {

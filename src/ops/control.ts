@@ -1,14 +1,14 @@
 // Operators that run a subgraph. The body of a loop is its unrolling.
 import { type Graph, subgraphsOf } from "../graph/graph.js";
-import { type DType, TYPES } from "../tensor/dtype.js";
 import { either, type Envelope, isExact } from "../tensor/envelope.js";
 import { InputError } from "../tensor/input-error.js";
-import { range } from "../tensor/shape.js";
+import { range, sizeOf } from "../tensor/shape.js";
 import { sameType, type TensorType } from "../tensor/tensor.js";
 import type { Composed, Composer } from "./composition.js";
-import { type Draft, node, type Value } from "./draft.js";
+import { drawIf, drawLoop, drawScan } from "./control-draws.js";
+import type { Value } from "./draft.js";
 import { type Call, defined, demand, normalizedAxis, NoResult, type Operator, TooMuchWork } from "./operator.js";
-import { cast, sliceAt, stacked } from "./parts.js";
+import { sliceAt, stacked } from "./parts.js";
 
 export const If: Operator = {
   rigid: ["cond"],
@@ -17,6 +17,10 @@ export const If: Operator = {
     demand(call.x.lo.length === 1, "the condition must have one element");
     const declared = subgraphsOf(call.node).map(({ outputs }) =>
       outputs.map((port) => (port.verbatimType ? undefined : port.dtype)),
+    );
+    demand(
+      declared.every(({ length }) => length === call.node.outputs.length),
+      "a branch has the wrong number of outputs",
     );
     demand(
       declared[0].every((dtype, at) => !dtype || dtype === (declared[1][at] ?? dtype)),
@@ -35,10 +39,7 @@ export const If: Operator = {
   },
   body: (b, call, [condition]) =>
     b.inlined(call.attribute(b.known(condition, "cond") ? "then_branch" : "else_branch") as Graph, []),
-  draw(draft, x) {
-    const [then_branch, else_branch] = range(2).map(() => draft.subgraph([], () => [draft.successor(x)]));
-    return node([draft.operand("bool", draft.rng.pick([[], [1]]))], { then_branch, else_branch });
-  },
+  draw: drawIf,
 };
 
 /** The node's subgraph, which has `extra` more outputs than the node. */
@@ -79,6 +80,7 @@ function demandCarried(carried: readonly TensorType[], [next, ...results]: reado
   const isKept = ({ dtype, container }: TensorType, at: number): boolean =>
     dtype === results[at].dtype && (container === "optional" || container === results[at].container);
   demand(next.dtype === "bool" && carried.every(isKept), "the body changes a carried value's type");
+  demand(sizeOf(next.shape) === 1, "the body's condition must have one element");
 }
 
 /** Exporters write a while loop with a trip count that is never reached. */
@@ -90,6 +92,7 @@ function unrolled(b: Composer, call: Call, [count, condition, ...initial]: reado
     call.node.outputs.length >= initial.length && !call.node.inputs.slice(2).includes(""),
     "a carried value is missing",
   );
+  demand(!condition || sizeOf(condition.shape) === 1, "cond must have one element");
   const counter = (round: number): Value => b.constant("int64", [], [round]);
   const rounds: Value[][] = [];
   let [going, carried] = [condition ?? b.constant("bool", [], [1]), initial];
@@ -117,13 +120,6 @@ function unrolled(b: Composer, call: Call, [count, condition, ...initial]: reado
   ];
 }
 
-export const emptySequence = (b: Composer, dtype: DType): Value =>
-  b.op("SequenceEmpty", [], { dtype: TYPES[dtype].code });
-
-/** Values for a subgraph to carry from round to round. */
-const drawCarried = (draft: Draft, x: Value, least: number): Value[] =>
-  range(draft.rng.pick([least, 1, 1, 2])).map((at) => (at === 0 ? x : draft.operand(x.dtype, x.shape)));
-
 export const Loop: Composed = {
   parameters: ["M"],
   rigid: ["M", "cond"],
@@ -136,27 +132,7 @@ export const Loop: Composed = {
       throw error instanceof TooMuchWork && most >= ENDLESS ? new NoResult("undecidable", "it may never end") : error;
     }
   },
-  draw(draft, x) {
-    const { rng } = draft;
-    const [rounds, form] = [rng.pick([0, 1, 2, 2, 3, 3, 4, 5]), rng.pick(["for", "for", "both", "both", "while"])];
-    const collects = rounds > 0 && rng.chance(0.2);
-    const carried = [...drawCarried(draft, x, 1), ...(collects ? [emptySequence(draft, x.dtype)] : [])];
-    const count = form === "while" ? undefined : draft.given("int64", [], [rounds]);
-    const going = draft.given("bool", [], [rng.chance(0.95) || form === "for" ? 1 : 0]);
-    const stops = form === "while" || (form === "both" && rng.chance(0.5));
-    const scans = rounds > 0 ? rng.pick([0, 1, 1, 2]) : 0;
-    const body = draft.subgraph([draft.constant("int64", [], [0]), going, ...carried], ([round, still, ...state]) => {
-      const tensors = state.filter(({ container }) => !container);
-      const step = rng.chance(0.3) && x.dtype !== "bool" ? [cast(draft, round, x.dtype)] : [];
-      const fresh = (from: Value): Value => draft.successor(from, [...tensors, ...step]);
-      const next = state.map((old) =>
-        old.container ? draft.op("SequenceInsert", [old, fresh(tensors[0])]) : fresh(old),
-      );
-      const goesOn = stops ? draft.op("Less", [round, rng.below(4)]) : draft.op("Identity", [still]);
-      return [goesOn, ...next, ...range(scans).map(() => fresh(rng.pick([tensors[0], next[0]])))];
-    });
-    return node([count, form === "for" ? undefined : going, ...carried], { body }, carried.length + scans);
-  },
+  draw: drawLoop,
 };
 
 function scan(b: Composer, call: Call, operands: readonly Value[]): Value[] {
@@ -232,31 +208,5 @@ export const Scan: Composed = {
       ),
     );
   },
-  draw(draft, x) {
-    const { rng } = draft;
-    const axis = rng.chance(0.4) ? draft.axis(x.shape.length) : undefined;
-    if (x.shape.at(axis ?? 0)! > 8) return undefined;
-    const sources = rng.chance(0.3) ? [x, draft.operand(x.dtype, x.shape)] : [x];
-    const element = draft.operand(x.dtype, x.shape.toSpliced(axis ?? 0, 1));
-    const states = drawCarried(draft, element, 0);
-    const scans = rng.pick([states.length > 0 ? 0 : 1, 1, 1, 2]);
-    const body = draft.subgraph([...states, ...sources.map(() => element)], (inputs) => {
-      const next = inputs.slice(0, states.length).map((old) => draft.successor(old, inputs.slice(states.length)));
-      return [...next, ...range(scans).map(() => draft.successor(rng.pick([...inputs, ...next]), inputs))];
-    });
-    const each = (count: number, one: () => number): number[] | undefined =>
-      count > 0 && rng.chance(0.35) ? range(count).map(one) : undefined;
-    return node(
-      [...states, ...sources],
-      {
-        body,
-        num_scan_inputs: sources.length,
-        scan_input_axes: axis === undefined ? undefined : sources.map(() => axis),
-        scan_input_directions: each(sources.length, () => rng.below(2)),
-        scan_output_axes: each(scans, () => draft.axis(x.shape.length)),
-        scan_output_directions: each(scans, () => rng.below(2)),
-      },
-      states.length + scans,
-    );
-  },
+  draw: drawScan,
 };

@@ -86,6 +86,8 @@ export interface Draft extends Composer {
   given(dtype: DType, shape: Shape, values: ArrayLike<Scalar>): Value;
   /** A value of the graph, a new input or a new constant. */
   operand(dtype: DType, shape: Shape, span?: Span): Value;
+  /** A new matrix of one row. Where it can be, it is an input whose number of rows is symbolic. */
+  row(dtype: DType, length: number): Value;
   /** Mostly a new constant. */
   weights(dtype: DType, shape: Shape, span?: Span): Value;
   /** A shape that broadcasts to `shape`. */

@@ -26,7 +26,7 @@ const UNIT: Span = [-0.95, 0.95];
 const poles = everyPi(Math.PI / 2);
 
 export const Identity = elementwise((x) => x);
-export const Abs: Operator = { ...unary(absolute), orders: true };
+export const Abs = unary(absolute);
 export const Neg = unary(negate);
 export const Floor = unary(curve(Math.floor));
 export const Ceil = unary(curve(Math.ceil));
@@ -54,16 +54,13 @@ export const Atanh = unary(curve(Math.atanh, allowance.hyperbolic, { domain: [-1
 
 const floatSign = curve(Math.sign);
 
-export const Sign: Operator = {
-  ...unary((x) => {
-    if (!isFloat(x.dtype)) return clamped(x, x.dtype[0] === "u" ? 0 : -1, 1);
-    const out: OpenEnvelope = floatSign(x);
-    // The spec defines it by comparisons with zero, none of which holds for NaN.
-    for (let i = 0; i < out.lo.length; i++) if (mayBeNaN(x, i)) [out.lo[i], out.hi[i]] = [-1, 1];
-    return out;
-  }),
-  orders: true,
-};
+export const Sign = unary((x) => {
+  if (!isFloat(x.dtype)) return clamped(x, x.dtype[0] === "u" ? 0 : -1, 1);
+  const out: OpenEnvelope = floatSign(x);
+  // The spec defines it by comparisons with zero, none of which holds for NaN.
+  for (let i = 0; i < out.lo.length; i++) if (mayBeNaN(x, i)) [out.lo[i], out.hi[i]] = [-1, 1];
+  return out;
+});
 
 function tested(x: Envelope, surely: (index: number) => boolean, possibly: (index: number) => boolean): Envelope {
   const out = blank("bool", x.shape);

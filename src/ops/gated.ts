@@ -1,20 +1,26 @@
 // The feed-forward layers of today's transformers.
 import { range } from "../tensor/shape.js";
 import type { Composed } from "./composition.js";
-import { type Draft, node, type Params } from "./draft.js";
+import { type Draft, node, type Params, type Value } from "./draft.js";
 import { defined, demand } from "./operator.js";
-import { demandShape, isWithin, reshapedTo, summed, swapLastAxes } from "./parts.js";
+import { cast, demandShape, isWithin, reshapedTo, summed, swapLastAxes, widened } from "./parts.js";
 
-const gated = (activation: string, params: (draft: Draft) => Params): Composed => ({
+/** `isWide`: the spec has it computed in float32 at least. */
+const gated = (activation: string, params: (draft: Draft) => Params, isWide = false): Composed => ({
   body(b, call, [gate, linear]) {
     demandShape(linear, gate.shape, "B");
-    return b.op("Mul", [b.op(activation, [gate], call.node.attrs), linear]);
+    const product = (left: Value, right: Value): Value =>
+      b.op("Mul", [b.op(activation, [left], call.node.attrs), right]);
+    return b.shortcut(
+      () => product(gate, linear),
+      () => (isWide ? cast(b, product(widened(b, gate), widened(b, linear)), gate.dtype).envelope : undefined),
+    );
   },
   draw: (draft, x) => node([x, draft.operand(x.dtype, x.shape)], params(draft)),
 });
 
 export const SwiGLU = gated("Swish", ({ rng }) => ({ alpha: rng.maybe(0.5, 1.702) }));
-export const GeGLU = gated("Gelu", ({ rng }) => ({ approximate: rng.maybe("none", "tanh") }));
+export const GeGLU = gated("Gelu", ({ rng }) => ({ approximate: rng.maybe("none", "tanh") }), true);
 
 export const GroupedMatMul: Composed = {
   parameters: ["group_indices"],

@@ -1,6 +1,17 @@
 import { plane } from "../tensor/arrays.js";
 import { isFloat } from "../tensor/dtype.js";
-import { copyOf, type Envelope, exactly, include, joined, picked, reshaped } from "../tensor/envelope.js";
+import {
+  blank,
+  copyOf,
+  type Envelope,
+  exactly,
+  include,
+  isBounded,
+  joined,
+  picked,
+  reshaped,
+  retyped,
+} from "../tensor/envelope.js";
 import {
   checkedSize,
   coordinatesOf,
@@ -11,9 +22,11 @@ import {
   stridedIndices,
   stridesOf,
 } from "../tensor/shape.js";
+import { precisionOf } from "./allowance.js";
 import { type Draft, node, type Value } from "./draft.js";
+import { times } from "./interval/arithmetic.js";
 import { converted } from "./interval/convert.js";
-import { integerwise } from "./interval/integer.js";
+import { endsAt, storeIntegers } from "./interval/integer.js";
 import { along, selectedAlong } from "./interval/layout.js";
 import { equal, maximum, where } from "./interval/order.js";
 import { sumRows } from "./interval/sum.js";
@@ -139,12 +152,27 @@ export const GatherND: Operator = {
   },
 };
 
-/** Of integers, it is rounded down. */
+/** Rounded down. */
+function meanOfIntegers(rows: Envelope): Envelope {
+  const [count, length] = rows.shape;
+  const [out, terms] = [blank(rows.dtype, [count]), BigInt(length)];
+  for (let row = 0; row < count; row++) {
+    const [lo, hi] = [0, -1].map((end) => {
+      const sum = range(length).reduce((total, k) => total + endsAt(rows, row * length + k).at(end)!, 0n);
+      return (sum - (((sum % terms) + terms) % terms)) / terms;
+    });
+    storeIntegers(out, row, lo, hi);
+  }
+  return out;
+}
+
+/** Only the quotient is converted to the type, so the sum never overflows. */
 function meanOfGroups(rows: Envelope): Envelope {
-  if (isFloat(rows.dtype)) return meanRows(rows);
-  const sums = sumRows(rows);
-  const count = BigInt(rows.shape[1]);
-  return integerwise(sums, sums, (sum) => (sum - (((sum % count) + count) % count)) / count);
+  if (!isFloat(rows.dtype)) return meanOfIntegers(rows);
+  const wide = converted(rows, rows.dtype === "float64" ? "float64" : "float32");
+  const room = 2 ** Math.ceil(Math.log2(2 * rows.shape[1]));
+  const scale = isBounded(wide, precisionOf(wide.dtype).max / room) ? 1 : room;
+  return converted(times(retyped(meanRows(times(wide, 1 / scale)), wide.dtype), scale), rows.dtype);
 }
 
 /** Each reduces a row that holds an element of the data and its updates, and is known from an opset on. */
@@ -240,12 +268,12 @@ export const ScatterND: Operator = {
 
 export const OneHot: Operator = {
   parameters: ["depth"],
-  rigid: ["depth"],
+  rigid: ["depth", "values"],
   takes: { ranks: [1, 4], span: [0, 4] },
   evaluate(call) {
     const [x, , values] = call.inputs;
     const depth = Math.trunc(call.number("depth"));
-    demand(values.lo.length === 2 && depth > 0, "it takes a positive depth and two values");
+    demand(String(values.shape) === "2" && depth > 0, "it takes a positive depth and a list of two values");
     demand(x.shape.length > 0, "the indices must have rank 1 or more");
     const rank = x.shape.length + 1;
     const axis = call.axis(rank);
@@ -289,6 +317,7 @@ const truePositions = (mask: Envelope): number[] =>
 export const Compress: Operator = {
   takes: { ranks: [1, 5] },
   evaluate(call) {
+    demand(call.x.shape.length > 0, "it takes no scalar");
     const flat = call.attribute("axis") === undefined;
     const x = flat ? reshaped(call.x, [call.x.lo.length]) : call.x;
     const axis = normalizedAxis(call.number("axis", 0), x.shape.length);

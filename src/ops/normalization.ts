@@ -178,6 +178,7 @@ export const BatchNormalization: Operator = {
     const { x } = call;
     const training = call.flag("training_mode");
     demand(x.shape.length > 0, "it takes no scalar");
+    demand(!training || call.node.outputs.length === 3, "in training mode it has three outputs");
     if (!training && (call.node.outputs.length > 1 || call.number("spatial", 1) === 0)) {
       throw new NoResult("no-envelope", "the training and per-activation forms of old opsets");
     }

@@ -65,10 +65,6 @@ export interface Kin {
   readonly family?: Family;
   /** The operators, itself among them, that a pattern's matcher may take for one another. */
   readonly siblings?: readonly string[];
-  /** It rests on comparing numbers. */
-  readonly orders?: true;
-  /** The operator that is the same but for the direction of that comparison. */
-  readonly mirrors?: string;
 }
 
 /** What operands are for, by their names in the spec. The others hold data. */
@@ -186,6 +182,8 @@ export class Call {
 
   dtype(name: string, fallback: DType): DType {
     const code = this.number(name, 0);
+    // Only the operators that quantize have 0 for a default, and so may spell it out.
+    demand(code !== 0 || this.node.attrs[name] === undefined || this.node.op.endsWith("uantizeLinear"), `${name} is 0`);
     const dtype = code === 0 ? fallback : dtypeOfOnnxType(code);
     if (!dtype) throw new NoResult("no-envelope", `element type ${code}`);
     return dtype;

@@ -1,6 +1,6 @@
 // The small steps that bodies and rewrites share.
 import { type DType, TYPES } from "../tensor/dtype.js";
-import { mayBeNaN } from "../tensor/envelope.js";
+import { copyOf, type Envelope, mayBeNaN } from "../tensor/envelope.js";
 import { checkedSize, range, sameShape, type Shape, sizeOf } from "../tensor/shape.js";
 import type { Composer } from "./composition.js";
 import type { Params, Value } from "./draft.js";
@@ -78,6 +78,28 @@ export const WINDOW_ATTRIBUTES = ["auto_pad", "kernel_shape", "pads", "strides"]
 export const attributesOf = (call: Call, ...names: string[]): Params =>
   Object.fromEntries(names.map((name) => [name, call.node.attrs[name]]));
 
+/** `x`, where a fused kernel may give anything for some elements. */
+export const openWhere = (b: Composer, x: Value, isOpen: (index: number) => boolean): Value =>
+  x.envelope.lo.some((_, i) => isOpen(i)) ? within(b, x, (i) => (isOpen(i) ? Infinity : 0)) : x;
+
 /** Where `x` may be NaN, a fused kernel may have any number instead. */
-export const swallowingNaN = (b: Composer, x: Value): Value =>
-  x.envelope.nan ? within(b, x, (i) => (mayBeNaN(x.envelope, i) ? Infinity : 0)) : x;
+export const swallowingNaN = (b: Composer, x: Value): Value => openWhere(b, x, (i) => mayBeNaN(x.envelope, i));
+
+/** `x`, where each element that may be NaN may be zero instead. */
+function skippingNaN(x: Envelope): Envelope {
+  const out = copyOf(x);
+  for (let i = 0; i < out.lo.length; i++)
+    if (mayBeNaN(x, i)) [out.lo[i], out.hi[i]] = [Math.min(x.lo[i], 0), Math.max(x.hi[i], 0)];
+  out.nan = undefined;
+  return out;
+}
+
+/** A matrix product of which a kernel may leave out terms. One with a NaN then gives NaN, or the sum of the others. */
+export function sparseProduct(b: Composer, left: Value, right: Value): Value {
+  const whole = b.op("MatMul", [left, right]);
+  return b.allowing(whole, (own) => {
+    if (!own.nan || !(left.envelope.nan ?? right.envelope.nan)) return own;
+    const others = b.op("MatMul", [b.allowing(left, skippingNaN), b.allowing(right, skippingNaN)]).envelope;
+    return { ...others, nan: own.nan.map((flag, i) => flag || Number(mayBeNaN(others, i))) };
+  });
+}

@@ -137,7 +137,9 @@ export const QuantizeLinear: Operator = {
   draw(draft, x) {
     if (x.dtype === "int32") return undefined;
     const { params, shape } = drawGranularity(draft, x, draft.axis(x.shape.length));
-    const dtype = draft.dtype(signatureOf("QuantizeLinear", draft.opset)!.outputs[0].dtypes);
+    const signature = signatureOf("QuantizeLinear", draft.opset);
+    if (!signature) return undefined;
+    const dtype = draft.dtype(signature.outputs[0].dtypes);
     const zero = draft.rng.chance(0.8) ? drawZeroPoint(draft, dtype, shape) : undefined;
     const output_dtype = draft.opset >= 21 && !zero ? TYPES[dtype].code : undefined;
     return node([x, drawScale(draft, x.dtype, shape), zero], {
@@ -156,7 +158,10 @@ export const DequantizeLinear: Operator = {
     demand(!zero || zero.lo.length === scale.lo.length, "the scale and the zero point differ in shape");
     requireFormalZero(zero, (type) => isFloat8(type) || type === "int32");
     const dtype = call.dtype("output_dtype", scale.dtype);
-    const shifted = zero ? subtract(converted(x, dtype), converted(spread(call, zero), dtype)) : converted(x, dtype);
+    // The output's type is that of the product alone. float32 holds the integers that have a zero point.
+    const shifted = zero
+      ? converted(subtract(converted(x, "float32"), converted(spread(call, zero), "float32")), dtype)
+      : converted(x, dtype);
     const error = shiftError(call, x.dtype);
     return multiply(error > 0 ? loosened(shifted, () => error) : shifted, converted(spread(call, scale), dtype));
   },

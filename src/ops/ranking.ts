@@ -63,7 +63,6 @@ const ROWWISE: Family = { plainest: ["Softmax", "LogSoftmax"] };
 
 const argExtreme = (largest: boolean): Operator => ({
   family: ARG_EXTREMES,
-  orders: true,
   takes: { ranks: [1, 5] },
   evaluate(call) {
     const { x } = call;
@@ -81,7 +80,7 @@ const argExtreme = (largest: boolean): Operator => ({
 });
 
 export const ArgMax = argExtreme(true);
-export const ArgMin: Operator = { ...argExtreme(false), mirrors: "ArgMax" };
+export const ArgMin = argExtreme(false);
 
 function topRows(rows: Envelope, k: number, largest: boolean): Envelope[] {
   const [count, length] = rows.shape;
@@ -133,13 +132,13 @@ const inAnyOrder = (rows: Envelope): Envelope =>
   expanded(reshaped(foldedRows(rows, either), [rows.shape[0], 1]), rows.shape);
 
 export const TopK: Operator = {
-  orders: true,
   parameters: ["K"],
   takes: { ranks: [1, 5] },
   evaluate(call) {
     const { x } = call;
     const axis = call.axis();
     const k = call.number(call.signature.since < 10 ? "k" : "K");
+    demand(call.operand("K")?.shape.length !== 0, "K must have rank 1");
     demand(k >= 0 && k <= x.shape[axis], "k is out of range");
     defined(k > 0, "k is 0");
     const results = topRows(rowsOf(x, [axis]), k, call.number("largest", 1) !== 0);

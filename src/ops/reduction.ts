@@ -126,8 +126,8 @@ const ofSum = (sums: Envelope, rule: RowRule): Envelope => throughFloats(sums, r
 
 export const ReduceSum: Operator = { ...reduction(sumRows), siblings };
 export const ReduceMean: Operator = { ...reduction(meanRows), body: reduceMeanBody, siblings };
-export const ReduceMax: Operator = { ...reduction(maxRows), siblings, orders: true };
-export const ReduceMin: Operator = { ...reduction(minRows), orders: true, mirrors: "ReduceMax" };
+export const ReduceMax: Operator = { ...reduction(maxRows), siblings };
+export const ReduceMin = reduction(minRows);
 export const ReduceProd = reduction(productRows, [-2, 2]);
 export const ReduceL1 = reduction((rows) => sumRows(absolute(rows)));
 export const ReduceL2 = reduction((rows) => ofSum(sumOfSquares(rows), sqrt));

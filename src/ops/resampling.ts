@@ -1,4 +1,4 @@
-import { isFloat } from "../tensor/dtype.js";
+import { type DType, isFloat, TYPES } from "../tensor/dtype.js";
 import { blank, copyOf, either, type Envelope, exactly, isBounded, mayBeNaN, setAnything } from "../tensor/envelope.js";
 import { checkedSize, range, stridesOf } from "../tensor/shape.js";
 import { node, type Value } from "./draft.js";
@@ -118,6 +118,9 @@ function nearestAlong(
   return either(low, high);
 }
 
+/** Kernels for 8-bit images keep their coordinates in steps of this. */
+const FIXED_POINT = 2 ** -10;
+
 function interpolatedAlong(
   call: Call,
   x: Envelope,
@@ -135,6 +138,11 @@ function interpolatedAlong(
     const total = kept.reduce((sum, [, weight]) => sum + weight, 0) || 1;
     return kept.map(([at, weight]): Tap => [inside(at, from), weight / total]);
   });
+  // Signed neighbours may be twice their magnitude apart.
+  const driftAt = (source: number): number =>
+    TYPES[call.x.dtype].bits > 8 || (Number.isInteger(Math.log2(scale)) && Number.isInteger(source / FIXED_POINT))
+      ? 0
+      : FIXED_POINT * (call.x.dtype === "int8" ? 2 : 1);
   const rows = rowsOf(x, [axis]);
   const out = blank(x.dtype, [rows.shape[0], to]);
   for (let i = 0; i < out.lo.length; i++) {
@@ -145,6 +153,7 @@ function interpolatedAlong(
       rows,
       taps[i % to].map(([at, weight]) => [start + at, weight]),
       from,
+      driftAt(sources[i % to]),
     );
   }
   return fromRows(out, x.shape, axis);
@@ -170,17 +179,24 @@ function resized(
     !crops &&
     transform !== "align_corners" &&
     transform !== "half_pixel_symmetric";
-  const sampled = (x: Envelope): Envelope =>
-    moves.reduce(
-      (result, { stretch, sources }) =>
-        mode === "nearest"
-          ? nearestAlong(call, result, stretch, sources, isDyadic(stretch))
-          : interpolatedAlong(call, result, stretch, sources, mode === "cubic"),
+  const smooth = mode !== "nearest" && isFloat(operand.dtype);
+  const interpolated = (x: Envelope, order = moves, kept = (own: Envelope) => own): Envelope =>
+    order.reduce(
+      (result, { stretch, sources }, at) =>
+        interpolatedAlong(call, at > 0 ? kept(result) : result, stretch, sources, mode === "cubic"),
       x,
     );
-  const smooth = mode !== "nearest" && isFloat(operand.dtype);
+  // A wide filter goes one axis at a time, in either order, and may keep each pass's result in the integer type.
+  const inPasses = (x: Envelope): Envelope =>
+    [moves, moves.toReversed()]
+      .map((order) => interpolated(x, order, (pass) => storedOrNot(pass, operand.dtype)))
+      .reduce(either);
   let result =
-    mode === "nearest" ? sampled(operand) : throughFloats(smooth ? openNearNonFinite(operand) : operand, sampled);
+    mode === "nearest"
+      ? moves.reduce((x, { stretch, sources }) => nearestAlong(call, x, stretch, sources, isDyadic(stretch)), operand)
+      : smooth
+        ? interpolated(openNearNonFinite(operand))
+        : throughFloats(operand, mode === "cubic" || call.flag("antialias") ? inPasses : interpolated);
   // An axis that keeps its size may still be interpolated, with weights of 1 and 0.
   if (smooth) result = interpolatedInPlace(result);
   for (const { stretch, sources } of crops ? moves : []) {
@@ -194,6 +210,16 @@ function resized(
     result = where(along(outside, stretch.axis, operand.shape.length), filler, result);
   }
   return result;
+}
+
+/** Floats, or the integers that they are rounded and saturated to. */
+function storedOrNot(x: Envelope, dtype: DType): Envelope {
+  const [least, most] = TYPES[dtype].range;
+  return {
+    ...x,
+    lo: x.lo.map((lo) => Math.min(Math.floor(lo), most)),
+    hi: x.hi.map((hi) => Math.max(hi, hi < 0 ? Math.ceil(hi) : Math.round(hi), least)),
+  };
 }
 
 /** A weight of 0 turns a neighbouring infinity into NaN, and a cubic kernel reaches two elements far. */

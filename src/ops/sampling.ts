@@ -77,12 +77,14 @@ export const AffineGrid: Composed = {
 
 /** Where one region is sampled along one axis. */
 interface Sampling {
-  /** For each bin and each of its samples, the taps. A sample outside the image has none. */
-  readonly bins: Tap[][][];
+  /** For each bin and each of its samples, the taps. A sample outside the image has none, and a bin is absent if a rounding decides that. */
+  readonly bins: (Tap[][] | undefined)[];
+  /** The samples in each bin. */
+  readonly count: number;
   readonly doubt: number;
 }
 
-/** Nothing if a rounding decides how many samples there are, or whether one lies inside. */
+/** Nothing if a rounding decides how many samples there are. */
 function samplingOf(call: Call, corner: number, size: number, bins: number): Sampling | undefined {
   const [rois, scale] = [call.inputs[1], call.number("spatial_scale")];
   const shift =
@@ -102,14 +104,19 @@ function samplingOf(call: Call, corner: number, size: number, bins: number): Sam
   const count = countAt(0);
   if (count <= 0 || (!exact && countAt(-doubt) !== countAt(doubt))) return undefined;
   const places = range(affordable([bins, count])).map((at) => start + ((at + 0.5) * extent) / (bins * count));
-  if (places.some((at) => Math.abs(at + 1) <= doubt || Math.abs(at - size) <= doubt)) return undefined;
+  const isOnBorder = (at: number): boolean => Math.abs(at + 1) <= doubt || Math.abs(at - size) <= doubt;
   const inside = (at: number): number => Math.min(Math.max(at, 0), size - 1);
   const taps = places.map((at) =>
     at < -1 || at > size
       ? []
       : tapsAround(inside(at), 1 + doubt, linearWeight).map(([tap, weight]): Tap => [inside(tap), weight]),
   );
-  return { bins: range(bins).map((bin) => taps.slice(bin * count, (bin + 1) * count)), doubt };
+  const ofBin = <T>(all: T[], bin: number): T[] => all.slice(bin * count, (bin + 1) * count);
+  return {
+    bins: range(bins).map((bin) => (ofBin(places, bin).some(isOnBorder) ? undefined : ofBin(taps, bin))),
+    count,
+    doubt,
+  };
 }
 
 export const RoiAlign: Operator = {
@@ -134,21 +141,19 @@ export const RoiAlign: Operator = {
       [0, 1].map((axis) => samplingOf(call, 4 * roi + 1 - axis, sizes[axis], bins[axis])),
     );
     // Without a sampling ratio, the work grows with the regions' areas, which no shape tells.
-    const perBin = regions.reduce(
-      (sum, [down, across]) => sum + (down?.bins[0].length ?? 0) * (across?.bins[0].length ?? 0),
-      0,
-    );
+    const perBin = regions.reduce((sum, [down, across]) => sum + (down?.count ?? 0) * (across?.count ?? 0), 0);
     affordable([channels, ...bins, perBin]);
     for (let i = 0; i < out.lo.length; i++) {
       const [roi, channel, row, column] = coordinatesOf(i, out.shape);
       const [down, across] = regions[roi];
-      if (!down || !across) {
+      const [rowSamples, columnSamples] = [down?.bins[row], across?.bins[column]];
+      if (!down || !across || !rowSamples || !columnSamples) {
         setAnything(out, i);
         continue;
       }
       const start = (images[roi] * channels + channel) * sizeOf(sizes);
-      const samples = down.bins[row].flatMap((rows) =>
-        across.bins[column].map((columns) => shifted(combined(sizes, [rows, columns]), start)),
+      const samples = rowSamples.flatMap((rows) =>
+        columnSamples.map((columns) => shifted(combined(sizes, [rows, columns]), start)),
       );
       // The reference reads the first pixel for a sample outside, with no weight, which lets a NaN through.
       for (const taps of samples) if (taps.length === 0) taps.push([start, 0]);

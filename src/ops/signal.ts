@@ -1,5 +1,5 @@
 import { isFloat, TYPES } from "../tensor/dtype.js";
-import { copyOf, exactly, reshaped, setAnything } from "../tensor/envelope.js";
+import { either, type Envelope, exactly, magnitudeAt } from "../tensor/envelope.js";
 import { checkedSize, inversePermutation, range, sizeOf } from "../tensor/shape.js";
 import { allowance, innerUnit } from "./allowance.js";
 import type { Composed, Composer } from "./composition.js";
@@ -7,7 +7,17 @@ import { type Draft, node, type Value } from "./draft.js";
 import { divide } from "./interval/arithmetic.js";
 import { converted } from "./interval/convert.js";
 import { type Call, defined, demand, type Family, normalizedAxis, type Operator } from "./operator.js";
-import { affordable, cast, demandShape, permuted, reshapedTo, sliced, swallowingNaN, within } from "./parts.js";
+import {
+  affordable,
+  cast,
+  demandShape,
+  openWhere,
+  permuted,
+  reshapedTo,
+  sliced,
+  sparseProduct,
+  within,
+} from "./parts.js";
 
 /**
  * How far a fast transform's factor between a sample and a bin may be off, in roundings of 1. Lengths other than powers
@@ -44,9 +54,11 @@ function fourier(b: Composer, x: Value, length: number, inverse: boolean, onesid
     [table[at], errors[at]] = [gain * Math.cos(2 * Math.PI * turns), gain * error * innerUnit(x.dtype)];
   }
   const signals = reshapedTo(b, sliced(b, x, lead.length, 0, samples), [sizeOf(lead), rows]);
-  const product = b.op("MatMul", [signals, within(b, b.constant(x.dtype, [rows, columns], table), (at) => errors[at])]);
-  // A fast transform leaves out products that are zero.
-  return reshapedTo(b, swallowingNaN(b, product), [...lead, ...result]);
+  const factors = within(b, b.constant(x.dtype, [rows, columns], table), (at) => errors[at]);
+  // A fast transform leaves out products that are zero. It also adds infinities of both signs that a product wouldn't.
+  const product = sparseProduct(b, signals, factors);
+  const isInfinite = (i: number): boolean => magnitudeAt(product.envelope, i) === Infinity;
+  return reshapedTo(b, openWhere(b, product, isInfinite), [...lead, ...result]);
 }
 
 /** `x` if its last axis can stand for real or complex numbers, and otherwise a new signal. */
@@ -143,19 +155,27 @@ export const HannWindow = cosineWindow(() => [0.5, 0.5]);
 export const HammingWindow = cosineWindow((call) => [call.number("alpha", 25 / 46), call.number("beta", 21 / 46)]);
 export const BlackmanWindow = cosineWindow(() => [0.42, 0.5, 0.08]);
 
-/** The bins at which the triangles have their corners, or NaN where a rounding decides. ONNX's tests fix the formula. */
-function melCorners(call: Call, count: number): number[] {
+/** The bins at which the triangles have their corners, if all roundings go down and if all go up. ONNX's tests fix the formula. */
+function melCorners(call: Call, count: number): number[][] {
   const [lower, upper] = ["lower_edge_hertz", "upper_edge_hertz"].map((name) => Math.log1p(call.number(name) / 700));
   const perHertz = (call.number("dft_length") + 1) / call.number("sample_rate");
   defined(lower >= 0 && upper > lower && perHertz > 0 && perHertz < Infinity, "the edges or the rate make no sense");
   const doubt = allowance.mel.relative * (1 + upper) * innerUnit("float32");
   return range(count).map((at) => {
     const growth = Math.exp(lower + (at * (upper - lower)) / count);
-    const [least, most] = [-doubt, doubt].map((off) =>
-      Math.floor(Math.max(0, growth * (1 + off) - 1) * 700 * perHertz),
-    );
-    return least === most ? least : NaN;
+    return [-doubt, doubt].map((off) => Math.floor(Math.max(0, growth * (1 + off) - 1) * 700 * perHertz));
   });
+}
+
+/** A triangle for each band, from one corner over the next to the third. */
+function triangles(bins: number, bands: number, cornersOf: (band: number) => number[]): Envelope {
+  const fractions = range(checkedSize([bins, bands])).map((at) => {
+    const [bin, [left, peak, right]] = [Math.floor(at / bands), cornersOf(at % bands)];
+    if (bin <= left || bin >= right || bin === peak) return [Number(bin === peak), 1];
+    return bin < peak ? [bin - left, peak - left] : [right - bin, right - peak];
+  });
+  const sideOf = (side: number): number[] => fractions.map((fraction) => fraction[side]);
+  return divide(exactly("float32", [bins, bands], sideOf(0)), exactly("float32", [bins, bands], sideOf(1)));
 }
 
 const MEL_SIZES = ["num_mel_bins", "dft_length", "sample_rate"];
@@ -166,26 +186,14 @@ export const MelWeightMatrix: Operator = {
   takes: { result: true },
   evaluate(call) {
     const [bins, bands] = [Math.floor(call.number("dft_length") / 2) + 1, call.number("num_mel_bins")];
-    const size = checkedSize([bins, bands]);
+    checkedSize([bins, bands]);
     const corners = melCorners(call, bands + 2);
-    defined(corners.at(-1)! < bins, "a band may lie beyond the spectrum");
-    const fractions = range(size).map((at) => {
-      const [bin, band] = [Math.floor(at / bands), at % bands];
-      const [left, peak, right] = corners.slice(band, band + 3);
-      if (Number.isNaN(left + peak + right)) return [NaN, 1];
-      if (bin <= left || bin >= right || bin === peak) return [Number(bin === peak), 1];
-      return bin < peak ? [bin - left, peak - left] : [right - bin, right - peak];
-    });
-    const [rises, runs] = [0, 1].map((side) =>
-      exactly(
-        "float32",
-        [size],
-        fractions.map((fraction) => fraction[side]),
-      ),
+    defined(corners.at(-1)![1] < bins, "a band may lie beyond the spectrum");
+    // Each of a band's three corners may go either way.
+    const ways = range(corners.some(([down, up]) => down < up) ? 8 : 1).map((way) =>
+      triangles(bins, bands, (band) => range(3).map((at) => corners[band + at][(way >> at) & 1])),
     );
-    const out = copyOf(divide(rises, runs));
-    fractions.forEach(([rise], at) => Number.isNaN(rise) && setAnything(out, at));
-    return reshaped(converted(out, call.dtype("output_datatype", "float32")), [bins, bands]);
+    return converted(ways.reduce(either), call.dtype("output_datatype", "float32"));
   },
   draw({ rng }, { dtype }) {
     const sample_rate = rng.pick([8000, 16000, 22050]);

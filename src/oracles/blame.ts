@@ -67,8 +67,8 @@ export async function localize(
     { ...job, ...jobOf({ ...subject, model: exposing(model, ports) }) },
     ...kernelJobs,
   ]);
+  if (exposed.kind !== "ran") return undefined;
   const isWrong = (name: string): boolean => {
-    if (exposed.kind !== "ran") return false;
     const [actual, again, envelope] = [exposed.outputs.get(name), exposed.rerun?.get(name), envelopes.get(name)];
     if (!actual || !envelope) return false;
     return (

@@ -1,7 +1,6 @@
 // From a plan and its jobs' outcomes to a verdict. Nothing here runs a backend.
-import type { Port } from "../graph/graph.js";
+import { fitsPort, type Port } from "../graph/graph.js";
 import { nameText, nodeLabel, portText } from "../graph/text.js";
-import { fitsPort } from "../graph/validate.js";
 import { sameBits, sameType, type Tensors, typeText } from "../tensor/tensor.js";
 import { tightShare } from "../tensor/tightness.js";
 import { needlessNaN } from "./cancellation.js";
@@ -157,6 +156,9 @@ function faultsOfSide(
   return { faults, doubt };
 }
 
+const reachedBy = (outcomes: readonly Outcome[]): number[] =>
+  [...new Set(outcomes.flatMap(({ reached }) => reached ?? []))].toSorted((a, b) => a - b);
+
 export function decide(plan: Plan, outcomes: readonly Outcome[]): Judgement {
   const { inputs, sides, steps } = plan;
   const gaps = sides.flatMap((bounded) => bounded.gaps);
@@ -201,5 +203,6 @@ export function decide(plan: Plan, outcomes: readonly Outcome[]): Judgement {
     withoutEnvelope: withoutEnvelope.length > 0 ? withoutEnvelope : undefined,
     reason,
     passes,
+    reached: steps[0].job.covers ? reachedBy(outcomes) : undefined,
   };
 }

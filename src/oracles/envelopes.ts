@@ -1,5 +1,6 @@
 import {
   type Attrs,
+  fitsPort,
   type Graph,
   hasBranches,
   hasSubgraphs,
@@ -10,7 +11,7 @@ import {
 } from "../graph/graph.js";
 import { NEWEST_OPSET, signatureOf } from "../graph/signature.js";
 import { nameText, nodeLabel, portText } from "../graph/text.js";
-import { fitsPort, formComplaint, typeComplaint } from "../graph/validate.js";
+import { formComplaint, typeComplaint } from "../graph/validate.js";
 import { asRead } from "../ops/interval/stored.js";
 import { Call, demand, type GapKind, InvalidNode, NoResult, TooMuchWork } from "../ops/operator.js";
 import { type Profile, profileKey } from "../ops/profile.js";
@@ -85,7 +86,7 @@ function runSubgraph(
     spend([...node.inputs.map(lookup), ...results]);
   }
   const results = subgraph.outputs.map(({ name }) => lookup(name)!);
-  options.onRun?.(subgraph, inputs, results);
+  options.onRun?.(subgraph, inputs, results, lookup);
   return results;
 }
 
@@ -95,7 +96,7 @@ export interface EvaluationOptions {
   /** The backend's arithmetic. Without it, the envelopes hold for any backend. */
   readonly profile?: Profile;
   /** Sees every run of a subgraph, nested ones too. For its sake, the branches that aren't taken are run as well. */
-  readonly onRun?: (subgraph: Graph, inputs: readonly Envelope[], results: readonly Envelope[]) => void;
+  readonly onRun?: (subgraph: Graph, inputs: readonly Envelope[], results: readonly Envelope[], inner: Lookup) => void;
   /** What is left of the outermost node's allowance of work. */
   readonly work?: { left: number };
 }
@@ -161,6 +162,12 @@ export interface Analysis {
   readonly containers: ReadonlyMap<string, Envelope>;
   readonly gaps: readonly Gap[];
 }
+
+/** Finds containers too. */
+export const lookupIn =
+  ({ envelopes, containers }: Pick<Analysis, "envelopes" | "containers">): Lookup =>
+  (name) =>
+    envelopes.get(name) ?? containers.get(name);
 
 export interface AnalysisOptions extends Pick<EvaluationOptions, "profile"> {
   /** Keep only the outputs' envelopes, so that a large model's memory stays that of its widest cut. */

@@ -1,24 +1,20 @@
 // Judges a case of any size and depth. Where its own envelopes don't settle it, each graph gets an inquiry.
 import type { Case, Graph } from "../graph/graph.js";
 import { BUDGET, type Budget, costOfWhole, fits, requireAffordable } from "./budget.js";
-import { decide } from "./decide.js";
 import { agreementOf, agreementText, partingText } from "./deep/agreement.js";
 import { conclude, type Conclusion, type Premises } from "./deep/conclude.js";
 import { Inquiry } from "./deep/inquiry.js";
-import { Probe, type ProbeOptions } from "./deep/probe.js";
+import { failureOf, Probe, type ProbeOptions } from "./deep/probe.js";
+import { tried } from "./judge.js";
 import { withoutRuntimeFaults } from "./optimized/runtime-faults.js";
-import { type Bounds, boundsOf, NotEquivalent, type Plan, planOf } from "./plan.js";
-import { type Outcome, type Runner, withSettings } from "./runner.js";
+import { type Bounds, boundsOf, NotEquivalent, type Plan } from "./plan.js";
+import { type Job, type Outcome, type Runner, withSettings } from "./runner.js";
 import { type Judgement, MOSTLY, outranks, SIDES } from "./verdict.js";
 
 /** A deep model's own envelopes are likely to be blind, and are worth no more than this. */
 const DEEP_SECONDS = 0.5;
 /** Outputs that are this tight need no inquiry. */
 const SETTLED = 0.9;
-const UNSEEN = {
-  verdict: "inconclusive",
-  reason: "the backend fails on the model once its inner values are outputs",
-} as const;
 
 export type ExamineOptions = Premises & Partial<ProbeOptions>;
 
@@ -36,14 +32,17 @@ function isWorthBounding(probe: Probe): boolean {
 }
 
 /** One job at a time, as each may hold a large model. */
-async function outcomesOf({ steps }: Plan, runner: Runner, { onActivity }: ExamineOptions): Promise<Outcome[]> {
-  const outcomes: Outcome[] = [];
-  for (const { bounded, job } of steps) {
-    onActivity?.(`running the ${bounded.side} with ${job.config}`);
-    outcomes.push(...(await runner.run([job])));
-    if (outcomes.at(-1)!.kind === "hang") break;
+function oneByOne(runner: Runner, subject: Case, { onActivity }: ExamineOptions): Runner {
+  async function run(jobs: readonly Job[]): Promise<Outcome[]> {
+    const outcomes: Outcome[] = [];
+    for (const job of jobs) {
+      onActivity?.(`running the ${job.subject?.model === subject.model ? "model" : "equivalent"} with ${job.config}`);
+      outcomes.push(...(await runner.run([job])));
+      if (outcomes.at(-1)!.kind === "hang") break;
+    }
+    return outcomes;
   }
-  return outcomes;
+  return { ...withSettings(runner, {}), run };
 }
 
 async function inquiriesOf(probes: readonly Probe[]): Promise<Inquiry[] | undefined> {
@@ -95,30 +94,35 @@ export async function examine(subject: Case, runner: Runner, options: ExamineOpt
     onActivity?.("computing the envelopes");
     return boundsOf(graph, subject.inputs, runner.profile);
   };
-  let plan: Plan;
-  try {
-    plan = planOf(subject, runner, {}, bound);
-  } catch (error) {
-    throw error instanceof NotEquivalent && !options.isDerived ? await withParting(error, probes) : error;
-  }
   const executing = runner.optimizes ? withSettings(runner, { needsValues: true }) : runner;
-  const outcomes = await outcomesOf(plan, isBoundedWhole ? runner : executing, options);
-  const whole = decide(plan, outcomes);
+  const first = oneByOne(isBoundedWhole ? runner : executing, subject, options);
+  const {
+    plan,
+    outcomes,
+    judgement: whole,
+  } = await tried(subject, first, { lastOnly: true }, bound).catch(async (error: unknown) => {
+    throw error instanceof NotEquivalent && !options.isDerived ? await withParting(error, probes) : error;
+  });
   const hasRun = outcomes.some(({ kind }) => kind === "ran");
   const isOpen = hasRun && needsInquiry(whole, plan, probes);
   const inquiries = isOpen ? await inquiriesOf(probes) : undefined;
-  const runs = inquiries && runner.optimizes && isBoundedWhole ? await outcomesOf(plan, executing, options) : outcomes;
+  const runs =
+    inquiries && runner.optimizes && isBoundedWhole
+      ? await oneByOne(executing, subject, options).run(plan.steps.map(({ job }) => job))
+      : outcomes;
   const concluded = inquiries && (await conclude(inquiries, plan, runs, whole, options));
-  const examination = concluded
+  const isUnseen = isOpen && outranks("unsupported", whole.verdict) && whole.tight < MOSTLY;
+  const examination: Conclusion = concluded
     ? runner.optimizes
       ? await withoutRuntimeFaults(concluded, whole, subject, runner)
       : concluded
-    : { ...whole, proofs: [], ...(isOpen && outranks("unsupported", whole.verdict) && whole.tight < MOSTLY && UNSEEN) };
+    : { ...whole, proofs: [], verdict: isUnseen ? "inconclusive" : whole.verdict };
   const random = [...new Set(probes.flatMap((probe) => probe.random.map(({ op }) => op)))];
   return {
     ...examination,
+    reason: examination.reason ?? (examination.verdict === "inconclusive" ? failureOf(probes) : undefined),
     models: probes.reduce((sum, { models }) => sum + models, whole.models),
-    random: inquiries && random.length > 0 ? random : undefined,
+    random: examination.tightNodes && random.length > 0 ? random : undefined,
     isBoundedWhole,
     wholeCost: costOfWhole(subject.model, probes[0].shapes),
   };

@@ -31,7 +31,7 @@ export function excerpt(
   }
   return {
     model: {
-      opset: graph.opset,
+      ...graph,
       nodes,
       outputs,
       constants,

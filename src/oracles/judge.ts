@@ -1,10 +1,10 @@
-import type { Case } from "../graph/graph.js";
+import type { Case, Graph } from "../graph/graph.js";
 import { BUDGET } from "./budget.js";
 import { sameBytes } from "./compare.js";
 import { decide } from "./decide.js";
 import { Inquiry } from "./deep/inquiry.js";
 import { Probe } from "./deep/probe.js";
-import { type JudgeOptions, type Plan, planOf } from "./plan.js";
+import { type Bounds, type JudgeOptions, type Plan, planOf } from "./plan.js";
 import { type Outcome, type Runner, withSettings } from "./runner.js";
 import { type Fault, gravestOfEachRun, isFinding, type Judgement, type Side } from "./verdict.js";
 
@@ -30,7 +30,7 @@ async function suspected(
           (byTolerance || !envelopes.has(name)) && !sameBytes(first.outputs.get(name) ?? tensor, tensor),
       );
       if (open.length === 0) continue;
-      const alike = withSettings(runner, { ...first.job, earlier: undefined }, [first.job.config]);
+      const alike = withSettings(runner, { ...first.job, earlier: undefined, covers: false }, [first.job.config]);
       inquiry ??= await Inquiry.open(new Probe(side, graph, inputs, alike, { budget: BUDGET }));
       const fault = await inquiry?.suspected(job.config, new Map(open));
       if (fault) return fault;
@@ -79,13 +79,14 @@ function decideAll(subject: Case, { plan, outcomes }: Trial, earlierPlans: reado
 }
 
 /** Runs each graph of a case in each configuration, and holds every result against its graph's own envelope. */
-export async function judge(
+export async function tried(
   subject: Case,
   runner: Runner,
   { byTolerance, lastOnly, first, ...options }: JudgeOptions = {},
-): Promise<Judgement> {
+  bound?: (graph: Graph) => Bounds,
+): Promise<Trial & { readonly judgement: Judgement }> {
   const configs = options.configs ?? [...new Set([...runner.configs, ...(first ?? []).map(({ config }) => config)])];
-  const whole = planOf(subject, runner, { ...options, configs, needsValues: byTolerance });
+  const whole = planOf(subject, runner, { ...options, configs, ...(byTolerance && { needsValues: true }) }, bound);
   const earlierPlans = (lastOnly ? [] : (subject.earlier ?? [])).map((inputs) =>
     inputs === subject.inputs
       ? whole
@@ -106,12 +107,21 @@ export async function judge(
     (side, config) => first?.some((run) => run.side === side && run.config === config) ?? true,
   );
   let judgement = decideAll(subject, trial, earlierPlans);
-  const { verdict, faults, difference, withoutEnvelope } = judgement;
-  if (first && verdict !== "hang" && (faults.length > 0 || difference || withoutEnvelope)) {
-    const isOpen = (side: Side): boolean => faults.length === 0 || faults.some((fault) => fault.side === side);
+  const { faults, difference, withoutEnvelope } = judgement;
+  if (first && (faults.length > 0 || difference || withoutEnvelope)) {
+    // After a graph's crash or hang, each further run of it might cost another process.
+    const dead = faults.filter(({ verdict }) => verdict === "crash" || verdict === "hang").map(({ side }) => side);
+    const isOpen = (side: Side): boolean =>
+      faults.length === 0 || (faults.some((fault) => fault.side === side) && !dead.includes(side));
     trial = await trialWith((side, config) => isOpen(side) && runner.configs.includes(config));
     judgement = decideAll(subject, trial, earlierPlans);
   }
-  const fault = judgement.faults.length === 0 && (await suspected(trial.plan, trial.outcomes, runner, byTolerance));
+  return { ...trial, judgement };
+}
+
+/** The judgement of the envelopes, or else a suspicion about the outputs that have none. */
+export async function judge(subject: Case, runner: Runner, options: JudgeOptions = {}): Promise<Judgement> {
+  const { plan, outcomes, judgement } = await tried(subject, runner, options);
+  const fault = judgement.faults.length === 0 && (await suspected(plan, outcomes, runner, options.byTolerance));
   return fault ? { ...judgement, verdict: fault.verdict, judgedBy: "tolerance", faults: [fault] } : judgement;
 }

@@ -3,7 +3,7 @@ import type { Case, Graph, Node } from "../graph/graph.js";
 import { nameText } from "../graph/text.js";
 import { origins } from "../onnx/origin.js";
 import { type Profile, profileKey } from "../ops/profile.js";
-import { firstDisjoint } from "../tensor/envelope.js";
+import { type Envelope, firstDisjoint } from "../tensor/envelope.js";
 import { InputError } from "../tensor/input-error.js";
 import { sameType, type Tensors, typeText } from "../tensor/tensor.js";
 import { type Analysis, analyze, requireDeclared } from "./envelopes.js";
@@ -15,7 +15,7 @@ import { type RunName, type Side, SIDES } from "./verdict.js";
 export class NotEquivalent extends InputError {}
 
 export interface JudgeOptions extends Partial<
-  Pick<Job, "runs" | "options" | "disable" | "logPasses" | "needsValues" | "timeoutSeconds" | "until">
+  Pick<Job, "runs" | "options" | "disable" | "logPasses" | "covers" | "needsValues" | "timeoutSeconds" | "until">
 > {
   readonly configs?: readonly string[];
   /** Hold the configurations against each other under the noise, also where there are envelopes. */
@@ -68,17 +68,18 @@ export function rememberedAnalysis(graph: Graph, inputs: Tensors, profile?: Prof
 
 /** Bounds a graph's outputs, and checks the types that it declares. */
 export function boundsOf(graph: Graph, inputs: Tensors, profile?: Profile): Analysis {
-  const annotations = origins.get(graph)?.annotations;
-  const declared = annotations && new Map(annotations.map((port) => [port.name, port]));
-  const analysis =
-    !declared && graph.nodes.length <= 200
-      ? rememberedAnalysis(graph, inputs, profile)
-      : analyze(graph, inputs, {
-          profile,
-          outputsOnly: true,
-          onResult:
-            declared && ((name, envelope) => declared.has(name) && requireDeclared(declared.get(name)!, envelope)),
-        });
+  const annotations = graph.annotations ?? [];
+  const declared = new Map(annotations.map((port) => [port.name, port]));
+  const onResult = (name: string, envelope: Envelope): unknown =>
+    declared.has(name) && requireDeclared(declared.get(name)!, envelope);
+  // A file of few nodes that declares its values is often a real model, whose envelopes are too large to keep.
+  const isSmall = graph.nodes.length <= 200 && !(annotations.length > 0 && origins.has(graph));
+  const analysis = isSmall
+    ? rememberedAnalysis(graph, inputs, profile)
+    : analyze(graph, inputs, { profile, outputsOnly: true, onResult });
+  if (isSmall && declared.size > 0)
+    for (const name of graph.nodes.flatMap(({ outputs }) => outputs))
+      if (analysis.envelopes.has(name)) onResult(name, analysis.envelopes.get(name)!);
   for (const port of graph.outputs) requireDeclared(port, analysis.envelopes.get(port.name));
   return analysis;
 }
@@ -115,7 +116,12 @@ function requireOverlap(subject: Case, sides: readonly Bounded[], profile?: Prof
 export function planOf(
   subject: Case,
   runner: Omit<Runner, "run">,
-  { configs = runner.configs, runs = 2, ...options }: Omit<JudgeOptions, "byTolerance" | "lastOnly" | "first"> = {},
+  // A repeat of each data set would hide what the one before it left stale.
+  {
+    configs = runner.configs,
+    runs = subject.earlier?.length ? 1 : 2,
+    ...options
+  }: Omit<JudgeOptions, "byTolerance" | "lastOnly" | "first"> = {},
   bound = (graph: Graph): Bounds => boundsOf(graph, subject.inputs, profileFor(runner, options.options)),
 ): Plan {
   const sides = sidesOf(subject, bound);

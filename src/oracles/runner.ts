@@ -50,6 +50,11 @@ export interface Job {
   readonly disable?: readonly string[];
   /** Report which passes changed the graph. */
   readonly logPasses?: boolean;
+  /**
+   * Report the points of the compiler's code that it reaches. A list names settled ones that are to be reported too.
+   * The backend must have been opened with `coverage`.
+   */
+  readonly covers?: boolean | readonly number[];
   /** Report the fused kernels that the optimizer made. */
   readonly listKernels?: boolean;
   /** Rerun each kernel on an unoptimized build, and report the first that differs. */
@@ -92,7 +97,11 @@ export type RunResult =
     };
 
 /** The result of a job's last data set. Those of the earlier ones come with it, if the backend got that far. */
-export type Outcome = RunResult & { readonly earlier?: readonly RunResult[] };
+export type Outcome = RunResult & {
+  readonly earlier?: readonly RunResult[];
+  /** What `covers` asks for. Settled points may be left out, and a process that dies reports none. */
+  readonly reached?: readonly number[];
+};
 
 /** All that a job needs of a case's model. */
 export const jobOf = ({

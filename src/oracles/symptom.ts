@@ -3,10 +3,10 @@ import { familyHeadOf } from "../ops/kin.js";
 import { InputError } from "../tensor/input-error.js";
 import { judge, type JudgeOptions } from "./judge.js";
 import type { Runner } from "./runner.js";
-import { type Place, stopFor } from "./stages.js";
+import type { Place } from "./stages.js";
 import type { Fault, Judgement, Verdict } from "./verdict.js";
 
-/** What makes two failures the same failure. */
+/** How a failure shows. One bug may have several symptoms, and several bugs one. */
 export interface Symptom {
   readonly verdict: Verdict;
   /** The least optimized configuration that shows it. */
@@ -30,6 +30,7 @@ export function gistOf(message: string, noise: readonly RegExp[] = [], length = 
     .replace(/(?:\/[\w.+-]+){2,}(?::\d+)*/g, "")
     .replace(/'[^']*'|"[^"]*"/g, "_")
     .replace(/\b[a-z]{1,2}v?\d+(?:_\w+)?\b/g, "_")
+    .replace(/\b(?:node_)?[A-Z][A-Za-z\d]*_\d+\b/g, "_") // a node's name
     .replace(TYPE_NAME, "_")
     .replace(/\bN\d+\w+E\b/g, "_") // a mangled C++ type
     // Operators that share their code fail in the same words.
@@ -44,8 +45,11 @@ export function gistOf(message: string, noise: readonly RegExp[] = [], length = 
     .slice(0, length);
 }
 
+/** How a process with corrupted memory dies is a matter of luck. */
+const CORRUPTION = /^killed by SIG(SEGV|BUS|ABRT: corrupted heap)/;
+
 export const symptomOf = (
-  { verdict, config, message, frames, place }: Fault,
+  { verdict, config, message, frames, place }: Pick<Fault, "verdict" | "config" | "message" | "frames" | "place">,
   { noise }: Pick<Runner, "noise">,
 ): Symptom => ({
   verdict,
@@ -56,11 +60,21 @@ export const symptomOf = (
 });
 
 export const sameSymptom = (a: Symptom, b: Symptom): boolean =>
-  a.config === b.config &&
   a.verdict === b.verdict &&
-  a.gist === b.gist &&
   a.place?.pass === b.place?.pass &&
-  a.frames?.join() === b.frames?.join();
+  (a.gist === b.gist ? a.frames?.join() === b.frames?.join() : CORRUPTION.test(a.gist) && CORRUPTION.test(b.gist));
+
+/** A long message is the same one if nearly all its words are, as releases reword their assertions. */
+const REWORDING = { leastWords: 12, shared: 0.8 };
+
+/** The same across two builds, whose stacks and wordings may differ. */
+export function soundsAlike(a: Pick<Symptom, "verdict" | "gist">, b: typeof a): boolean {
+  if (a.verdict !== b.verdict) return false;
+  if (a.gist === b.gist || (CORRUPTION.test(a.gist) && CORRUPTION.test(b.gist))) return true;
+  const [first, second] = [a, b].map(({ gist }) => new Set(gist.match(/[A-Za-z]\w*/g)));
+  const shared = [...first].filter((word) => second.has(word)).length;
+  return shared >= Math.max(REWORDING.leastWords, REWORDING.shared * Math.max(first.size, second.size));
+}
 
 /** The judgement of a derived case, unless deriving made it invalid. */
 export async function judgeIfValid(
@@ -69,7 +83,7 @@ export async function judgeIfValid(
   options?: JudgeOptions,
 ): Promise<Judgement | undefined> {
   try {
-    return await judge(subject, runner, { ...options, lastOnly: true });
+    return await judge(subject, runner, { lastOnly: true, ...options });
   } catch (error) {
     if (error instanceof InputError) return undefined;
     throw error;
@@ -79,21 +93,5 @@ export async function judgeIfValid(
 /** `config`, after the least optimized one. Only that tells a refusal from an error, or gives a tolerance its other side. */
 export const withLeastOptimized = ({ configs }: Runner, config: string): string[] => [...new Set([configs[0], config])];
 
-/** The fault, if one graph shows this symptom. */
-export async function shows(
-  subject: Case,
-  symptom: Symptom,
-  runner: Runner,
-  options: JudgeOptions = {},
-): Promise<Fault | undefined> {
-  // An error that is known by its pass can't be a refusal of the model.
-  const mayBeRefusal = symptom.verdict === "error" && symptom.place?.pass === undefined;
-  const configs = options.byTolerance || mayBeRefusal ? withLeastOptimized(runner, symptom.config) : [symptom.config];
-  const judgement = await judgeIfValid(subject, runner, {
-    runs: symptom.verdict === "nondeterministic" ? 12 : 2,
-    until: stopFor(symptom.place),
-    ...options,
-    configs,
-  });
-  return judgement?.faults.find((fault) => sameSymptom(symptomOf(fault, runner), symptom));
-}
+/** Results that vary do so only now and then. */
+export const runsToShow = (verdict?: Verdict): number | undefined => (verdict === "nondeterministic" ? 12 : undefined);

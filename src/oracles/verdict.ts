@@ -111,4 +111,6 @@ export interface Judgement {
   readonly reason?: string;
   /** The passes that changed a graph, when asked for. */
   readonly passes?: readonly string[];
+  /** The points of the compiler's code that any run reached, in order, when asked for. */
+  readonly reached?: readonly number[];
 }

@@ -54,7 +54,7 @@ test("a fault that needs a drawn option is found, and replays with it", async ()
   const { set, index } = readJson(path, "finding.json");
   const replays = [[path], [`1:${index}`, "--out", out], [path, "--set", "tiled=false"]];
   const codes = await Promise.all(replays.map(async (args) => (await equifuzz(["replay", ...args])).code));
-  expect([set, codes]).toEqual([{ tiled: true }, [1, 1, 0]]);
+  expect([set, codes]).toEqual([{ tiled: true }, [1, 1, 4]]);
 });
 
 test("a backend is never handed, or asked for, a type that it hasn't declared", () =>

@@ -4,7 +4,12 @@ import { basename, join, resolve } from "node:path";
 import { describe, expect, test } from "vitest";
 import { loadCases } from "../../src/cases/feed.js";
 import { withBackend } from "../../src/executor/backend.js";
-import { KnownList } from "../../src/findings/known.js";
+import { failureOf } from "../../src/findings/diagnosis.js";
+import { Explainer } from "../../src/findings/explanation.js";
+import { LiveRecords } from "../../src/findings/live-records.js";
+import { soundRecordsIn } from "../../src/findings/store.js";
+import type { Case } from "../../src/graph/graph.js";
+import { judge } from "../../src/oracles/judge.js";
 import { encodeModel } from "../../src/onnx/encode.js";
 import type { Job } from "../../src/oracles/runner.js";
 import { equifuzz, foldersIn, launch, PYTHON, pythonOf, readJson, scratch, start, until } from "../support/cli.js";
@@ -115,11 +120,16 @@ describe("bugs that look alike", () => {
   ])("on %s, another bug is not taken for %s", async ([backend, confirmed, other], { skip }) => {
     const hasHalves = /\b(avx512_fp16|fphp)\b/.test(readFileSync("/proc/cpuinfo", "utf8"));
     skip(backend === IREE && hasHalves, "a CPU with float16 arithmetic needs no fmaxf");
-    const found = [await minimized(join("findings/confirmed", confirmed), backend), await minimized(other(), backend)];
-    expect(found.map(({ formerId }) => confirmed.endsWith(formerId))).toEqual([true, true]);
-    const [own, another] = found.map((finding) => new KnownList().linkOf(finding));
-    expect(own).toBeDefined();
-    expect(another).not.toBe(own);
+    const [record] = soundRecordsIn(join("findings/confirmed", confirmed));
+    const isExplained = (subject: Case) =>
+      withBackend({ backend }, async (own) => {
+        const failure = failureOf(subject, await judge(subject, own), {});
+        return (await new Explainer(new LiveRecords(own, 0), [record]).explanation(failure)) !== undefined;
+      });
+    expect([await isExplained(record.subject), await isExplained(loadCases(other())[0].subject)]).toEqual([
+      true,
+      false,
+    ]);
   });
 
   test("a bug that has been fixed shrinks to a case that has been fixed", async () => {

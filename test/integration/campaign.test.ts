@@ -3,9 +3,6 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { beforeAll, expect, test } from "vitest";
 import { fitted } from "../../src/cli/screen.js";
-import { encodeModel } from "../../src/onnx/encode.js";
-import { caseSource, corpusFolder, corpusSizeAt } from "../../src/campaign/cases.js";
-import { readState } from "../../src/campaign/state.js";
 import { Rng } from "../../src/tensor/rng.js";
 import { equifuzz, foldersIn, outcomeOf, readJson, scratch, start, until } from "../support/cli.js";
 
@@ -73,15 +70,32 @@ test("a newer generator's campaign is refused", async () => {
   }
 });
 
-test("shards add up to the whole, and report merges them", async () => {
+test("unguided shards add up to the whole, and report merges them", async () => {
   const folders = [scratch(), scratch()];
-  await Promise.all(
-    folders.map((folder, at) =>
-      equifuzz([...CAMPAIGN, "--shard", `${at + 1}/2`, "--no-shrink", "--workers", 1, "--out", folder]),
-    ),
-  );
+  const run = (out: string, ...more: string[]) =>
+    equifuzz([
+      "fuzz",
+      "--seed",
+      "s",
+      "--cases",
+      60,
+      "--no-guided",
+      "--no-shrink",
+      "--known",
+      scratch(),
+      "--workers",
+      1,
+      "--out",
+      out,
+      "--json",
+      ...more,
+    ]);
+  const [{ last: whole }] = await Promise.all([
+    run(scratch()),
+    ...folders.map((folder, at) => run(folder, "--shard", `${at + 1}/2`)),
+  ]);
   const { cases, verdicts, findings } = (await equifuzz(["report", ...folders, "--json"])).last;
-  expect([cases, verdicts]).toEqual([unbroken.cases, unbroken.verdicts]);
+  expect([cases, verdicts]).toEqual([whole.cases, whole.verdicts]);
   expect(readJson(findings[0].path, "finding.json").shrunk).toBe(false);
 });
 
@@ -120,37 +134,6 @@ test("an endless campaign holds its folder, stops on Ctrl-C, and keeps earlier f
   const { code, last } = await child.done;
   expect([code, last.finished, last.cases > 0]).toEqual([0, false, true]);
   expect((await equifuzz(["report", out, "--json"])).last.findings).toHaveLength(unbroken.findings.length);
-});
-
-test("a guided campaign grows its corpus, and its cases replay from its folder", async () => {
-  const guided = scratch();
-  const { last } = await equifuzz([
-    "fuzz",
-    "--corpus",
-    "corpus/ort-bugs",
-    "--seed",
-    "g",
-    "--cases",
-    80,
-    "--no-shrink",
-    "--workers",
-    1,
-    "--out",
-    guided,
-    "--json",
-  ]);
-  const state = readState(guided);
-  expect(state.corpus.size).toBeGreaterThan(foldersIn("corpus/ort-bugs").length);
-  const source = caseSource(state.plan, undefined, corpusFolder(guided, state.plan));
-  for (const { path } of last.findings) {
-    const { index } = readJson(path, "finding.json");
-    expect(Buffer.from(encodeModel(source(index, corpusSizeAt(state, index)).subject.model))).toEqual(
-      readFileSync(join(path, "original/model.onnx")),
-    );
-  }
-  expect(
-    (await equifuzz(["replay", `g:${readJson(last.findings[0].path, "finding.json").index}`, "--out", guided])).code,
-  ).toBe(1);
 });
 
 test("--from rewrites the user's model", async () => {

@@ -14,12 +14,24 @@ import { caseOf, node, vector } from "../support/models.js";
 
 process.env.PYTHONPATH = ["examples", "test/support"].map((folder) => resolve(folder)).join(":");
 
-const ROWS: { backend: string; python: string; files?: RegExp }[] = [
-  { backend: "ort", python: PYTHON, files: /executor\/backends\/ort/ },
+/** `python` runs repro.py, and the backend too unless that is in JavaScript. */
+const ROWS: { backend: string; python: string; isJavaScript?: boolean; files?: RegExp }[] = [
+  { backend: "ort", python: PYTHON, isJavaScript: true, files: /backends\/ort/ },
+  { backend: "ort", python: PYTHON },
   { backend: "tvm@0.27.0.post1", python: pythonOf("tvm@0.27.0.post1"), files: /backends\/tvm/ },
   { backend: "iree@3.14.0", python: pythonOf("iree@3.14.0"), files: /backends\/iree/ },
-  { backend: "openvino@2026.5.1", python: pythonOf("openvino@2026.5.1") },
-  ...["onnxsim@0.8.1", "onnxslim@0.1.98", "onnxscript@0.7.2", "onnxoptimizer@0.4.2"].map((backend) => ({
+  ...[
+    "ort@1.32.0",
+    "openvino@2026.5.1",
+    "onnxsim@0.8.1",
+    "onnxslim@0.1.98",
+    "onnxscript@0.7.2",
+    "onnxoptimizer@0.4.2",
+    // Old releases lack properties and switches that an adapter may take for granted.
+    "openvino@2023.1.0",
+    "onnxslim@0.1.39",
+    "onnxslim@0.1.82",
+  ].map((backend) => ({
     backend,
     python: pythonOf(backend),
   })),
@@ -27,7 +39,7 @@ const ROWS: { backend: string; python: string; files?: RegExp }[] = [
   { backend: "py:tract_backend", python: PYTHON },
   { backend: "py:reference_backend", python: PYTHON },
   { backend: "py:switched_backend", python: PYTHON },
-  { backend: "examples/backend.mjs", python: PYTHON },
+  { backend: "examples/backend.mjs", python: PYTHON, isJavaScript: true },
 ];
 
 const subject = caseOf(
@@ -40,9 +52,11 @@ const subject = caseOf(
 test("every kind of backend has a row", () =>
   expect(BACKENDS.filter((definition) => !ROWS.some(({ backend }) => definition.matches(backend)))).toEqual([]));
 
-describe.each(ROWS)("$backend", ({ backend: name, python, files }) => {
+describe.each(ROWS)("$backend", ({ backend: name, python, isJavaScript, files }) => {
   let backend: Backend;
-  beforeAll(async () => void (backend = await Backend.open({ backend: name, python })));
+  beforeAll(
+    async () => void (backend = await Backend.open({ backend: name, python: isJavaScript ? undefined : python })),
+  );
   afterAll(() => backend.close());
 
   test("it is right in every configuration, and with every switch off", async () => {

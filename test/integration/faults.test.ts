@@ -47,7 +47,10 @@ test.each([
     "--json",
   ];
   const { code, last } = await equifuzz(args, { PLANTED: fault, MARK });
-  expect(last.findings).toContainEqual(expect.objectContaining({ verdict, nodes }));
+  // Where a result is exact, a last bit that varies is a wrong result too, and the two are one finding.
+  const shown = verdict === "nondeterministic" ? expect.stringMatching(/^(nondeterministic|wrong-result)$/) : verdict;
+  expect(last.verdicts).toHaveProperty(verdict);
+  expect(last.findings).toContainEqual(expect.objectContaining({ verdict: shown, nodes }));
   expect([code, last.cases]).toEqual([1, deadly ? 2 : 60]);
   await until(() => processesMarked(MARK).length === 0, 5);
 });

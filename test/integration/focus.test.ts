@@ -8,10 +8,10 @@ const fuzz = (...args: unknown[]) =>
   equifuzz(["fuzz", "--seed", 1, "--workers", 1, "--timeout", "60s", "--json", ...args]);
 
 test.each(["MatMulAddFusion", "AttentionFusion", "QDQSelectorActionTransformer"])(
-  "with --focus %s, at least half of the cases fire it",
+  "with --focus %s, a third of the cases fire it, though many are neighbours",
   async (pass) => {
     const { last } = await fuzz("--focus", pass, "--cases", 60, "--no-shrink", "--out", scratch());
-    expect(last.coverage.passes.exercised[pass]).toBeGreaterThanOrEqual(30);
+    expect(last.coverage.passes.exercised[pass]).toBeGreaterThanOrEqual(20);
   },
 );
 

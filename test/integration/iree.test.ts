@@ -4,7 +4,6 @@ import { dirname, join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { loadCases } from "../../src/cases/feed.js";
 import { Backend } from "../../src/executor/backend.js";
-import { KnownList } from "../../src/findings/known.js";
 import type { Case } from "../../src/graph/graph.js";
 import { judge } from "../../src/oracles/judge.js";
 import { type Job, jobOf } from "../../src/oracles/runner.js";
@@ -66,13 +65,12 @@ test("a failure says in which stage and pass it lies", async () => {
   expect(await outcomeOf(erf)).toMatchObject({ kind: "error", place: { stage: "codegen", pass: "ConvertToLLVMPass" } });
 });
 
-test("a dead compiler is a crash, still known under the id that release 1 gave it as an error", async () => {
+test("a dead compiler is a crash, also in a finding that release 1 stored as an error", async () => {
   const stored = confirmed("error-iree-compile-killed-signal-a47299");
   expect(await outcomeOf(loadCases(stored)[0].subject)).toMatchObject({ kind: "crash", place: { stage: "import" } });
   expect((await equifuzz(["replay", stored, "--bisect"])).code).toBe(1);
   const { last } = await equifuzz(["minimize", stored, "--backend", IREE, "--out", scratch(), "--json"]);
   const finding = readJson(last.path, "finding.json");
-  expect(new KnownList().linkOf(finding)).toBe(stored);
   expect(finding.stack).toContain("Stack dump");
   expect(finding.ir.before).toContain("torch.aten.view");
   expect((await commandsOf(last.path)).stderr).toContain("Stack dump");

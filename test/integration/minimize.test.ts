@@ -3,14 +3,16 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { loadCases } from "../../src/cases/feed.js";
 import { withBackend } from "../../src/executor/backend.js";
-import { diagnose } from "../../src/findings/triage.js";
-import { judge } from "../../src/oracles/judge.js";
 import { readStoredCase } from "../../src/onnx/case-folder.js";
-import { candidatesOf, REDUCERS, specimenOf } from "../../src/oracles/shrink/shrink.js";
-import { gistOf, shows } from "../../src/oracles/symptom.js";
+import { specimenOf } from "../../src/edits/reducer.js";
+import { candidatesOf } from "../../src/edits/shrink.js";
+import { fillEmpty } from "../../src/edits/sizes.js";
+import { Investigation } from "../../src/findings/investigation.js";
+import { gistOf } from "../../src/oracles/symptom.js";
 import { tensorOf } from "../../src/tensor/tensor.js";
 import { equifuzz, PLANTED, readJson, scratch, start } from "../support/cli.js";
 import { caseOf, node, saved, vector } from "../support/models.js";
+import { on, triaged } from "../support/triage.js";
 
 const chain = (from: string, to: string, length: number, ops = ["Neg"]) =>
   Array.from({ length }, (_, at) =>
@@ -104,11 +106,12 @@ test("a fault deep in a model whose envelopes are long since loose is found piec
 
 test("a graph that every configuration refuses is no shrink step for an optimizer's refusal", async () => {
   const [{ subject }] = loadCases("corpus/no-alarm/refused-in-every-configuration");
-  const runner = {
-    configs: ["O0", "O3"],
-    run: async (jobs: readonly unknown[]) => jobs.map(() => ({ kind: "unsupported" as const, message: "no" })),
-  };
-  expect(await shows(subject, { verdict: "error", config: "O3", gist: "no" }, runner)).toBeUndefined();
+  const fault = { side: "model", verdict: "error", config: "O3", message: "no" } as const;
+  const onCompile = 'throw Object.assign(new Error("no"), { code: "UNSUPPORTED" })';
+  const shown = await on({ onCompile }, (backend) =>
+    new Investigation(backend, { subject, fault, options: {}, byTolerance: false }).shown(subject),
+  );
+  expect(shown).toBeUndefined();
 });
 
 test("a refusal that only the optimizer brings about isn't traced to a prefix that is plainly refused", async () => {
@@ -120,19 +123,14 @@ test("a refusal that only the optimizer brings about isn't traced to a prefix th
   ];
   const constants = { zero: vector("int64", 0), one: vector("int64", 1), unit: tensorOf("float16", [], [1]) };
   const subject = caseOf(nodes, { x: vector("float16", 1) }, constants, 22);
-  const { facts } = await withBackend({ backend: "ort" }, async (backend) => {
-    const recipe = { graph: subject.model, inputs: subject.inputs, steps: [] };
-    return diagnose({ subject, recipe, judgement: await judge(subject, backend) }, backend, { calls: 100 });
-  });
-  expect(facts).toMatchObject({ verdict: "error", shrunk: true, flaky: undefined, blame: { kind: "pass" } });
+  const { facts } = await withBackend({ backend: "ort" }, (backend) => triaged(subject, backend));
+  expect(facts).toMatchObject({ verdict: "error", shrunk: true, blame: { kind: "pass" } });
 });
 
 test("a result from uninitialized memory is named as one", async () => {
   const empty = { a: tensorOf("float32", [2, 0], []), b: vector("float32") };
   const subject = caseOf([node("MatMul", ["a", "b"], "y")], empty);
-  const { facts } = await withBackend({ backend: "ort", memoryFill: 1 }, async (backend) =>
-    diagnose({ subject, judgement: await judge(subject, backend) }, backend, { calls: 20 }),
-  );
+  const { facts } = await withBackend({ backend: "ort", memoryFill: 1 }, (backend) => triaged(subject, backend));
   expect(facts.blame.readsUninitialized).toBe(true);
 });
 
@@ -160,9 +158,7 @@ test("an empty tensor beside a shape operand shrinks", () => {
     { shape: vector("int64", 3, 0), axes: vector("int64", -1) },
   );
   const specimen = specimenOf({ graph: empty.model, inputs: empty.inputs, steps: [] })!;
-  expect([...candidatesOf(specimen, REDUCERS.fillEmpty)].map(({ inputs }) => inputs.get("x")!.shape)).toContainEqual([
-    1, 3,
-  ]);
+  expect([...candidatesOf(specimen, fillEmpty)].map(({ inputs }) => inputs.get("x")!.shape)).toContainEqual([1, 3]);
 });
 
 test("a message's gist doesn't depend on names, numbers and shapes", () => {

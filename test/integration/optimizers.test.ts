@@ -3,9 +3,12 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { describe, expect, test } from "vitest";
 import { withBackend } from "../../src/executor/backend.js";
+import { Drawing } from "../../src/generators/graph.js";
 import { PATTERNS } from "../../src/generators/patterns/table.js";
+import { EVERYTHING } from "../../src/generators/space.js";
 import { type Case, portOf } from "../../src/graph/graph.js";
 import { judge } from "../../src/oracles/judge.js";
+import { Rng } from "../../src/tensor/rng.js";
 import { tensorOf } from "../../src/tensor/tensor.js";
 import { equifuzz, launch, PYTHON, pythonOf, readJson, scratch } from "../support/cli.js";
 import { caseOf, node, saved, vector } from "../support/models.js";
@@ -13,8 +16,16 @@ import { caseOf, node, saved, vector } from "../support/models.js";
 const [SIM, SLIM, SCRIPT, OPTIMIZER] = ["onnxsim@0.8.1", "onnxslim@0.1.98", "onnxscript@0.7.2", "onnxoptimizer@0.4.2"];
 const OPENVINO = "openvino@2026.5.1";
 
-async function minimized(subject: Case, backend: string, python = pythonOf(backend), env = {}) {
-  const flags = ["--backend", backend, "--python", python, "--out", scratch(), "--json"];
+async function minimized(subject: Case, backend: string, python = pythonOf(backend), env = {}, more: string[] = []) {
+  const flags = [
+    "--backend",
+    backend,
+    ...(backend.endsWith(".mjs") ? [] : ["--python", python]),
+    "--out",
+    scratch(),
+    "--json",
+    ...more,
+  ];
   const { path } = (await equifuzz(["minimize", saved(subject), ...flags], env)).last;
   const repro = await launch(python, [join(path, "repro.py")], env).done;
   return { path, finding: readJson(path, "finding.json"), repro };
@@ -82,6 +93,46 @@ test.each([
     ).toEqual([]);
   }),
 );
+
+test.each([
+  // All but the first only rewire the nodes that they matched.
+  [SLIM, ["FusionConcatReshape", "FusionGemmMul", "FusionGemmAdd", "EliminationReshapeAs"], {}],
+  // The first two replace nothing.
+  [
+    SCRIPT,
+    ["fold_Add", "fold_Squeeze", "fold_SplitToSequence", "no_op_dynamic_scatter_nd_rule", "no_op_expand_rule"],
+    {},
+  ],
+  [SCRIPT, ["onnx_layer_norm", "onnx_rms_normalization"], { fusions: "onnx_layer_norm,onnx_rms_normalization" }],
+  [SCRIPT, ["ort_mha", "ort_gqa", "ort_skip_normalization", "ort_cos_sin_cache"], { for_ort: true }],
+])("the patterns that %s aims at %s fire them", (backend, passes, options) =>
+  withBackend({ backend }, async (opened) => {
+    const space = { nodes: 10, support: EVERYTHING };
+    const fires = async (pass: string): Promise<boolean> => {
+      for (let seed = 0; seed < 8; seed++) {
+        const drawing = new Drawing(new Rng(`${pass}:${seed}`), space, 23);
+        const drawn = drawing.addPattern(opened.greeting.aims[pass][0], false) && drawing.finish();
+        if (!drawn) continue;
+        const judged = await judge({ model: drawn.graph, inputs: drawn.inputs }, opened, { logPasses: true, options });
+        if (judged.passes?.includes(pass)) return true;
+      }
+      return false;
+    };
+    for (const pass of passes) expect([pass, await fires(pass)]).toEqual([pass, true]);
+  }),
+);
+
+test("a fault of a fusion for ONNX Runtime is blamed on it, and repro.py shows it at an opset that the runtime lacks", async () => {
+  const subject = caseOf(
+    [node("Transpose", ["x"], "t"), node("MatMul", ["t", "w"], "u"), node("Transpose", ["u"], "y")],
+    { x: tensorOf("float32", [2, 2], [1, 2, 3, 4]), w: tensorOf("float32", [2, 2], [5, 7, 11, 17]) },
+    {},
+    28,
+  );
+  const { finding, repro } = await minimized(subject, SCRIPT, undefined, {}, ["--set", "for_ort=true"]);
+  expect(finding.blame.passes).toEqual(["ort_fused_matmul_rule_sets"]);
+  expect([repro.code, repro.stderr]).toEqual([1, expect.stringContaining("wrong result")]);
+});
 
 test("onnxsim gets no opset that it can't fold", () =>
   withBackend({ backend: SIM }, async ({ greeting }) => expect(greeting.opsets).toEqual([7, 28])));

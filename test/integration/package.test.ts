@@ -1,7 +1,8 @@
-import { readdirSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect, test } from "vitest";
 import { launch, scratch } from "../support/cli.js";
+import { tarball } from "../support/package.js";
 
 const UNSET = { ORT_DISABLE_TELEMETRY: undefined, EQUIFUZZ_CACHE: undefined };
 
@@ -18,13 +19,6 @@ async function fuzzesOnceInstalled(specifier: string, env = {}) {
     folder,
   ).done;
   expect([last.backend, last.cases, last.verdicts.ok > 40]).toEqual(["ort@1.31.1", 50, true]);
-}
-
-async function tarball() {
-  const folder = scratch();
-  // The build is there already, and other tests are running it.
-  await launch("npm", ["pack", "--ignore-scripts", "--pack-destination", folder]).done;
-  return join(folder, readdirSync(folder)[0]);
 }
 
 test("from the tarball", async () => fuzzesOnceInstalled(await tarball()));

@@ -3,6 +3,7 @@ import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { equifuzz, launch, outcomeOf, readJson, scratch, start, until } from "../support/cli.js";
+import { plugIn } from "../support/plug-in.js";
 
 const PASSWORD = "not-for-logs";
 
@@ -20,11 +21,11 @@ function owned<T extends { kill(signal: NodeJS.Signals): unknown }>(child: T) {
 }
 
 /** It saves nothing, so a restart loses every job. */
-async function redis(port: number, password = PASSWORD) {
+async function redis(port: number, password = PASSWORD, more: unknown[] = []) {
   const server = owned(
     launch(
       "redis-server",
-      ["--port", port, "--bind", "127.0.0.1", "--save", "", "--requirepass", password],
+      ["--port", port, "--bind", "127.0.0.1", "--save", "", "--requirepass", password, ...more],
       {},
       scratch(),
     ),
@@ -68,6 +69,26 @@ test("two workers, one killed and Redis restarted midway, give a local run's res
 });
 
 const TINY = ["--ops", "Neg", "--nodes", 1, "--size", "small", "--seed", 1, "--json"];
+
+test("a baseline goes through the queue, and a worker without it is refused", async () => {
+  const port = await freePort();
+  await redis(port);
+  const queue = ["--queue", `redis://:${PASSWORD}@127.0.0.1:${port}`, "--workers", 1];
+  const wrongIn = (ops: string) => plugIn({ onRun: `if (${ops}) y.data[0] = -7` });
+  const [head, base] = [
+    ["--backend", wrongIn('has("Sin") || has("Cos")')],
+    ["--baseline", wrongIn('has("Sin")')],
+  ];
+  const cases = ["--ops", "Sin,Cos", "--nodes", 1, "--size", "small", "--seed", 1, "--cases", 12, "--json"];
+  const coordinator = owned(start(["fuzz", ...head, ...base, ...queue, ...cases, "--out", scratch()]));
+  expect(await equifuzz(["worker", ...head, ...queue])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("--baseline"),
+  });
+  owned(start(["worker", ...head, ...base, ...queue]));
+  const { code, last } = await coordinator.done;
+  expect([code, last.findings, last.baseline.old > 0]).toMatchObject([1, [{ ops: ["Cos"], regression: true }], true]);
+});
 
 test("a database that doesn't exist is refused, on either side", async () => {
   const port = await freePort();
@@ -113,4 +134,91 @@ test("with a % in its password, a Redis that runs out of memory is named by both
   await bothSay(/works again/);
   await until(() => readJson(out, "campaign.json").position > position + 20);
   expect(sides.map(({ said }) => said).join()).not.toContain("sure");
+});
+
+/** Both sides of a short campaign. */
+async function campaignThrough(url: string, env = {}) {
+  const worker = owned(start(["worker", "--queue", url, "--workers", 1], env));
+  const coordinator = await equifuzz(["fuzz", ...TINY, "--cases", 3, "--out", scratch(), "--queue", url], env);
+  if (coordinator.code === 0) worker.kill("SIGINT");
+  return [coordinator, await worker.done];
+}
+
+test("REDISS:// means TLS in any spelling, and the password never travels without it", async () => {
+  const [port, folder] = [await freePort(), scratch()];
+  const [key, certificate] = [join(folder, "key.pem"), join(folder, "certificate.pem")];
+  const subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"];
+  await launch("openssl", [
+    "req",
+    "-x509",
+    "-newkey",
+    "rsa:2048",
+    "-nodes",
+    "-keyout",
+    key,
+    "-out",
+    certificate,
+    ...subject,
+  ]).done;
+  await redis(0, PASSWORD, [
+    "--tls-port",
+    port,
+    "--tls-cert-file",
+    certificate,
+    "--tls-key-file",
+    key,
+    "--tls-auth-clients",
+    "no",
+  ]);
+  const sides = await campaignThrough(`REDISS://:${PASSWORD}@127.0.0.1:${port}`, { NODE_EXTRA_CA_CERTS: certificate });
+  expect([sides.map(({ code }) => code), sides[0].last.cases]).toEqual([[0, 0], 3]);
+
+  let heard = "";
+  const plain = createServer((socket) =>
+    socket.once("data", (bytes) => ((heard += bytes.toString("latin1")), socket.destroy())),
+  );
+  await new Promise((resolve) => plain.listen(0, "127.0.0.1", () => resolve(undefined)));
+  onTestFinished(() => void plain.close());
+  for (const scheme of ["REDISS", "Rediss", " rediss"]) {
+    heard = "";
+    const url = `${scheme}://:${PASSWORD}@127.0.0.1:${(plain.address() as AddressInfo).port}`;
+    const { code, stderr } = await equifuzz(["worker", "--queue", url]);
+    // A TLS handshake begins with this byte.
+    expect([code, heard[0], (heard + stderr).includes(PASSWORD)]).toEqual([2, "\x16", false]);
+  }
+});
+
+async function redisWithRules(rules: string) {
+  const port = await freePort();
+  await redis(port, PASSWORD, ["--user", "fuzzer", "on", `>${PASSWORD}`, "&*", "+@all", ...rules.split(" ")]);
+  return `redis://fuzzer:${PASSWORD}@127.0.0.1:${port}`;
+}
+
+test.each([
+  ["~* -eval", "EVAL"],
+  ["~* -evalsha", "EVALSHA"],
+  ["~* -info", "INFO"],
+  ["~* -bzpopmin", "BZPOPMIN"],
+  ["~equifuzz:*", "the keys bull:equifuzz:*"],
+  ["~bull:*", "the keys equifuzz:*"],
+])("a user with the rules %s is told on both sides that the queue needs %s", async (rules, need) => {
+  for (const { code, stderr } of await campaignThrough(await redisWithRules(rules)))
+    expect([code, stderr.trim().split("\n").at(-1)]).toEqual([
+      2,
+      expect.stringContaining(`the queue needs ${need}: NOPERM`),
+    ]);
+});
+
+test("the documented rules are enough, and a command that only the queue's scripts call is named when it is denied", async () => {
+  const keys = "~equifuzz:* ~bull:equifuzz:*";
+  expect((await campaignThrough(await redisWithRules(`${keys} -@dangerous +info`))).map(({ code }) => code)).toEqual([
+    0, 0,
+  ]);
+  let said = "";
+  const coordinator = owned(
+    start(["fuzz", ...TINY, "--out", scratch(), "--queue", await redisWithRules(`${keys} -xadd`)]),
+  );
+  coordinator.stderr!.on("data", (text) => (said += text));
+  await until(() => said.includes("denies what the queue needs"), 30);
+  expect(said).not.toContain(PASSWORD);
 });

@@ -1,5 +1,4 @@
 import { execFileSync } from "node:child_process";
-import { createHash } from "node:crypto";
 import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
@@ -44,7 +43,7 @@ test("no command runs a stranger's module, and each prints the command that woul
   const [out, earlier] = [join(home, "theirs"), scratch()];
   const code = planted(join(out, "backend.mjs"));
   const finding = campaignIn(out, { backend: code.path });
-  findingIn(earlier, { id: "wrong-result-other-000000" });
+  findingIn(earlier, {}, "findings/confirmed/ort-wrong-result-onehot-6bf038");
   const { seed } = readJson(out, "campaign.json").plan;
   findingIn(out, { id: "wrong-result-seeded-000000", backend: code.path, seed, index: 3 });
   cpSync(finding, join(out, "wrong-result-seeded-000000/original"), { recursive: true });
@@ -123,18 +122,4 @@ test("code that was named once runs from then on, but not its namesake in anothe
   await run(["replay", finding, "--backend", "py:mine"]);
   expect((await run(["replay", finding])).stderr).toContain("imported");
   expect([(await run(["replay", finding], other)).code, namesake.hasRun()]).toEqual([2, false]);
-});
-
-test("a plug-in that the user ran under release 1 runs", async () => {
-  const { home, env, run } = user();
-  const code = planted(join(home, "backend.mjs"));
-  const finding = campaignIn(join(home, "findings"), { backend: code.path });
-  const hash = (content: string) => createHash("sha256").update(content).digest("hex");
-  const identity = [1, code.path, { name: "mine", version: "1", configs: ["O0"] }, hash(SOURCES.js)];
-  await run(["replay", finding]);
-  expect(code.hasRun()).toBe(false);
-  mkdirSync(join(env.EQUIFUZZ_CACHE, "support"));
-  writeFileSync(join(env.EQUIFUZZ_CACHE, "support", `${hash(JSON.stringify(identity)).slice(0, 24)}.json`), "{}");
-  await run(["replay", finding]);
-  expect(code.hasRun()).toBe(true);
 });

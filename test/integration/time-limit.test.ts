@@ -1,16 +1,16 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import { expect, test } from "vitest";
 import { equifuzz, foldersIn, readJson, scratch } from "../support/cli.js";
 import { plugIn } from "../support/plug-in.js";
 
-test("a shrink that outlasts --time is saved as it stands, and goes on from there at --resume", async () => {
-  const [out, sizes] = [scratch(), join(scratch(), "sizes")];
+test("a shrink that outlasts --time is saved as it stands, and is replaced at --resume", async () => {
+  const out = scratch();
   // While STALL is set, it never answers for a model of one or two nodes, so no shrink can end.
   const backend = plugIn({
-    preamble: `import { appendFileSync } from "node:fs"`,
-    onCompile: `const count = decodeModel(bytes).nodes.length;
-      if (process.env.SIZES) appendFileSync(process.env.SIZES, count + "\\n");
+    preamble: 'import { existsSync } from "node:fs"',
+    onCompile: `if (!existsSync(${JSON.stringify(join(out, "campaign.json"))})) return ort.compile(bytes, "disabled", {});
+      const count = decodeModel(bytes).nodes.length;
       if (process.env.STALL && count < 3 && has("Neg")) await new Promise(() => setInterval(() => {}, 1000));
       if (has("Neg")) throw new Error("no negatives here")`,
   });
@@ -25,11 +25,9 @@ test("a shrink that outlasts --time is saved as it stands, and goes on from ther
   expect(saved.nodes).toBeLessThan(8);
   expect((await equifuzz(["replay", saved.path])).code).toBe(1);
 
-  writeFileSync(sizes, "");
-  const { last } = await equifuzz(["fuzz", "--resume", ...common], { SIZES: sizes });
+  const { last } = await equifuzz(["fuzz", "--resume", ...common]);
   expect(last.finished).toBe(true);
   expect(last.findings).toEqual([expect.objectContaining({ ops: ["Neg"], nodes: 1, count: 1 })]);
-  expect(Math.max(...readFileSync(sizes, "utf8").split("\n").map(Number))).toBe(saved.nodes);
   expect(foldersIn(out).map((folder) => basename(folder))).toEqual([last.findings[0].id]);
   expect(readJson(last.findings[0].path, "finding.json").unfinished).toBeUndefined();
   expect(existsSync(join(last.findings[0].path, "original/equivalent.onnx"))).toBe(true);

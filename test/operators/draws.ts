@@ -21,7 +21,8 @@ export const operandsOf = ({ graph, inputs }: FedGraph, node: Node) =>
 export function variedNodes(op: string, support: Support): FedGraph[] {
   const seen = new Map<string, number>();
   const chosen: FedGraph[] = [];
-  for (let seed = 0; seed < 60 * DEPTH; seed++) {
+  // Few seeds draw the opset of an operator that has only just come.
+  for (let seed = 0; seed < (chosen.length < 8 * DEPTH ? 240 : 60) * DEPTH; seed++) {
     const drawing = new Drawing(new Rng(`${op}:${seed}`), { nodes: 1, ops: [op], support });
     const drawn = drawing.addNode(op) && drawing.finish();
     const node = drawn ? nodeOf(drawn, op) : undefined;

@@ -7,6 +7,7 @@ import { elementsOf, type Tensor } from "../../src/tensor/tensor.js";
 interface Disagreement {
   readonly attrs: Attrs;
   readonly operands: readonly (Tensor | undefined)[];
+  readonly outputs: readonly string[];
   /** Such as "wrong-result: ..." or "error: ...". */
   readonly fault: string;
 }
@@ -133,6 +134,11 @@ export const BUGS = [
     ({ attrs, fault }) => attrs.scan_output_axes && fault.includes("SIGFPE"),
   ),
   bug("SequenceMap", "a body with an operator that is a function is refused", says("topologically sorted")),
+  bug(
+    "If|Loop",
+    "an omitted result, which ONNX's checker takes, is refused or ends the process",
+    ({ outputs, fault }) => outputs.includes("") && /^(error|crash)/.test(fault),
+  ),
   bug("Pad", "reflecting by more than the axis holds is refused", says("Pad reflect")),
 ];
 

@@ -2,6 +2,7 @@
 import { describe, expect, test } from "vitest";
 import type { Attrs } from "../../src/graph/graph.js";
 import { evaluateNode, storedEnvelope } from "../../src/oracles/envelopes.js";
+import { type DType, TYPES } from "../../src/tensor/dtype.js";
 import { type Envelope, holds } from "../../src/tensor/envelope.js";
 import { range } from "../../src/tensor/shape.js";
 import { type Scalar, type Tensor, tensorOf } from "../../src/tensor/tensor.js";
@@ -188,6 +189,9 @@ describe("garbage is outside", () => {
     (lo: number[], hi: number[]): Envelope => ({ ...storedEnvelope(floats(...lo)), hi: Float64Array.from(hi) }),
   ];
 
+  test("TopK takes no scalar K", () =>
+    expect(() => run("TopK", [floats(1, 5), tensorOf("int64", [], [1])], {}, 22, 2)).toThrow("K must have rank 1"));
+
   test("an unsorted TopK still gives the top elements", () => {
     const [values, indices] = run("TopK", [floats(1, 5, 3, 2), vector("int64", 2)], { sorted: 0 }, 22, 2);
     expect(
@@ -343,4 +347,114 @@ test("a matrix's zero points are a vector only if it has no batch", () => {
   ])
     expect([...product(weights, zeros)[0].hi].filter(Boolean)).toEqual([]);
   expect(() => product(bytes(2, 1, 2), bytes(2))).toThrow("one element a row or column");
+});
+
+describe("nothing is left open that the text decides", () => {
+  const halves = (...values: number[]) => vector("float16", ...values);
+  const isOpenAt = (result: Envelope) => range(result.lo.length).map((at) => holds(result, at, 1000));
+
+  test("DequantizeLinear subtracts the zero point before anything is rounded", () => {
+    const operands = [vector("uint16", 32769, 32761), halves(0.5), vector("uint16", 32768)];
+    const [result] = run("DequantizeLinear", operands, {}, 21);
+    expect([accepts(result, [0.5, -3.5]), holds(result, 0, 0.49), holds(result, 1, -4)]).toEqual([true, false, false]);
+    const coarse = [vector("uint8", 201), vector("bfloat16", 1), vector("uint8", 200)];
+    expect([1, 0.9].map((value) => holds(run("DequantizeLinear", coarse, {}, 21)[0], 0, value))).toEqual([true, false]);
+  });
+
+  test.each<[DType, Scalar, Scalar, Scalar]>([
+    ["float16", 40000, 40000, Infinity],
+    ["bfloat16", 2 ** 127, 2 ** 127, Infinity],
+    ["float32", 2 ** 127, 2 ** 127, Infinity],
+    ["float64", 2 ** 1023, 2 ** 1023, Infinity],
+    ["int8", 100, 100, -28],
+    ["uint64", 2n ** 64n - 3n, 2n ** 64n - 3n, 2n ** 64n - 4n],
+  ])("a Scatter's mean of %s doesn't overflow on the way", (dtype, value, mean, wrong) => {
+    const operands = [vector(dtype, value), vector("int64", 0), vector(dtype, value)];
+    const [result] = run("ScatterElements", operands, { reduction: "mean" }, 29);
+    expect([holds(result, 0, mean), holds(result, 0, wrong)]).toEqual([true, false]);
+  });
+
+  test("the zeros of a long dot product don't count as roundings", () => {
+    const errorWith = (zeros: number) => {
+      const padded = (value: number) => floats(...range(100 + zeros).map((at) => (at < 100 ? 0.3 : value)));
+      const [{ lo, hi }] = run("MatMul", [padded(0), padded(0.7)]);
+      return hi[0] - lo[0];
+    };
+    expect(errorWith(2000) / errorWith(0)).toBeCloseTo(1);
+  });
+
+  test("LogCumSumExp follows the rules for each prefix", () => {
+    const x = shaped([4, 2], 1, -Infinity, Infinity, -Infinity, Infinity, 2, 2, NaN);
+    const [result] = run("LogCumSumExp", [x], {}, 29);
+    expectOnly(result, 1, -Infinity, Infinity, -Infinity, Infinity, 2, Infinity, NaN);
+    expect(range(8).filter((at) => holds(result, at, NaN))).toEqual([7]);
+    expectOnly(run("LogCumSumExp", [floats(Infinity, NaN, 1)], {}, 29)[0], Infinity, NaN, NaN);
+  });
+
+  test("GeGLU of float16 is computed in float32", () => {
+    const [result] = run("GeGLU", [halves(-3), halves(100)], {}, 29);
+    expect([-0.405, -0.44].map((value) => holds(result, 0, value))).toEqual([true, false]);
+  });
+
+  test("a hidden key opens only its own head, and a hidden NaN value is passed on or skipped", () => {
+    const heads = (...values: number[]) => shaped([1, 2, values.length / 2, 1], ...values);
+    const attended = (keys: Tensor, values: Tensor) =>
+      run("Attention", [heads(1, 1), keys, values, tensorOf("bool", [1, 2], [1, 0])], {}, 23)[0];
+    expect(isOpenAt(attended(heads(1, 2, 1, NaN), heads(3, 4, 5, 6)))).toEqual([false, true]);
+    expect(isOpenAt(attended(heads(1, 2, 1, 2), heads(3, 4, 5, Infinity)))).toEqual([false, true]);
+    const result = attended(heads(1, 2, 1, 2), heads(3, 4, 5, NaN));
+    expect(
+      [
+        [3, 5],
+        [3, NaN],
+        [NaN, 5],
+        [3, 6],
+      ].map((values) => accepts(result, values)),
+    ).toEqual([true, true, false, false]);
+  });
+
+  test("a NaN in a Fourier transform is passed on or skipped", () => {
+    const [result] = run("DFT", [shaped([1, 2, 1], 1, NaN)], {}, 20);
+    expect([accepts(result, [NaN, 0, NaN, NaN]), isOpenAt(result).includes(true)]).toEqual([true, false]);
+  });
+
+  test("a sample on the image's border opens only its own bin", () => {
+    const operands = [shaped([1, 1, 2, 2], 1, 2, 3, 4), shaped([1, 4], 0.5, 0.5, 4.5 - 4 / 3, 1.5), vector("int64", 0)];
+    expect(isOpenAt(run("RoiAlign", operands, { output_width: 2, sampling_ratio: 1 })[0])).toEqual([false, true]);
+  });
+
+  test("a mel band whose corner depends on a rounding stays within 0 and 1", () => {
+    const sizes = [1, 15, 8000].map((size) => tensorOf("int64", [], [size]));
+    const [result] = run("MelWeightMatrix", [...sizes, scalar(500), scalar(3500)]);
+    expect([Math.min(...result.lo), Math.max(...result.hi) < 1.001]).toEqual([0, true]);
+    expect(result.hi.some((hi, at) => hi - result.lo[at] > 0.1)).toBe(true);
+  });
+
+  test("the bits of a zero, or of a rounded float, lie between those of its ends", () => {
+    const bits = (x: Tensor | Envelope) => run("BitCast", [x], { to: TYPES.int32.code }, 26)[0];
+    expect([0, -(2 ** 31), 1].map((value) => holds(bits(floats(0)), 0, value))).toEqual([true, true, false]);
+    const root = bits(run("Sqrt", [floats(2)])[0]);
+    expect([0x3fb504f3, 0x3fb50500].map((value) => holds(root, 0, value))).toEqual([true, false]);
+  });
+});
+
+describe("Resize of integers", () => {
+  const shrunk = (attrs: Attrs, ...values: number[]) => {
+    const operands = [tensorOf("uint8", [2, 2], values), floats(), floats(), vector("int64", 1, 1)];
+    return run("Resize", operands, { mode: "linear", ...attrs }, 18)[0];
+  };
+  const legal = (result: Envelope) => range(256).filter((value) => holds(result, 0, value));
+
+  test("may round after each axis when it antialiases, and by no more", () => {
+    // Exactly it is 10.25. Rows that are rounded to 11 and 10 give 11.
+    expect(legal(shrunk({ antialias: 1 }, 10, 11, 10, 10))).toEqual([9, 10, 11]);
+    expect(legal(shrunk({}, 10, 11, 10, 10))).toEqual([10]);
+  });
+
+  test("of 8 bits may keep its coordinates in fixed point", () => {
+    const stretched = (dtype: DType) =>
+      run("Resize", [vector(dtype, 0, 243), floats(), floats(), vector("int64", 7)], { mode: "linear" }, 18)[0];
+    // Exactly it is 52.07, and 51.9 with a coordinate of 219 / 1024.
+    expect([holds(stretched("uint8"), 2, 51), holds(stretched("int32"), 2, 51)]).toEqual([true, false]);
+  });
 });

@@ -49,6 +49,9 @@ function* reshapings({ graph, inputs }: FedGraph) {
   }
 }
 
+/** Its own bug: a Pad that crops an axis to nothing has an empty result in any mode, which it gives in one only. */
+const CROPPED_TO_NOTHING = /Pad: invalid mode: \d with zero effective input extent/;
+
 // The shrinker declares a subgraph's ports anew, and this test doesn't.
 test.each(DRAWN_OPS.filter((op) => !runsSubgraph(op)))(
   "%s takes no operand's shape that ONNX Runtime rejects",
@@ -60,7 +63,7 @@ test.each(DRAWN_OPS.filter((op) => !runsSubgraph(op)))(
       if (cases.length === 0 || (await outcomesOf([{ model: drawn.graph, inputs: drawn.inputs }]))[0].kind !== "ran")
         continue;
       for (const [at, outcome] of (await outcomesOf(cases)).entries())
-        if (outcome.kind === "error" || outcome.kind === "crash")
+        if ((outcome.kind === "error" && !CROPPED_TO_NOTHING.test(outcome.message)) || outcome.kind === "crash")
           rejected.push(`${cases[at].what}: ${outcome.message}`);
     }
     expect(rejected).toEqual([]);

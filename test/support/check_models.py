@@ -1,13 +1,9 @@
 """Has onnx.checker check every model under a folder, and prints how many operator types they use."""
 
-import re
 import sys
 from pathlib import Path
 
 import onnx
-
-# A fault of the checker's own: Attention's shape inference reads an unknown number of keys as 0.
-OWN_FAULT = re.compile(r"op_type:Attention\).* differ in dimension \d: \(0\) vs")
 
 
 def nodes_of(graph):
@@ -17,12 +13,14 @@ def nodes_of(graph):
             yield from nodes_of(attribute.g)
 
 
-def takes_scores_for_a_scalar(model):
-    """Another of its own: where the query's rank is unknown, it gives Attention's fourth output rank 0."""
+def misreads_scores(model):
+    """Faults of the checker's own: it gives Attention's fourth output 0 for an unknown rank or number of keys."""
     scores = {name for node in model.graph.node if node.op_type == "Attention" for name in node.output[3:]}
+    del model.graph.value_info[:]
+    del model.graph.output[:]
     inferred = onnx.shape_inference.infer_shapes(model).graph.value_info
-    types = [value.type.tensor_type for value in inferred if value.name in scores]
-    return any(tensor.HasField("shape") and not tensor.shape.dim for tensor in types)
+    shapes = [value.type.tensor_type.shape.dim for value in inferred if value.name in scores]
+    return any(not dims or (dims[-1].HasField("dim_value") and not dims[-1].dim_value) for dims in shapes)
 
 
 def move_vendor_nodes(owner, graph):
@@ -46,6 +44,6 @@ for path in sorted(Path(sys.argv[1]).glob("*/*.onnx")):
     try:
         onnx.checker.check_model(model, full_check=inferable)
     except Exception as error:
-        if not OWN_FAULT.search(str(error)) and not ("(0) vs" in str(error) and takes_scores_for_a_scalar(model)):
+        if "(0) vs" not in str(error) or not ("op_type:Attention" in str(error) or misreads_scores(model)):
             print(path, error, file=sys.stderr)
 print(len(ops))

@@ -89,10 +89,9 @@ export function processesMarked(mark: string) {
   });
 }
 
-/** What must be the same however a campaign was run. */
-export const outcomeOf = ({ cases, models, tight, verdicts, findings }: any) => ({
+/** What must be the same however a campaign was run. Not its compilations, as a race of threads may cost one more. */
+export const outcomeOf = ({ cases, tight, verdicts, findings }: any) => ({
   cases,
-  models,
   tight,
   verdicts,
   findings: findings.map(({ id, count }: any) => [id, count]),

@@ -1,5 +1,7 @@
 import type { BackendOptions } from "../../oracles/runner.js";
-import type { Greeting } from "../host/greeting.js";
+import type { Declarations, Greeting } from "../host/greeting.js";
+import type { Report } from "../install/command.js";
+import type { Release } from "../install/releases.js";
 
 /** What the user asked for. Plain data, so that it can cross threads. */
 export interface BackendRequest {
@@ -17,6 +19,10 @@ export interface BackendRequest {
   readonly memoryMegabytes?: number;
   /** glibc's MALLOC_PERTURB_, under which a read of uninitialized memory shows every time. */
   readonly memoryFill?: number;
+  /** Collect coverage of the compiler's code. Without it, nothing is instrumented. */
+  readonly coverage?: boolean;
+  /** The folder of an install that has no name yet. */
+  readonly installedIn?: string;
 }
 
 /** How to start a host process. */
@@ -24,19 +30,13 @@ export interface Launch {
   readonly command: string;
   readonly args: readonly string[];
   readonly env?: Readonly<Record<string, string>>;
+  /** A short deadline for loading, for code that we know nothing of. */
+  readonly loadSeconds?: number;
+  /** Go over what the host declares, for a backend that is described outside its module. */
+  readonly declarations?: (version: string) => Declarations;
 }
 
-/** How release 1 worded and grouped a backend's failures. Its ids rest on that, so these never change. */
-export interface FormerRules {
-  readonly rewordings: readonly (readonly [RegExp, string])[];
-  /** The messages of crashes that it called errors. */
-  readonly errors?: RegExp;
-  readonly broadPasses?: RegExp;
-  /** The part of a pass's name that was left out. */
-  readonly passSuffix?: RegExp;
-  /** The C++ namespace that labels left out. */
-  readonly namespace?: string;
-}
+export const PLUG_IN_LOAD_SECONDS = 15;
 
 /** How to install and start one kind of backend. All else is in its module, which the host loads. */
 export interface BackendDefinition {
@@ -49,11 +49,10 @@ export interface BackendDefinition {
   /** For a module that declares none. */
   readonly timeoutSeconds: number;
   readonly shrinkCalls: number;
-  /** Sets the backend up in the cache folder. Absent when there is nothing to install. */
-  install?(backend: string, report: (line: string) => void): Promise<void>;
-  /** The releases that `install` can have, in any order. */
-  releases?(): Promise<string[]>;
+  /** Sets the backend up in an empty folder, and gives the names for it. Absent when there is nothing to install. */
+  installIn?(folder: string, backend: string, report: Report): Promise<string[]>;
+  /** All that its registries list. */
+  releases?(): Promise<Release[]>;
   /** The files that `backend` makes the host run, besides ours and those of an installed package. */
   sources?(backend: string): string[];
-  readonly formerly?: FormerRules;
 }

@@ -9,17 +9,10 @@ const PACKAGES = ["iree-base-compiler", "iree-base-runtime"];
 export const iree: BackendDefinition = {
   matches: (backend) => inFamily("iree", backend),
   launch: (request) => pythonLaunch(request, "equifuzz_backends.iree_cpu"),
-  install: (backend, report) =>
-    installFromPyPI(backend, { pinned: PACKAGES, others: ONNX_PACKAGES, minors: [10, 14] }, report),
+  installIn: (folder, backend, report) =>
+    installFromPyPI(folder, backend, { pinned: PACKAGES, others: ONNX_PACKAGES, minors: [10, 14] }, report),
   releases: () => pypiReleases(PACKAGES[0]),
   pinned: (_backend, { version }) => `iree@${version}`,
   timeoutSeconds: 60,
   shrinkCalls: 30,
-  formerly: {
-    errors: /^iree-compile was killed/,
-    rewordings: [
-      [/(?<=undefined symbol: )\w+/g, "_"],
-      [/^\w+(?=: .*(failed to legalize operation 'torch\.|marked as backend illegal))/, "Unsupported"],
-    ],
-  },
 };

@@ -1,8 +1,9 @@
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { blaming } from "../../onnx/files.js";
+import { InputError } from "../../tensor/input-error.js";
 import { optimizingAfter } from "../v8-flags.js";
-import type { BackendDefinition, Launch } from "./definition.js";
+import { type BackendDefinition, type Launch, PLUG_IN_LOAD_SECONDS } from "./definition.js";
 import { inPackage } from "./release.js";
 
 /**
@@ -19,9 +20,10 @@ export const nodeLaunch = (module: string, env?: Launch["env"]): Launch => ({
 
 export const javascript: BackendDefinition = {
   matches: (backend) => /\.[cm]?js$/.test(backend) || (backend.includes("/") && existsSync(backend)),
-  launch({ backend }) {
+  launch({ backend, python }) {
+    if (python !== undefined) throw new InputError(`--python: ${backend} is a JavaScript backend, which runs in Node`);
     blaming(backend, () => statSync(backend));
-    return nodeLaunch(resolve(backend));
+    return { ...nodeLaunch(resolve(backend)), loadSeconds: PLUG_IN_LOAD_SECONDS };
   },
   pinned: (backend) => resolve(backend),
   sources: (backend) => [resolve(backend)],

@@ -3,14 +3,14 @@
 import { readFileSync } from "node:fs";
 import { fieldsOf, intsOf, textOf } from "../../onnx/fields.js";
 import { WireWriter, writeTensorType } from "../../onnx/wire.js";
+import { FUSED_KERNEL } from "./ort-declarations.js";
 
 const graphOf = (model: Uint8Array): Uint8Array => Buffer.concat(fieldsOf(model, 7));
 
-/** The operators of the optimized model that ONNX has only in quantized form, or not at all. */
 export function fusedKernelsIn(path: string): string[] {
   return fieldsOf(graphOf(readFileSync(path)), 1)
     .map((node) => ({ op: textOf(node, 4), domain: textOf(node, 7) }))
-    .filter(({ op, domain }) => domain !== "" || /^QLinear|Integer$/.test(op))
+    .filter(({ op, domain }) => FUSED_KERNEL.test(`${domain}:${op}`))
     .map(({ op }) => op);
 }
 

@@ -1,4 +1,4 @@
-// ONNX Runtime's options, for its Node binding and for the Python of `repro.py`.
+// ONNX Runtime's options, for its Node binding, its wheel and the Python of `repro.py`.
 import type * as Ort from "onnxruntime-common";
 import type { BackendOptions } from "../../oracles/runner.js";
 import type { BackendModule } from "../host/module.js";
@@ -90,15 +90,14 @@ export const EVERY_INITIALIZER_OUTSIDE = {
   "session.optimized_model_external_initializers_min_size_in_bytes": "0",
 };
 
+/** Idle threads would spin on the other workers' cores. */
+export const NO_SPINNING = { "session.intra_op.allow_spinning": "0", "session.inter_op.allow_spinning": "0" };
+
 export function sessionOptions(
   options: BackendOptions,
   disable: readonly string[] = [],
 ): Ort.InferenceSession.SessionOptions {
-  // Idle threads would spin on the other workers' cores.
-  const extra: Record<string, string> = {
-    "session.intra_op.allow_spinning": "0",
-    "session.inter_op.allow_spinning": "0",
-  };
+  const extra: Record<string, string> = { ...NO_SPINNING };
   for (const key in options) if (key.includes(".")) extra[key] = String(options[key]);
   if (disable.length > 0) extra["optimization.disable_specified_optimizers"] = disable.join(";");
   return {
@@ -118,26 +117,32 @@ export const REPRO = `import os
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime as ort
 
-Level = ort.GraphOptimizationLevel
-LEVELS = {"disabled": Level.ORT_DISABLE_ALL, "basic": Level.ORT_ENABLE_BASIC, "extended": Level.ORT_ENABLE_EXTENDED}
-
 
 def build(model, changed):
-    options = ort.SessionOptions()
-    options.intra_op_num_threads = 1
-    for key, value in changed.items():
+    options, levels = ort.SessionOptions(), {"disabled": 0, "basic": 1, "extended": 2}
+    for key, value in {"intra_op_num_threads": 1, **changed}.items():
         if "." in key:
             options.add_session_config_entry(key, str(value))
-        elif key == "parallel":
-            options.execution_mode, options.inter_op_num_threads = ort.ExecutionMode.ORT_PARALLEL, 2
         elif hasattr(options, key):
-            setattr(options, key, LEVELS.get(value, value))
-    session = ort.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+            setattr(options, key, ort.GraphOptimizationLevel(levels[value]) if value in levels else value)
+    given = model if isinstance(model, str) else model.SerializeToString()
+    session = ort.InferenceSession(given, options, providers=["CPUExecutionProvider"])
     return lambda inputs: session.run(None, inputs)
 `;
 
 /** Each wraps the `build` before it. */
 export const REPRO_EXTRAS = {
+  external_data: `import tempfile
+
+
+def build(model, changed, build=build):  # it is loaded by its path, with its weights in a file of their own
+    model, path = onnx.load_from_string(model.SerializeToString()), f"{tempfile.mkdtemp()}/model.onnx"
+    for tensor in onnx.external_data_helper._get_initializer_tensors(model):
+        if len(tensor.dims) > 1 and tensor.raw_data:
+            onnx.external_data_helper.set_external_data(tensor, "model.onnx.data")
+    onnx.save(model, path)
+    return build(path, changed)
+`,
   save_and_load: `import tempfile
 
 
@@ -145,9 +150,12 @@ def build(model, changed, build=build):
     path = f"{tempfile.mkdtemp()}/model.onnx"
     build(model, {**changed, "optimized_model_filepath": path, **${JSON.stringify(EVERY_INITIALIZER_OUTSIDE, null, 8).replace(/}$/, "    }")}})
     options = ort.SessionOptions()
-    options.graph_optimization_level = Level.ORT_DISABLE_ALL
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = ort.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     return lambda inputs: session.run(None, inputs)
+`,
+  parallel: `def build(model, changed, build=build):
+    return build(model, {**changed, "execution_mode": ort.ExecutionMode.ORT_PARALLEL, "inter_op_num_threads": 2})
 `,
   overridable_initializers: `def build(model, changed, build=build):
     for each in model.graph.initializer:

@@ -106,13 +106,3 @@ export const ORT_SWITCHES: readonly string[] = [
   ),
   ...ENABLERS,
 ];
-
-/** These apply many rules, so their name alone doesn't tell a cause. */
-const BROAD = /TransposeOptimizer|ConstantFolding|RuleBased|Nchwc|Nhwc|QDQSelector|CommonSubexpression/;
-
-export const ORT_NARROW_SWITCHES = ORT_SWITCHES.filter((name) => !BROAD.test(name));
-
-/** Some fusions run at level 1 and again at level 2. */
-export const ORT_ALIASES = Object.fromEntries(
-  ORT_SWITCHES.filter((name) => /L[12]$/.test(name)).map((name) => [name, name.slice(0, -2)]),
-);

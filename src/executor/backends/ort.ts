@@ -1,59 +1,90 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { InputError } from "../../tensor/input-error.js";
 import { installFromNpm } from "../install/npm.js";
-import { npmReleases } from "../install/releases.js";
+import { installFromPyPI, ONNX_PACKAGES, pythonIn } from "../install/pypi.js";
+import { npmReleases, pypiReleases } from "../install/releases.js";
 import { requireInstall } from "../install/store.js";
-import type { BackendDefinition } from "./definition.js";
+import type { BackendDefinition, BackendRequest, Launch } from "./definition.js";
 import { nodeLaunch } from "./javascript.js";
+import { FUSED_KERNEL, LOGGED_PASS, ortDeclarations, REFUSALS } from "./ort-declarations.js";
+import { EVERY_INITIALIZER_OUTSIDE, NO_SPINNING } from "./ort-options.js";
+import { pythonLaunch } from "./python.js";
 import { BUNDLED_ORT, inFamily, inPackage, isOlderThan, releaseOf } from "./release.js";
 
-const bundledRelease = (): string =>
+export const bundledRelease = (): string =>
   (JSON.parse(readFileSync(join(BUNDLED_ORT, "package.json"), "utf8")) as { version: string }).version;
 
 const isTooOld = (release: string): boolean => isOlderThan(release, 1, 17);
+const TOO_OLD = "the oldest release that runs is 1.17";
 
-/** The release that `backend` needs from npm, unless the bundled one serves. */
+/** The release that `backend` needs installed, unless the bundled one serves. */
 function releaseToInstall(backend: string): string | undefined {
   const release = releaseOf(backend);
   if (release === undefined || release === bundledRelease()) return undefined;
-  if (isTooOld(release)) throw new InputError(`${backend} is too old: the oldest release that runs is 1.17`);
+  if (isTooOld(release)) throw new InputError(`${backend} is too old: ${TOO_OLD}`);
   return release;
+}
+
+const bindingLaunch = (folder: string): Launch =>
+  nodeLaunch(inPackage("dist/executor/backends/ort-module.js"), {
+    EQUIFUZZ_ORT: folder,
+    // It loads models on a thread of libuv's. With one thread and one heap, the same memory is used again.
+    UV_THREADPOOL_SIZE: "1",
+    MALLOC_ARENA_MAX: "1",
+    // Reading these would take a third of every start, and the host makes no connection.
+    NODE_EXTRA_CA_CERTS: "",
+  });
+
+const inPython = ({ source, ignoreCase }: RegExp): string => `${ignoreCase ? "(?i)" : ""}${source}`;
+
+function wheelLaunch(request: BackendRequest): Launch {
+  const launch = pythonLaunch(request, "equifuzz_backends.ort_wheel");
+  const shared = {
+    refusals: REFUSALS.map(inPython),
+    logged_pass: inPython(LOGGED_PASS),
+    fused_kernel: inPython(FUSED_KERNEL),
+    no_spinning: NO_SPINNING,
+    initializers_outside: EVERY_INITIALIZER_OUTSIDE,
+  };
+  return {
+    ...launch,
+    env: { ...launch.env, EQUIFUZZ_ORT_SHARED: JSON.stringify(shared) },
+    declarations: (version) => ortDeclarations(version, "wheel"),
+  };
 }
 
 export const ort: BackendDefinition = {
   matches: (backend) => inFamily("ort", backend),
-  launch({ backend }) {
-    const folder = releaseToInstall(backend)
-      ? join(requireInstall(backend), "node_modules", "onnxruntime-node")
-      : BUNDLED_ORT;
-    return nodeLaunch(inPackage("dist/executor/backends/ort-module.js"), {
-      EQUIFUZZ_ORT: folder,
-      // It loads models on a thread of libuv's. With one thread and one heap, the same memory is used again.
-      UV_THREADPOOL_SIZE: "1",
-      MALLOC_ARENA_MAX: "1",
-      // Reading these would take a third of every start, and the host makes no connection.
-      NODE_EXTRA_CA_CERTS: "",
-    });
+  launch(request) {
+    if (request.python !== undefined) return wheelLaunch(request);
+    if (!releaseToInstall(request.backend)) return bindingLaunch(BUNDLED_ORT);
+    const folder = requireInstall(request);
+    return existsSync(pythonIn(folder))
+      ? wheelLaunch(request)
+      : bindingLaunch(join(folder, "node_modules", "onnxruntime-node"));
   },
-  async install(backend, report) {
+  async installIn(folder, backend, report) {
     const release = releaseToInstall(backend);
-    if (release) await installFromNpm(backend, `onnxruntime-node@${release}`, report);
+    if (release === undefined) return [];
+    try {
+      await installFromNpm(folder, `onnxruntime-node@${release}`, report);
+      return [backend];
+    } catch (error) {
+      if (!(error instanceof InputError && error.message.includes("No matching version"))) throw error;
+      return installFromPyPI(
+        folder,
+        backend,
+        { pinned: ["onnxruntime"], others: ONNX_PACKAGES, minors: [11, 14] },
+        report,
+      );
+    }
   },
-  releases: async () => (await npmReleases("onnxruntime-node")).filter((release) => !isTooOld(release)),
-  pinned: (backend) => `ort@${releaseOf(backend) ?? bundledRelease()}`,
+  async releases() {
+    const listed = await Promise.all([npmReleases("onnxruntime-node"), pypiReleases("onnxruntime")]);
+    return listed.flat().map((release) => (isTooOld(release.version) ? { ...release, obstacle: TOO_OLD } : release));
+  },
+  pinned: (_backend, { version }) => `ort@${version}`,
   timeoutSeconds: 5,
   shrinkCalls: 600,
-  formerly: {
-    rewordings: [
-      [/Non-zero status code returned while running \w+ node\. Name:'[^']*' Status Message:/g, ""],
-      [/Exception during initialization:|\bInserted\w+_(?=[a-z]{1,2}v?\d+(_\w+)?\b)/g, ""],
-      [/\bMLFloat16\b/g, "_"],
-      [/\bleft operand/g, "right operand"],
-      [/post-pad/, "pre-pad"],
-    ],
-    broadPasses: /TransposeOptimizer|Fold|RuleBased|Nchwc|Nhwc|QDQSelector|Common/,
-    namespace: "onnxruntime",
-    passSuffix: /L[12]$/,
-  },
 };

@@ -9,7 +9,7 @@ function packaged(name: string, module: string, needs: Omit<Needs, "pinned">): B
   return {
     matches: (backend) => inFamily(name, backend),
     launch: (request) => pythonLaunch(request, `equifuzz_backends.${module}`),
-    install: (backend, report) => installFromPyPI(backend, { ...needs, pinned: [name] }, report),
+    installIn: (folder, backend, report) => installFromPyPI(folder, backend, { ...needs, pinned: [name] }, report),
     releases: () => pypiReleases(name),
     pinned: (_backend, { version }) => `${name}@${version}`,
     timeoutSeconds: 30,
@@ -17,7 +17,7 @@ function packaged(name: string, module: string, needs: Omit<Needs, "pinned">): B
   };
 }
 
-/** Some fold constants with ONNX Runtime, and `repro.py` runs their results on it. */
+/** Some fold constants with ONNX Runtime, and `repro.py` prefers it for running their results. */
 const OPTIMIZER = { others: [...ONNX_PACKAGES, "onnxruntime"], minors: [11, 14] } as const;
 
 export const onnxsim = packaged("onnxsim", "onnxsim_simplify", OPTIMIZER);

@@ -1,8 +1,9 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { InputError } from "../../tensor/input-error.js";
+import { pythonIn } from "../install/pypi.js";
 import { requireInstall } from "../install/store.js";
-import type { BackendDefinition, BackendRequest, Launch } from "./definition.js";
+import { type BackendDefinition, type BackendRequest, type Launch, PLUG_IN_LOAD_SECONDS } from "./definition.js";
 import { inPackage } from "./release.js";
 
 /** Always the one on PATH, whatever the current folder holds. */
@@ -16,10 +17,12 @@ export function interpreterOf(python: string): string {
   return resolve(path);
 }
 
-export function pythonLaunch({ backend, python }: BackendRequest, module: string): Launch {
-  const command = python === undefined ? join(requireInstall(backend), "venv", "bin", "python") : interpreterOf(python);
+export function pythonLaunch(request: BackendRequest, module: string): Launch {
+  const command = request.python === undefined ? pythonIn(requireInstall(request)) : interpreterOf(request.python);
   const threads = { OMP_NUM_THREADS: "1", OPENBLAS_NUM_THREADS: "1" };
-  return { command, args: ["-B", inPackage("python/host.py"), module], env: threads };
+  // The order of a set of names may decide what a compiler does. Only the processes that confirm a failure vary it.
+  const hashing = { PYTHONHASHSEED: String(request.memoryFill ?? 0) };
+  return { command, args: ["-B", inPackage("python/host.py"), module], env: { ...threads, ...hashing } };
 }
 
 const moduleOf = (backend: string): string => backend.slice("py:".length);
@@ -49,7 +52,9 @@ export const pythonModule: BackendDefinition = {
     const module = moduleOf(request.backend);
     if (!/^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*$/.test(module))
       throw new InputError(`"${module}" is not the name of a Python module, such as onnxruntime.backend`);
-    return pythonLaunch({ ...request, python: request.python ?? DEFAULT_PYTHON }, module);
+    const launch = pythonLaunch({ ...request, python: request.python ?? DEFAULT_PYTHON }, module);
+    // Putting probes into a large package takes a while the first time.
+    return request.coverage ? launch : { ...launch, loadSeconds: PLUG_IN_LOAD_SECONDS };
   },
   pinned: (backend) => backend,
   sources: localSources,

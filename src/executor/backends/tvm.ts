@@ -12,10 +12,11 @@ export const tvm: BackendDefinition = {
     const launch = pythonLaunch(request, "equifuzz_backends.tvm_installed");
     return { ...launch, env: { ...launch.env, TVM_NUM_THREADS: "1" } };
   },
-  install(backend, report) {
+  installIn(folder, backend, report) {
     const release = releaseOf(backend);
     const hasRelay = release !== undefined && isOlderThan(release, 0, 20);
     return installFromPyPI(
+      folder,
       backend,
       {
         pinned: ["apache-tvm"],
@@ -30,11 +31,4 @@ export const tvm: BackendDefinition = {
   pinned: (_backend, { version }) => `tvm@${version}`,
   timeoutSeconds: 60,
   shrinkCalls: 60,
-  formerly: {
-    rewordings: [
-      [/(?<=symbolic dimension )\w+/g, "_"],
-      [/\s+However, .*|(?<=PrimExpr ).*(?= in function)/, ""],
-    ],
-    broadPasses: /Fold|FuseOps|SimplifyExpr|Alter|Common/,
-  },
 };

@@ -2,9 +2,9 @@
 //
 //   frame:  u32 header length, u32 payload length (little-endian), JSON header, payload
 //   host:   {greeting} or {failed: message} once, then one Reply a job, in order
-//   worker: {jobs: WireJob[]}
+//   worker: {jobs: WireJob[], settled?: number[]}, or {code: true}, which a host that collects coverage answers with a CodeMap
 //
-// A host that forks answers {fork: {fill}} with {forked: pid}, and says {died: {signal, code}} when that fork has.
+// A host that forks answers {fork: {fill}} with {forked: pid} or {failed: message}, and says {died: {signal, code}} when that fork has.
 import type { Evidence } from "../../oracles/evidence.js";
 import type { FailureKind, Job } from "../../oracles/runner.js";
 import type { Place } from "../../oracles/stages.js";
@@ -42,7 +42,16 @@ export type WireResult =
       readonly node?: string;
     };
 
-export type Reply = WireResult & { readonly earlier?: readonly WireResult[] };
+/** A fault of our own code in the host, which says nothing of the compiler. */
+export interface WireFault {
+  readonly kind: "internal";
+  readonly message: string;
+}
+
+export type Reply = (WireResult | WireFault) & {
+  readonly earlier?: readonly (WireResult | WireFault)[];
+  readonly reached?: readonly number[];
+};
 
 /** How a host begins the error for a backend that breaks what it declares with `keepsInputs` or `keepsOutputs`. */
 export const BROKEN_PROMISE = "a run changed";

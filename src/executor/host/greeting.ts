@@ -4,6 +4,7 @@ import { profileSchema } from "../../ops/profile.js";
 import { placeSchema } from "../../oracles/evidence.js";
 import { COMMON_DTYPES, type DType, DTYPES } from "../../tensor/dtype.js";
 import { InputError } from "../../tensor/input-error.js";
+import { codeOfferSchema } from "../code.js";
 import { asOptimizer } from "./optimizer-greeting.js";
 
 const value = z.union([z.string(), z.number(), z.boolean()]);
@@ -85,15 +86,7 @@ const greetingSchema = z.object({
   passes: names.default([]),
   /** What `disable` can switch off: passes, and rules inside them. The more specific come first. */
   switches: names.default([]),
-  /** Those that match one pattern, so that their name alone tells a cause. */
-  narrowSwitches: names.default([]),
-  /** For switches that are one pass at several places: the name that they share. */
-  aliases: z.record(z.string(), z.string()).default({}),
   noise: z.array(pattern).default([]),
-  /** Words that are all of an error's cause, whichever pass or node led to it. */
-  tellingMessages: z.array(pattern).default([]),
-  /** By kind of damage: all the words in which it shows. Behind one narrow switch, they are one cause. */
-  damages: z.record(z.string(), pattern).default({}),
   /** By pass: the patterns that lead to it, of those that are drawn only on request. */
   aims: z.record(z.string(), names).default({}),
   /** Logging its passes takes many compilations. */
@@ -105,12 +98,14 @@ const greetingSchema = z.object({
   forks: z.boolean().default(false),
   givesEvidence: z.boolean().default(false),
   listsKernels: z.boolean().default(false),
+  /** Present if the host can give coverage of Python's code or the plug-in's own, whether or not that is being collected. */
+  code: codeOfferSchema.optional(),
+  /** The shared libraries that hold the compiler's code. */
+  libraries: names.default([]),
 
   timeoutSeconds: z.number().positive().optional(),
   /** How many compilations a campaign may spend on shrinking one finding. */
   shrinkCalls: z.int().min(0).optional(),
-  /** Tells apart builds that report the same version, such as an edited module, in the support cache. */
-  fingerprint: z.string().optional(),
   /** Python for `repro.py`. It defines `build(model, ...)`, whose further parameters `takes` names. */
   repro: z.object({
     source: z.string(),

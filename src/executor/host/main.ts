@@ -1,15 +1,18 @@
 // The process that hosts a JavaScript backend. Its one argument is the module's path.
-import { createHash } from "node:crypto";
-import { fstatSync, ftruncateSync, readFileSync, readSync, writeSync } from "node:fs";
+import { fstatSync, ftruncateSync, readSync, writeSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { messageOf } from "../../tensor/input-error.js";
-import { FrameReader, FrameWriter, readSpan, type Reply, type WireJob, type WireResult } from "./frames.js";
+import type { Attachment } from "../native/libraries.js";
+import { Collector } from "./collector.js";
+import { FrameReader, FrameWriter, readSpan, type Reply, type WireJob } from "./frames.js";
 import { type BackendModule, DECLARED, type OptimizerModule } from "./module.js";
 import { nodeDriver, nodeOptimizer } from "./node-driver.js";
 import { failureOf, Runs } from "./runs.js";
 import { Trace } from "./trace.js";
 
 type Loaded = BackendModule | OptimizerModule;
+
+type Request = { jobs: WireJob[]; settled?: number[] } | { attach?: Attachment };
 
 const optimizes = (backend: Loaded): backend is OptimizerModule => !("compile" in backend);
 
@@ -19,8 +22,8 @@ function send(frame: Uint8Array): void {
 
 async function perform(backend: Loaded, job: WireJob, payload: Uint8Array, writer: FrameWriter): Promise<Reply> {
   const [trace, log] = [new Trace(job.until), job.logPasses ? [] : undefined];
-  const placed = (result: WireResult): WireResult =>
-    result.kind === "ran" ? result : { ...result, place: trace.place };
+  const placed = (result: Reply): Reply =>
+    result.kind === "ran" || result.kind === "internal" ? result : { ...result, place: trace.place };
   try {
     const [model, { config, options, disable, logPasses, listKernels }] = [
       new Uint8Array(readSpan(payload, job.model)),
@@ -45,7 +48,7 @@ async function perform(backend: Loaded, job: WireJob, payload: Uint8Array, write
     const compiled = await backend.compile(model, config, { options, disable, logPasses, listKernels, trace, log });
     try {
       if (trace.place ?? job.traced) trace.enter("run");
-      const [runs, results] = [new Runs(backend, compiled, payload), [] as WireResult[]];
+      const [runs, results] = [new Runs(backend, compiled, payload), [] as Reply[]];
       for (const set of [...(job.earlier ?? []), job.inputs])
         results.push(placed(await runs.resultOf(set, job.runs, writer)));
       const [last, earlier] = [results.pop()!, job.earlier && results];
@@ -57,6 +60,28 @@ async function perform(backend: Loaded, job: WireJob, payload: Uint8Array, write
     }
   } catch (error) {
     return trace.hasStopped ? { kind: "ran", outputs: [], stopped: true, passes: log } : placed(failureOf(error));
+  }
+}
+
+const failedBy = (error: unknown): object => ({ failed: messageOf(error).split("\n")[0] });
+
+function attached(collector: Collector, attachment: Attachment): object {
+  try {
+    collector.attach(attachment);
+    return {};
+  } catch (error) {
+    return failedBy(error);
+  }
+}
+
+async function covering(collector: Collector, { covers }: WireJob, answer: () => Promise<Reply>): Promise<Reply> {
+  if (!covers) return answer();
+  const watched = covers === true ? [] : covers;
+  try {
+    collector.begin(watched);
+    return { ...(await answer()), reached: collector.end(watched) };
+  } catch (error) {
+    return { kind: "internal", message: `${messageOf(error)} (while collecting coverage)` };
   }
 }
 
@@ -76,23 +101,35 @@ function greetingOf(backend: Loaded, path: string): object {
   return {
     name: "custom",
     version: "unknown",
-    fingerprint: createHash("sha256").update(readFileSync(path)).digest("hex"),
     repro: { source: (optimizes(backend) ? nodeOptimizer : nodeDriver)(path), takes: ["config", "options", "disable"] },
     ...(optimizes(backend) && { optimizes: true, configs: ["default"] }),
     ...Object.fromEntries(declared),
     givesEvidence: !optimizes(backend) && backend.evidence !== undefined,
+    code: backend.ownCoverage && { unit: backend.ownCoverage.unit ?? "points", isCheap: true },
   };
 }
 
 async function serve(backend: Loaded): Promise<void> {
+  let collector: Collector;
+  try {
+    collector = new Collector(process.env.EQUIFUZZ_COVERAGE ? backend.ownCoverage : undefined);
+  } catch (error) {
+    return send(new FrameWriter().finish(failedBy(error)));
+  }
   send(new FrameWriter().finish({ greeting: greetingOf(backend, process.argv[2]) }));
   const [reader, buffer] = [new FrameReader(), Buffer.allocUnsafeSlow(1 << 18)];
   for (let length = readSync(3, buffer); length > 0; length = readSync(3, buffer)) {
     for (const { header, payload } of reader.push(Buffer.from(buffer.subarray(0, length)))) {
-      for (const job of (header as { jobs: WireJob[] }).jobs) {
+      const request = header as Request;
+      if (!("jobs" in request)) {
+        send(new FrameWriter().finish(request.attach ? attached(collector, request.attach) : collector.described()));
+        continue;
+      }
+      collector.settle(request.settled ?? []);
+      for (const job of request.jobs) {
         if (fstatSync(2).size > 0) ftruncateSync(2);
         const writer = new FrameWriter();
-        send(writer.finish(await perform(backend, job, payload, writer)));
+        send(writer.finish(await covering(collector, job, () => perform(backend, job, payload, writer))));
       }
     }
   }
@@ -100,7 +137,5 @@ async function serve(backend: Loaded): Promise<void> {
 
 // With it, onnxruntime-node expects float16 data in a form that its binding can't read.
 delete (globalThis as { Float16Array?: unknown }).Float16Array;
-await load(process.argv[2]).then(serve, (error: unknown) =>
-  send(new FrameWriter().finish({ failed: messageOf(error).split("\n")[0] })),
-);
+await load(process.argv[2]).then(serve, (error: unknown) => send(new FrameWriter().finish(failedBy(error))));
 process.exit();

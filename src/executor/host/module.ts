@@ -1,6 +1,7 @@
 import type { BackendOptions, Job } from "../../oracles/runner.js";
 import type { Evidence } from "../../oracles/evidence.js";
 import type { Tensor } from "../../tensor/tensor.js";
+import type { CodeMap } from "../code.js";
 import type { Declarations } from "./greeting.js";
 import type { Trace } from "./trace.js";
 
@@ -28,14 +29,24 @@ export interface CompileOptions {
   readonly log?: string[];
 }
 
+/** Coverage that a plug-in counts by itself. Its points are the numbers from 0 up to `size`. */
+export interface OwnCoverage extends Pick<CodeMap, "size">, Partial<Pick<CodeMap, "unit" | "fingerprint" | "files">> {
+  /** The points that were reached since it was last called. */
+  take(): Iterable<number>;
+}
+
 /** The default export of a JavaScript backend. docs/plug-ins.md describes what it may declare. */
 export interface BackendModule extends Readonly<
   Partial<
-    Omit<Declarations, "name" | "version" | "optimizes" | "logsSlowly" | "comparesKernels" | "givesEvidence" | "forks">
+    Omit<
+      Declarations,
+      "name" | "version" | "optimizes" | "logsSlowly" | "comparesKernels" | "givesEvidence" | "forks" | "code"
+    >
   >
 > {
   readonly name?: string;
   readonly version?: string;
+  readonly ownCoverage?: OwnCoverage;
   /** Least optimized first. */
   readonly configs: readonly string[];
   /** Throws an Error whose `code` is "UNSUPPORTED" to decline a model. */
@@ -74,7 +85,6 @@ export const DECLARED = [
     "screening",
   ] as const),
   ...(["opsets", "dtypes", "innerDtypes", "domains", "dynamicShapes", "refusesTraits"] as const),
-  ...(["passes", "switches", "narrowSwitches", "aliases", "aims", "listsKernels"] as const),
-  ...(["noise", "tellingMessages", "damages"] as const),
-  ...(["timeoutSeconds", "shrinkCalls", "fingerprint", "repro"] as const),
+  ...(["passes", "switches", "aims", "listsKernels", "noise", "libraries"] as const),
+  ...(["timeoutSeconds", "shrinkCalls", "repro"] as const),
 ] satisfies (keyof BackendModule)[];

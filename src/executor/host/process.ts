@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { closeSync, fstatSync, openSync, readFileSync, readSync, unlinkSync } from "node:fs";
+import { closeSync, fstatSync, openSync, readSync, unlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Readable, Writable } from "node:stream";
@@ -10,6 +10,7 @@ import type { Launch } from "../backends/definition.js";
 import { closeAfterExit } from "../pipes.js";
 import { type Frame, FrameReader } from "./frames.js";
 import { lastWordsIn } from "./last-words.js";
+import { megabytesOf, megabytesWithChildren } from "./memory.js";
 import { framesIn, isFrame } from "./stack.js";
 import { lastPlaceIn, withoutMarks } from "./trace.js";
 
@@ -89,6 +90,10 @@ export class HostProcess {
     });
   }
 
+  get pid(): number {
+    return this.#child.pid!;
+  }
+
   send(frame: Uint8Array): void {
     (this.#child.stdio[3] as Writable).write(frame);
   }
@@ -123,17 +128,14 @@ export class HostProcess {
     return this.ending ? undefined : lastPlaceIn(this.#logTail());
   }
 
-  /** Known on Linux only. */
+  /** Of the process that does its jobs. */
   get megabytes(): number {
-    try {
-      return (
-        Number(
-          /VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${this.fork ?? this.#child.pid}/status`, "latin1"))?.[1] ?? 0,
-        ) / 1024
-      );
-    } catch {
-      return 0;
-    }
+    return megabytesOf(this.fork ?? this.#child.pid!);
+  }
+
+  /** A compiler may do its work in processes of its own. */
+  get megabytesWithChildren(): number {
+    return megabytesWithChildren(this.fork ?? this.#child.pid!);
   }
 
   kill(): void {

@@ -3,7 +3,14 @@ import { DTYPES, TYPES } from "../../tensor/dtype.js";
 import { messageOf } from "../../tensor/input-error.js";
 import { sizeOf } from "../../tensor/shape.js";
 import { bytesOf, type Tensor, tensorFromBytes, type Tensors } from "../../tensor/tensor.js";
-import { BROKEN_PROMISE, type FrameWriter, readSpan, type WireResult, type WireTensor } from "./frames.js";
+import {
+  BROKEN_PROMISE,
+  type FrameWriter,
+  readSpan,
+  type WireFault,
+  type WireResult,
+  type WireTensor,
+} from "./frames.js";
 import type { BackendModule, CompiledModel, NamedTensors } from "./module.js";
 
 function isTensor(value: unknown): value is Tensor {
@@ -33,11 +40,16 @@ function differ(first: Tensors, second: Tensors): boolean {
   return false;
 }
 
-export const failureOf = (error: unknown): WireResult => ({
-  kind: (error as { code?: unknown })?.code === "UNSUPPORTED" ? "unsupported" : "error",
-  message: messageOf(error).slice(0, 2000),
-  stack: error instanceof Error ? error.stack : undefined,
-});
+const ADAPTERS = new URL("../backends/", import.meta.url).href;
+
+/** An adapter of ours passes the compiler's errors on with one of these codes. Any other that it raises is its own. */
+export function failureOf(error: unknown): WireResult | WireFault {
+  const { code } = (error ?? {}) as { code?: unknown };
+  const [message, stack] = [messageOf(error).slice(0, 2000), error instanceof Error ? error.stack : undefined];
+  if (code === "UNSUPPORTED") return { kind: "unsupported", message, stack };
+  const place = code === "FAILED" ? undefined : stack?.split(ADAPTERS)[1]?.match(/^[^:]+:\d+/)?.[0];
+  return place ? { kind: "internal", message: `${message} (in ${place})` } : { kind: "error", message, stack };
+}
 
 export class Runs {
   /** A tensor that runs again has the same buffer, as its alignment may decide the order of a sum. */
@@ -50,7 +62,7 @@ export class Runs {
     readonly payload: Uint8Array,
   ) {}
 
-  async resultOf(wired: readonly WireTensor[], runs: number, writer: FrameWriter): Promise<WireResult> {
+  async resultOf(wired: readonly WireTensor[], runs: number, writer: FrameWriter): Promise<WireResult | WireFault> {
     try {
       const outputs = await this.#run(wired);
       let rerun: Tensors | undefined;

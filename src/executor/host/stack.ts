@@ -17,7 +17,7 @@ const BYSTANDING_NAMES =
   /^(0x|_?Py|__|std::|v8::|node::|llvm::(sys::|report_fatal_error|llvm_unreachable)|(raise|abort|SignalHandler)$)/;
 
 /** A C++ function's name without its result, its template arguments and its parameters. */
-function bareName(signature: string): string {
+export function bareName(signature: string): string {
   let text = signature.replaceAll("(anonymous namespace)::", "").replace(/operator(\(\)|[^\w\s(]+)/, "operator");
   for (let longer = ""; longer !== text;) [longer, text] = [text, text.replace(/(?<=\w)<[^<>]*>/g, "")];
   const words = text.split("(")[0].trim().split(/\s+/);

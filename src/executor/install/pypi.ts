@@ -4,7 +4,6 @@ import { InputError } from "../../tensor/input-error.js";
 import { range } from "../../tensor/shape.js";
 import { releaseOf } from "../backends/release.js";
 import { type Report, runInstaller } from "./command.js";
-import { findInstall, installAtomically } from "./store.js";
 
 export interface Needs {
   /** Installed at the backend's version. */
@@ -77,24 +76,24 @@ async function fitCompanion(python: string, { pinned: [main], companion }: Needs
   await pipInstall(python, [`${companion}==${oldest}`], report);
 }
 
-/** An install without a version is published under the version that it turned out to be as well, which findings name. */
-export async function installFromPyPI(backend: string, needs: Needs, report: Report): Promise<void> {
+export const pythonIn = (folder: string): string => join(folder, "venv", "bin", "python");
+
+/** An install without a version is named by the version that it turned out to be as well, which findings name. */
+export async function installFromPyPI(
+  folder: string,
+  backend: string,
+  needs: Needs,
+  report: Report,
+): Promise<string[]> {
   const { pinned, withoutDependencies, others, minors } = needs;
-  const release = releaseOf(backend);
-  const pythonIn = (folder: string): string => join(folder, "venv", "bin", "python");
-  const installed = findInstall(backend);
-  // Release 1 left some installs broken.
-  if (installed) return fitCompanion(pythonIn(installed), needs, report);
-  await installAtomically(async (folder) => {
-    const python = pythonIn(folder);
-    report(`Making a Python environment for ${backend}`);
-    await runInstaller(await findPython(minors, folder, report), ["-m", "venv", join(folder, "venv")], report);
-    const own = pinned.map((name) => (release ? `${name}==${release}` : name));
-    for (const packages of withoutDependencies ? [others, ["--no-deps", ...own]] : [[...own, ...others]])
-      await pipInstall(python, packages, report).catch((error: Error) => {
-        throw new InputError(`${error.message}. For a build of your own, run with --backend ${backend} --python PATH`);
-      });
-    await fitCompanion(python, needs, report);
-    return [`${backend.split("@")[0]}@${metadataOf(python, `version("${pinned[0]}")`)}`, backend];
-  });
+  const [release, python] = [releaseOf(backend), pythonIn(folder)];
+  report(`Making a Python environment for ${backend}`);
+  await runInstaller(await findPython(minors, folder, report), ["-m", "venv", join(folder, "venv")], report);
+  const own = pinned.map((name) => (release ? `${name}==${release}` : name));
+  for (const packages of withoutDependencies ? [others, ["--no-deps", ...own]] : [[...own, ...others]])
+    await pipInstall(python, packages, report).catch((error: Error) => {
+      throw new InputError(`${error.message}. For a build of your own, run with --backend ${backend} --python PATH`);
+    });
+  await fitCompanion(python, needs, report);
+  return [`${backend.split("@")[0]}@${metadataOf(python, `version("${pinned[0]}")`)}`, backend];
 }

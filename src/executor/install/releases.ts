@@ -5,27 +5,51 @@ import { InputError, messageOf } from "../../tensor/input-error.js";
 
 const PATIENCE_MILLISECONDS = 120_000;
 
-/** Development builds and candidates are left out. */
-async function listedBy(command: string, args: string[], listIn: (output: string) => string): Promise<string[]> {
-  const { stdout } = await promisify(execFile)(command, args, { timeout: PATIENCE_MILLISECONDS }).catch(
-    (error: unknown) => {
-      const lines = messageOf(error).split("\n");
-      throw new InputError(
-        `${command} can't list the releases: ${lines.find((line) => /error/i.test(line)) ?? lines[0]}`,
-      );
-    },
-  );
-  return listIn(stdout)
-    .split(/[\s,"[\]]+/)
-    .filter((word) => /^\d+(\.\d+)+(\.post\d+)?$/.test(word));
+export interface Release {
+  readonly version: string;
+  /** Why it can't be had, if it can't. */
+  readonly obstacle?: string;
 }
 
-export const npmReleases = (name: string): Promise<string[]> =>
-  listedBy("npm", ["view", name, "versions", "--json"], (output) => output);
+async function outputOf(command: string, args: string[]): Promise<string> {
+  const limits = { timeout: PATIENCE_MILLISECONDS, maxBuffer: 2 ** 28 };
+  const { stdout } = await promisify(execFile)(command, args, limits).catch((error: unknown) => {
+    const lines = messageOf(error).split("\n");
+    throw new InputError(
+      `${command} can't list the releases: ${lines.find((line) => /error/i.test(line)) ?? lines[0]}`,
+    );
+  });
+  return stdout;
+}
 
-export const pypiReleases = (name: string): Promise<string[]> =>
-  listedBy(
-    "python3",
-    ["-m", "pip", "index", "versions", "--disable-pip-version-check", "--ignore-requires-python", name],
-    (output) => /^Available versions:(.*)/m.exec(output)?.[1] ?? "",
-  );
+/** Development builds and candidates are no releases. */
+const versionsIn = (text: string): string[] =>
+  text.split(/[\s,"[\]]+/).filter((word) => /^\d+(\.\d+)+(\.post\d+)?$/.test(word));
+
+export const npmReleases = async (name: string): Promise<Release[]> =>
+  versionsIn(await outputOf("npm", ["view", name, "versions", "--json"])).map((version) => ({ version }));
+
+/** pip lists only what it could install. Its verbose log names the files that it has passed over. */
+export function releasesInPipLog(log: string, python: string): Release[] {
+  const available = versionsIn(/^Available versions:(.*)/m.exec(log)?.[1] ?? "");
+  const obstacles = new Map<string, string>();
+  for (const [, reason, file] of log.matchAll(
+    /Skipping link: (.*): \S*\/[^/\s]*?-(\d[^-/\s]*?)(?:-[^/\s]*\.whl|\.tar\.gz)\b/g,
+  ))
+    for (const version of versionsIn(file))
+      if (!available.includes(version) && (!obstacles.has(version) || reason.startsWith("yanked")))
+        obstacles.set(
+          version,
+          reason.startsWith("yanked") ? "withdrawn from PyPI" : `no wheel for python3 (${python}) on this platform`,
+        );
+  return [
+    ...available.map((version) => ({ version })),
+    ...[...obstacles].map(([version, obstacle]) => ({ version, obstacle })),
+  ];
+}
+
+export async function pypiReleases(name: string): Promise<Release[]> {
+  const flags = ["-vv", "--disable-pip-version-check", "--ignore-requires-python"];
+  const log = await outputOf("python3", ["-m", "pip", "index", "versions", ...flags, name]);
+  return releasesInPipLog(log, (await outputOf("python3", ["--version"])).trim());
+}

@@ -3,6 +3,7 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { basename, join, relative } from "node:path";
 import { InputError } from "../../tensor/input-error.js";
+import type { BackendRequest } from "../backends/definition.js";
 import { cacheFolder } from "./cache.js";
 
 const namesFolder = (): string => join(cacheFolder(), "backends");
@@ -14,8 +15,8 @@ export function findInstall(name: string): string | undefined {
   return existsSync(folder) ? folder : undefined;
 }
 
-export function requireInstall(backend: string): string {
-  const folder = findInstall(backend);
+export function requireInstall({ backend, installedIn }: BackendRequest): string {
+  const folder = installedIn ?? findInstall(backend);
   if (folder !== undefined) return folder;
   const releases = installedNames().filter((name) => name.split("@")[0] === backend.split("@")[0]);
   const instead = releases.length > 0 ? `, only ${releases.join(" and ")}` : "";
@@ -24,22 +25,26 @@ export function requireInstall(backend: string): string {
 
 export const installedNames = (): string[] => entriesOf(namesFolder()).filter((name) => findInstall(name));
 
-/** Has `fill` build an install in an empty folder, and publishes it under the names that `fill` returns. */
-export async function installAtomically(fill: (folder: string) => Promise<readonly string[]>): Promise<void> {
+/** Has `fill` build an install in an empty folder, and publishes it under the names that `fill` returns. It replaces that of the name `broken`. */
+export async function installAtomically(
+  fill: (folder: string) => Promise<readonly string[]>,
+  broken: string,
+): Promise<void> {
+  const replaced = targetOf(join(namesFolder(), broken));
   mkdirSync(namesFolder(), { recursive: true });
   mkdirSync(buildsFolder(), { recursive: true });
   const folder = mkdtempSync(join(buildsFolder(), `${process.pid}-`));
   try {
-    for (const name of await fill(folder)) publish(folder, name);
+    for (const name of await fill(folder)) publish(folder, name, replaced);
   } finally {
     removeAbandonedBuilds(basename(folder));
   }
 }
 
-function publish(folder: string, name: string): void {
-  // Another process may have finished the same install first, and may be using it.
-  if (findInstall(name)) return;
+function publish(folder: string, name: string, replaced?: string): void {
   const link = join(namesFolder(), name);
+  // Another process may have finished the same install first, and may be using it.
+  if (findInstall(name) && (replaced === undefined || targetOf(link) !== replaced)) return;
   rmSync(link, { force: true });
   symlinkSync(relative(namesFolder(), folder), link);
 }

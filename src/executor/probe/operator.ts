@@ -4,7 +4,7 @@ import type { Probe } from "../../generators/probes.js";
 import { traitKeys } from "../../generators/space.js";
 import type { Signature } from "../../graph/signature.js";
 import { range } from "../../tensor/shape.js";
-import type { Prober } from "./prober.js";
+import { type Prober, type Question, questionOf } from "./prober.js";
 
 /** A survey ends after so many draws in a row have brought nothing new. */
 const PATIENCE = { whileAllAreTaken: 10, afterARefusal: 48 };
@@ -21,12 +21,23 @@ function traitsOf({ signature }: Probe, { graph: { nodes, constants }, inputs }:
   return traitKeys(signature, node, (name) => constants.has(name), rank);
 }
 
+/** By each key that is refused: a model that was refused for it, and can be put to the backend again. */
+export type Refusals = Record<string, Question>;
+
+interface Witness {
+  readonly question: Question;
+  /** Of its type and its traits. */
+  readonly keys: readonly string[];
+}
+
 /** What has been learned of one version of an operator. */
 class Survey {
   /** The traits of the draws that were taken. */
   readonly #taken = new Set<string>();
   /** The traits of each refused draw of the surveyed type. */
   readonly #refused: string[][] = [];
+  /** Every refused draw. */
+  readonly #witnesses: Witness[] = [];
 
   constructor(readonly prober: Prober) {}
 
@@ -73,6 +84,15 @@ class Survey {
     return chosen;
   }
 
+  /** Gives each key the draw that has the fewest other reasons to be refused. A type that can't be drawn goes with the first. */
+  witnessed(keys: readonly string[]): Refusals {
+    const reasonsOf = (witness: Witness): string[] => witness.keys.filter((key) => keys.includes(key));
+    const plainest = this.#witnesses.toSorted((a, b) => reasonsOf(a).length - reasonsOf(b).length);
+    return Object.fromEntries(
+      keys.map((key) => [key, (plainest.find((each) => reasonsOf(each).includes(key)) ?? this.#witnesses[0]).question]),
+    );
+  }
+
   #suspectsIn(traits: readonly string[]): string[] {
     return traits.filter((trait) => !this.#taken.has(trait));
   }
@@ -87,14 +107,18 @@ class Survey {
   }
 
   async #takes(probe: Probe, drawn: FedGraph): Promise<boolean> {
-    if ((await this.prober.ask(drawn, probe.signature.op)) === "unsupported") return false;
+    const question = questionOf(drawn, probe.signature.op);
+    if ((await this.prober.ask(question)) === "unsupported") {
+      this.#witnesses.push({ question, keys: [probe.key, ...traitsOf(probe, drawn)] });
+      return false;
+    }
     for (const trait of traitsOf(probe, drawn)) this.#taken.add(trait);
     return true;
   }
 }
 
 /** `probes` has one for each type. Gives the keys of the refused ones, and with `withTraits` those of refused traits. */
-async function refusalsOfVersion(prober: Prober, probes: readonly Probe[], withTraits: boolean): Promise<string[]> {
+async function refusalsOfVersion(prober: Prober, probes: readonly Probe[], withTraits: boolean): Promise<Refusals> {
   const { attrs, inputs } = probes[0].signature;
   const survey = new Survey(prober);
   const [taken, doubtful]: Probe[][] = [[], []];
@@ -105,14 +129,14 @@ async function refusalsOfVersion(prober: Prober, probes: readonly Probe[], withT
     if (answer !== undefined) (answer ? taken : doubtful).push(probe);
   }
   const [exemplar] = [...taken, ...doubtful];
-  if (!exemplar) return [];
+  if (!exemplar) return {};
   if ((attrs.size > 0 || inputs.length > 1) && (withTraits || doubtful.length > 0)) await survey.survey(exemplar);
-  if (!survey.takesSome && taken.length === 0) return probes.map(({ key }) => key);
+  if (!survey.takesSome && taken.length === 0) return survey.witnessed(probes.map(({ key }) => key));
   const refused = withTraits ? survey.refusedTraits() : [];
   const attempts = range(survey.isFussy ? DRAWS_PER_TYPE.ifFussy : DRAWS_PER_TYPE.usual).slice(2);
   for (const probe of doubtful)
     if (probe !== exemplar && !(await survey.takesAny(probe, attempts))) refused.push(probe.key);
-  return refused;
+  return survey.witnessed(refused);
 }
 
 /** Most new versions of an operator only add types. */
@@ -123,23 +147,28 @@ const formOf = ({ inputs, outputs, attrs, defaults }: Signature): string =>
  * `versions` come oldest first. A backend that refuses traits is an importer with one converter for all versions of one
  * form, so an older version is given the refusals of the next, once a spot check has agreed with them.
  */
-export async function refusalsOf(prober: Prober, versions: readonly (readonly Probe[])[]): Promise<string[]> {
+export async function refusalsOf(prober: Prober, versions: readonly (readonly Probe[])[]): Promise<Refusals> {
   const { refusesTraits } = prober.backend.greeting;
-  const all: string[] = [];
-  let newer: { readonly signature: Signature; readonly refused: readonly string[] } | undefined;
+  const all: Refusals = {};
+  let newer: { readonly signature: Signature; readonly refused: Refusals } | undefined;
   for (const unordered of versions.toReversed()) {
     const probes = unordered.toSorted((a, b) => Number(b.dtype === "float32") - Number(a.dtype === "float32"));
     const { signature } = probes[0];
     let refused =
       refusesTraits && newer && formOf(newer.signature) === formOf(signature)
-        ? newer.refused.map((key) => key.replace(/@\d+/, `@${signature.since}`))
+        ? Object.fromEntries(
+            Object.entries(newer.refused).map(([key, question]) => [
+              key.replace(/@\d+/, `@${signature.since}`),
+              question,
+            ]),
+          )
         : undefined;
-    const taken = probes.find(({ key }) => !refused?.includes(key));
+    const taken = probes.find(({ key }) => !refused?.[key]);
     if (refused && (await new Survey(prober).takesAny(taken ?? probes[0], range(3))) !== (taken !== undefined))
       refused = undefined;
     // A vendor's operator gains attributes without a new version, so an older release may lack any of them.
     refused ??= await refusalsOfVersion(prober, probes, refusesTraits ?? signature.vendor);
-    all.push(...refused);
+    Object.assign(all, refused);
     newer = { signature, refused };
   }
   return all;

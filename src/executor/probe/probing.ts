@@ -7,8 +7,10 @@ import { EVERYTHING, type Support } from "../../generators/space.js";
 import { InputError } from "../../tensor/input-error.js";
 import { range } from "../../tensor/shape.js";
 import { type Backend, withBackend } from "../backend.js";
-import { refusalsOf } from "./operator.js";
-import { Prober } from "./prober.js";
+import { askedAboutForms } from "./forms.js";
+import { type Refusals, refusalsOf } from "./operator.js";
+import { Prober, questionOf } from "./prober.js";
+import { sampleOf, type Table } from "./table.js";
 
 /** So many operators are probed at once, so that the backend gets its questions in batches. */
 const LANES = 16;
@@ -16,7 +18,7 @@ const LANES = 16;
 const MOST_PROCESSES = 8;
 
 export interface Probed {
-  readonly support: Support;
+  readonly table: Table;
   /** The operators that killed or hung the backend. What wasn't asked of them counts as taken. */
   readonly deadly: readonly string[];
   /** It died or hung so often that the probe stopped early. */
@@ -26,7 +28,7 @@ export interface Probed {
 /** A backend without the probes' operators refuses them all, which says nothing of its opsets and types. */
 async function taken<T>(prober: Prober, choices: readonly T[], modelOf: (choice: T) => FedGraph): Promise<T[]> {
   const answers = await Promise.all(
-    choices.map((choice) => prober.ask(modelOf(choice), `models of ${String(choice)}`)),
+    choices.map((choice) => prober.ask(questionOf(modelOf(choice), `models of ${String(choice)}`))),
   );
   const found = choices.filter((_, at) => answers[at] !== "unsupported");
   return found.length > 0 ? found : [...choices];
@@ -39,9 +41,16 @@ function statedOpsets({ greeting, request }: Backend): number[] {
   return range(newest - oldest + 1).map((at) => oldest + at);
 }
 
-async function frameOf(prober: Prober, stated: readonly number[]): Promise<Support> {
+export async function warmProber(backend: Backend): Promise<Prober> {
+  const prober = new Prober(backend, plainProbe(statedOpsets(backend)[0]));
+  await prober.warmUp();
+  return prober;
+}
+
+/** All of the support but for single operators. It takes a few dozen models, so it is never cached. */
+export async function frameOf(prober: Prober): Promise<Support> {
   const { greeting, profile } = prober.backend;
-  const opsets = await taken(prober, stated, (opset) => plainProbe(opset));
+  const opsets = await taken(prober, statedOpsets(prober.backend), (opset) => plainProbe(opset));
   const newest = opsets.at(-1)!;
   return {
     opsets: [opsets[0], newest],
@@ -50,32 +59,27 @@ async function frameOf(prober: Prober, stated: readonly number[]): Promise<Suppo
     refused: [],
     innerDtypes: greeting.innerDtypes,
     // One that has never heard of functions fails in its own way, which is no finding.
-    functions: (await prober.ask(functionProbe(newest), "local functions")) === "ran",
+    functions: (await prober.ask(questionOf(functionProbe(newest), "local functions"))) === "ran",
     domains: greeting.domains,
     patterns: [...new Set(Object.values(greeting.aims).flat())],
     profile,
   };
 }
 
-export async function probed(backend: Backend, onProgress: (done: number, total: number) => void): Promise<Probed> {
-  const stated = statedOpsets(backend);
-  const probers: Prober[] = [];
-  async function proberOf(own: Backend): Promise<Prober> {
-    const prober = new Prober(own, plainProbe(stated[0]));
-    probers.push(prober);
-    await prober.warmUp();
-    return prober;
-  }
+export async function probed(
+  first: Prober,
+  frame: Support,
+  onProgress: (done: number, total: number) => void,
+): Promise<Probed> {
+  const [{ backend }, probers] = [first, [first]];
   const hasGivenUp = (): boolean => probers.some((prober) => prober.hasGivenUp);
-  const first = await proberOf(backend);
-  const frame = await frameOf(first, stated);
   const ops = drawnOpsOf(frame);
   const waiting = [...ops];
-  const refused: string[] = [];
+  const refusals: Refusals = {};
   let done = 0;
   async function lane(prober: Prober): Promise<void> {
     for (let op = waiting.shift(); op !== undefined && !hasGivenUp(); op = waiting.shift()) {
-      refused.push(...(await refusalsOf(prober, probesFor(op, frame))));
+      Object.assign(refusals, await refusalsOf(prober, probesFor(op, frame)));
       onProgress(++done, ops.length);
     }
   }
@@ -83,10 +87,20 @@ export async function probed(backend: Backend, onProgress: (done: number, total:
   const others = backend.greeting.screening ? Math.min(availableParallelism(), MOST_PROCESSES) - 1 : 0;
   await Promise.all([
     work(first),
-    ...range(others).map(() => withBackend(backend.request, async (own) => work(await proberOf(own)))),
+    ...range(others).map(() =>
+      withBackend(backend.request, async (own) => {
+        const prober = await warmProber(own);
+        probers.push(prober);
+        await work(prober);
+      }),
+    ),
   ]);
+  const [sample, forms] = [await sampleOf(first, frame, refusals), await askedAboutForms(first, frame)];
   return {
-    support: { ...frame, refused: refused.sort(), refusesTraits: refused.some((key) => key.includes("/")) },
+    table: {
+      refusals: { ...refusals, ...forms.refusals },
+      sample: sample.length > 0 ? [...sample, ...forms.taken] : [],
+    },
     deadly: probers.flatMap(({ deadly }) => [...deadly]).sort(),
     isCutShort: hasGivenUp(),
   };

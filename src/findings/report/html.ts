@@ -7,9 +7,10 @@ import type { Graph } from "../../graph/graph.js";
 import { readStoredCase } from "../../onnx/case-folder.js";
 import { decodeUnchecked } from "../../onnx/decode.js";
 import { InputError } from "../../tensor/input-error.js";
-import { neverRepeated } from "../confirmation.js";
+import { neverRepeated } from "../finding.js";
 import type { Finding } from "../finding.js";
 import type { SavedFinding } from "../store.js";
+import { changeHeadline, changeRows, codeText, wasNeverRun } from "./change.js";
 import { chart, graphDrawing } from "./drawing.js";
 import { causeLine } from "./listing.js";
 import { Markup, markup } from "./markup.js";
@@ -23,6 +24,7 @@ import {
   replayCommand,
 } from "./overview.js";
 import { SCRIPT, STYLE } from "./page-assets.js";
+import { detailsOf } from "./pull-request.js";
 
 /** What an optimizer made of a finding's model, if that can be read at all. */
 function optimizedIn(folder: string): Graph | undefined {
@@ -69,12 +71,16 @@ function findingRows(viz: Viz, saved: SavedFinding & Partial<Compared>, isOpen: 
     (/^https?:\/\/\S+$/.test(known)
       ? markup`<a href="${known}" rel="noreferrer">known</a>`
       : markup`<span title="${known}">known</span>`);
-  const status = [group ?? (!link && "new"), link, flaky && (neverRepeated(finding) ? "never repeated" : "flaky")]
+  const status = [
+    group ?? (!link && (finding.regression ? "regression" : "new")),
+    link,
+    flaky && (neverRepeated(finding) ? "never repeated" : "flaky"),
+  ]
     .filter(Boolean)
     .map((part, at) => [at > 0 && ", ", part]);
   return markup`<tbody data-verdict="${verdict}" data-group="${group}" data-text="${[id, backend, ...finding.ops, ...blame.passes, finding.message].join(" ")}">
 <tr><td><button aria-expanded="${String(isOpen)}">${id}</button><div class="cause">${causeLine(finding)}</div></td><td class="verdict">${verdict}</td><td>${backend}</td><td>${nodes}</td><td>${count}</td><td>${blame.passes.join(", ") || blame.kind}</td><td>${status}${remark && markup`<div class="muted">${remark}</div>`}</td></tr>
-<tr ${isOpen ? "" : "hidden"}><td colspan="7"><div class="detail">${drawings(viz, saved)}<div><pre>${finding.message}</pre><p>${blame.text}</p>${valuesTable(finding)}<h3>Replay</h3><pre>${replayCommand(saved.path)}</pre></div></div></td></tr></tbody>\n`;
+<tr ${isOpen ? "" : "hidden"}><td colspan="7"><div class="detail">${drawings(viz, saved)}<div><pre>${finding.message}</pre><p>${blame.text} ${detailsOf(saved).cure}</p>${valuesTable(finding)}<h3>Replay</h3><pre>${replayCommand(saved.path)}</pre></div></div></td></tr></tbody>\n`;
 }
 
 const gapLines = (coverage: Coverage, title: string): Markup[] =>
@@ -84,6 +90,16 @@ const gapLines = (coverage: Coverage, title: string): Markup[] =>
       ([why, names]) =>
         markup`<p><b>${why} ${title}: ${names.length}</b> <span class="muted">${names.join(", ")}</span></p>`,
     );
+
+function changeSection(overview: Overview): Markup | undefined {
+  const { change } = overview;
+  if (!change) return undefined;
+  const rows = changeRows(overview).map(
+    ({ title, subject, text, isGap }) =>
+      markup`<tr class="${isGap ? "wrong" : ""}"><th>${title}</th><td>${subject}</td><td>${text}</td></tr>`,
+  );
+  return markup`<h2>The change</h2><p class="${wasNeverRun(change) ? "alarm" : ""}">${changeHeadline(overview)}</p>${rows.length > 0 && markup`<table id="change">${rows}</table>`}`;
+}
 
 /** One page that needs no other file. */
 export async function htmlOf(overview: Overview, comparison?: readonly Compared[]): Promise<string> {
@@ -98,6 +114,7 @@ export async function htmlOf(overview: Overview, comparison?: readonly Compared[
     ["distinct findings", overview.findings.length],
     ...groups.filter(([group, count]) => count > 0 || group !== "unchecked"),
     ["tight", `${(100 * overview.tight).toFixed(1)}%`],
+    ...(coverage.code ? [[`${coverage.code.unit} reached`, codeText({ ...coverage.code, unit: "" })]] : []),
     ...Object.entries(overview.verdicts).map(([name, count]) => [name, count.toLocaleString("en")]),
   ];
   const kinds = Object.entries(COVERAGE_TITLES) as [keyof typeof COVERAGE_TITLES, string][];
@@ -108,6 +125,7 @@ export async function htmlOf(overview: Overview, comparison?: readonly Compared[
 <h1>equifuzz report</h1>
 <div class="muted">${campaigns.map(({ backend, seed, generator, seconds }) => `${backend}, seed ${seed} (generator ${generator}), ${Math.round(seconds)} s`).join(" · ")}</div>
 <dl>${figures.map(([name, value]) => markup`<div><dt>${name}</dt><dd>${value}</dd></div>`)}</dl>
+${changeSection(overview)}
 <div class="charts">${campaigns.length > 0 && [chart("Findings over time", histories, "findings"), kinds.map(([key, title]) => chart(`Exercised ${title}`, histories, key))]}</div>
 <h2>Findings</h2>
 <input id="filter" type="search" placeholder="Filter by operator, pass or text" aria-label="Filter" size="32">

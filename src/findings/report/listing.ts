@@ -1,11 +1,11 @@
 // How findings are listed for someone who has a minute: in what order, and with what line.
 import { VERDICTS } from "../../oracles/verdict.js";
-import { neverRepeated } from "../confirmation.js";
-import type { Finding } from "../finding.js";
+import { type Finding, neverRepeated } from "../finding.js";
 import type { SavedFinding } from "../store.js";
 
 /** Whether somebody should look at it. */
-export const isNew = (finding: Finding): boolean => finding.known === undefined && !neverRepeated(finding);
+export const isNew = (finding: Finding): boolean =>
+  finding.known === undefined && !neverRepeated(finding) && finding.regression !== false;
 
 /** A wrong value or shape is silent, so nothing else would tell a user of it. */
 const SILENT_FIRST = [...new Set(["wrong-result", "wrong-type", "nondeterministic", ...VERDICTS])];
@@ -28,15 +28,15 @@ const MESSAGE_LENGTH = 100;
 const LISTED_OPS = 4;
 
 /** A compiler's message opens with where it was raised, and ends with what is wrong. */
-function shortened(message: string): string {
+function shortened(message: string, length: number): string {
   const line = message.trim().split("\n")[0].replace(/\s+/g, " ");
-  if (line.length <= MESSAGE_LENGTH) return line;
-  const tail = line.slice(-MESSAGE_LENGTH);
+  if (line.length <= length) return line;
+  const tail = line.slice(-length);
   return `... ${/(?<=[.:] )\S.{30,}/.exec(tail)?.[0] ?? tail.replace(/^\S* /, "")}`;
 }
 
 /** Whose fault it is, and what goes wrong. */
-export function causeLine({ blame, ops, message }: Finding): string {
+export function causeLine({ blame, ops, message }: Finding, length = MESSAGE_LENGTH): string {
   const graph = `${ops.slice(0, LISTED_OPS).join(", ")}${ops.length > LISTED_OPS ? ", ..." : ""}`;
   const place =
     blame.passes.length > 0
@@ -44,5 +44,5 @@ export function causeLine({ blame, ops, message }: Finding): string {
       : blame.kind === "configuration"
         ? `${graph} in the configuration ${blame.config}`
         : (blame.node?.op ?? graph);
-  return `${place}: ${shortened(message)}`;
+  return `${place}: ${shortened(message, length)}`;
 }

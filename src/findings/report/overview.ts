@@ -14,6 +14,26 @@ export const gapsIn = ({ never, refused }: Coverage): [title: string, names: rea
   ["Refused", refused],
 ];
 
+/** Of the compiler's own code. */
+export interface CodeCoverage {
+  readonly reached: number;
+  readonly total: number;
+  readonly unit: string;
+  /** The lines of a change, each as FILE:LINE. */
+  readonly changed?: { readonly reached: readonly string[]; readonly missed: readonly string[] };
+}
+
+/** What there is to say of a change, besides the lines that were reached and missed. */
+export interface ChangeAccount {
+  readonly status: "run" | "partly-run" | "never-run" | "at-load" | "no-code" | "unknown";
+  /** The changed lines that ran only while the compiler was loaded. */
+  readonly atLoad: readonly string[];
+  /** The changed files whose lines can't be known. */
+  readonly unknown: readonly string[];
+  /** The passes and operators that those are named after. A pass that isn't logged has no count of cases. */
+  readonly aims: readonly { readonly name: string; readonly cases?: number }[];
+}
+
 export interface Moment {
   readonly seconds: number;
   readonly findings: number;
@@ -32,13 +52,28 @@ export interface Overview {
     path: string;
     cases: number;
     seconds: number;
+    baseline?: string;
+    /** Why too little was judged, if it was. */
+    unjudged?: string;
     history: readonly Moment[];
   }[];
   readonly cases: number;
   readonly models: number;
   readonly tight: number;
   readonly verdicts: Readonly<Record<string, number>>;
-  readonly coverage: Readonly<Record<"ops" | "rewrites" | "passes", Coverage>>;
+  readonly coverage: Readonly<Record<"ops" | "rewrites" | "passes", Coverage>> & { readonly code?: CodeCoverage };
+  /** Where a campaign was aimed at one. */
+  readonly change?: ChangeAccount;
+  /** Where there was a baseline. */
+  readonly against?: {
+    /** The cases that fail there too. */
+    readonly old: number;
+    /** The passing cases that were run there too, and those of them that fail there. */
+    readonly compared: number;
+    readonly fixed: number;
+    /** The known findings that only the baseline has. */
+    readonly fixedFindings: readonly string[];
+  };
   /** The most urgent first. */
   readonly findings: readonly SavedFinding[];
 }

@@ -12,6 +12,8 @@ table { border-collapse: collapse; } #findings { width: 100%; margin-top: 8px; }
 button { font: inherit; background: none; border: 0; padding: 0; cursor: pointer; text-align: left; color: inherit; }
 td > button { color: #175cd3; } .cause { color: #667085; contain: inline-size; min-width: 380px; } [aria-sort="ascending"]::after { content: " ↑"; } [aria-sort="descending"]::after { content: " ↓"; }
 tr:first-child > td:nth-child(-n + 3):not(:first-child) { white-space: nowrap; } .verdict { color: #b42318; } .wrong { background: #fee4e2; }
+.alarm { color: #b42318; background: #fee4e2; border-radius: 6px; padding: 8px 10px; font-size: 16px; font-weight: 600; }
+#change { margin-bottom: 20px; } #change th { white-space: nowrap; } #change td { overflow-wrap: anywhere; }
 .detail { contain: inline-size; display: flex; flex-wrap: wrap; gap: 8px 32px; } .detail > :last-child { flex: 1 1 360px; min-width: 0; } .detail svg { max-width: 100%; height: auto; }
 pre { background: #f2f4f7; border-radius: 6px; padding: 8px; margin: 4px 0; white-space: pre-wrap; } .values td, .values th { padding: 1px 10px; font-variant-numeric: tabular-nums; }
 `;

@@ -7,8 +7,9 @@ import type { LargeSketch } from "./sketch.js";
 
 /** How many elements a case is drawn for, and how often. */
 const SCALES = [
-  [2 ** 12, 0.62],
-  [2 ** 14, 0.18],
+  [2 ** 12, 0.42],
+  [2 ** 14, 0.06],
+  [2 ** 15, 0.32],
   [2 ** 16, 0.185],
   [2 ** 18, 0.012],
   [2 ** 20, 0.003],

@@ -2,8 +2,7 @@
 import type { Value } from "../../ops/draft.js";
 import { inversePermutation, range } from "../../tensor/shape.js";
 import { need } from "../builder.js";
-import type { Sketch } from "../sketch.js";
-import { any, onAnything } from "./pattern.js";
+import { any, onAnything, scalarIndex } from "./pattern.js";
 
 const LAYOUT_AWARE =
   `ReduceSum ReduceMax ReduceMean ReduceMin ReduceProd ReduceL2 ArgMax ArgMin Softmax LogSoftmax Hardmax Concat Split Pad Slice
@@ -11,8 +10,6 @@ const LAYOUT_AWARE =
     /\s+/,
   );
 const RESHAPING = ["Reshape", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Expand"];
-
-const scalarIndex = (b: Sketch, index: number): Value => b.constant("int64", [], [index]);
 
 export const transposeSandwich = onAnything([2, 5], (b, x) => {
   const perm = b.rng.permutation(x.shape.length);

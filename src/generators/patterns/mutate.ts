@@ -1,4 +1,4 @@
-// One mutator for every pattern and for every corpus case: it changes a thing or two about nodes as they are built.
+// One mutator for every pattern: it changes a thing or two about nodes as they are built.
 import { signatureOf } from "../../graph/signature.js";
 import type { Drawn, Params, Value } from "../../ops/draft.js";
 import { operandInRole } from "../../ops/kin.js";
@@ -176,6 +176,10 @@ export function mutated<T>(b: Sketch, position: number, share: Target["share"], 
     const built = build();
     need(left.length < wanted);
     return built;
+  } catch (error) {
+    // The rest of a pattern counts on axes that a mutation may have taken away.
+    need(!(error instanceof RangeError && left.length < wanted));
+    throw error;
   } finally {
     b.intercept = undefined;
   }

@@ -1,6 +1,7 @@
 import type { Params, Span, Value } from "../../ops/draft.js";
 import { OPERATORS } from "../../ops/table.js";
 import { DTYPES, type DType, FLOATS } from "../../tensor/dtype.js";
+import { range } from "../../tensor/shape.js";
 import { need } from "../builder.js";
 import type { Sketch } from "../sketch.js";
 
@@ -12,12 +13,27 @@ export interface Pattern {
   readonly isBlock?: true;
   /** It is drawn only for a backend that names it, so as not to dilute the campaigns of the others. */
   readonly onRequest?: true;
+  /** The opsets in which exporters write it so. Alone in a graph, it gets one of them. */
+  readonly opsets?: Span;
   build(b: Sketch, x: Value): Value;
 }
 
 export const onFloats = (ranks: Span, build: Pattern["build"]): Pattern => ({ ranks, dtypes: FLOATS, build });
 export const onAnything = (ranks: Span, build: Pattern["build"]): Pattern => ({ ranks, dtypes: DTYPES, build });
 export const onRequest = (pattern: Pattern): Pattern => ({ ...pattern, onRequest: true });
+export const since = (first: number, pattern: Pattern): Pattern => ({ ...pattern, opsets: [first, Infinity] });
+
+/** A node that ends in an output is seldom removed, so half of them get a reader. */
+export const read = (b: Sketch, x: Value): Value => (b.rng.chance(0.5) ? b.successor(x) : x);
+
+export const scalarIndex = (b: Sketch, index: number): Value => b.constant("int64", [], [index]);
+
+/** An input like `x` whose first `count` sides are symbolic. */
+export const opened = (b: Sketch, x: Value, count = 1): Value =>
+  b.input(
+    b.tensor(x.dtype, x.shape),
+    range(count).map(() => b.fresh("n")),
+  );
 
 /** One of `ops` on `x`, with operands and attributes drawn as for any other node. */
 export function any(b: Sketch, ops: string | readonly string[], x: Value, changes: Params = {}): Value {

@@ -1,50 +1,46 @@
 // What graph optimizers simplify, and a runtime mostly leaves alone. A backend asks for these by name.
-import { node, type Value } from "../../ops/draft.js";
+import { node, type Span, type Value } from "../../ops/draft.js";
+import { cast } from "../../ops/parts.js";
 import { DTYPES, TYPES } from "../../tensor/dtype.js";
-import { range, sizeOf } from "../../tensor/shape.js";
+import { range, type Shape } from "../../tensor/shape.js";
 import { filledTensor } from "../../tensor/tensor.js";
-import { need } from "../builder.js";
 import type { Sketch } from "../sketch.js";
-import {
-  any,
-  batchNormOf,
-  channelConstant,
-  constantLike,
-  lastAxisConstant,
-  matrixFor,
-  onAnything,
-  onFloats,
-  onRequest,
-} from "./pattern.js";
+import { any, constantLike, matrixFor, onAnything, onFloats, onRequest, type Pattern, read, since } from "./pattern.js";
 
 const REDUCTIONS = "ReduceSum ReduceMax ReduceMin ReduceMean ReduceProd ReduceL1 ReduceL2 ReduceSumSquare".split(" ");
 
-/** A node that ends in an output is seldom removed, so half of them get a reader. */
-const read = (b: Sketch, x: Value): Value => (b.rng.chance(0.5) ? b.successor(x) : x);
+/** One of some nodes whose parameters make them the identity. */
+const idle = (nodes: (b: Sketch, x: Value, axis: number) => (() => Value)[]): Pattern =>
+  onRequest(onAnything([1, 4], (b, x) => b.successor(b.rng.pick(nodes(b, x, b.axis(x.shape.length)))())));
+
+export const idleView = idle((b, x) => [
+  () => b.op("Expand", [x], { shape: b.rng.pick([x.shape, b.narrowed(x.shape)]) }),
+  () => b.op("Reshape", [x], { shape: x.shape }),
+  () => b.op("Flatten", [b.fed(x.dtype, [x.shape[0], b.dim()])], { axis: 1 }),
+  () => b.op("Transpose", [x], { perm: range(x.shape.length) }),
+  () => b.op("Cast", [x], { to: TYPES[x.dtype].code }),
+]);
+
+export const idlePart = idle((b, x, axis) => [
+  () => b.op("Pad", [x], { pads: range(2 * x.shape.length).map(() => 0), mode: b.rng.maybe("edge") }),
+  () => b.add("Split", node([x], { axis, split: [x.shape.at(axis)!] }))[0],
+  () => b.op("Concat", [x], { axis }),
+  () => b.op("Tile", [x], { repeats: x.shape.map(() => 1) }),
+]);
 
 /** A node whose parameters make it the identity, or nearly. */
 export const idleNode = onRequest(
   onAnything([1, 4], (b, x) => {
-    const [rank, axis] = [x.shape.length, b.axis(x.shape.length)];
-    const ofOne = (): number => {
-      need(x.shape.includes(1));
-      return b.spelled(x.shape.indexOf(1), rank);
-    };
-    const idle = b.rng.pick([
+    const axis = b.axis(x.shape.length);
+    const thin = (): Value => b.fed(x.dtype, x.shape.with(axis, 1));
+    const nodes = [
       () => b.add("Dropout", node([x], { ratio: b.rng.maybe(0, 0.5) }, b.rng.between(1, 2)))[0],
-      () => b.op("Pad", [x], { pads: range(2 * rank).map(() => 0), mode: b.rng.maybe("edge") }),
-      () => b.add("Split", node([x], { axis, split: [x.shape.at(axis)!] }))[0],
-      () => b.op("Concat", [x], { axis }),
-      () => b.op("Expand", [x], { shape: b.narrowed(x.shape) }),
-      () => b.op("Tile", [x], { repeats: x.shape.map(() => 1) }),
-      () => b.op("Flatten", [x], { axis: 1 }),
-      () => b.op("Transpose", [x], { perm: b.rng.maybe(range(rank)) }),
       () => b.op("Slice", [x], { starts: [0], ends: [b.rng.pick([x.shape.at(axis)!, 2 ** 63, -1])], axes: [axis] }),
       () => b.op("Slice", [x], { starts: [-1], ends: [-(2 ** 63)], axes: [axis], steps: [-1] }),
-      () => b.op(b.rng.pick(REDUCTIONS), [x], { axes: [ofOne()] }),
-      () => b.op(b.rng.pick(["Softmax", "LogSoftmax"]), [x], { axis: ofOne() }),
-    ]);
-    return read(b, idle());
+      () => b.op(b.rng.pick(REDUCTIONS), [thin()], { axes: [axis] }),
+      () => b.op(b.rng.pick(["Softmax", "LogSoftmax"]), [thin()], { axis }),
+    ];
+    return read(b, b.rng.pick(nodes)());
   }),
 );
 
@@ -66,14 +62,78 @@ export const sameTwice = onRequest(
   }),
 );
 
+/** A scalar that changes nothing, as in a layer whose scale or shift was left at its default. */
+export const neutralScalar = onRequest(
+  onAnything([0, 3], (b, x) => {
+    const ops = b.rng.shuffled(["Add", "Sub", "Mul", "Div"]).slice(2);
+    return read(
+      b,
+      ops.reduce((value, op) => b.op(op, [value, /Add|Sub/.test(op) ? 0 : 1]), x),
+    );
+  }),
+);
+
 export const boundsTwice = onRequest(
   onAnything([0, 3], (b, x) => {
-    const bound = (value: Value): Value => {
-      const op = b.rng.pick(["Min", "Max", "Min", "Max", "Relu", "Clip"]);
-      const limit = (): Value => constantLike(b, x, b.rng.pick([[], [], [1], [1, 1]]));
-      return op.startsWith("M") ? b.op(op, [value, limit()]) : any(b, op, value);
-    };
+    const shape = b.rng.pick([[], [], [], [1]]);
+    const bound = (value: Value): Value =>
+      b.rng.chance(0.5)
+        ? b.op("Max", [value, constantLike(b, x, shape, [0, 1])])
+        : b.op("Min", [value, constantLike(b, x, shape, [1, 3])]);
     return bound(bound(x));
+  }),
+);
+
+export const rectifiedTwice = onRequest(
+  onFloats([0, 3], (b, x) => {
+    const limit = (span: Span): Value | undefined => (b.rng.chance(0.55) ? constantLike(b, x, [], span) : undefined);
+    const rectified = (value: Value): Value =>
+      b.rng.chance(0.5) ? b.op("Relu", [value]) : b.op("Clip", [value], { min: limit([-2, 1]), max: limit([1, 3]) });
+    return rectified(rectified(x));
+  }),
+);
+
+/** Mixed precision computes in float32, and goes back at once. */
+export const castThroughFloat = onRequest({
+  ranks: [0, 3],
+  dtypes: ["float16"],
+  build: (b, x) => read(b, cast(b, cast(b, x, "float32"), "float16")),
+});
+
+export const dropoutOfNothing = onRequest({
+  ...onFloats([0, 3], (b, x) => b.successor(b.op("Dropout", [x], { ratio: 0 }))),
+  opsets: [7, 11],
+});
+
+export const wholeSlice = onRequest(
+  onAnything([1, 4], (b, x) => {
+    const axes = b.rng.chance(0.5) ? [b.axis(x.shape.length)] : range(x.shape.length);
+    const ends = axes.map((axis) => b.rng.pick([x.shape.at(axis)!, 2 ** 63]));
+    const starts = axes.map((axis) => (b.rng.chance(0.8) ? 0 : -x.shape.at(axis)!));
+    return read(b, b.op("Slice", [x], { starts, ends, axes, steps: axes.map(() => 1) }));
+  }),
+);
+
+export const nestedConcat = onRequest(
+  onAnything([1, 3], (b, x) => {
+    const axis = b.axis(x.shape.length);
+    const joined = (value: Value): Value => b.op("Concat", b.rng.shuffled([value, b.fed(x.dtype, x.shape)]), { axis });
+    return joined(joined(x));
+  }),
+);
+
+export const unsqueezedTwice = onRequest(
+  onAnything([1, 3], (b, x) => {
+    const step = (value: Value): Value => b.op("Unsqueeze", [value], { axes: [b.rng.between(0, value.shape.length)] });
+    return read(b, step(step(x)));
+  }),
+);
+
+export const squeezedTwice = onRequest(
+  onAnything([0, 2], (b, { dtype, shape }) => {
+    const widened = (sides: Shape): Shape => sides.toSpliced(b.rng.between(0, sides.length), 0, 1);
+    const step = (value: Value): Value => b.op("Squeeze", [value], { axes: [value.shape.indexOf(1)] });
+    return read(b, step(step(b.fed(dtype, widened(widened(shape))))));
   }),
 );
 
@@ -85,8 +145,39 @@ export const axesTwice = onRequest(
 );
 
 export const monotoneThenArgMax = onRequest(
-  onFloats([1, 4], (b, x) =>
-    any(b, ["ArgMax", "ArgMax", "ArgMin"], any(b, ["Exp", "Log", "Sqrt", "Softmax", "LogSoftmax"], x)),
+  onFloats([1, 4], (b, { dtype, shape }) => {
+    const [op, axis] = [b.rng.pick(["Exp", "Log", "Sqrt", "Softmax", "LogSoftmax"]), b.axis(shape.length)];
+    const scores = b.op(op, [b.fed(dtype, shape, [0.25, 4])], op.endsWith("Softmax") ? { axis } : {});
+    return any(b, ["ArgMax", "ArgMax", "ArgMin"], scores, { axis });
+  }),
+);
+
+export const reducedTwice = onRequest(
+  onAnything([2, 4], (b, x) => {
+    const [op, keepdims] = [b.rng.pick(REDUCTIONS.slice(0, 5)), b.rng.maybe(0, 1)];
+    const reduced = (value: Value): Value => b.op(op, [value], { axes: [b.axis(value.shape.length)], keepdims });
+    return read(b, reduced(reduced(x)));
+  }),
+);
+
+export const scaledTwice = onRequest(
+  onAnything([1, 3], (b, x) => {
+    const scaled = (value: Value): Value =>
+      b.op("Mul", [value, constantLike(b, x, b.rng.pick([[], x.shape.slice(-1)]))]);
+    return read(b, scaled(scaled(x)));
+  }),
+);
+
+export const selectedFlags = onRequest({
+  ranks: [1, 3],
+  dtypes: ["bool"],
+  build: (b, x) => b.op("Where", [x, b.fed("bool", x.shape), b.fed("bool", x.shape)]),
+});
+
+export const lastOfLargest = onRequest(
+  since(
+    12,
+    onAnything([1, 3], (b, x) => any(b, ["ArgMax", "ArgMin"], x, { select_last_index: 1 })),
   ),
 );
 
@@ -108,8 +199,8 @@ export const spelledHardSwish = onRequest(
 
 export const reduceThenUnsqueeze = onRequest(
   onAnything([1, 4], (b, x) => {
-    const axes = b.axes(x.shape.length);
-    return read(b, b.op("Unsqueeze", [b.op(b.rng.pick(REDUCTIONS), [x], { axes, keepdims: 0 })], { axes }));
+    const [axes, op] = [b.axes(x.shape.length), b.rng.chance(0.5) ? "ReduceSum" : b.rng.pick(REDUCTIONS)];
+    return read(b, b.op("Unsqueeze", [b.op(op, [x], { axes, keepdims: 0 })], { axes }));
   }),
 );
 
@@ -140,17 +231,27 @@ const sliced = (b: Sketch, x: Value, axis: number, start: number, end: number, s
 
 export const slicesOfOtherAxes = onRequest(
   onAnything([2, 4], (b, x) => {
-    const cut = (value: Value): Value =>
-      sliced(b, value, b.rng.below(x.shape.length), b.rng.below(2), b.rng.pick([2, 3, 9]), [b.rng.pick([1, 1, 2])]);
-    return read(b, cut(cut(x)));
+    const cut = (value: Value, axis: number): Value =>
+      sliced(b, value, axis, b.rng.below(Math.min(2, x.shape[axis])), b.rng.pick([2, 3, 9]), [b.rng.pick([1, 1, 2])]);
+    const [first, second] = b.rng.permutation(x.shape.length);
+    const rows = cut(x, first);
+    // `x[1:, :2]` and `x[1:, 2:]` share their first Slice.
+    if (b.rng.chance(0.25)) cut(rows, second);
+    return read(b, cut(rows, second));
   }),
 );
 
 export const twoHalves = onRequest(
   onAnything([1, 4], (b, x) => {
     const [axis, size] = [x.shape.length - 1, x.shape.at(-1)!];
-    const halves = [sliced(b, x, axis, 0, size >> 1), sliced(b, x, axis, size >> 1, size)];
-    return b.op("Concat", halves.toReversed(), { axis });
+    const bounds = [
+      [size >> 1, size],
+      [0, size >> 1],
+    ];
+    const halves = (b.rng.chance(0.75) ? bounds : bounds.toReversed()).map(([start, end]) =>
+      sliced(b, x, axis, start, end),
+    );
+    return b.op("Concat", halves, { axis });
   }),
 );
 
@@ -169,25 +270,10 @@ export const reshapedElementwise = onRequest(
   }),
 );
 
-export const reshapeBetweenTransposes = onRequest(
-  onAnything([2, 4], (b, x) =>
-    any(b, "Transpose", any(b, ["Reshape", "Squeeze", "Unsqueeze"], any(b, "Transpose", x))),
-  ),
-);
-
-export const reshapedMatMul = onRequest(
-  onFloats([3, 4], (b, x) => {
-    const [matrix, rows] = [matrixFor(b, x), x.shape.slice(0, -1)];
-    const left = b.op("Reshape", [x], { shape: [sizeOf(rows), x.shape.at(-1)!] });
-    const right = b.rng.chance(0.5) ? matrix : b.op("Reshape", [matrix], { shape: [1, ...matrix.shape] });
-    return b.op("Reshape", [b.op("MatMul", [left, right])], { shape: [...rows, matrix.shape[1]] });
-  }),
-);
-
 export const threeProjections = onRequest(
   onFloats([2, 3], (b, x) => {
-    const shape = [x.shape.at(-1)!, b.dim()];
-    const [query, key, value] = range(3).map(() => b.op("MatMul", [x, constantLike(b, x, shape)]));
+    const [hidden, shape] = [b.op("Tanh", [x]), [x.shape.at(-1)!, b.dim()]];
+    const [query, key, value] = range(3).map(() => b.op("MatMul", [hidden, constantLike(b, x, shape)]));
     return b.op("Sub", [b.op("Max", [query, key]), value]);
   }),
 );
@@ -206,23 +292,6 @@ export const sliceThenMatMul = onRequest(
   onFloats([2, 3], (b, x) => {
     const part = any(b, "Slice", constantLike(b, x));
     return b.op("MatMul", [part, matrixFor(b, part)]);
-  }),
-);
-
-export const gemmPerColumn = onRequest(
-  onFloats([2, 2], (b, x) => {
-    const product = any(b, "Gemm", x);
-    if (b.rng.chance(0.3)) return batchNormOf(b, product);
-    const result = b.rng.chance(0.6) ? b.op("Reshape", [product], { shape: [1, ...product.shape] }) : product;
-    return b.op(b.rng.pick(["Add", "Mul"]), [result, lastAxisConstant(b, result)]);
-  }),
-);
-
-export const convTransposePerChannel = onRequest(
-  onFloats([3, 4], (b, x) => {
-    const result = any(b, "ConvTranspose", x);
-    if (b.rng.chance(0.4)) return batchNormOf(b, result);
-    return b.op(b.rng.pick(["Add", "Mul"]), [result, channelConstant(b, result)]);
   }),
 );
 

@@ -2,7 +2,7 @@
 import { indices, reshapedTo } from "../../ops/parts.js";
 import { isFloat } from "../../tensor/dtype.js";
 import { elementCount, need } from "../builder.js";
-import { mayBeSymbolic } from "../symbols.js";
+import { mayBeSymbolic } from "../../edits/symbolic-sides.js";
 import { anyAxis, around, type Rewrite } from "./rewrite.js";
 import type { Value } from "../../ops/draft.js";
 

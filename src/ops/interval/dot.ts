@@ -168,9 +168,27 @@ function settleUnbounded(out: OpenEnvelope, a: Envelope, b: Envelope, terms: Ter
   };
 }
 
+/** In a shorter sum, counting the zeros gains too little. */
+const LONG_SUM = 1024;
+
+/** The most terms of any vector that may round. A zero doesn't, and behind a Relu or in padding most terms are zeros. */
+function termCount(factor: Factor, batches: number, length: number): number {
+  if (length < LONG_SUM) return length;
+  const [{ lo, hi }, indices] = [factor.of, indexArray(length)];
+  let most = 1;
+  for (let at = 0; at < batches * factor.count && most < length; at++) {
+    factor.locate(Math.floor(at / factor.count), at % factor.count, indices);
+    let count = 0;
+    for (const i of indices) if (i >= 0 && (lo[i] !== 0 || hi[i] !== 0)) count++;
+    most = Math.max(most, count);
+  }
+  return most;
+}
+
 function settleFloats(out: OpenEnvelope, a: Factor, b: Factor, length: number): Settle {
   // The products' roundings add up to at most two of the reach.
-  const sum = new FloatSum(out, length + 1);
+  const batches = out.lo.length / (a.count * b.count);
+  const sum = new FloatSum(out, Math.min(termCount(a, batches, length), termCount(b, batches, length)) + 1);
   const whole = isWhole(a.of) && isWhole(b.of);
   const unbounded = settleUnbounded(out, a.of, b.of, termsOf(a, b, length));
   return (index, total, radius, mass) => {

@@ -1,6 +1,7 @@
 import { isFloat } from "../../tensor/dtype.js";
+import { type Envelope, holds } from "../../tensor/envelope.js";
 import { sameShape } from "../../tensor/shape.js";
-import { numbersOf, type Tensor } from "../../tensor/tensor.js";
+import { numbersOf, sameType, type Tensor } from "../../tensor/tensor.js";
 import { sameBytes } from "../compare.js";
 
 /** The element on which two tensors differ most. The distance is infinite when their shapes differ. */
@@ -18,6 +19,18 @@ export function farthestOf(a: Tensor, b: Tensor): { index: number; distance: num
 }
 
 export const distanceOf = (a: Tensor, b: Tensor): number => farthestOf(a, b).distance;
+
+/** How far the worst element lies outside its envelope. Infinite for a wrong type, and for a NaN that is wrong or missing. */
+export function excessOf(actual: Tensor, envelope: Envelope): number {
+  if (!sameType(actual, envelope)) return Infinity;
+  return numbersOf(actual).reduce(
+    (most, value, i) =>
+      holds(envelope, i, value)
+        ? most
+        : Math.max(most, Math.max(envelope.lo[i] - value, value - envelope.hi[i]) || Infinity),
+    0,
+  );
+}
 
 /** The median magnitude of the finite elements that aren't zero, from a sample. */
 export function typicalOf(tensor: Tensor): number {

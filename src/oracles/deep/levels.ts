@@ -16,6 +16,7 @@ export class Levels {
   readonly flowing: readonly Node[];
   readonly count: number;
   readonly #producers = new Map<string, Node>();
+  readonly #places: ReadonlyMap<Node, number>;
   readonly #levels = new Map<Node, number>();
   /** The level of each value's last reader. */
   readonly #lastReads = new Map<string, number>();
@@ -36,6 +37,7 @@ export class Levels {
       }
     }
     this.fixed = fixed;
+    this.#places = new Map(graph.nodes.map((node, at) => [node, at]));
     this.flowing = graph.nodes.filter((node) => !isFixed(node));
 
     const [heights, needed] = [new Map<Node, number>(), new Map<string, number>()];
@@ -102,6 +104,6 @@ export class Levels {
       const node = this.#producers.get(open.pop()!);
       if (node && nodes.size < nodes.add(node).size) open.push(...readsOf(node).filter((name) => !isGiven(name)));
     }
-    return this.graph.nodes.filter((node) => nodes.has(node));
+    return [...nodes].sort((a, b) => this.#places.get(a)! - this.#places.get(b)!);
   }
 }

@@ -1,7 +1,7 @@
 // Runs a user's own model with more of its values as outputs.
 import { namesOf } from "../../graph/edit.js";
 import { elementTypesOf } from "../../graph/element-types.js";
-import { type Case, type Graph, type Node, type Port, portOf } from "../../graph/graph.js";
+import { type Case, type Graph, type Node, type Port } from "../../graph/graph.js";
 import { operandAt, signatureOf } from "../../graph/signature.js";
 import { COMMON_DTYPES, type DType, TYPES } from "../../tensor/dtype.js";
 import { type Shape, sizeOf } from "../../tensor/shape.js";
@@ -22,6 +22,18 @@ export interface ProbeOptions {
 
 /** The share of the memory budget that the values of one run may take. They are copied on their way here. */
 const SHOWN_SHARE = 1 / 8;
+
+/** Why little was judged, if that is because one of these couldn't show its values. */
+export function failureOf(probes: readonly Probe[]): string | undefined {
+  const complaint = probes.find((probe) => probe.complaint)?.complaint;
+  return (
+    complaint && `the backend fails on the model once its inner values are outputs, with ${complaint.slice(0, 300)}`
+  );
+}
+
+/** What an added output declares, the least first. A shape tells an optimizer more than the user's model does. */
+const DECLARED = ["nothing", "dtype", "shape"] as const;
+type Declared = (typeof DECLARED)[number];
 
 const untyped = (name: string): Port => ({ name, dtype: "float32", verbatimType: new Uint8Array() });
 
@@ -44,10 +56,12 @@ export class Probe {
   readonly shapes: Map<string, Shape>;
   /** Compilations so far. */
   models = 0;
+  /** What the backend said when it last couldn't show some values. */
+  complaint?: string;
   readonly #containers: ReadonlySet<string>;
   readonly #dtypes: ReadonlyMap<string, DType | undefined>;
-  /** Whether outputs must declare their types, once a run has shown it. */
-  #needsTypes?: boolean;
+  /** By configuration: what outputs must declare, once a run has shown it. */
+  readonly #declared = new Map<string, Declared>();
   #hasHung = false;
 
   constructor(
@@ -87,10 +101,12 @@ export class Probe {
     return !dtype || (this.runner.dtypes ?? COMMON_DTYPES).includes(dtype);
   }
 
-  #typedPort(name: string): Port[] {
-    const [type, dtype] = [this.outline.types.get(name), this.#dtypes.get(name)];
-    if (type) return [portOf(name, type)];
-    return dtype ? [{ name, dtype, shape: this.shapes.get(name)?.map(() => "") }] : [];
+  #portFor(name: string, declared: Declared): Port[] {
+    if (declared === "nothing") return [untyped(name)];
+    const type = this.outline.types.get(name);
+    const dtype = type?.dtype ?? this.#dtypes.get(name);
+    const shape = declared === "shape" ? (type?.shape ?? this.shapes.get(name)?.map(() => "")) : undefined;
+    return dtype ? [{ name, dtype, shape }] : [];
   }
 
   /** Asks the backend for the shapes that we can't tell, such as those behind an operator without an envelope. Tells whether it learnt any. */
@@ -143,14 +159,20 @@ export class Probe {
   }
 
   /** The same for each of the data sets of `subject`. */
-  async showAll(names: readonly string[], config: string | undefined, subject: Case): Promise<Tensors[] | undefined> {
+  async showAll(
+    names: readonly string[],
+    config = this.runner.configs[0],
+    subject = this.#own,
+  ): Promise<Tensors[] | undefined> {
     const wanted = [...new Set(names)].filter((name) => this.canShow(name));
-    // A declared shape tells the optimizer more than the user's model does, so types are left open where they may be.
-    for (const typed of this.#needsTypes === undefined ? [false, true] : [this.#needsTypes]) {
-      const ports = wanted.flatMap((name) => (typed ? this.#typedPort(name) : untyped(name)));
+    const before = this.complaint;
+    const known = wanted.length > 0 ? this.#declared.get(config) : "nothing";
+    for (const declared of known ? [known] : DECLARED) {
+      const ports = wanted.flatMap((name) => this.#portFor(name, declared));
       const shown = await this.#run({ ...subject, model: exposing(subject.model, ports) }, config);
       if (!shown) continue;
-      if (wanted.length > 0) this.#needsTypes = typed;
+      this.complaint = before;
+      if (wanted.length > 0) this.#declared.set(config, declared);
       return shown;
     }
     return undefined;
@@ -166,6 +188,7 @@ export class Probe {
     this.models++;
     const [outcome] = await this.runner.run([{ ...jobOf(subject), config, runs: 1, needsValues: true }]);
     this.#hasHung = outcome.kind === "hang";
+    if (outcome.kind !== "ran") this.complaint = `${config}: ${outcome.message}`;
     const results = [...(outcome.earlier ?? []), outcome];
     return results.every((result) => result.kind === "ran") ? results.map(({ outputs }) => outputs) : undefined;
   }

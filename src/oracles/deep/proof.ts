@@ -3,7 +3,7 @@ import { nameText } from "../../graph/text.js";
 import { sameType, type Tensors, typeText } from "../../tensor/tensor.js";
 import { witnessOf, witnessText } from "../compare.js";
 import type { Fault } from "../verdict.js";
-import { typicalOf } from "./distance.js";
+import { excessOf, typicalOf } from "./distance.js";
 import type { Probe } from "./probe.js";
 import type { Bound } from "./walk.js";
 
@@ -17,8 +17,8 @@ export interface Site {
 
 export function siteOf({ levels }: Probe, shown: Tensors, name: string): Site {
   const stretch = levels.stretchOf([name], (other) => shown.has(other));
-  const names = new Set([name, ...stretch.flatMap(readsOf)]);
-  return { name, stretch, shown: new Map([...shown].filter(([other]) => names.has(other))) };
+  const names = [name, ...stretch.flatMap(readsOf)].filter((other) => shown.has(other));
+  return { name, stretch, shown: new Map(names.map((other) => [other, shown.get(other)!])) };
 }
 
 /** The value is outside the stretch's envelope. */
@@ -31,8 +31,6 @@ export interface Proof extends Site {
 export function proofOf(probe: Probe, config: string, shown: Tensors, { name, actual, envelope }: Bound): Proof {
   const witness = sameType(actual, envelope) ? witnessOf(name, actual, envelope) : undefined;
   const wrongType = `${nameText(name)} is ${typeText(actual)}, but must be ${typeText(envelope)}`;
-  const [value, lo, hi] = [witness?.actual, witness?.lo, witness?.hi].map(Number);
-  const severity = Math.max(lo - value, value - hi) / (typicalOf(actual) || 1);
   return {
     ...siteOf(probe, shown, name),
     fault: {
@@ -43,6 +41,6 @@ export function proofOf(probe: Probe, config: string, shown: Tensors, { name, ac
       output: name,
       witness,
     },
-    severity: Number.isNaN(severity) ? Infinity : severity,
+    severity: excessOf(actual, envelope) / (typicalOf(actual) || 1),
   };
 }

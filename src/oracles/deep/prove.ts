@@ -3,18 +3,17 @@
 import { type Node, portOf, readsOf } from "../../graph/graph.js";
 import { sameShape } from "../../tensor/shape.js";
 import type { Tensors } from "../../tensor/tensor.js";
-import { tightShare } from "../../tensor/tightness.js";
 import { costOfWhole, nodesPast } from "../budget.js";
 import { sameBytes } from "../compare.js";
-import { MOSTLY } from "../verdict.js";
 import { distanceOf } from "./distance.js";
 import { excerptFrom, valuesBefore } from "./isolate.js";
 import type { Span } from "./levels.js";
 import { isFarBeyond, type Noise } from "./noise.js";
 import type { Probe } from "./probe.js";
 import { type Proof, proofOf, type Site, siteOf } from "./proof.js";
+import { boundFrom, excuses, FUSION_DEPTH, tried, wrongAlone } from "./trial.js";
 import type { Vouched } from "./vouch.js";
-import { isBound, walk } from "./walk.js";
+import { type Bound, isBound, isTight, walk } from "./walk.js";
 
 /** A cut at every `width` levels, the first at `offset`. */
 type Cuts = readonly [width: number, offset: number];
@@ -29,6 +28,12 @@ const SWEEPS = {
   thorough: [...staggered(4, 2), ...staggered(8, 4), ...staggered(12, 6), ...staggered(16, 4), ...staggered(32, 4)],
   locating: [...staggered(16, 2), ...staggered(32, 4)],
 };
+
+/** By how many levels a cut is moved up, to see whether the nodes behind it read what it showed. */
+const APPEALS = [3, FUSION_DEPTH];
+
+/** Narrowing a fault down takes several runs of the whole model, so one configuration gets this many tries and proofs. */
+const MOST = { tries: 32, proofs: 10 };
 
 /** Inside a stretch the operands are intervals, which cost this many times what exact ones do. */
 const INTERVAL_COST = 3;
@@ -54,6 +59,7 @@ export class Prover {
   /** The values that don't lie between two nodes that are past the budget. Showing the rest would serve nothing. */
   readonly #useful: ReadonlySet<string>;
   readonly #swept = new Set<string>();
+  #tries = 0;
 
   constructor(
     readonly probe: Probe,
@@ -103,13 +109,27 @@ export class Prover {
     if (!found) return undefined;
     const { name, shown } = found;
     const given = this.#withFixed(shown);
-    const targets = this.#barriers.has(levels.producerOf(name)!) ? [] : [name];
-    const bound = [...walk(this.probe, given, targets, this.vouched.unrounded)].find(isBound);
-    if (bound?.kind === "outside") this.proofs.push(proofOf(this.probe, this.config, given, bound));
     const site = siteOf(this.probe, given, name);
-    const isAllowed =
-      bound?.kind === "inside" && (levels.staysSighted(site.stretch) || tightShare(bound.envelope) >= MOSTLY);
-    return { ...site, isAllowed };
+    const seen = this.#barriers.has(levels.producerOf(name)!) ? undefined : boundFrom(this.probe, given, name);
+    if (seen?.bound.kind !== "outside") return { ...site, isAllowed: seen?.isSighted === true };
+    const proof = proofOf(this.probe, this.config, given, seen.bound);
+    const stands = await this.#stands(proof);
+    if (stands) this.proofs.push(proof);
+    return { ...site, isAllowed: !stands };
+  }
+
+  /** Whether the value is wrong too when its stretch is cut out, or else when the cut before it is further up. */
+  async #stands({ name, stretch, shown }: Proof): Promise<boolean> {
+    const { probe, config } = this;
+    const { bound } = boundFrom(probe, shown, name)!;
+    if ((await wrongAlone(probe, config, shown, [bound])).size > 0) return true;
+    const [start, end] = probe.levels.spanOf(stretch);
+    for (const earlier of new Set(APPEALS.map((margin) => Math.max(0, start - margin)))) {
+      const again = earlier < start ? await this.#shown([earlier, end]) : undefined;
+      const appeal = again && boundFrom(probe, this.#withFixed(again), name);
+      if (appeal?.bound.kind === "inside") return !excuses(probe, appeal, bound);
+    }
+    return true;
   }
 
   /** Judges the whole model stretch by stretch, which needs no difference to go by. */
@@ -121,14 +141,37 @@ export class Prover {
       this.probe.options.onActivity?.(`judging ${this.config} between cuts, pass ${at + 1}`);
       for (const span of this.#partsFor(isCut)) {
         const shown = await this.#shown(span, isCut);
-        for (const proof of shown ? this.#judged(shown, span) : []) {
-          const confirmed =
-            !this.proofs.some((known) => this.#overlap(known, proof)) && (await this.#confirmed(proof, shown!));
-          if (confirmed) this.proofs.push(confirmed);
-        }
+        if (shown) await this.#prosecute(shown, span);
       }
-      if (this.proofs.length > 0 && !this.isCheap) return;
+      if (this.proofs.length > 0 && (!this.isCheap || this.#isSpent)) return;
     }
+  }
+
+  get #isSpent(): boolean {
+    return this.#tries >= MOST.tries || this.proofs.length >= MOST.proofs;
+  }
+
+  async #prosecute(shown: Tensors, span: Span): Promise<void> {
+    const { probe, config } = this;
+    const isNew = (proof: Proof): boolean => !this.proofs.some((known) => this.#overlap(known, proof));
+    const { given, accused } = this.#judged(shown, span);
+    const fresh = accused.filter((bound) => isNew(proofOf(probe, config, given, bound)));
+    const standing = await tried(probe, config, given, fresh);
+    this.#credit(
+      given,
+      standing.filter(isTight).map(({ name }) => name),
+    );
+    for (const bound of standing.filter(({ kind }) => kind === "outside")) {
+      const proof = proofOf(probe, config, given, bound);
+      if (!isNew(proof) || this.#isSpent) continue;
+      this.#tries++;
+      const confirmed = await this.#confirmed(proof, shown);
+      if (confirmed && (await this.#stands(confirmed))) this.proofs.push(confirmed);
+    }
+  }
+
+  #credit(given: Tensors, names: readonly string[]): void {
+    for (const node of this.probe.levels.stretchOf(names, (name) => given.has(name))) this.tight.add(node);
   }
 
   #overlap(a: Proof, b: Proof): boolean {
@@ -179,26 +222,25 @@ export class Prover {
     return new Map([...fixed, ...shown]);
   }
 
-  #judged(shown: Tensors, [start, end]: Span): Proof[] {
+  #judged(shown: Tensors, [start, end]: Span): { given: Tensors; accused: Bound[] } {
     const { probe, vouched } = this;
     const names = [...shown.keys()].filter(
       (name) => Math.max(0, probe.levels.of(name)) >= start && probe.levels.of(name) < end,
     );
     const given = this.#withFixed(shown);
-    const stretchOf = (targets: readonly string[]): Node[] =>
-      probe.levels.stretchOf(targets, (name) => given.has(name));
     const isVouched = (name: string): boolean =>
       vouched.values.has(name) && sameBytes(vouched.values.get(name)!, shown.get(name)!);
-    for (const node of stretchOf(names.filter(isVouched))) if (vouched.tight.has(node)) this.tight.add(node);
+    for (const node of probe.levels.stretchOf(names.filter(isVouched), (name) => given.has(name)))
+      if (vouched.tight.has(node)) this.tight.add(node);
     const targets = names.filter((name) => !isVouched(name) && !this.#barriers.has(probe.levels.producerOf(name)!));
-    const [proofs, tight]: [Proof[], string[]] = [[], []];
+    const [accused, tight]: [Bound[], string[]] = [[], []];
     for (const step of walk(probe, given, targets, vouched.unrounded)) {
       if (!isBound(step)) continue;
-      if (step.kind === "outside") proofs.push(proofOf(probe, this.config, given, step));
-      if (tightShare(step.envelope) >= MOSTLY) tight.push(step.name);
+      if (step.kind === "outside") accused.push(step);
+      else if (isTight(step)) tight.push(step.name);
     }
-    for (const node of stretchOf(tight)) this.tight.add(node);
-    return proofs;
+    this.#credit(given, tight);
+    return { given, accused };
   }
 
   /**
@@ -206,8 +248,11 @@ export class Prover {
    * the user's did, the fault must show with its cuts moved apart too.
    */
   async #confirmed(proof: Proof, shown: Tensors): Promise<Proof | undefined> {
-    const again = (each: Tensors, span: Span): Proof | undefined =>
-      this.#judged(each, span).find((other) => this.#overlap(proof, other));
+    const again = (each: Tensors, span: Span): Proof | undefined => {
+      const { given, accused } = this.#judged(each, span);
+      const others = accused.map((bound) => proofOf(this.probe, this.config, given, bound));
+      return others.find((other) => this.#overlap(proof, other));
+    };
     if (proof.stretch.every((node) => this.probe.levels.ofNode(node) < 0)) return proof;
     const narrowest = (await this.#narrowed(this.probe.levels.spanOf(proof.stretch), again)) ?? proof;
     const endsAlike = [...this.outputs].every(
@@ -270,6 +315,8 @@ export class Prover {
       const [guess, seen] = await this.#bisected(whole, (span) => this.#tried(span, test, rehearsal));
       const found = seen && (await this.#tried(guess, test));
       if (found) return found;
+      // What only other outputs of ours brought about is gone here, and isn't worth a search.
+      if (!(await this.#tried(whole, test))) return undefined;
     }
     return (await this.#bisected(whole, (span) => this.#tried(span, test)))[1];
   }

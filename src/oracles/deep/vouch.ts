@@ -4,15 +4,15 @@ import { type Node, portOf, readsOf } from "../../graph/graph.js";
 import { OPERATORS } from "../../ops/table.js";
 import { isExact } from "../../tensor/envelope.js";
 import type { Tensor, Tensors } from "../../tensor/tensor.js";
-import { tightShare } from "../../tensor/tightness.js";
 import { nodesPast } from "../budget.js";
 import { needlessNaN } from "../cancellation.js";
 import { downstreamOf } from "../random.js";
-import { type Difference, MOSTLY } from "../verdict.js";
+import type { Difference } from "../verdict.js";
 import { excerptFrom } from "./isolate.js";
 import type { Probe } from "./probe.js";
 import { type Proof, proofOf } from "./proof.js";
-import { type Bound, isBound, type Unbound, walk } from "./walk.js";
+import { tried } from "./trial.js";
+import { type Bound, isBound, isTight, type Unbound, walk } from "./walk.js";
 
 export interface Vouched {
   /** The outputs, and as many other values as memory allows. */
@@ -91,6 +91,7 @@ export async function vouch(probe: Probe): Promise<Vouched | undefined> {
   const nodes = graph.nodes.filter((node) => !pastBudget.has(node) && node.op !== "Constant");
   for await (const [shown, targets] of showings(probe, nodes)) {
     for (const [name, tensor] of shown) if (kept.has(name)) values.set(name, tensor);
+    const accused: Bound[] = [];
     for (const step of walk(probe, shown, targets, unrounded)) {
       options.onActivity?.(`judging node ${bounded.size + gaps.length + 1} of ${nodes.length}`);
       if (!isBound(step)) {
@@ -98,10 +99,14 @@ export async function vouch(probe: Probe): Promise<Vouched | undefined> {
         continue;
       }
       bounded.add(step.node);
-      if (tightShare(step.envelope) < MOSTLY) loose.add(step.node);
+      if (!isTight(step)) loose.add(step.node);
       if (!isExact(step.envelope)) inexact.add(step.node);
-      if (step.kind === "outside") proofs.push(proofOf(probe, runner.configs[0], shown, step));
+      if (step.kind === "outside") accused.push(step);
       else nan ??= needlessNaNAt(probe, shown, step);
+    }
+    for (const step of await tried(probe, runner.configs[0], shown, accused)) {
+      if (step.kind === "outside") proofs.push(proofOf(probe, runner.configs[0], shown, step));
+      else if (!isTight(step)) loose.add(step.node);
     }
   }
   if (values.size === 0) return undefined;

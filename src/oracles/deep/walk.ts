@@ -7,8 +7,10 @@ import { TYPES } from "../../tensor/dtype.js";
 import { copyOf, type Envelope, isExact } from "../../tensor/envelope.js";
 import { InputError } from "../../tensor/input-error.js";
 import { sameType, type Tensor, type Tensors } from "../../tensor/tensor.js";
+import { tightShare } from "../../tensor/tightness.js";
 import { isInside } from "../compare.js";
 import { evaluateNode, storedEnvelope } from "../envelopes.js";
+import { MOSTLY } from "../verdict.js";
 import type { Probe } from "./probe.js";
 
 /** A value that the run showed, with the envelope that it must lie in. */
@@ -28,6 +30,13 @@ export interface Unbound {
 }
 
 export const isBound = (step: Bound | Unbound): step is Bound => "envelope" in step;
+
+export const isTight = ({ envelope }: Bound): boolean => tightShare(envelope) >= MOSTLY;
+
+export function boundOf(node: Node, name: string, actual: Tensor, envelope: Envelope): Bound {
+  const kind = sameType(actual, envelope) && isInside(actual, envelope) ? "inside" : "outside";
+  return { kind, node, name, actual, envelope };
+}
 
 /** A kernel may read a result before it is rounded, although the output shows it rounded. */
 function beforeRounding(stored: Envelope): Envelope {
@@ -78,8 +87,7 @@ function* bounds(
       const actual = shown.get(name);
       if (!actual && lastReaders.has(name)) computed.set(name, envelope);
       if (!actual || !wanted.has(name)) continue;
-      const kind = sameType(actual, envelope) && isInside(actual, envelope) ? "inside" : "outside";
-      yield { kind, node, name, actual, envelope };
+      yield boundOf(node, name, actual, envelope);
     }
   }
 }

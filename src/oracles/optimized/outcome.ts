@@ -1,4 +1,5 @@
 // From an optimizer's result to the outcome of a job. A runtime is asked only for what has no envelope.
+import { sharesNodeNames, withoutNodeNames } from "../../graph/form.js";
 import { type Case, dataSetsOf, type Graph } from "../../graph/graph.js";
 import { nodeLabel } from "../../graph/text.js";
 import type { Profile } from "../../ops/profile.js";
@@ -27,6 +28,12 @@ function invalid(error: unknown): RunResult {
   return { kind: "error", message: `${INVALID}: ${error.message}` };
 }
 
+/** `after` without the outputs that it has added. Nobody asks for them, and a runtime may not hand them out. */
+function asCalled(before: Graph, after: Graph): Graph {
+  const outputs = after.outputs.filter((port) => before.outputs.some(({ name }) => name === port.name));
+  return outputs.length < after.outputs.length ? { ...after, outputs } : after;
+}
+
 /** The runtime isn't under test, so its failure counts only if it runs the original and rejects the result. */
 async function executed(
   [before, after]: Graphs,
@@ -34,7 +41,7 @@ async function executed(
   { execute }: Means,
   gaps: readonly Gap[] = [],
 ): Promise<RunResult> {
-  const result = await execute(after, inputs);
+  const result = await execute(asCalled(before, after), inputs);
   if (result.kind === "ran") return result;
   // What only we can't bound is valid, whatever the runtime thinks of it.
   const isValid = gaps.length > 0 && gaps.every(({ kind }) => kind === "undecidable");
@@ -103,6 +110,12 @@ async function resultOf(graphs: Graphs, inputs: Tensors, means: Means): Promise<
   };
 }
 
+/** A runtime may refuse nodes of one name, which an optimizer has taken and handed on. */
+function namingApart(given: Graph, means: Means): Means {
+  if (!sharesNodeNames(given)) return means;
+  return { ...means, execute: (graph, inputs) => means.execute(withoutNodeNames(graph), inputs) };
+}
+
 /** Judges `optimized`, or else the model as it is, on each of the case's data sets. */
 export async function outcomeAfter(subject: Case, optimized: Uint8Array | undefined, means: Means): Promise<Outcome> {
   let after: Graph;
@@ -113,7 +126,7 @@ export async function outcomeAfter(subject: Case, optimized: Uint8Array | undefi
   }
   const results = new Map<Tensors, RunResult>();
   for (const inputs of new Set(dataSetsOf(subject)))
-    results.set(inputs, await resultOf([subject.model, after], inputs, means));
+    results.set(inputs, await resultOf([subject.model, after], inputs, namingApart(subject.model, means)));
   const earlier = subject.earlier?.length ? subject.earlier.map((inputs) => results.get(inputs)!) : undefined;
   return { ...results.get(subject.inputs)!, earlier };
 }

@@ -1,9 +1,9 @@
 // What an optimizer owes before any value is looked at: valid ONNX that its user can call as before.
 import { typeNameOf } from "../../graph/domain.js";
-import { allNodes, type Graph } from "../../graph/graph.js";
+import { allGraphs } from "../../graph/form.js";
+import { allNodes, fitsPort, type Graph } from "../../graph/graph.js";
 import { signatureOf } from "../../graph/signature.js";
 import { nameText, portText } from "../../graph/text.js";
-import { fitsPort } from "../../graph/validate.js";
 import { decodeWithFlaws, UNTYPED_VALUE_INFO } from "../../onnx/decode.js";
 import { InputError } from "../../tensor/input-error.js";
 import { type Tensors, typeText } from "../../tensor/tensor.js";
@@ -11,13 +11,19 @@ import { type Tensors, typeText } from "../../tensor/tensor.js";
 /** How every message about an invalid result begins. */
 export const INVALID = "the optimized model is invalid";
 
-/** An optimizer may drop an input or add an output, and nothing else. */
+/** An optimizer may drop an input or add an output at the end, and nothing else. */
 function interfaceComplaint(before: Graph, after: Graph): string | undefined {
-  for (const port of before.outputs) {
-    const own = after.outputs.find(({ name }) => name === port.name);
-    if (!own) return `it has lost the output ${nameText(port.name)}`;
-    if ((own.verbatimType && !port.verbatimType) || (port.shape && !own.shape))
-      return `its output ${nameText(port.name)} has no ${own.verbatimType ? "type" : "shape"}`;
+  const lost = before.outputs.find((port) => !after.outputs.some(({ name }) => name === port.name));
+  if (lost) return `it has lost the output ${nameText(lost.name)}`;
+  for (const [at, port] of before.outputs.entries()) {
+    // An output that is listed twice may get a name of its own.
+    if (before.outputs.findIndex(({ name }) => name === port.name) < at) continue;
+    const [own, output] = [after.outputs.at(at), `its output ${nameText(port.name)}`];
+    if (own?.name !== port.name)
+      return `${output} has moved from place ${at} to ${after.outputs.findIndex(({ name }) => name === port.name)}`;
+    if (own.verbatimType && !port.verbatimType)
+      return `${output} has ${own.verbatimType.length > 0 ? "another" : "no"} type`;
+    if (port.shape && !own.shape) return `${output} has no shape`;
   }
   const added = after.inputs.find((port) => !before.inputs.some(({ name }) => name === port.name));
   return added && `it needs a new input, ${nameText(added.name)}`;
@@ -32,7 +38,8 @@ function functionComplaint(before: Graph, after: Graph): string | undefined {
 
 /** Throws an InputError that says why the result is invalid. */
 export function decodeOptimized(bytes: Uint8Array, before: Graph): Graph {
-  const { graph: after, flaws } = decodeWithFlaws(bytes);
+  const takesSharedNames = allGraphs(before).some(({ sharedNodeName }) => sharedNodeName !== undefined);
+  const { graph: after, flaws } = decodeWithFlaws(bytes, undefined, { takesAnyType: true, takesSharedNames });
   const complaint =
     flaws.find((flaw) => flaw !== UNTYPED_VALUE_INFO) ??
     interfaceComplaint(before, after) ??

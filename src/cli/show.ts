@@ -1,0 +1,69 @@
+import { existsSync } from "node:fs";
+import { basename, join } from "node:path";
+import { recordedFor, requireOwnCode } from "../campaign/recorded-code.js";
+import { withBackend } from "../executor/backend.js";
+import { gathered } from "../findings/evidence.js";
+import { readFinding } from "../findings/finding.js";
+import { draftOf } from "../findings/folder.js";
+import { Investigation } from "../findings/investigation.js";
+import { SHIPPED } from "../findings/known.js";
+import { recordedFailure } from "../findings/live-records.js";
+import { compilationsBefore, FINDING_FILE, saveFinding, soundFindingsIn, storedCase } from "../findings/store.js";
+import { InputError } from "../tensor/input-error.js";
+import { requestOf, type Verb } from "./options.js";
+import { note, write } from "./output.js";
+import { standInFor } from "./stand-in.js";
+
+function folderOf(operand: string): string {
+  if (existsSync(operand)) return operand;
+  const named = soundFindingsIn(SHIPPED).filter(({ finding, path }) =>
+    [finding.id, basename(path)].includes(basename(operand)),
+  );
+  if (named.length !== 1)
+    throw new InputError(`${operand}: it is neither a finding's folder nor the name of one shipped record`);
+  return named[0].path;
+}
+
+export const show: Verb = {
+  usage: "show <FINDING>",
+  help: "print a finding's report, with its repro",
+  options: ["backend", "python", "repro", "out"],
+  async run([operand], options) {
+    const path = folderOf(operand);
+    const [finding, subject] = [readFinding(join(path, FINDING_FILE)), storedCase(path)];
+    const recorded = options.backend ? undefined : recordedFor(path, finding.backend, options, note);
+    if (recorded) requireOwnCode(recorded, path);
+    const request = { ...requestOf(options), ...recorded, python: options.python ?? recorded?.python };
+    const draft = await withBackend(
+      { ...request, backend: recorded ? standInFor(request) : request.backend },
+      async (backend) => {
+        const failure = await recordedFailure({ facts: finding, subject }, backend);
+        if (!failure) note(`warning: on ${backend.pinned} it doesn't fail as recorded`);
+        const { evidence, stack, ir } = failure
+          ? await gathered(new Investigation(backend, failure), finding.blame.passes)
+          : (finding as typeof finding & { evidence: undefined });
+        const runs = [
+          { side: "model", config: backend.configs[0] },
+          { side: subject.equivalent ? "equivalent" : "model", config: finding.config },
+        ] as const;
+        const diagnosis = {
+          facts: { ...finding, stack, ir },
+          subject,
+          evidence,
+          before: compilationsBefore({ finding, path }),
+          between: runs,
+        };
+        return draftOf(diagnosis, backend, {
+          seed: finding.seed,
+          index: finding.index,
+          options: finding.options,
+          known: finding.known,
+          cpu: finding.cpu,
+        });
+      },
+    );
+    if (options.out !== undefined) note(`Saved in ${saveFinding(options.out, draft).path}`);
+    else write(draft.files.get(options.repro ? "repro.py" : "report.md") as string);
+    return 0;
+  },
+};
