@@ -1,6 +1,6 @@
 // The limit: ONNX Runtime making a campaign's compilations and runs through the same binding, and nothing else.
 // Prints the CPU time of every fourth block. Usage: bare.mjs CAMPAIGN_FOLDER FIRST_INDEX
-import { caseSource } from "../dist/campaign/cases.js";
+import { Cases } from "../dist/campaign/cases.js";
 import { optionsAt, runsAt } from "../dist/campaign/conditions.js";
 import { readState } from "../dist/campaign/state.js";
 import ort from "../dist/executor/backends/ort-module.js";
@@ -9,7 +9,8 @@ import { encodeModel } from "../dist/onnx/encode.js";
 
 const [BLOCK, STRIDE] = [100, 400];
 const { plan, position } = readState(process.argv[2]);
-const caseAt = caseSource(plan);
+const source = new Cases(plan);
+const caseAt = (index) => source.at(index);
 
 function prepared(index) {
   const { subject } = caseAt(index);

@@ -1,40 +1,23 @@
 // Verdicts on real models, and faulty fusions spliced into one. Exits with 1 if a verdict is wrong or a MiniLM costs too much.
 // Usage: deep-models.mjs [table | splices] [PATTERN], where the regular expression picks rows by name.
 // It needs curl and GNU time, and for the table a $PYTHON with onnxruntime, onnx and onnx_ir.
-import { execFileSync, spawnSync } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { cacheFolder } from "../dist/executor/install/cache.js";
 import { caseFiles, readModel } from "../dist/onnx/case-folder.js";
 import { writeFolder } from "../dist/onnx/files.js";
 import { Rng } from "../dist/tensor/rng.js";
 import { tensorOf } from "../dist/tensor/tensor.js";
-import { here, MAIN, scratch } from "./cli.mjs";
+import { MAIN, scratch } from "./cli.mjs";
+import { model } from "./deep/models.mjs";
 import { spliced, SPLICES } from "./deep/splices.mjs";
 
-const DOWNLOADS = {
-  minilm: "Xenova/all-MiniLM-L6-v2/resolve/main/onnx/model.onnx",
-  "minilm-int8": "Xenova/all-MiniLM-L6-v2/resolve/main/onnx/model_quantized.onnx",
-  piper: "rhasspy/piper-voices/resolve/main/en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",
-  kokoro: "onnx-community/Kokoro-82M-v1.0-ONNX/resolve/main/onnx/model.onnx",
-};
 const MINILM_LIMITS = { seconds: 20, megabytes: 1500 };
 const HIDDEN = [1, 16, 384];
 
 const [part, pattern = ""] = process.argv.slice(2);
 const isPicked = (name) => new RegExp(pattern).test(name);
-const [folder, models] = [scratch(), join(cacheFolder(), "models")];
-
-function model(name) {
-  const path = join(models, `${name}.onnx`);
-  if (existsSync(path)) return path;
-  mkdirSync(models, { recursive: true });
-  if (name in DOWNLOADS) {
-    execFileSync("curl", ["-fsSL", "-o", `${path}.part`, `https://huggingface.co/${DOWNLOADS[name]}`]);
-    renameSync(`${path}.part`, path);
-  } else execFileSync(process.env.PYTHON ?? "python3", [here("deep/variants.py"), model("minilm"), models]);
-  return path;
-}
+const folder = scratch();
 
 /** The time is ours and the backend's together. The peak is that of the larger of the two processes. */
 function measured(args) {

@@ -1,12 +1,13 @@
 // Plants each fault in turn, and runs a default campaign on it. Usage: planted.mjs [--time 40s] [--workers N] [--python PATH] [FAULT | none]...
 // With --together, all the named faults are planted at once, in one campaign.
+// With --out, the campaigns are kept, and a longer --time goes on with them.
 // `none` is the control, and exits with 1 on a false alarm. It needs a Python with onnx.
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { MEMORY_FILLS } from "../dist/findings/confirmation.js";
 import { readFinding } from "../dist/findings/finding.js";
-import { KnownList } from "../dist/findings/known.js";
+import { Known } from "../dist/findings/known.js";
 import { equifuzz, here, median, scratch } from "./cli.mjs";
 import { FAULTS } from "./planted/faults.mjs";
 
@@ -16,18 +17,27 @@ const { values, positionals } = parseArgs({
     time: { type: "string", default: "40s" },
     workers: { type: "string" },
     together: { type: "boolean" },
+    out: { type: "string" },
     python: { type: "string", default: "python3" },
   },
 });
-const [backend, folder] = [["--backend", here("planted/backend.mjs")], scratch()];
+const [backend, folder] = [["--backend", here("planted/backend.mjs")], values.out ?? scratch()];
 const names = positionals.length > 0 ? positionals.filter((name) => name !== "none") : Object.keys(FAULTS);
 
 function campaign(name, PLANTED) {
   const out = join(folder, name);
   const workers = values.workers ? ["--workers", values.workers] : [];
-  const { findings } = equifuzz(["fuzz", ...backend, "--time", values.time, ...workers, "--seed", name, "--out", out], {
-    PLANTED,
-  }).at(-1);
+  const flags = [
+    "--time",
+    values.time,
+    ...workers,
+    "--seed",
+    name,
+    "--out",
+    out,
+    ...(existsSync(out) ? ["--resume"] : []),
+  ];
+  const { findings } = equifuzz(["fuzz", ...backend, ...flags], { PLANTED }).at(-1);
   const entries = JSON.parse(readFileSync(join(out, "campaign.json"), "utf8")).findings;
   return findings.map((finding, at) => ({ ...finding, at: entries[at].at }));
 }
@@ -50,7 +60,7 @@ function findingsOf(name) {
  * confirmed bug, or ONNX's reference implementation passes the very check that ONNX Runtime fails.
  */
 function control() {
-  const [findings, known] = [campaign("none", ""), new KnownList()];
+  const [findings, known] = [campaign("none", ""), new Known()];
   const fresh = findings.filter(
     ({ path }) => !known.linkOf({ ...readFinding(join(path, "finding.json")), backend: "ort" }),
   );

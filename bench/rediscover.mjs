@@ -1,11 +1,12 @@
 // Runs a campaign from nothing on several releases of ONNX Runtime, and counts which known bugs it finds again.
 // Usage: rediscover.mjs [--time 5m | --cases N] [--only RELEASE,...] [--workers N] [--seed S] [--out DIR]
 // The releases must be installed.
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { readStoredCase } from "../dist/onnx/case-folder.js";
 import { readFinding } from "../dist/findings/finding.js";
+import { OTHER_FACES } from "../dist/findings/store.js";
 import { equifuzz, scratch } from "./cli.mjs";
 
 const has =
@@ -44,7 +45,12 @@ const BUGS = {
     (finding) => finding.nodes === 2,
     says(/^wrong-result/),
   ],
-  "div-mul-fusion-after-identity": [has("Div", "Mul"), optimized, says(/is not a graph input/)],
+  "div-mul-fusion-after-identity": [
+    has("Div", "Mul", "Identity"),
+    (finding) => finding.nodes < 6,
+    optimized,
+    says(/is not a graph input/),
+  ],
   "gemm-identity-transpose-square": [
     has("Transpose"),
     optimized,
@@ -135,6 +141,12 @@ const USER_BUGS = {
   ],
 };
 
+/** The other graphs in which a finding's bug has shown. */
+function facesOf(path) {
+  const folder = join(path, OTHER_FACES);
+  return existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : [];
+}
+
 const text = { type: "string" };
 const { values } = parseArgs({
   options: {
@@ -166,7 +178,8 @@ const findings = values.only.split(",").flatMap((release) => {
   );
   // A graph that wasn't shrunk has many operators besides the guilty one, and would match by chance.
   return summary.findings
-    .map(({ path }) => [readFinding(join(path, "finding.json")), readStoredCase(path).model])
+    .flatMap(({ path }) => [path, ...facesOf(path)])
+    .map((path) => [readFinding(join(path, "finding.json")), readStoredCase(path).model])
     .filter(([finding]) => finding.shrunk);
 });
 

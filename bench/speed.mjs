@@ -23,7 +23,8 @@ function measured(main, name, ...args) {
   const run = onOneCore(process.execPath, [main, ...campaign(name, ...args, "--workers", 1, "--json")]);
   if (!run.stdout) throw new Error(run.stderr);
   const summary = JSON.parse(run.stdout);
-  const steadyRate = summary.cases / (run.seconds - summary.workerSeconds.shrinking);
+  const steadyRate =
+    summary.cases / (run.seconds - summary.workerSeconds.shrinking - (summary.workerSeconds.known ?? 0));
   return { ...summary, cpuSeconds: run.seconds, rate: summary.cases / run.seconds, steadyRate };
 }
 
@@ -56,7 +57,7 @@ function rates() {
   row("equifuzz", `${ours.rate.toFixed(1)} cases per CPU-second, with ${ours.findings.length} findings shrunk`);
   row(
     "  where it goes",
-    `${percent(time.backend / seconds)} the backend's process, ${percent((time.cases - time.backend) / seconds)} generating and judging, ${percent(time.shrinking / seconds)} shrinking`,
+    `${percent(time.backend / seconds)} the backend's process, ${percent((time.cases - time.backend) / seconds)} generating and judging, ${percent(time.shrinking / seconds)} new failures, ${percent(time.known / seconds)} known ones`,
   );
   const beside = (name, { rate, steadyRate = rate }) =>
     row(

@@ -12,8 +12,7 @@ export const AREAS = {
   ],
   profiles: ["test/profiles.test.ts"],
   generators: ["test/generator-guards.test.ts"],
-  ids: ["test/ids.test.ts", "test/known.test.ts"],
-  causes: ["test/causes.test.ts"],
+  triage: ["test/known.test.ts", "test/explanation.test.ts", "test/blame.test.ts"],
   verdicts: ["test/decide.test.ts", "test/tightness.test.ts"],
 };
 
@@ -55,16 +54,11 @@ export const MUTANTS = [
     ["a NaN is inside any envelope", "tensor/envelope.ts", "? mayBeNaN(envelope, index)", "? true"],
     ["an element that may be NaN is tight", "tensor/tightness.ts", "if (nan && nan[i] !== 0) continue;", ""],
   ]),
-  ...inArea("ids", [
-    ["an id takes other digits of its hash", "findings/id.ts", ".slice(0, 6)", ".slice(1, 7)"],
-    ["a former id matches any message", "findings/former-id.ts", "return found >= wanted.length;", "return true;"],
-  ]),
-  ...inArea("causes", [
-    ["buckets shrink only their first hit", "campaign/ledger.ts", "Math.log2(ordinal) % 2 === 0", "ordinal === 1"],
-    ["an id ignores the stack's frames", "findings/id.ts", "frames && { frames },", ""],
-    ["an earlier fault needn't be in the original", "findings/earlier-fault.ts", "const { model, inputs } = original.subject;", "return earlier;\nconst { model, inputs } = original.subject;"],
-    ["shrinking may bring in a NaN", "findings/same-bug.ts", "if (edges.unusual.some(", "if (false && edges.unusual.some("],
-    ["shrinking may bring in a row of one element", "findings/same-bug.ts", "if (trivial && edges", "if (false && edges"],
+  ...inArea("triage", [
+    ["stars alone know everything", "findings/known.ts", "/[\\w-]/.test(glob) ?", "true ?"],
+    ["an antidote that a case defies doesn't count", "findings/explanation.ts", "if (isTried && trial.defied.size === 0) return", "if (trial) return"],
+    ["the rest of a known case goes unjudged", "findings/triage.ts", "await restOf(failure, explanation.results, this.backend)", "undefined"],
+    ["errors from two places are one", "findings/kinship.ts", "sameSymptom(own!.investigation.symptom, other.investigation.symptom)", "true"],
     ["needless options are kept", "findings/reduction.ts", ") options = fewer;", ");"],
   ]),
 ];
