@@ -64,6 +64,8 @@ export const FORMS = {
   "value_info in a subgraph": ({ inner }) => inner.some(({ valueInfo }) => valueInfo.length > 0),
   "Constant nodes for all initializers": ({ main, ofType }) =>
     main.initializer.length === 0 && ofType("Constant").length > 1,
+  "a Constant of plain numbers": ({ ofType }) =>
+    ofType("Constant").some(({ attribute: [{ name }] }) => name.startsWith("value_")),
   "an initializer that is an input": ({ main }) =>
     main.initializer.some(({ name }) => namesOf(main.input).includes(name)),
   "an initializer that is an output": ({ main }) =>

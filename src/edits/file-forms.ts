@@ -19,18 +19,20 @@ import {
   type Dim,
   type Graph,
   isSymbol,
-  isTensor,
   MINUS_ONE,
   type Node,
   type Port,
   portOf,
   readsOf,
+  storedBy,
 } from "../graph/graph.js";
 import { signatureOf } from "../graph/signature.js";
 import type { Rng } from "../tensor/rng.js";
-import type { Tensor } from "../tensor/tensor.js";
+import { numbersOf, type Tensor } from "../tensor/tensor.js";
 import { ofCase, type Setting } from "./setting.js";
 import { tidyNames } from "./structure.js";
+
+const LONGEST_LITERAL = 8;
 
 /** A form that a graph has or lacks, and that `without` takes off. */
 export const ofGraph = (about: string, isThere: (graph: Graph) => boolean, without: (graph: Graph) => Graph): Setting =>
@@ -168,9 +170,6 @@ export const withConstantNodes = (graph: Graph, isWanted: (tensor: Tensor) => bo
     return { ...own, nodes, constants: new Map([...own.constants].filter(([name]) => !placed.has(name))) };
   });
 
-const storedBy = ({ op, attrs: { value } }: Node): Tensor | undefined =>
-  op === "Constant" && value !== undefined && isTensor(value) ? value : undefined;
-
 function withInitializers(graph: Graph): Graph {
   const stored = graph.nodes.flatMap((node) => (storedBy(node) ? [[node.outputs[0], storedBy(node)!] as const] : []));
   return {
@@ -184,6 +183,30 @@ export const constantNodes = ofGraph(
   "each Constant node that could be an initializer",
   (graph) => allNodes(graph).some(storedBy),
   (graph) => everywhere(graph, withInitializers),
+);
+
+const withNodes = (graph: Graph, change: (node: Node) => Node): Graph =>
+  everywhere(graph, (own) => ({ ...own, nodes: own.nodes.map(change) }));
+
+/** Constant nodes of scalars and short lists give them as plain numbers, as onnxscript writes them. */
+export const withLiterals = (graph: Graph): Graph =>
+  withNodes(graph, (node) => {
+    const tensor = storedBy(node);
+    const type = tensor?.dtype === "int64" ? "int" : tensor?.dtype === "float32" && "float";
+    if (!tensor || !type || tensor.shape.length > 1 || tensor.data.length > LONGEST_LITERAL) return node;
+    const [name, numbers] = [`value_${type}${tensor.shape.length > 0 ? "s" : ""}`, [...numbersOf(tensor)]];
+    const isExact = numbers.every(type === "int" ? Number.isSafeInteger : Number.isFinite);
+    return isExact && signatureOf("Constant", graph.opset)?.attrs.has(name)
+      ? { ...node, attrs: { [name]: tensor.shape.length > 0 ? numbers : numbers[0] } }
+      : node;
+  });
+
+const isLiteral = (node: Node): boolean => !node.attrs.value && storedBy(node) !== undefined;
+
+export const literals = ofGraph(
+  "each Constant node that has plain numbers",
+  (graph) => allNodes(graph).some(isLiteral),
+  (graph) => withNodes(graph, (node) => (isLiteral(node) ? { ...node, attrs: { value: storedBy(node)! } } : node)),
 );
 
 /** Old files list them all, and later ones those that a caller may override. */

@@ -94,6 +94,10 @@ export const FORM_EDITS: Readonly<Record<string, Row>> = {
     files.constantNodes,
     changing(hasConstants, (graph) => files.withConstantNodes(graph, () => true)),
   ),
+  literals: form(
+    files.literals,
+    changing(hasConstants, (graph) => files.withLiterals(files.withConstantNodes(graph, () => true))),
+  ),
   initializerInputs: form(
     files.initializerInputs,
     changing(hasConstants, (graph) => files.withListedInitializers(graph, () => true)),

@@ -1,6 +1,6 @@
 // Reducers for what lies inside a subgraph, and for what passes through its ports.
 import { pruned, redirected, withSubgraphs } from "../graph/edit.js";
-import { type Graph, hasSubgraphs, isTensor, type Node, portOf, subgraphsOf } from "../graph/graph.js";
+import { type Graph, hasSubgraphs, type Node, portOf, storedBy, subgraphsOf } from "../graph/graph.js";
 import { middleOf } from "../tensor/envelope.js";
 import { gathered } from "../tensor/resized.js";
 import { sizeOf } from "../tensor/shape.js";
@@ -107,8 +107,8 @@ export const lowerInnerConstants = inSubgraphs(function* (subgraph) {
     for (const first of firstsOf(tensor))
       yield { ...subgraph, constants: new Map(subgraph.constants).set(name, first) };
   for (const [at, node] of subgraph.nodes.entries()) {
-    const { value } = node.attrs;
-    for (const first of node.op === "Constant" && value !== undefined && isTensor(value) ? firstsOf(value) : [])
+    const stored = storedBy(node);
+    for (const first of stored ? firstsOf(stored) : [])
       yield { ...subgraph, nodes: subgraph.nodes.with(at, { ...node, attrs: { value: first } }) };
   }
 });

@@ -26,6 +26,10 @@ export const PROBED_FORMS: Readonly<Record<string, ProbedForm>> = {
     isIn: isSet(files.minusOne),
     putOn: (graph) => ({ ...graph, inputs: unknown(graph.inputs), outputs: unknown(graph.outputs) }),
   },
+  literals: {
+    isIn: isSet(files.literals),
+    putOn: (graph) => files.withLiterals(files.withConstantNodes(graph, () => true)),
+  },
   initializerInputs: {
     isIn: isSet(files.initializerInputs),
     putOn: (graph) => files.withListedInitializers(graph, () => true),

@@ -18,10 +18,12 @@ const withConstantNodes: Former = (graph, rng, space) => {
   if (space.ops || !takesBlocks(space)) return undefined;
   const signature = signatureOf("Constant", graph.opset);
   const [refused, keepsWeights] = [signature ? refusedTypes(space.support, signature) : [], rng.chance(0.5)];
-  return files.withConstantNodes(
+  const own = files.withConstantNodes(
     graph,
     ({ dtype, shape }) => !refused.includes(dtype) && !(keepsWeights && shape.length > 1),
   );
+  // The exporter that keeps its weights as initializers writes the rest as plain numbers.
+  return keepsWeights ? files.withLiterals(own) : own;
 };
 
 const withInitializerOutput: Former = (graph, rng, { support }) => {

@@ -1,5 +1,5 @@
 import type { DType } from "../tensor/dtype.js";
-import type { Tensor, Tensors, TensorType } from "../tensor/tensor.js";
+import { type Tensor, tensorOf, type Tensors, type TensorType } from "../tensor/tensor.js";
 import { domainOf } from "./domain.js";
 
 /** A size, or the name of a symbolic one. The empty name stands for an unknown size. */
@@ -153,6 +153,15 @@ export function importsOf(graph: Graph): Map<string, number> {
 
 export const producerOf = (graph: Graph, name: string): Node | undefined =>
   graph.nodes.find((node) => node.outputs.includes(name));
+
+/** The tensor of a Constant node, which may be written as plain numbers. */
+export function storedBy({ op, attrs }: Node): Tensor | undefined {
+  const [name, value] = (op === "Constant" && Object.entries(attrs)[0]) || [];
+  if (value === undefined || isTensor(value)) return value;
+  const [, type, plural] = /^value_(int|float)(s?)$/.exec(name!) ?? [];
+  const numbers = [value as number | number[]].flat();
+  return type ? tensorOf(type === "int" ? "int64" : "float32", plural ? [numbers.length] : [], numbers) : undefined;
+}
 
 /** A container can only be a subgraph's port, which needs no type. */
 export const portOf = (name: string, { dtype, shape, container }: TensorType): Port =>

@@ -1,4 +1,4 @@
-import { isTensor } from "../graph/graph.js";
+import { storedBy } from "../graph/graph.js";
 import { isFloat, TYPES } from "../tensor/dtype.js";
 import { type Envelope, envelopeOf, exactly, joined, reshaped } from "../tensor/envelope.js";
 import { checkedSize, range } from "../tensor/shape.js";
@@ -14,16 +14,11 @@ import { defined, demand, NoResult, type Operator } from "./operator.js";
 
 export const Constant: Operator = {
   takes: { result: true },
-  evaluate({ node: { attrs } }): Envelope {
-    const entries = Object.entries(attrs);
-    demand(entries.length === 1, "it takes exactly one attribute");
-    const [[name, value]] = entries;
-    if (isTensor(value)) return flushable(envelopeOf(value));
-    if (!/^value_(int|float)s?$/.test(name)) throw new NoResult("no-envelope", name);
-    const numbers = [value as number | number[]].flat();
-    return flushable(
-      exactly(name.includes("int") ? "int64" : "float32", name.endsWith("s") ? [numbers.length] : [], numbers),
-    );
+  evaluate({ node: own }): Envelope {
+    const [names, tensor] = [Object.keys(own.attrs), storedBy(own)];
+    demand(names.length === 1, "it takes exactly one attribute");
+    if (!tensor) throw new NoResult("no-envelope", names[0]);
+    return flushable(envelopeOf(tensor));
   },
   draw: ({ rng }, { dtype, shape, envelope }) =>
     node([], {

@@ -1,12 +1,13 @@
-import { allNodes, type Graph, isTensor, type Node, producerOf, readsOf, subgraphsOf } from "../graph/graph.js";
-import { numbersOf, type Tensor, type Tensors } from "../tensor/tensor.js";
+import { allNodes, type Graph, type Node, producerOf, readsOf, storedBy, subgraphsOf } from "../graph/graph.js";
+import { numbersOf, type Tensors } from "../tensor/tensor.js";
 
 const DRAWING = /^(?:Random(?:Normal|Uniform)(?:Like)?|Bernoulli|Multinomial)$/;
 
 /** Whether the spec lets the node's results differ from run to run. */
 export function isRandom(node: Node, graph: Graph, inputs: Tensors): boolean {
   const isZero = (name: string): boolean => {
-    const stored = graph.constants.get(name) ?? inputs.get(name) ?? storedBy(graph, name);
+    const producer = producerOf(graph, name);
+    const stored = graph.constants.get(name) ?? inputs.get(name) ?? (producer && storedBy(producer));
     return stored !== undefined && numbersOf(stored).every((value) => value === 0);
   };
   const [, ratio, training] = node.inputs;
@@ -15,12 +16,6 @@ export function isRandom(node: Node, graph: Graph, inputs: Tensors): boolean {
     DRAWING.test(node.op) ||
     subgraphsOf(node).some((subgraph) => allNodes(subgraph).some((inner) => isRandom(inner, subgraph, inputs)))
   );
-}
-
-function storedBy(graph: Graph, name: string): Tensor | undefined {
-  const producer = producerOf(graph, name);
-  const value = producer?.op === "Constant" ? producer.attrs.value : undefined;
-  return value && isTensor(value) ? value : undefined;
 }
 
 /** The results of these nodes, and all that is computed from them. */

@@ -1,5 +1,5 @@
 // Two graphs are told apart without running either: where their envelopes don't meet, no result is legal for both.
-import { allNodes, type Graph, isGraph, isTensor, type Node, subgraphsOf } from "../../graph/graph.js";
+import { allNodes, type Graph, isGraph, type Node, storedBy, subgraphsOf } from "../../graph/graph.js";
 import { precisionOf } from "../../ops/allowance.js";
 import { storeWidened } from "../../ops/interval/rounding.js";
 import { isFloat, TYPES } from "../../tensor/dtype.js";
@@ -13,9 +13,6 @@ import { analyze, readAs } from "../envelopes.js";
 const FOLDING_ROUNDINGS = 4;
 
 export type Envelopes = ReadonlyMap<string, Envelope>;
-
-const storedBy = ({ op, attrs: { value } }: Node): Tensor | undefined =>
-  op === "Constant" && value !== undefined && isTensor(value) ? value : undefined;
 
 const constantsOf = (graph: Graph): Tensor[] => [
   ...[graph, ...allNodes(graph).flatMap(subgraphsOf)].flatMap(({ constants }) => [...constants.values()]),
