@@ -2,7 +2,7 @@ import type { Start } from "./aims.js";
 import { addReached } from "./code-reached.js";
 import { Guide } from "./guide.js";
 import type { Ledger } from "./ledger.js";
-import { indexAt } from "./plan.js";
+import { indexAt, positionOf } from "./plan.js";
 import { givenJson } from "./records.js";
 import { type State, writeState } from "./state.js";
 import { addRemarks, addTo, type Batch, count } from "./tally.js";
@@ -172,7 +172,7 @@ export class Campaign {
   #nextErrand(): Slot | undefined {
     const errand = this.state.errands[this.#handedOut.filter((slot) => slot.errand).length];
     if (!errand || "path" in errand) return errand && { errand, range: { position: 0, length: 0, ...errand } };
-    const position = Math.floor(errand.index / this.state.plan.shard.of);
+    const position = positionOf(this.state.plan, errand.index);
     return { errand, range: { position, length: 1 } };
   }
 
@@ -205,7 +205,7 @@ export class Campaign {
       addRemarks(state.suspicions, suspicions);
       for (const sighting of sightings) this.#guide?.atlas.consider(sighting);
       for (const { index } of state.settings.baseline ? pending : [])
-        if (index !== null) this.#guide?.atlas.suspect(Math.floor(index / state.plan.shard.of));
+        if (index !== null) this.#guide?.atlas.suspect(positionOf(state.plan, index));
     } else if ("path" in errand) {
       for (const verdict of Object.keys(tally.verdicts)) count(state.given!.verdicts, verdict);
       if (unusable !== undefined) state.given!.unusable.push({ path: errand.path, reason: unusable });

@@ -59,6 +59,8 @@ export type Plan = z.infer<typeof planSchema>;
 
 export const indexAt = ({ shard }: Plan, position: number): number => position * shard.of + shard.number - 1;
 
+export const positionOf = ({ shard }: Plan, index: number): number => Math.floor(index / shard.of);
+
 /** The share of the cases that are aimed. A change may break more than it was meant for, which drawn cases show best. */
 export const aimedShareOf = ({ focus }: Plan, kind: "drawn" | "small" = "small"): number =>
   focus ? 0.96 : kind === "drawn" ? 0.5 : 0.9;

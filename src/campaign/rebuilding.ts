@@ -7,7 +7,7 @@ import { InputError } from "../tensor/input-error.js";
 import type { Start } from "./aims.js";
 import { Cases, type ReadyCase } from "./cases.js";
 import { Guide } from "./guide.js";
-import { indexAt } from "./plan.js";
+import { indexAt, positionOf } from "./plan.js";
 import { givenJson } from "./records.js";
 import { kindAt } from "./schedule.js";
 import { followCode } from "./setup.js";
@@ -20,7 +20,7 @@ type Note = (line: string) => void;
 const MOST_RUN_AGAIN = 20_000;
 
 export const kindOf = ({ plan, settings }: State, index: number): ReturnType<typeof kindAt> =>
-  settings.guided ? kindAt(plan, Math.floor(index / plan.shard.of)) : "drawn";
+  settings.guided ? kindAt(plan, positionOf(plan, index)) : "drawn";
 
 /** Runs the cases before `position` that the atlas still lacks, for what they reach alone. */
 async function catchUp(state: State, guide: Guide, position: number, note: Note): Promise<void> {
@@ -55,7 +55,7 @@ export async function caseOfCampaign(
   { out, starts = [] }: { out?: string; starts?: readonly Start[] },
 ): Promise<ReadyCase> {
   const { plan, settings } = state;
-  const [cases, position] = [new Cases(plan, settings.request.set, settings.from), Math.floor(index / plan.shard.of)];
+  const [cases, position] = [new Cases(plan, settings.request.set, settings.from), positionOf(plan, index)];
   const kind = kindOf(state, index);
   if (kind !== "neighbour") return cases.at(index, kind === "scout" ? kind : undefined);
   if (indexAt(plan, position) !== index)

@@ -9,7 +9,7 @@ import { InputError } from "../tensor/input-error.js";
 import { atlasSchema } from "./atlas.js";
 import { codeSchema } from "./code-reached.js";
 import { keySchema } from "./packing.js";
-import { planSchema } from "./plan.js";
+import { planSchema, positionOf } from "./plan.js";
 import { migrated } from "./state-migration.js";
 import { pendingSchema, remarksSchema, tallySchema } from "./tally.js";
 
@@ -161,4 +161,4 @@ export function archiveState(out: string): void {
 
 /** The generator that made a case of this campaign. */
 export const generatorAt = ({ plan, earlier }: State, index: number): number =>
-  earlier.find(({ until }) => Math.floor(index / plan.shard.of) < until)?.generator ?? plan.generator;
+  earlier.find(({ until }) => positionOf(plan, index) < until)?.generator ?? plan.generator;

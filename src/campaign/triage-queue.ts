@@ -1,5 +1,6 @@
 import { type BugRecord, concerning } from "../findings/record.js";
 import { symptomOf } from "../oracles/symptom.js";
+import { isDeadly } from "../oracles/verdict.js";
 import type { Ledger } from "./ledger.js";
 import { type PackedFailure, unpacked, withPackedCases } from "./packing.js";
 import type { Pending } from "./tally.js";
@@ -8,8 +9,6 @@ import type { Workers } from "./workers.js";
 
 /** A death costs a process for each step of its shrink. After the first few, they get this share of a campaign's time. */
 const DEATHS = { first: 3, share: 0.15, mostWaiting: 200 };
-
-const isDeadly = (verdict: string): boolean => verdict === "crash" || verdict === "hang";
 
 interface Slot {
   readonly pending: Pending;

@@ -11,7 +11,7 @@ import {
   symptomOf,
   withLeastOptimized,
 } from "../oracles/symptom.js";
-import type { Fault, Judgement } from "../oracles/verdict.js";
+import { type Fault, isDeadly, type Judgement } from "../oracles/verdict.js";
 import type { Failure } from "./diagnosis.js";
 import type { Finding } from "./finding.js";
 
@@ -74,7 +74,7 @@ export class Investigation {
     const { fault } = failure;
     this.symptom = symptomOf(fault, backend);
     this.optimizedOnly = fault.config !== backend.greeting.configs[0];
-    this.isDeadly = fault.verdict === "hang" || fault.verdict === "crash";
+    this.isDeadly = isDeadly(fault.verdict);
   }
 
   /** The same failure in another case, with what has been learned of it. */

@@ -2,7 +2,7 @@
 import { chunksOf } from "../edits/reducer.js";
 import type { Backend } from "../executor/backend.js";
 import { type Job, jobOf, type Outcome, type Runner } from "../oracles/runner.js";
-import type { Fault } from "../oracles/verdict.js";
+import { type Fault, isDeadly } from "../oracles/verdict.js";
 import type { Compilation, Failure } from "./diagnosis.js";
 import { Investigation } from "./investigation.js";
 
@@ -11,7 +11,7 @@ const REMEMBERED = { jobs: 1000, bytes: 2 ** 25 };
 /** Each try of a shorter sequence costs a process. */
 const MOST_TRIES = 16;
 
-const isDeath = ({ kind }: Outcome): boolean => kind === "crash" || kind === "hang";
+const isDeath = ({ kind }: Outcome): boolean => isDeadly(kind);
 
 const weightOf = ({ model, inputs }: Job): number =>
   [...inputs.values()].reduce((sum, { data }) => sum + data.byteLength, model.length);

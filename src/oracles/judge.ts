@@ -6,7 +6,7 @@ import { Inquiry } from "./deep/inquiry.js";
 import { Probe } from "./deep/probe.js";
 import { type Bounds, type JudgeOptions, type Plan, planOf } from "./plan.js";
 import { type Outcome, type Runner, withSettings } from "./runner.js";
-import { type Fault, gravestOfEachRun, isFinding, type Judgement, type Side } from "./verdict.js";
+import { type Fault, gravestOfEachRun, isDeadly, isFinding, type Judgement, type Side } from "./verdict.js";
 
 export { boundsOf, type JudgeOptions, NotEquivalent } from "./plan.js";
 
@@ -110,7 +110,7 @@ export async function tried(
   const { faults, difference, withoutEnvelope } = judgement;
   if (first && (faults.length > 0 || difference || withoutEnvelope)) {
     // After a graph's crash or hang, each further run of it might cost another process.
-    const dead = faults.filter(({ verdict }) => verdict === "crash" || verdict === "hang").map(({ side }) => side);
+    const dead = faults.filter(({ verdict }) => isDeadly(verdict)).map(({ side }) => side);
     const isOpen = (side: Side): boolean =>
       faults.length === 0 || (faults.some((fault) => fault.side === side) && !dead.includes(side));
     trial = await trialWith((side, config) => isOpen(side) && runner.configs.includes(config));

@@ -31,6 +31,9 @@ export const gravestOfEachRun = (faults: readonly Fault[]): Fault[] =>
 export const isFinding = (verdict: Verdict, strict = false): boolean =>
   outranks(verdict, "unsupported") || (strict && verdict === "precision");
 
+/** It costs the backend's process. */
+export const isDeadly = (verdict: string): boolean => verdict === "crash" || verdict === "hang";
+
 /** A node is tight when this share of its elements is, and a case is `ok` only when this share of it was judged. */
 export const MOSTLY = 0.5;
 

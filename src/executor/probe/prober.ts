@@ -2,6 +2,7 @@ import { FORM_KEYS } from "../../generators/form-support.js";
 import type { FedGraph } from "../../generators/graph.js";
 import { encodeModel } from "../../onnx/encode.js";
 import type { Job, Outcome } from "../../oracles/runner.js";
+import { isDeadly } from "../../oracles/verdict.js";
 import type { Backend } from "../backend.js";
 import { AdapterFault } from "../host/host.js";
 
@@ -60,7 +61,7 @@ export class Prober {
       [, kind] = await Promise.all([this.warmUp(), this.#run(question, longest)]);
       if (kind !== "hang") this.#seconds = Math.min(longest, 2 * this.#seconds);
     }
-    if (kind === "hang" || kind === "crash") this.deadly.add(op);
+    if (isDeadly(kind)) this.deadly.add(op);
     return kind;
   }
 
