@@ -75,6 +75,8 @@ test("every row that lists neighbours makes some, and each is a valid case", () 
   const open = { ...padConv.model, inputs: [{ ...padConv.model.inputs[0], shape: ["batch", 2, 5] }] };
   for (const { graph, inputs } of [branching, looping, { graph: open, inputs: padConv.inputs }])
     scouts.push(...(neighboursOf({ model: graph, inputs }, 140) as typeof scouts));
+  const sum = caseOf([node("Add", ["x", "x"], "y")], { x: counting(1, 2, 5) });
+  scouts.push(...(neighboursOf(sum, 60) as typeof scouts));
   for (const { specimen } of [...neighbours, ...scouts]) expectSound(specimen);
   const used = new Set([...neighbours, ...scouts].flatMap(({ edits }) => edits));
   expect(Object.keys(EDITS).filter((name) => EDITS[name].varied && !used.has(name))).toEqual([]);

@@ -33,7 +33,7 @@ function ordersOf(
 }
 
 const turnsOf = (orders: Order[], wanted: number) =>
-  orders.flatMap(({ choice }) => (typeof choice === "object" && choice.entry === wanted ? [choice.turn] : []));
+  orders.flatMap(({ choice }) => (typeof choice === "object" && choice.entry === wanted ? (choice.turn ?? []) : []));
 
 test("a campaign that plans as far ahead as it may has the cases of one that knows its whole atlas", () => {
   const all = range(60).map((at) => entry(`g${at % 7}`, 13 * at));
@@ -58,6 +58,14 @@ test("each turn of an entry comes once, and a late entry and a small group catch
   expect(turnsOf(orders, 9).length).toBeGreaterThan(1.5 * turnsOf(orders, 0).length);
   expect(turnsOf(orders.slice(0, 3000), 10)).toEqual([]);
   expect(turnsOf(orders, 10).length).toBeGreaterThan(turnsOf(orders.slice(3500), 9).length);
+});
+
+test("the one entry of a rare pass gets as many neighbours as the many of a common one, and is drawn anew too", () => {
+  const firing = (pass: string, group: string) => ({ ...entry(group), passes: [pass] });
+  const orders = ordersOf([firing("rare", "r"), ...range(40).map((at) => firing("common", `g${at}`))], 2000);
+  const common = range(40).flatMap((at) => turnsOf(orders, at + 1));
+  expect(turnsOf(orders, 0).length).toBeGreaterThan(0.4 * common.length);
+  expect(orders).toContainEqual({ choice: { entry: 0 } });
 });
 
 const plan = { ...PLAN, aims: [{ name: "a.py:3", lures: [], repeats: 0 }] };

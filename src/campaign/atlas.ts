@@ -8,7 +8,7 @@ import { allNodes, type Case } from "../graph/graph.js";
 import { caseFiles } from "../onnx/case-folder.js";
 import { writeFolder } from "../onnx/files.js";
 import { addReached, type Code, codeSchema } from "./code-reached.js";
-import type { Approach } from "./nearness.js";
+import { nearnessIn, nearnessName } from "./nearness.js";
 import { packed, type PackedCase, packedCaseSchema, unpacked } from "./packing.js";
 import type { Plan } from "./plan.js";
 
@@ -40,8 +40,14 @@ export type Traits = z.infer<typeof traitsSchema>;
 /** For a graph that no backend has been asked about. */
 export const unsurveyed = (group: string): Traits => ({ group, passes: [], near: {}, options: {}, weight: 1 });
 
-/** A case that the generator doesn't draw: a fresh small graph, or one of an entry's neighbours. Turn -1 is the entry. */
-export const choiceSchema = z.union([z.literal("scout"), z.object({ entry: z.int().min(0), turn: z.int().min(-1) })]);
+/**
+ * A case that the generator doesn't draw: a fresh small graph, or one of an entry's neighbours. Turn -1 is the entry
+ * itself, and without a turn its pattern is drawn anew.
+ */
+export const choiceSchema = z.union([
+  z.literal("scout"),
+  z.object({ entry: z.int().min(0), turn: z.int().min(-1).optional() }),
+]);
 
 export type Choice = z.infer<typeof choiceSchema>;
 
@@ -88,10 +94,6 @@ export const sightingSchema = z.object({
 });
 
 export type Sighting = z.infer<typeof sightingSchema>;
-
-/** A name that says how near to an aim a graph of these operators comes. */
-export const nearnessName = (aim: string, { distance, way = "" }: Approach, ops = ""): string =>
-  [aim, distance, way, ops].join("\t");
 
 /** It has a folder for each seed, so that a later campaign doesn't change an earlier one's cases. */
 export const atlasFolder = (out: string, { seed, shard }: Plan): string =>
@@ -153,7 +155,7 @@ export class Atlas {
     const met = this.#met.add(sighting);
     if (!graph) {
       // Another way through an aim isn't worth a cut.
-      const [wanted] = [...met.names.filter((own) => !own.split("\t")[2] && this.#isWanted(own)), ...met.points];
+      const [wanted] = [...met.names.filter((own) => !nearnessIn(own)?.way && this.#isWanted(own)), ...met.points];
       if (wanted !== undefined && leads.length < MOST_LEADS) leads.push({ position, choice, wanted });
       return;
     }
@@ -168,10 +170,11 @@ export class Atlas {
   }
 
   #isWanted(feature: string): boolean {
-    const [aim, distance, way] = feature.split("\t");
-    if (distance === undefined) return true;
-    const rivals = this.state.entries.flatMap(({ near }) => (near[aim]?.distance <= Number(distance) ? near[aim] : []));
-    const isNearest = rivals.every((rival) => rival.distance === Number(distance));
+    const nearness = nearnessIn(feature);
+    if (!nearness) return true;
+    const { aim, distance, way } = nearness;
+    const rivals = this.state.entries.flatMap(({ near }) => (near[aim]?.distance <= distance ? near[aim] : []));
+    const isNearest = rivals.every((rival) => rival.distance === distance);
     const isRare = way !== "" && rivals.filter((rival) => rival.way === way).length < MOST_ENTRIES.forWay;
     return rivals.length < MOST_ENTRIES.forAim || (isNearest && isRare);
   }

@@ -7,7 +7,7 @@ import { aimedCase } from "../generators/focus.js";
 import { casesFrom } from "../generators/from-model.js";
 import { type Neighbour, Neighbourhood } from "../generators/neighbours.js";
 import { drawPair, type Pair } from "../generators/rewrites/draw.js";
-import { lureAt, scoutOf } from "../generators/scouts.js";
+import { lureAt, luresOf, scoutOf } from "../generators/scouts.js";
 import { caseOf, recipeOf } from "../oracles/recipe.js";
 import type { BackendOptions } from "../oracles/runner.js";
 import type { RunName } from "../oracles/verdict.js";
@@ -15,7 +15,7 @@ import { Rng } from "../tensor/rng.js";
 import type { Choice, Traits } from "./atlas.js";
 import { optionsAt, runsAt } from "./conditions.js";
 import { type PackedCase, unpacked } from "./packing.js";
-import { aimedShareOf, type Plan } from "./plan.js";
+import { aimedShareOf, type Plan, positionOf } from "./plan.js";
 import { kindAt, scoutsBefore } from "./schedule.js";
 import type { Settings } from "./state.js";
 
@@ -61,8 +61,11 @@ export class Cases {
     const { plan } = this;
     const [options, runs] = [optionsAt(plan, index, this.set), runsAt(plan, index)];
     const rng = new Rng(`${plan.seed}:${index}:guided`);
+    const { entry, turn } = typeof choice === "object" ? choice : {};
+    const parent = entry === undefined ? undefined : parentOf!(entry);
     const small =
-      choice && ((choice !== "scout" && this.#neighbour(choice, parentOf!, rng)) || this.#scout(index, rng));
+      (turn !== undefined && this.#neighbour(entry!, turn, parent!, rng)) ||
+      (choice && this.#scout(index, rng, parent?.group));
     if (!small) return { ...this.#drawn(index), options, runs };
     const { specimen, ...origin } = small;
     const pair = rng.chance(PAIR_CHANCE)
@@ -82,14 +85,18 @@ export class Cases {
     return withDataSets(new Rng(`${this.plan.seed}:${index}:data`), pair, this.plan);
   }
 
-  #scout(index: number, rng: Rng): (Neighbour & NonNullable<ReadyCase["origin"]>) | undefined {
-    const [{ plan }, position] = [this, Math.floor(index / this.plan.shard.of)];
+  /** `again` is the group of an entry whose pattern or operator is wanted. */
+  #scout(index: number, rng: Rng, again?: string): (Neighbour & NonNullable<ReadyCase["origin"]>) | undefined {
+    const [{ plan }, position] = [this, positionOf(this.plan, index)];
     const aims = plan.aims?.filter(({ lures }) => lures.length > 0) ?? [];
     const aim = aims.length > 0 && rng.chance(aimedShareOf(plan)) ? rng.pick(aims) : undefined;
-    const due = kindAt(plan, position) === "scout" && [
-      lureAt(plan, `${plan.seed}:${plan.shard.number}`, scoutsBefore(plan, position)),
-    ];
-    const [lures, edits] = [aim?.lures ?? (due || undefined), rng.pick(SCOUT_EDITS)];
+    const due =
+      kindAt(plan, position) === "scout"
+        ? lureAt(plan, `${plan.seed}:${plan.shard.number}`, scoutsBefore(plan, position))
+        : luresOf(plan)
+            .flat()
+            .find(({ name }) => name === again);
+    const [lures, edits] = [aim?.lures ?? (due && [due]), rng.pick(SCOUT_EDITS)];
     const scout = scoutOf(rng, plan, lures, edits) ?? scoutOf(rng, plan, undefined, edits);
     if (!scout) return undefined;
     const { name: group } = scout.lure;
@@ -97,12 +104,7 @@ export class Cases {
     return { ...scout, group, near, options: rng.chance(OPTIONAL_CHANCE) ? plan.patternOptions?.[group] : undefined };
   }
 
-  #neighbour(
-    { entry, turn }: Exclude<Choice, "scout">,
-    parentOf: (entry: number) => Parent,
-    rng: Rng,
-  ): (Neighbour & Traits) | undefined {
-    const { subject, ...traits } = parentOf(entry);
+  #neighbour(entry: number, turn: number, { subject, ...traits }: Parent, rng: Rng): (Neighbour & Traits) | undefined {
     if (!this.#neighbourhoods.has(entry)) {
       const centre = specimenOf(recipeOf(unpacked(subject)));
       this.#neighbourhoods.set(entry, centre && new Neighbourhood(centre, this.plan, `${this.plan.seed}:${entry}`));

@@ -11,6 +11,7 @@ import { judgeIfValid } from "../oracles/symptom.js";
 import type { Lead } from "./atlas.js";
 import type { ReadyCase } from "./cases.js";
 import type { Lookout, Reach } from "./lookout.js";
+import { nearnessIn } from "./nearness.js";
 
 const MOST_CALLS = 24;
 const MOST_NODES = 48;
@@ -80,7 +81,7 @@ export async function cutDown(
     if (!start || !(await keeps(start))) continue;
     const best = await smallest(start, keeps);
     if (best.graph.nodes.length > MOST_NODES) return undefined;
-    const group = typeof wanted === "string" ? wanted.split("\t")[0] : best.graph.nodes.at(-1)!.op;
+    const group = typeof wanted === "string" ? (nearnessIn(wanted)?.aim ?? wanted) : best.graph.nodes.at(-1)!.op;
     const origin = { group, near: {}, edits: [] };
     return [{ subject: caseOf(best), recipe: best, options, runs: [{ side: "model", config }], origin }, reach!];
   }

@@ -6,9 +6,9 @@ import { withPassesKept } from "../executor/pass-lists.js";
 import { allNodes, type Case, opsOf } from "../graph/graph.js";
 import { OPERATORS } from "../ops/table.js";
 import type { BackendOptions } from "../oracles/runner.js";
-import { nearnessName, type Sighting, SMALL_NODES, type Traits } from "./atlas.js";
+import { type Sighting, SMALL_NODES, type Traits } from "./atlas.js";
 import type { ReadyCase } from "./cases.js";
-import { approachOf, type Distances, distancesFrom } from "./nearness.js";
+import { approachOf, type Distances, distancesFrom, nearnessName } from "./nearness.js";
 import { packed } from "./packing.js";
 import type { Plan } from "./plan.js";
 

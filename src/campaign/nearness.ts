@@ -75,3 +75,13 @@ export function approachOf({ distances, onward }: Distances, reached: Iterable<n
   }
   return distance < Infinity ? { distance, way: hashOf(around.sort((a, b) => a - b)).slice(0, 8) } : undefined;
 }
+
+/** A name that says how near to an aim a graph of these operators comes. */
+export const nearnessName = (aim: string, { distance, way = "" }: Approach, ops = ""): string =>
+  [aim, distance, way, ops].join("\t");
+
+/** Nothing for another name, such as that of a pass. */
+export function nearnessIn(name: string): (Required<Approach> & { aim: string }) | undefined {
+  const [aim, distance, way] = name.split("\t");
+  return distance === undefined ? undefined : { aim, distance: Number(distance), way };
+}

@@ -2,6 +2,7 @@
 // rests only on cases that were counted before the round ahead of it began. So workers change nothing, and seldom wait.
 import { Rng } from "../tensor/rng.js";
 import type { AtlasState, Choice, Lead } from "./atlas.js";
+import { nearnessIn } from "./nearness.js";
 import { aimedShareOf, indexAt, type Plan } from "./plan.js";
 
 const FIRST_ROUND = 16;
@@ -19,6 +20,14 @@ const FEW_NODES = { anywhere: 5, forAim: 2 };
 const HALF_LIFE = 100;
 /** The entries that come nearest to an aim get this many times the share of the next nearest. */
 const NEARER = 4;
+
+/** Of the neighbours that have no aim, this share is dealt out among the passes, and the rest among all entries. */
+const PASSES_SHARE = 0.65;
+/** One draw of a pattern shows one of its many spellings. So an entry's pattern is now and then drawn anew. */
+const ANEW_CHANCE = 0.12;
+
+const bySize = (nodes: number, aim?: string): number =>
+  aim === undefined ? Math.min(1, FEW_NODES.anywhere / nodes) : Math.min(1, FEW_NODES.forAim / nodes) ** 1.5;
 
 /** An aim that has shown a regression leaves most of its share to the others. */
 const shareAfter = (suspects = 0): number => Math.max(0.15, 1 / (1 + suspects));
@@ -44,8 +53,16 @@ export function kindAt(plan: Plan, position: number): "drawn" | "scout" | "neigh
   return new Rng(`${plan.seed}:${indexAt(plan, position)}:kind`).chance(drawn / (1 - scout)) ? "drawn" : "neighbour";
 }
 
+type Weights = readonly (readonly [entry: number, weight: number])[];
+type Lottery = (rng: Rng) => number | undefined;
+
+function scaled(weights: Weights, sum: number): Weights {
+  const factor = sum / weights.reduce((total, [, weight]) => total + weight, 0);
+  return weights.map(([entry, weight]) => [entry, weight * factor]);
+}
+
 /** Draws the numbers of entries by their weights. */
-function lottery(weights: readonly (readonly [entry: number, weight: number])[]): (rng: Rng) => number | undefined {
+function lottery(weights: Weights): Lottery {
   let total = 0;
   const ends = weights.map(([, weight]) => (total += weight));
   return (rng) => {
@@ -91,7 +108,7 @@ export class Schedule {
     const length = Math.min(ROUND.most, Math.max(ROUND.least, Math.floor(start * ROUND.share)));
     const rng = new Rng(`${plan.seed}:${indexAt(plan, start)}:round`);
     const entries = this.atlas.entries.filter(({ position }) => position < seen);
-    const anywhere = lottery([...this.#weights(entries, [...entries.keys()])]);
+    const anywhere = this.#lotteryOfAll(entries);
     this.#countSuspects(seen);
     const aimed = (plan.aims ?? []).flatMap(({ name }) => {
       const draw = this.#lotteryFor(entries, name);
@@ -99,7 +116,7 @@ export class Schedule {
     });
     const drawAim = lottery(aimed.map(({ name }, at) => [at, shareAfter(this.#suspects.get(name))]));
     // An aim goes before a pass, and that before what is only a place in the code.
-    const rankOf = ({ wanted }: Lead): number => (typeof wanted === "number" ? 2 : wanted.includes("\t") ? 0 : 1);
+    const rankOf = ({ wanted }: Lead): number => (typeof wanted === "number" ? 2 : nearnessIn(wanted) ? 0 : 1);
     const leads = this.atlas.leads
       .filter((lead) => lead.position < seen && !this.#cut.has(lead))
       .sort((a, b) => rankOf(a) - rankOf(b));
@@ -112,6 +129,7 @@ export class Schedule {
       const lead = (start + at) % every === 0 ? leads.shift() : undefined;
       if (lead) this.#cut.add(lead);
       if (entry === undefined) return { choice: kind === "drawn" ? undefined : "scout", lead };
+      if (!aim && rng.chance(ANEW_CHANCE)) return { choice: { entry }, lead };
       return { choice: { entry, turn: (this.#turns[entry] = (this.#turns[entry] ?? -1) + 1) }, lead };
     });
   }
@@ -132,23 +150,31 @@ export class Schedule {
       groups.set(entries[at].group, (groups.get(entries[at].group) ?? 0) + 1);
       ways.set(wayOf(at), (ways.get(wayOf(at)) ?? 0) + 1);
     }
-    const bySize = (nodes: number): number =>
-      aim === undefined ? Math.min(1, FEW_NODES.anywhere / nodes) : Math.min(1, FEW_NODES.forAim / nodes) ** 1.5;
     const weightOf = (at: number): number =>
-      (entries[at].weight * bySize(entries[at].nodes)) /
+      (entries[at].weight * bySize(entries[at].nodes, aim)) /
       Math.sqrt(groups.get(entries[at].group)!) /
       ways.get(wayOf(at))! /
       (1 + (this.#turns[at] ?? 0) / HALF_LIFE);
     return new Map(among.map((at) => [at, weightOf(at)]));
   }
 
-  #lotteryFor(entries: Entries, aim: string): ReturnType<typeof lottery> | undefined {
+  /** Passes of small graphs get equal shares, so the few entries that fire a rare one get many neighbours. */
+  #lotteryOfAll(entries: Entries): Lottery {
+    const weights = [...this.#weights(entries, [...entries.keys()])];
+    const firing = new Map<string, Weights[number][]>();
+    for (const own of weights)
+      for (const pass of entries[own[0]].passes) (firing.get(pass) ?? firing.set(pass, []).get(pass)!).push(own);
+    const byPass = [...firing.values()].flatMap((own) =>
+      scaled(own, bySize(Math.min(...own.map(([at]) => entries[at].nodes)))),
+    );
+    return lottery([...scaled(byPass, PASSES_SHARE), ...scaled(weights, 1 - PASSES_SHARE)]);
+  }
+
+  #lotteryFor(entries: Entries, aim: string): Lottery | undefined {
     const distances = [...new Set(entries.flatMap(({ near }) => near[aim]?.distance ?? []))].sort((a, b) => a - b);
     const weights = distances.flatMap((distance, tier) => {
       const among = [...entries.keys()].filter((at) => entries[at].near[aim]?.distance === distance);
-      const own = [...this.#weights(entries, among, aim)];
-      const total = own.reduce((sum, [, weight]) => sum + weight, 0) * NEARER ** tier;
-      return own.map(([at, weight]) => [at, weight / total] as const);
+      return scaled([...this.#weights(entries, among, aim)], NEARER ** -tier);
     });
     return weights.length > 0 ? lottery(weights) : undefined;
   }

@@ -26,7 +26,8 @@ export function luresOf(space: CaseSpace): readonly (readonly Lure[])[] {
   const requested = patterns.filter(({ name }) => support.patterns?.includes(name));
   const usual = patterns.filter(({ name }) => !PATTERNS.get(name)!.onRequest);
   const operators = of("operator", ops ?? drawnOpsOf(support));
-  const lists = [usual, [...usual, ...requested], requested.length > 0 ? requested : usual, operators, operators];
+  const own = requested.length > 0 ? [requested, requested, requested] : [usual, usual];
+  const lists = [usual, ...own, operators, operators];
   return luresBySpace.set(space, [...lists, of("rewrite", REWRITES.keys())]).get(space)!;
 }
 
