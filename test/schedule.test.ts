@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { type AtlasState, unsurveyed } from "../src/campaign/atlas.js";
 import { approachOf, distancesFrom, SAME_FILE } from "../src/campaign/nearness.js";
 import type { Plan } from "../src/campaign/plan.js";
+import { Reported } from "../src/campaign/reported.js";
 import { type Order, Schedule } from "../src/campaign/schedule.js";
 import { EVERYTHING, GENERATOR_VERSION } from "../src/generators/space.js";
 import { range } from "../src/tensor/shape.js";
@@ -50,6 +51,12 @@ test("a campaign that plans as far ahead as it may has the cases of one that kno
   }
   expect(waits).toBeGreaterThan(0);
   expect(orders.slice(0, 1000)).toEqual(ordersOf(all, 1000));
+});
+
+test("a thread tells again of what it reaches in a range that a queue repeats, or hands out late", () => {
+  const reported = new Reported();
+  const told = [50, 60, 50, 20, 50].map((position) => reported.fresh(["pass", 7], position).length);
+  expect(told).toEqual([2, 0, 2, 2, 0]);
 });
 
 test("each turn of an entry comes once, and a late entry and a small group catch up", () => {

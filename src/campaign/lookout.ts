@@ -11,6 +11,7 @@ import type { ReadyCase } from "./cases.js";
 import { approachOf, type Distances, distancesFrom, nearnessName } from "./nearness.js";
 import { packed } from "./packing.js";
 import type { Plan } from "./plan.js";
+import { Reported } from "./reported.js";
 
 /** The weight of a graph that an optimizer leaves as it is. */
 const IDLE_WEIGHT = 0.2;
@@ -36,11 +37,9 @@ export function optionsFor(passes: readonly string[], options: BackendOptions, {
 export const weightFor = (passes: Reach["passes"], { optimizes }: Backend): number =>
   optimizes && passes?.length === 0 ? IDLE_WEIGHT : 1;
 
-const unseen = <T>(all: readonly T[], seen: Set<T>): T[] => all.filter((own) => seen.size < seen.add(own).size);
-
 export class Lookout {
   /** What this thread has reported of small graphs, of any sound case, and for the campaign's coverage. */
-  readonly #seen = { small: new Set<string | number>(), sound: new Set<string | number>(), any: new Set<number>() };
+  readonly #seen = { small: new Reported(), sound: new Reported(), any: new Reported() };
   readonly #distances: ReadonlyMap<string, Distances>;
 
   constructor(
@@ -55,8 +54,8 @@ export class Lookout {
   }
 
   /** The points that it hasn't reported yet. */
-  fresh({ points }: Reach): number[] {
-    const fresh = unseen(points, this.#seen.any);
+  fresh(position: number, { points }: Reach): number[] {
+    const fresh = this.#seen.any.fresh(points, position);
     // Each breakpoint that stays armed costs every later case a trap.
     if (this.map && !this.map.files) this.backend.settle(fresh);
     return fresh;
@@ -73,14 +72,15 @@ export class Lookout {
   }
 
   /** For a case that has passed. Nothing if this thread has seen all that it reached. */
-  sighted(ready: ReadyCase, reach: Reach, isCut = false): Omit<Sighting, "position"> | undefined {
+  sighted(position: number, ready: ReadyCase, reach: Reach, isCut = false): Sighting | undefined {
     const { subject, origin, options, runs } = ready;
     const isFresh = origin !== undefined && !origin.passes;
     const isSmall = origin && !subject.equivalent && (isFresh || allNodes(subject.model).length <= SMALL_NODES);
     const names = [...this.namesOf(subject, reach), ...(isSmall ? this.#smallNamesOf(ready, reach) : [])];
-    const report = (seen: Set<string | number>): Pick<Sighting, "names" | "points"> => ({
-      names: unseen(names, seen) as string[],
-      points: unseen(reach.points, seen) as number[],
+    const report = (seen: Reported): Sighting => ({
+      position,
+      names: seen.fresh(names, position),
+      points: seen.fresh(reach.points, position),
     });
     const [met, held] = [report(this.#seen.sound), isSmall && report(this.#seen.small)];
     const found = held || met;

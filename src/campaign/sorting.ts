@@ -70,7 +70,7 @@ export async function sortOut(
         index,
         bug,
         isRewritten,
-        original: met.size < met.add(bug).size ? packed(original) : undefined,
+        original: met.fresh([bug], index ?? Infinity).length > 0 ? packed(original) : undefined,
       });
     if (!left) continue;
     const mayFollow = before.length > 0 && left === failure;

@@ -12,6 +12,7 @@ import { Cases } from "./cases.js";
 import { Lookout } from "./lookout.js";
 import { type PackedRecord, withCases } from "./packing.js";
 import type { Plan } from "./plan.js";
+import { Reported } from "./reported.js";
 import type { Settings, State } from "./state.js";
 
 /** The records that a campaign starts with. */
@@ -61,7 +62,7 @@ export interface ThreadState {
   readonly records: readonly BugRecord[];
   readonly probes: readonly BugRecord[];
   /** The known bugs that it has met. */
-  readonly met: Set<string>;
+  readonly met: Reported;
   /** The last model that ran. */
   canary?: Job;
 }
@@ -96,6 +97,6 @@ export async function threadStateFor(assignment: Assignment): Promise<ThreadStat
     history: new History(backend),
     records,
     probes: [...records, ...probes],
-    met: new Set(),
+    met: new Reported(),
   });
 }

@@ -180,12 +180,13 @@ async function runCases(thread: ThreadState, { position: first, length, guiding 
       if (result.status === "rejected") throw result.reason;
       const [[ready, trial], reach] = [result.value, reachIn(result.value[1])];
       for (const pass of reach.passes ?? []) count(batch.tally.passes, pass);
-      batch.reached = batch.reached.concat(lookout.fresh(reach));
+      batch.reached = batch.reached.concat(lookout.fresh(position, reach));
       const hasPassed = await enter(thread, index, ready, trial, batch);
-      const sighting = guided && hasPassed && (choice || !isLargeAt(index, plan)) && lookout.sighted(ready, reach);
-      if (sighting) batch.sightings.push({ ...sighting, position, choice });
+      const sighting =
+        guided && hasPassed && (choice || !isLargeAt(index, plan)) && lookout.sighted(position, ready, reach);
+      if (sighting) batch.sightings.push({ ...sighting, choice });
       const cut = lead && (await cutDown(caseAt(lead.position, lead.choice), lead, lookout));
-      if (cut) batch.sightings.push({ ...lookout.sighted(...cut, true)!, position });
+      if (cut) batch.sightings.push(lookout.sighted(position, ...cut, true)!);
     } catch (error) {
       // A fault of ours in one case must not end a campaign of days.
       if (error instanceof InputError && !(error instanceof NotEquivalent) && !(error instanceof InvalidNode))
