@@ -8,11 +8,14 @@ import { firstFailing, minimized } from "../src/findings/minimize.js";
 import { generateCase } from "../src/generators/case.js";
 import { withDataSets } from "../src/generators/data-sets.js";
 import { EVERYTHING } from "../src/generators/space.js";
-import { type Case, dataSetsOf, isSymbol } from "../src/graph/graph.js";
+import { drawSymbols } from "../src/generators/symbols.js";
+import { type Case, dataSetsOf, type Graph, isSymbol } from "../src/graph/graph.js";
 import { decodeModel } from "../src/onnx/decode.js";
 import { encodeModel } from "../src/onnx/encode.js";
 import { boundsOf, judge } from "../src/oracles/judge.js";
 import { Rng } from "../src/tensor/rng.js";
+import { range } from "../src/tensor/shape.js";
+import { tensorOf } from "../src/tensor/tensor.js";
 import { caseOf, node, saved, vector } from "./support/models.js";
 import { plugIn } from "./support/plug-in.js";
 
@@ -160,8 +163,27 @@ test("generated data sets are valid, and their symbols grow, shrink, reach the o
           }
         expect(gaps).toEqual([]);
       }
-      if (graph.nodes.some(({ op, outputs }) => op === "Concat" && outputs[0].startsWith("st"))) seen.add("computed");
+      if (graph.nodes.some(({ op, outputs }) => op === "Concat" && outputs[0].startsWith("s_"))) seen.add("computed");
     }
   }
   expect([...seen]).toEqual(expect.arrayContaining(["larger", "1", "2", "output", "computed"]));
+});
+
+test("a graph whose shapes are computed can be given more symbols, and its names stay apart", () => {
+  const space = { nodes: 10, support: EVERYTHING };
+  const x = tensorOf("float32", [2, 3, 5], range(30));
+  const { model, inputs } = caseOf([node("Reshape", ["x", "s"], "y")], { x }, { s: vector("int64", 2, 3, 5) });
+  const symbols = (graph: Graph, seed: string) =>
+    drawSymbols(new Rng(seed), { graph, inputs }, graph.inputs, space)?.graph;
+  const twice = range(40).flatMap((seed) => {
+    const once = symbols(model, `a${seed}`)!;
+    const nodes = [...once.nodes, node("Reshape", ["y", "again"], "z")];
+    const constants = new Map([...once.constants, ["again", vector("int64", 2, 3, 5)]]);
+    const graph = symbols({ ...once, nodes, constants, inputs: model.inputs }, `b${seed}`)!;
+    return once.nodes.length > 1 && graph.nodes.length > nodes.length
+      ? [graph.nodes.flatMap((own) => own.outputs)]
+      : [];
+  });
+  expect(twice.length).toBeGreaterThan(5);
+  for (const names of twice) expect(new Set(names).size).toBe(names.length);
 });

@@ -119,3 +119,11 @@ test("no pool is given both pads and auto_pad", () => {
     undefined,
   ]);
 });
+
+test("a sequence stays short, however long the side that it is split from", () => {
+  const split = (length: number) => {
+    const b = new Builder(18, EVERYTHING);
+    return b.attempt(() => b.op("SplitToSequence", [b.input(filledTensor("float32", [length], 1))]));
+  };
+  expect([split(200)?.envelope.items?.length, split(30_000)]).toEqual([200, undefined]);
+});

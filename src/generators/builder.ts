@@ -28,6 +28,9 @@ import { hasRefusedTrait, refusedTypes, type Support, traitKeys } from "./space.
 /** Thrown again and again, so made once: a stack trace costs more than drawing a node. */
 const REJECTED = new Error("what was being built is not wanted");
 
+/** An optimizer unrolls a sequence, so a long one is as slow as a model of that many nodes. */
+const MOST_ITEMS = 256;
+
 /** Gives up the innermost `attempt` unless `condition` holds. */
 export function need(condition: unknown): asserts condition {
   if (!condition) throw REJECTED;
@@ -140,6 +143,7 @@ export class Builder extends Composer {
     const results = evaluateNode(added, this.opset, this.lookup, { profile: this.support.profile, onRun });
     // A backend that can't cast from a narrow type can't cast to it either.
     need(!((!subject || isNarrow(results[0].dtype)) && refused.includes(results[0].dtype)));
+    need(results.every(({ items }) => !items || items.length <= MOST_ITEMS));
     this.nodes.push(added);
     return results.flatMap((envelope, at) => (outputs[at] ? [this.#define(outputs[at], envelope)] : []));
   }

@@ -1,7 +1,7 @@
 // What the generator draws for an edit.
 import { type Specimen, withGraph } from "../edits/reducer.js";
 import type { Drawer } from "../edits/variation.js";
-import { namesOf } from "../graph/edit.js";
+import { freePrefix, namesOf } from "../graph/edit.js";
 import { portOf } from "../graph/graph.js";
 import { FEATURES, valueOf } from "../ops/draft.js";
 import { subjectTypes } from "../ops/kin.js";
@@ -25,10 +25,8 @@ export function drawerOf(rng: Rng, { support, ops, dtypes = drawableTypes(suppor
     const [x, [least, most]] = [lookup(name), takes?.ranks ?? [0, 5]];
     if (!draw || !x || x.container || x.shape.length < least || x.shape.length > most) return undefined;
     if (!subjectTypes(op, graph.opset).includes(x.dtype)) return undefined;
-    const names = [...namesOf(graph)];
-    let prefix = "d";
-    while (names.some((taken) => taken.startsWith(`${prefix}_`))) prefix += "d";
-    const sketch = new Sketch(rng, { opset: graph.opset, support, dtypes, features }, `${prefix}_`, lookup);
+    const prefix = freePrefix("d_", [...namesOf(graph)]);
+    const sketch = new Sketch(rng, { opset: graph.opset, support, dtypes, features }, prefix, lookup);
     sketch.isOuterConstant = (value) => graph.constants.has(value);
     const added = sketch.attempt(() => {
       const drawn = draw(sketch, valueOf(name, x));

@@ -1,6 +1,7 @@
 // Symbolic dimensions as exporters write them: a batch or a sequence that runs through the graph, and shapes computed from it.
 import { type Prelude, readingComputedShapes } from "../edits/computed-shapes.js";
 import { type Sizes, withSymbolicSides } from "../edits/symbolic-sides.js";
+import { freePrefix, namesOf } from "../graph/edit.js";
 import { type Graph, type Port, readsOf } from "../graph/graph.js";
 import { valueOf } from "../ops/draft.js";
 import { storedEnvelope } from "../oracles/envelopes.js";
@@ -16,7 +17,7 @@ function withComputedShapes(
   sizes: Sizes,
   { support }: CaseSpace,
 ): Graph | undefined {
-  const b = new Builder(graph.opset, support, "s", (name) =>
+  const b = new Builder(graph.opset, support, freePrefix("s_", [...namesOf(graph)]), (name) =>
     inputs.has(name) ? storedEnvelope(inputs.get(name)!) : undefined,
   );
   const prelude: Prelude = {

@@ -94,6 +94,11 @@ export function freshName(letter: string, taken: Set<string>): string {
   return (taken.add(`${letter}${number}`), `${letter}${number}`);
 }
 
+/** A start for new names that none of `taken` has. */
+export function freePrefix(start: string, taken: readonly string[]): string {
+  return taken.some((name) => name.startsWith(start)) ? freePrefix(`${start}_`, taken) : start;
+}
+
 /** The case with each of its constants of these types as an input. */
 export function withConstantsFed({ model, inputs, earlier }: Case, dtypes: readonly DType[]): Case {
   const fed = [...model.constants].filter(([name, { dtype }]) => dtypes.includes(dtype) && !inputs.has(name));

@@ -1,4 +1,4 @@
-import { pruned, deadEndsOf, namesOf, redirected } from "../../graph/edit.js";
+import { deadEndsOf, freePrefix, namesOf, pruned, redirected } from "../../graph/edit.js";
 import { type Case, type Graph, type Node, portOf, producerOf } from "../../graph/graph.js";
 import type { Feature, Value } from "../../ops/draft.js";
 import { storedEnvelope } from "../../oracles/envelopes.js";
@@ -68,7 +68,8 @@ export class Rewriting {
     if (!rewrite || isExcluded(support, name) || (rewrite.ops && !rewrite.ops.includes(producer?.op ?? "")))
       return false;
     const setting = { opset: graph.opset, support, dtypes: support.dtypes, features: NO_FEATURES };
-    const sketch = new Sketch(new Rng(`${seed}`), setting, this.#prefix(), (value) => this.#envelopeOf(value));
+    const prefix = freePrefix(`r${this.#count}_`, this.#taken);
+    const sketch = new Sketch(new Rng(`${seed}`), setting, prefix, (value) => this.#envelopeOf(value));
     sketch.isOuterConstant = (value) => graph.constants.has(value);
     const around: Surroundings = {
       sketch,
@@ -120,12 +121,6 @@ export class Rewriting {
   #envelopeOf(name: string): Envelope | undefined {
     const stored = this.#graph.constants.get(name) ?? this.#inputs.get(name);
     return this.#envelopes.get(name) ?? (stored && storedEnvelope(stored));
-  }
-
-  #prefix(): string {
-    let prefix = `r${this.#count}_`;
-    while (this.#taken.some((name) => name.startsWith(prefix))) prefix += "_";
-    return prefix;
   }
 
   #replace(producer: Node | undefined, replacements: ReadonlyMap<string, Value>, sketch: Sketch): void {
