@@ -31,9 +31,14 @@ export interface Conduct {
   readonly onTick?: () => void;
 }
 
-interface Slot {
+interface Task {
   readonly range: Range;
   readonly errand?: State["errands"][number];
+}
+
+interface Slot extends Task {
+  /** In the campaign's seconds. */
+  readonly since: number;
   batch?: Batch;
 }
 
@@ -108,6 +113,7 @@ export class Campaign {
         this.#triage.release();
       }
       this.#triage.saveUnfinished();
+      state.stuckAt = this.#stuckAt();
       state.finished = isOver && state.pending.length + state.errands.length === 0;
       this.#remember(true);
       writeState(this.out, state);
@@ -129,6 +135,13 @@ export class Campaign {
     const isRed = findings.some(({ regression }) => regression);
     const isSearching = settings.seconds !== undefined && this.#triage.length < MOST_PENDING;
     return isRed && isSearching ? Math.floor(this.#workers.capacity / 2) : undefined;
+  }
+
+  /** Later cases aren't counted before it, and it may be a hang whose deadline hasn't come. */
+  #stuckAt(): number | undefined {
+    const [{ seconds, plan }, [slot]] = [this.state, this.#handedOut];
+    const isStuck = slot && seconds - slot.since > Math.max(GRACE_SECONDS.afterTime, seconds / 2);
+    return isStuck ? indexAt(plan, slot.range.position) : undefined;
   }
 
   #isOver(): boolean {
@@ -156,8 +169,9 @@ export class Campaign {
       this.#handedOut.length < MOST_AHEAD + capacity &&
       this.#handedOut.filter(({ batch }) => !batch).length < capacity
     ) {
-      const slot = this.#nextErrand() ?? this.#nextRange();
-      if (!slot) return;
+      const next = this.#nextErrand() ?? this.#nextRange();
+      if (!next) return;
+      const slot: Slot = { ...next, since: this.state.seconds };
       this.#handedOut.push(slot);
       this.#workers.run(slot.range).then(
         (batch) => {
@@ -169,14 +183,14 @@ export class Campaign {
     }
   }
 
-  #nextErrand(): Slot | undefined {
+  #nextErrand(): Task | undefined {
     const errand = this.state.errands[this.#handedOut.filter((slot) => slot.errand).length];
     if (!errand || "path" in errand) return errand && { errand, range: { position: 0, length: 0, ...errand } };
     const position = positionOf(this.state.plan, errand.index);
     return { errand, range: { position, length: 1 } };
   }
 
-  #nextRange(): Slot | undefined {
+  #nextRange(): Task | undefined {
     const [{ cases, caseSeconds }, position] = [this.state.tally, this.#next];
     const left = this.#end - position;
     if (left <= 0 || this.state.seconds >= (this.state.settings.seconds ?? Infinity)) return undefined;

@@ -78,6 +78,8 @@ const stateSchema = z.object({
   position: z.int().min(0),
   seconds: z.number(),
   finished: z.boolean(),
+  /** The first case of a range that it had waited for through most of its time, and in vain. */
+  stuckAt: z.int().optional(),
   tally: tallySchema,
   /** What its cases have reached of the compiler's own code. */
   code: codeSchema.optional(),

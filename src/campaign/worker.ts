@@ -1,11 +1,11 @@
 // The tasks of a pool thread. This one runs a range of cases.
 import { loadCases } from "../cases/feed.js";
+import { LoadFailure } from "../executor/host/host.js";
 import { type Answer, answer } from "../executor/pool.js";
 import { firstFailing } from "../findings/minimize.js";
 import { isLargeAt } from "../generators/space.js";
 import { allNodes } from "../graph/graph.js";
-import { InvalidNode } from "../ops/operator.js";
-import { judge, NotEquivalent } from "../oracles/judge.js";
+import { judge } from "../oracles/judge.js";
 import { jobOf } from "../oracles/runner.js";
 import { isFinding, type Judgement, SIDES, VERDICTS } from "../oracles/verdict.js";
 import { InputError, messageOf } from "../tensor/input-error.js";
@@ -189,8 +189,7 @@ async function runCases(thread: ThreadState, { position: first, length, guiding 
       if (cut) batch.sightings.push(lookout.sighted(position, ...cut, true)!);
     } catch (error) {
       // A fault of ours in one case must not end a campaign of days.
-      if (error instanceof InputError && !(error instanceof NotEquivalent) && !(error instanceof InvalidNode))
-        throw error;
+      if (error instanceof LoadFailure) throw error;
       batch.tally.internalErrors++;
       batch.mishaps.push({ index, message: messageOf(error).slice(0, 500) });
     }

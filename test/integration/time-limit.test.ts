@@ -32,3 +32,27 @@ test("a shrink that outlasts --time is saved as it stands, and is replaced at --
   expect(readJson(last.findings[0].path, "finding.json").unfinished).toBeUndefined();
   expect(existsSync(join(last.findings[0].path, "original/equivalent.onnx"))).toBe(true);
 });
+
+test("a campaign that a case holds up through most of its time isn't green", async () => {
+  const out = scratch();
+  const state = JSON.stringify(join(out, "campaign.json"));
+  const backend = plugIn({
+    preamble: 'import { existsSync, readFileSync } from "node:fs"',
+    onCompile: `if (existsSync(${state}) && JSON.parse(readFileSync(${state})).position > 0)
+      await new Promise(() => setInterval(() => {}, 1000))`,
+  });
+  const cases = ["--ops", "Neg,Abs", "--size", "small", "--seed", 1, "--workers", 1];
+  const { code, stderr } = await equifuzz([
+    "fuzz",
+    "--backend",
+    backend,
+    ...cases,
+    "--time",
+    "5s",
+    "--timeout",
+    "10m",
+    "--out",
+    out,
+  ]);
+  expect([code, stderr]).toEqual([4, expect.stringMatching(/waited for case \d+/)]);
+});

@@ -37,6 +37,9 @@ export type TimedJob = Job & Deadlines;
 /** A fault in the code by which we call a compiler. It is an internal error, and never an outcome. */
 export class AdapterFault extends Error {}
 
+/** No case can run without the backend, so this ends a campaign. */
+export class LoadFailure extends InputError {}
+
 interface Call {
   readonly jobs: readonly TimedJob[];
   readonly outcomes: Outcome[];
@@ -319,7 +322,7 @@ export class Host {
       return read(header);
     } catch (error) {
       await this.stop();
-      throw new InputError(`${this.label} can't be loaded: ${withAdvice(messageOf(error))}`);
+      throw new LoadFailure(`${this.label} can't be loaded: ${withAdvice(messageOf(error))}`);
     }
   }
 
