@@ -4,6 +4,7 @@ import type { Plan } from "../src/campaign/plan.js";
 import type { Lure } from "../src/generators/focus.js";
 import { Drawing } from "../src/generators/graph.js";
 import type { Pair } from "../src/generators/rewrites/draw.js";
+import { patternsByOperator } from "../src/generators/scouts.js";
 import { EVERYTHING, GENERATOR_VERSION } from "../src/generators/space.js";
 import { allNodes } from "../src/graph/graph.js";
 import { Rng } from "../src/tensor/rng.js";
@@ -71,4 +72,10 @@ test("an excluded pattern is never added", () => {
       ),
     );
   expect([isAdded([]), isAdded(["matMulBias"])]).toEqual([true, false]);
+});
+
+test("an operator's patterns are those that mostly have it", () => {
+  const names = patternsByOperator({ nodes: 10, support: EVERYTHING })("Conv").map(({ name }) => name);
+  expect(names).toContain("convBatchNorm");
+  expect(names).not.toContain("matMulBias");
 });

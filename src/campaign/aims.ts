@@ -2,6 +2,7 @@
 import type { Backend } from "../executor/backend.js";
 import { listedPasses } from "../executor/pass-lists.js";
 import { caseAround, type Lure } from "../generators/focus.js";
+import { patternsByOperator } from "../generators/scouts.js";
 import { type Case, opsOf } from "../graph/graph.js";
 import { InputError } from "../tensor/input-error.js";
 import { Rng } from "../tensor/rng.js";
@@ -57,6 +58,7 @@ function foundFor(aim: Omit<Aim, "lures" | "repeats">, all: Found["graphs"]): Fo
 
 class Aiming {
   #charted?: Promise<Charted[]>;
+  #patternsWith?: (op: string) => Lure[];
 
   constructor(
     readonly head: Backend,
@@ -74,8 +76,12 @@ class Aiming {
     const [{ head, terms }, { kind, name }] = [this, named];
     if (kind !== "pass") {
       const aim = { name, lures: [{ kind, name } satisfies Lure], repeats: 0 };
-      if (caseAround(new Rng("focus"), aim, terms.space)) return { aim, graphs: [] };
-      return `no graph with ${name} can be built for ${head.request.backend}, of these nodes, operators and types`;
+      if (!caseAround(new Rng("focus"), aim, terms.space))
+        return `no graph with ${name} can be built for ${head.request.backend}, of these nodes, operators and types`;
+      const patterns = kind === "operator" ? (this.#patternsWith ??= patternsByOperator(terms.space))(name) : [];
+      // The operator by itself keeps half of the draws.
+      const lures = patterns.flatMap((own) => [...aim.lures, own]);
+      return { aim: lures.length > 0 ? { ...aim, lures } : aim, graphs: [] };
     }
     const passes = passesAmong([named], head.greeting);
     const graphs = await graphsFiring(head, passes, await this.charted, terms);

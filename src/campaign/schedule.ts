@@ -3,7 +3,7 @@
 import { Rng } from "../tensor/rng.js";
 import type { AtlasState, Choice, Lead } from "./atlas.js";
 import { nearnessIn } from "./nearness.js";
-import { aimedShareOf, indexAt, type Plan } from "./plan.js";
+import { type Aim, aimedShareOf, indexAt, type Plan } from "./plan.js";
 
 const FIRST_ROUND = 16;
 const ROUND = { least: 32, most: 2048, share: 1 / 8 };
@@ -21,7 +21,7 @@ const HALF_LIFE = 100;
 /** The entries that come nearest to an aim get this many times the share of the next nearest. */
 const NEARER = 4;
 
-/** Of the neighbours that have no aim, this share is dealt out among the passes, and the rest among all entries. */
+/** This share of the neighbours is dealt out among the passes, and the rest among all entries. */
 const PASSES_SHARE = 0.65;
 /** One draw of a pattern shows one of its many spellings. So an entry's pattern is now and then drawn anew. */
 const ANEW_CHANCE = 0.12;
@@ -71,6 +71,17 @@ function lottery(weights: Weights): Lottery {
   };
 }
 
+/** Passes of small graphs get equal shares, so the few entries that fire a rare one get many neighbours. */
+function dealtAmongPasses(entries: Entries, weights: Weights): Weights {
+  const firing = new Map<string, Weights[number][]>();
+  for (const own of weights)
+    for (const pass of entries[own[0]].passes) (firing.get(pass) ?? firing.set(pass, []).get(pass)!).push(own);
+  const byPass = [...firing.values()].flatMap((own) =>
+    scaled(own, bySize(Math.min(...own.map(([at]) => entries[at].nodes)))),
+  );
+  return [...scaled(byPass, PASSES_SHARE), ...scaled(weights, 1 - PASSES_SHARE)];
+}
+
 export class Schedule {
   /** By entry: how many of its neighbours have been chosen. */
   readonly #turns: number[] = [];
@@ -108,11 +119,11 @@ export class Schedule {
     const length = Math.min(ROUND.most, Math.max(ROUND.least, Math.floor(start * ROUND.share)));
     const rng = new Rng(`${plan.seed}:${indexAt(plan, start)}:round`);
     const entries = this.atlas.entries.filter(({ position }) => position < seen);
-    const anywhere = this.#lotteryOfAll(entries);
+    const anywhere = lottery(dealtAmongPasses(entries, this.#weights(entries, [...entries.keys()])));
     this.#countSuspects(seen);
-    const aimed = (plan.aims ?? []).flatMap(({ name }) => {
-      const draw = this.#lotteryFor(entries, name);
-      return draw ? { name, draw } : [];
+    const aimed = (plan.aims ?? []).flatMap((aim) => {
+      const draw = this.#lotteryFor(entries, aim);
+      return draw ? { name: aim.name, draw } : [];
     });
     const drawAim = lottery(aimed.map(({ name }, at) => [at, shareAfter(this.#suspects.get(name))]));
     // An aim goes before a pass, and that before what is only a place in the code.
@@ -143,7 +154,7 @@ export class Schedule {
   }
 
   /** More for a small entry that has had few neighbours, and whose group and whose way to the aim have few others. */
-  #weights(entries: Entries, among: readonly number[], aim?: string): Map<number, number> {
+  #weights(entries: Entries, among: readonly number[], aim?: string): Weights {
     const [groups, ways] = [new Map<string, number>(), new Map<string, number>()];
     const wayOf = (at: number): string => (aim !== undefined && entries[at].near[aim].way) || String(at);
     for (const at of among) {
@@ -155,26 +166,16 @@ export class Schedule {
       Math.sqrt(groups.get(entries[at].group)!) /
       ways.get(wayOf(at))! /
       (1 + (this.#turns[at] ?? 0) / HALF_LIFE);
-    return new Map(among.map((at) => [at, weightOf(at)]));
+    return among.map((at) => [at, weightOf(at)]);
   }
 
-  /** Passes of small graphs get equal shares, so the few entries that fire a rare one get many neighbours. */
-  #lotteryOfAll(entries: Entries): Lottery {
-    const weights = [...this.#weights(entries, [...entries.keys()])];
-    const firing = new Map<string, Weights[number][]>();
-    for (const own of weights)
-      for (const pass of entries[own[0]].passes) (firing.get(pass) ?? firing.set(pass, []).get(pass)!).push(own);
-    const byPass = [...firing.values()].flatMap((own) =>
-      scaled(own, bySize(Math.min(...own.map(([at]) => entries[at].nodes)))),
-    );
-    return lottery([...scaled(byPass, PASSES_SHARE), ...scaled(weights, 1 - PASSES_SHARE)]);
-  }
-
-  #lotteryFor(entries: Entries, aim: string): Lottery | undefined {
+  #lotteryFor(entries: Entries, { name: aim, hunks }: Aim): Lottery | undefined {
     const distances = [...new Set(entries.flatMap(({ near }) => near[aim]?.distance ?? []))].sort((a, b) => a - b);
     const weights = distances.flatMap((distance, tier) => {
       const among = [...entries.keys()].filter((at) => entries[at].near[aim]?.distance === distance);
-      return scaled([...this.#weights(entries, among, aim)], NEARER ** -tier);
+      const own = this.#weights(entries, among, aim);
+      // Changed lines are one place already, and their weights tell the ways through it apart.
+      return scaled(hunks ? own : dealtAmongPasses(entries, own), NEARER ** -tier);
     });
     return weights.length > 0 ? lottery(weights) : undefined;
   }

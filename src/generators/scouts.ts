@@ -1,6 +1,8 @@
 // A scout is a fresh small graph: one pattern, operator or rewrite, and nothing else.
 import { specimenOf } from "../edits/reducer.js";
+import { opsOf } from "../graph/graph.js";
 import { Rng } from "../tensor/rng.js";
+import { range } from "../tensor/shape.js";
 import { bareGraphOf, isBlock, type Lure, redrawn } from "./focus.js";
 import { takesBlocks } from "./graph.js";
 import { drawnOpsOf } from "./grow.js";
@@ -29,6 +31,18 @@ export function luresOf(space: CaseSpace): readonly (readonly Lure[])[] {
   const own = requested.length > 0 ? [requested, requested, requested] : [usual, usual];
   const lists = [usual, ...own, operators, operators];
   return luresBySpace.set(space, [...lists, of("rewrite", REWRITES.keys())]).get(space)!;
+}
+
+/** For each operator, the small patterns that mostly have it. A compiler's rules for an operator are about those. */
+export function patternsByOperator(space: CaseSpace): (op: string) => Lure[] {
+  const patterns = [...new Set(luresOf(space).flat())].filter((lure) => lure.kind === "pattern" && !isBlock(lure));
+  const samples = patterns.map((lure) => {
+    const rng = new Rng(`operators of ${lure.name}`);
+    const drawn = range(DRAWS.ofOne).flatMap(() => bareGraphOf(redrawn(rng, lure), space) ?? []);
+    return drawn.map(({ graph }) => opsOf(graph));
+  });
+  return (op) =>
+    patterns.filter((_, at) => 2 * samples[at].filter((ops) => ops.includes(op)).length > samples[at].length);
 }
 
 /** The lists take turns, and each is gone through in an order of the seed's, so that no lure waits long for its scout. */
