@@ -185,6 +185,10 @@ export class Ledger {
   /** Brings the findings' own files up to date. */
   writeCounts(): void {
     const { plan, findings, loosened } = this.state;
+    for (const entry of findings.filter((own) => own.regression && this.#isOldBugAltered(own))) {
+      entry.regression = false;
+      store.updateFinding(join(this.out, entry.folder), plan.seed, { regression: false });
+    }
     for (const entry of findings.filter((own) => this.#written.get(own) !== own.count)) {
       const { count, samples, id, folder, link } = entry;
       const known = link ?? this.known.linkByName({ id, backend: this.backend.pinned });
@@ -195,6 +199,15 @@ export class Ledger {
       const path = this.#records.get(key)?.path;
       if (path) store.updateFinding(path, plan.seed, cures);
     }
+  }
+
+  /** The baseline fails it too, and the head's way differs only through a pass that has a clear regression. */
+  #isOldBugAltered({ key }: Entry): boolean {
+    const factsOf = (own?: string): BugRecord["facts"] | undefined => this.#records.get(own ?? "")?.facts;
+    const pass = factsOf(key)?.baseline?.without;
+    const isClear = ({ key: own, link }: Entry): boolean =>
+      !link && factsOf(own)?.baseline?.verdict === "ok" && factsOf(own)!.blame.passes.includes(pass!);
+    return pass !== undefined && this.state.findings.some(isClear);
   }
 
   #loosen(loosened: State["loosened"]): void {

@@ -17,11 +17,25 @@ function* editsOf(specimen: Specimen): Generator<Specimen> {
   for (const knob of knobsOf(specimen)) for (const value of knob.to) yield* edited(specimen, knob, value);
 }
 
-/** An edit of the failure that the baseline passes, and that the head fails through the same passes. */
+/** For a case that both builds fail in different ways: a pass without which the head fails as the baseline does. */
+export async function dividingPass(small: Investigation, baseline: Baseline): Promise<string | undefined> {
+  const { failure, backend, optimizedOnly } = small;
+  const { kind, fault: theirs } = await baseline.standing(failure);
+  const switches =
+    kind === "differs" && optimizedOnly ? backend.switchesUnder(failure.fault.config, failure.options) : [];
+  for (const pass of switches.slice(0, backend.shrinkCalls)) {
+    const { fault } = await small.result(failure.subject, { disable: [pass] });
+    if (fault && baseline.standingAmong([theirs!], fault).kind === "old") return pass;
+  }
+  return undefined;
+}
+
+/** An edit of the failure that the baseline passes, and that the head fails through the passes that set it apart. */
 export async function whereBaselinePasses(small: Investigation, baseline: Baseline): Promise<Failure | undefined> {
   const [{ failure, backend }, specimen] = [small, specimenOf(recipeOf(small.failure.subject))];
   if (!specimen || (await baseline.standing(failure)).kind !== "differs") return undefined;
-  const disable = await small.passesOf(failure.subject);
+  const dividing = await dividingPass(small, baseline);
+  const disable = dividing === undefined ? await small.passesOf(failure.subject) : [dividing];
   let calls = 0;
   for (const candidate of disable.length > 0 ? editsOf(specimen) : []) {
     if (calls++ > backend.shrinkCalls / 2) break;

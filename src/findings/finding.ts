@@ -84,8 +84,8 @@ export const findingSchema = z.object({
     .readonly()
     .optional(),
   regression: z.boolean().optional(),
-  /** The build that it was compared with, and the verdict there. */
-  baseline: z.object({ backend: z.string(), verdict: z.enum(VERDICTS) }).optional(),
+  /** The build that it was compared with, and the verdict there. With `without` off, the head fails in that way too. */
+  baseline: z.object({ backend: z.string(), verdict: z.enum(VERDICTS), without: z.string().optional() }).optional(),
   message: z.string(),
   judgedBy: z.enum(["envelope", "tolerance"]),
   shrunk: z.boolean(),

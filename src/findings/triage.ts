@@ -12,7 +12,7 @@ import { isFinding } from "../oracles/verdict.js";
 import { curesOf } from "./antidotes.js";
 import type { Baseline } from "./baseline.js";
 import { blameOf, untestedBlame } from "./blame.js";
-import { whereBaselinePasses } from "./clearer.js";
+import { dividingPass, whereBaselinePasses } from "./clearer.js";
 import { confirmed, diagnosisOf } from "./conclusion.js";
 import { MEMORY_FILLS } from "./confirmation.js";
 import { type Diagnosis, type Failure, failureOf } from "./diagnosis.js";
@@ -69,15 +69,22 @@ export class Triage {
     [this.backend, this.#records] = [live.backend, records];
   }
 
-  get #explainer(): Explainer {
-    return new Explainer(this.live, this.#records);
+  /** A case that the baseline passes is the better witness, so no record that the baseline fails stands for it. */
+  async #explainerOf(failure: Failure): Promise<Explainer> {
+    const clear = this.#records.filter(({ facts }) => (facts.baseline?.verdict ?? "ok") === "ok");
+    const standing = clear.length < this.#records.length ? await this.options.baseline?.standing(failure) : undefined;
+    return new Explainer(this.live, standing?.kind === "passes" ? clear : this.#records);
+  }
+
+  async #explanation(failure: Failure): Promise<Explanation | undefined> {
+    return (await this.#explainerOf(failure)).explanation(failure);
   }
 
   /** What is left of a failure once the baseline and the records have had their say. This takes a few compilations. */
   async unexplained(given: Failure | undefined): Promise<Failure | undefined> {
     for (let [failure, round] = [given, 0]; failure; round++) {
       if ((await this.options.baseline?.standing(failure))?.kind === "old") return void (this.outcome.isOld = true);
-      const explanation = round < MOST_BUGS && (await this.#explainer.explanation(failure));
+      const explanation = round < MOST_BUGS && (await this.#explanation(failure));
       if (!explanation) return failure;
       this.#count(explanation);
       const { bug, facts } = explanation.record;
@@ -144,7 +151,7 @@ export class Triage {
     const located = await smallerGraph(await this.#atFirstWrongNode(investigation, how), { ...how, until: "inside" });
     const core = located.about(await this.#leastOptimized(located.failure));
     const lastResults = core.failure.subject.model.nodes.map(({ outputs }) => outputs.find(Boolean)!).reverse();
-    let explanation = await this.#explainer.explanation(core.failure);
+    let explanation = await this.#explanation(core.failure);
     for (let [start, slips] = [core, 0]; !explanation && slips <= MOST_SLIPS; slips++) {
       const small = await shrunk(start, core.optimizedOnly ? how : { ...how, cures: [] });
       const earlier = slips === 0 && this.options.isGenerated && (await this.#earlierFault(small.failure));
@@ -161,7 +168,7 @@ export class Triage {
       if (record && clearer) explanation = { record, results: [] };
       if (explanation) break;
       if (!record && !earlier) return this.#old();
-      explanation = record && (await kinship(this.#explainer, record, core.failure));
+      explanation = record && (await kinship(await this.#explainerOf(core.failure), record, core.failure));
       if (explanation) break;
       // Nothing is left to slip from: the record is of this very case, or of one that it can't be told from.
       const cured =
@@ -245,13 +252,17 @@ export class Triage {
 
   /** The record that explains a small case, or else a new one. Nothing if the baseline has the bug too. */
   async #recordOf(small: Investigation): Promise<BugRecord | undefined> {
-    const explanation = await this.#explainer.explanation(small.failure);
+    const explanation = await this.#explanation(small.failure);
     if (explanation) return explanation.record;
     const tidy = this.options.isGenerated ? await withTidyNames(small) : small;
     const investigation = tidy.about(await this.#leastOptimized(tidy.failure));
     const { backend, failure } = investigation;
-    const baseline = await this.options.baseline?.accusation(failure);
-    if (this.options.baseline && !baseline) return undefined;
+    const accusation = await this.options.baseline?.accusation(failure);
+    if (this.options.baseline && !accusation) return undefined;
+    const baseline = accusation && {
+      ...accusation,
+      without: await dividingPass(investigation, this.options.baseline!),
+    };
     const lossiness = investigation.attempts === 1 ? await lossinessOf(failure, backend) : undefined;
     const blame = await blameOf(investigation, true, lossiness);
     const calls = this.options.interrupted?.() ? 0 : backend.shrinkCalls;
@@ -264,7 +275,7 @@ export class Triage {
     // Who asks about one model wants that very bug, so there no antidote is taken for an accident.
     const fresh = { ...diagnosis, key, bug: key, isSettled: this.options.isGenerated === undefined };
     this.live.add(fresh, investigation);
-    const twin = !lossiness && calls > 0 && (await twinOf(this.#explainer, fresh));
+    const twin = !lossiness && calls > 0 && (await twinOf(await this.#explainerOf(failure), fresh));
     return this.#keep(twin ? { ...fresh, bug: twin.bug } : fresh);
   }
 

@@ -143,3 +143,16 @@ test("two releases of ONNX Runtime differ by the bugs that lie between them", as
   expect([code, fixedSince.length > 2]).toEqual([1, true]);
   expect(fixedSince.filter(({ regression }) => !regression)).toEqual([]);
 });
+
+test("an old bug that a regression only alters is no regression of its own", async () => {
+  const declares = 'switches: ["Idle", "Fusion"]';
+  const oldBug = 'if (has("Sin") && config === "O3") y.data[0] = -7';
+  const onCompile =
+    'if (config === "O3" && !disable.includes("Fusion") && (has("Sin") || has("Cos"))) throw new Error("fused")';
+  const [head, base] = [plugIn({ declares, onCompile, onRun: oldBug }), plugIn({ declares, onRun: oldBug })];
+  const { code, last } = await gate(head, base, "--json");
+  const regressions = last.findings.filter(({ regression }: any) => regression);
+  expect([code, regressions]).toMatchObject([1, [{ ops: ["Cos"] }]]);
+  const altered = last.findings.find(({ ops }: any) => ops.includes("Sin"));
+  expect(readJson(altered.path, "finding.json")).toMatchObject({ regression: false, baseline: { without: "Fusion" } });
+});
