@@ -14,7 +14,7 @@ import type { Baseline } from "./baseline.js";
 import { blameOf, untestedBlame } from "./blame.js";
 import { dividingPass, whereBaselinePasses } from "./clearer.js";
 import { confirmed, diagnosisOf } from "./conclusion.js";
-import { MEMORY_FILLS } from "./confirmation.js";
+import { confirmation, MEMORY_FILLS } from "./confirmation.js";
 import { type Diagnosis, type Failure, failureOf } from "./diagnosis.js";
 import { Explainer, type Explanation, restOf } from "./explanation.js";
 import type { Cures, Facts } from "./finding.js";
@@ -263,7 +263,9 @@ export class Triage {
       ...accusation,
       without: await dividingPass(investigation, this.options.baseline!),
     };
-    const lossiness = investigation.attempts === 1 ? await lossinessOf(failure, backend) : undefined;
+    const cure = investigation.attempts === 1 ? await lossinessOf(failure, backend) : undefined;
+    // Any option may happen to cure a read of uninitialized memory.
+    const lossiness = cure && !(await confirmation(backend, failure)).readsUninitialized ? cure : undefined;
     const blame = await blameOf(investigation, true, lossiness);
     const calls = this.options.interrupted?.() ? 0 : backend.shrinkCalls;
     const cures = lossiness ? { antidotes: [], relatives: [] } : await curesOf(investigation, blame.passes, calls);
