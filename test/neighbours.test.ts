@@ -100,3 +100,16 @@ test("no neighbour has what the backend refuses, or the user excludes", () => {
     if (graph.opset > 10 && graph.opset < 22) expect(specimen.envelopes.get("w")?.dtype).not.toBe("float16");
   }
 });
+
+test("no neighbour gives an axis to an operand that must be a scalar", () => {
+  const scalar = (value: number) => tensorOf("float32", [], [value]);
+  const subject = caseOf(
+    [node("Range", ["a", "b", "c"], "r"), node("Add", ["x", "c"], "t"), node("Mul", ["t", "r"], "y")],
+    { x: scalar(3) },
+    { a: scalar(1), b: scalar(4), c: scalar(1) },
+  );
+  const ranks = neighboursOf(subject, 200).flatMap(({ specimen: { graph, lookup } }) =>
+    graph.nodes.flatMap(({ op, inputs }) => (op === "Range" ? inputs.map((name) => lookup(name)!.shape.length) : [])),
+  );
+  expect([...new Set(ranks)]).toEqual([0]);
+});

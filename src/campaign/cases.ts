@@ -1,5 +1,6 @@
 // What an index stands for: a drawn case, a fresh small graph, or a neighbour of one in the atlas.
 import { loadCases } from "../cases/feed.js";
+import { hasMinusOne } from "../edits/minus-one.js";
 import { specimenOf } from "../edits/reducer.js";
 import { generateCase } from "../generators/case.js";
 import { withDataSets } from "../generators/data-sets.js";
@@ -68,9 +69,11 @@ export class Cases {
       (choice && this.#scout(index, rng, parent?.group));
     if (!small) return { ...this.#drawn(index), options, runs };
     const { specimen, ...origin } = small;
-    const pair = rng.chance(PAIR_CHANCE)
-      ? drawPair(rng, specimen.graph, specimen.inputs, plan)
-      : { recipe: recipeOf(caseOf(specimen)), subject: caseOf(specimen) };
+    // A rewrite may compute with a side of -1, which no exporter that writes one does.
+    const pair =
+      rng.chance(PAIR_CHANCE) && !hasMinusOne(specimen.graph)
+        ? drawPair(rng, specimen.graph, specimen.inputs, plan)
+        : { recipe: recipeOf(caseOf(specimen)), subject: caseOf(specimen) };
     const isAimed = origin.passes !== undefined && plan.change !== undefined;
     const config = rng.chance(SAME_CONFIG_CHANCE) ? origin.config : undefined;
     return {

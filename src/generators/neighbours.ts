@@ -4,6 +4,8 @@ import type { Specimen } from "../edits/reducer.js";
 import { EDITS, movesOf, type Row } from "../edits/table.js";
 import type { Move } from "../edits/variation.js";
 import { withBystandersAfter } from "../edits/wiring-variations.js";
+import { hasSubgraphs, producerOf } from "../graph/graph.js";
+import { operandInRole } from "../ops/kin.js";
 import { NoResult } from "../ops/operator.js";
 import { rememberedAnalysis } from "../oracles/plan.js";
 import type { Recipe } from "../oracles/recipe.js";
@@ -54,6 +56,19 @@ function tightnessOf({ graph, inputs }: Specimen, { support }: CaseSpace): numbe
   const shares = graph.outputs.map(({ name }) => (envelopes.has(name) ? tightShare(envelopes.get(name)!) : 0));
   return gaps.length > 0 ? -1 : shares.reduce((sum, share) => sum + share, 0) / shares.length;
 }
+
+/** An edit of one value may reach an operand that must stay a scalar. Only a condition may have an axis. */
+const widensScalar = (from: Specimen, to: Specimen): boolean =>
+  from.graph.nodes.some((node) => {
+    const after = hasSubgraphs(node) ? undefined : producerOf(to.graph, node.outputs[0]);
+    return node.inputs.some(
+      (name, at) =>
+        after?.op === node.op &&
+        from.lookup(name)?.shape.length === 0 &&
+        to.lookup(after.inputs[at])?.shape.length &&
+        operandInRole("rigid", node.op, at, from.graph.opset),
+    );
+  });
 
 /** Takes from all lists at once, from each at its own pace. */
 const interleaved = <T>(rng: Rng, lists: readonly (readonly [items: readonly T[], pace: number])[]): T[] =>
@@ -149,6 +164,7 @@ export class Neighbourhood {
     const isFit =
       candidate &&
       largestOf(candidate) <= this.#mostElements &&
+      !widensScalar(from, candidate) &&
       whyLeftOut(candidate, this.space) === undefined &&
       tightnessOf(candidate, this.space) >= this.#leastTight;
     return isFit ? candidate : undefined;
