@@ -113,3 +113,15 @@ test("no neighbour gives an axis to an operand that must be a scalar", () => {
   );
   expect([...new Set(ranks)]).toEqual([0]);
 });
+
+test("no neighbour has a norm of an order that the spec lacks, or a negative epsilon", () => {
+  const nodes = [
+    node("LpNormalization", ["x"], "t", { p: 2 }),
+    node("LayerNormalization", ["t", "g"], "y", { epsilon: 0.0078125 }),
+  ];
+  const attrs = neighboursOf(caseOf(nodes, { x: counting(2, 3) }, { g: counting(3) }), 150).flatMap(({ specimen }) =>
+    allNodes(specimen.graph).map((own) => own.attrs),
+  );
+  expect(new Set(attrs.map(({ p = 2 }) => p))).toEqual(new Set([1, 2]));
+  expect(new Set(attrs.map(({ epsilon = 1 }) => Math.sign(epsilon as number)))).toEqual(new Set([0, 1]));
+});

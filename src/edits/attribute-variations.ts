@@ -33,14 +33,18 @@ function otherLists(values: readonly number[], name: string): (readonly number[]
   ];
 }
 
-/** One number of a list, an axis or a factor is another. Any other whole number may be a code, and is only drawn. */
+/**
+ * One number of a list, an axis or a factor is another. Any other whole number may be a code, and is only drawn.
+ * A negative epsilon means nothing, so a backend may refuse it.
+ */
 export const otherNumbers: Variation = function* (specimen) {
   const found: [Node, string, readonly number[]][] = [];
   withParameters(specimen, (values, name, node) => (found.push([node, name, values]), values));
   for (const [node, name, values] of found) {
     const type = name in node.attrs ? attributeType(node, name, specimen.graph.opset) : "ints";
     if (type === "int" && name !== "axis") continue;
-    const lists = type === "float" ? [0, 1, 2 * values[0], -values[0]].map((one) => [one]) : otherLists(values, name);
+    const factors = [0, 1, 2 * values[0], ...(name === "epsilon" ? [] : [-values[0]])];
+    const lists = type === "float" ? factors.map((one) => [one]) : otherLists(values, name);
     for (const [text, list] of new Map(lists.map((own) => [own.join(), own])))
       if (text !== values.join())
         yield () => [withParameters(specimen, (old, own, holder) => (holder === node && own === name ? list : old))];

@@ -229,9 +229,10 @@ export const LpNormalization: Operator = {
   takes: { ranks: [1, 5] },
   evaluate(call) {
     const { x } = call;
-    const axis = call.axis();
+    const [axis, p] = [call.axis(), call.number("p")];
+    defined(p === 1 || p === 2, "the spec has it only for p = 1 and p = 2");
     const rows = rowsOf(x, [axis]);
-    const norms = reshaped(normRows(rows, call.number("p")), [rows.shape[0], 1]);
+    const norms = reshaped(normRows(rows, p), [rows.shape[0], 1]);
     const zero = scalar(x.dtype, 0);
     return fromRows(where(equal(norms, zero), zero, divide(rows, norms)), x.shape, axis);
   },
