@@ -8,7 +8,7 @@ import { MUTATIONS } from "../src/generators/patterns/mutate.js";
 import { EVERYTHING } from "../src/generators/space.js";
 import { analyze } from "../src/oracles/envelopes.js";
 import { Rng } from "../src/tensor/rng.js";
-import { range } from "../src/tensor/shape.js";
+import { inversePermutation, range } from "../src/tensor/shape.js";
 import { filledTensor, elementsOf } from "../src/tensor/tensor.js";
 import { tightShare } from "../src/tensor/tightness.js";
 
@@ -126,4 +126,9 @@ test("a sequence stays short, however long the side that it is split from", () =
     return b.attempt(() => b.op("SplitToSequence", [b.input(filledTensor("float32", [length], 1))]));
   };
   expect([split(200)?.envelope.items?.length, split(30_000)]).toEqual([200, undefined]);
+});
+
+test("the order of a million rows is undone as soon as that of three", () => {
+  const rotated = range(2 ** 20).map((at) => (at + 1) % 2 ** 20);
+  expect(inversePermutation(rotated).slice(0, 3)).toEqual([2 ** 20 - 1, 0, 1]);
 });

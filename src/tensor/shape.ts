@@ -112,7 +112,9 @@ export function permutedIndices(shape: Shape, perm: readonly number[]): Int32Arr
 }
 
 export function inversePermutation(perm: readonly number[]): number[] {
-  return perm.map((_, axis) => perm.indexOf(axis));
+  const inverse = [...perm];
+  for (const [place, axis] of perm.entries()) inverse[axis] = place;
+  return inverse;
 }
 
 /** A side up to this fits one vector or one block of most kernels. A fault that needs a longer one depends on size. */
