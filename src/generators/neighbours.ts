@@ -57,17 +57,15 @@ function tightnessOf({ graph, inputs }: Specimen, { support }: CaseSpace): numbe
   return gaps.length > 0 ? -1 : shares.reduce((sum, share) => sum + share, 0) / shares.length;
 }
 
-/** An edit of one value may reach an operand that must stay a scalar. Only a condition may have an axis. */
+/** An edit of one value may reach an operand that must stay a single number. Only a condition may gain an axis. */
 const widensScalar = (from: Specimen, to: Specimen): boolean =>
   from.graph.nodes.some((node) => {
     const after = hasSubgraphs(node) ? undefined : producerOf(to.graph, node.outputs[0]);
-    return node.inputs.some(
-      (name, at) =>
-        after?.op === node.op &&
-        from.lookup(name)?.shape.length === 0 &&
-        to.lookup(after.inputs[at])?.shape.length &&
-        operandInRole("rigid", node.op, at, from.graph.opset),
-    );
+    return node.inputs.some((name, at) => {
+      const [old, own] = [from.lookup(name)?.shape, after?.op === node.op && to.lookup(after.inputs[at])?.shape];
+      const isWidened = old && own && sizeOf(old) === 1 && own.length > old.length;
+      return isWidened && operandInRole("rigid", node.op, at, from.graph.opset);
+    });
   });
 
 /** Takes from all lists at once, from each at its own pace. */
