@@ -129,12 +129,10 @@ export class Campaign {
     return settings.cases === undefined ? Infinity : Math.ceil((settings.cases - indexAt(plan, 0)) / plan.shard.of);
   }
 
-  /** Once a gate is red, half of its workers go on searching, so that one regression's many faces hide no other. */
+  /** Against the clock, half of the workers go on searching, so that a few slow shrinks don't end the search. */
   get #mostTriaging(): number | undefined {
-    const { settings, findings } = this.state;
-    const isRed = findings.some(({ regression }) => regression);
-    const isSearching = settings.seconds !== undefined && this.#triage.length < MOST_PENDING;
-    return isRed && isSearching ? Math.floor(this.#workers.capacity / 2) : undefined;
+    const isSearching = this.state.settings.seconds !== undefined && this.#triage.length < MOST_PENDING;
+    return isSearching ? Math.floor(this.#workers.capacity / 2) : undefined;
   }
 
   /** Later cases aren't counted before it, and it may be a hang whose deadline hasn't come. */
