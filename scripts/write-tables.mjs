@@ -5,6 +5,8 @@ import { MUTATIONS } from "../dist/generators/patterns/mutate.js";
 import { REWRITES } from "../dist/generators/rewrites/table.js";
 import { versionsOf } from "../dist/graph/signature.js";
 import signatures from "../dist/graph/signatures.json" with { type: "json" };
+import { liftsOperator } from "../dist/lifters/lift.js";
+import { LANGUAGES } from "../dist/lifters/table.js";
 import { allowance } from "../dist/ops/allowance.js";
 import { DRAWN_OPS, OPERATORS } from "../dist/ops/table.js";
 
@@ -31,6 +33,14 @@ ${DRAWN_OPS.join(", ")}.
 These have envelopes too, but are not generated: ${[...OPERATORS.keys()].filter((op) => !DRAWN_OPS.includes(op)).join(", ")}.
 
 These have a body, which spells them out in other operators: ${withBodies.join(", ")}.
+
+${Object.values(LANGUAGES)
+  .map((language) => {
+    const ops = DRAWN_OPS.filter((op) => liftsOperator(language, op));
+    const others = DRAWN_OPS.filter((op) => standard.has(op) && !ops.includes(op));
+    return `${ops.length} are [lifted](programs.md) to ${language.title}: all of ONNX's own but ${others.join(", ")}.`;
+  })
+  .join("\n\n")}
 
 ## Operators without an envelope
 
@@ -67,7 +77,11 @@ ${table(
     simpler?.[0] ?? "",
     setting?.about.replace(
       "{}",
-      kind === "attribute" ? "an attribute" : name === "laterResults" ? "a node" : "an operand",
+      kind === "attribute"
+        ? "an attribute"
+        : name === "laterResults" || (kind === "spelling" && name !== "passing")
+          ? "a node"
+          : "an operand",
     ) ?? "",
   ]),
 )}

@@ -59,6 +59,12 @@ const open = { ...scaled.model, inputs: [{ ...scaled.model.inputs[0], shape: ["n
 const formed = withEachForm(specimenOf(recipeOf({ ...scaled, model: open }))!);
 specimens.push(...formed, ...formed.filter(({ graph }) => graph.nodes.some(hasSubgraphs)).flatMap(withEachForm));
 
+const lifting = { ...space, support: { ...EVERYTHING, isLifted: true, drawings: { updates: 1 } } };
+for (const index of range(20)) {
+  const { subject } = withDataSets(new Rng(`${index}`), generateCase("spelled", index, lifting), lifting);
+  specimens.push(specimenOf(recipeOf(subject))!);
+}
+
 /** Settings are made in a finding's few nodes. */
 const small = range(40).map((index) =>
   specimenOf(recipeOf(generateCase("small", index, { ...space, nodes: 2 }).subject))!,

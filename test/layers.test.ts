@@ -11,6 +11,7 @@ const LAYERS = [
   "cases",
   "generators",
   "edits",
+  "lifters",
   "oracles",
   "ops",
   "onnx",

@@ -77,6 +77,8 @@ test("every row that lists neighbours makes some, and each is a valid case", () 
     scouts.push(...(neighboursOf({ model: graph, inputs }, 140) as typeof scouts));
   const sum = caseOf([node("Add", ["x", "x"], "y")], { x: counting(1, 2, 5) });
   scouts.push(...(neighboursOf(sum, 60) as typeof scouts));
+  const lifting = { ...SPACE, support: { ...EVERYTHING, isLifted: true } };
+  scouts.push(...(neighboursOf(sum, 60, lifting) as typeof scouts));
   for (const { specimen } of [...neighbours, ...scouts]) expectSound(specimen);
   const used = new Set([...neighbours, ...scouts].flatMap(({ edits }) => edits));
   expect(Object.keys(EDITS).filter((name) => EDITS[name].varied && !used.has(name))).toEqual([]);

@@ -63,6 +63,9 @@ class Plugin:
         self.name, self.module = name, importlib.import_module(name)
         self.declared: Mapping[str, Any] = getattr(self.module, "EQUIFUZZ", {})
         hooks = dict(self.declared)
+        if "language" not in hooks:
+            # Before any fork, and so that an environment without it fails to load.
+            importlib.import_module("onnx")
         if not hooks.keys() & {"build", "optimize"}:
             if callable(getattr(self.module, "prepare", None)):
                 standard_api.backend, hooks["build"] = self.module, standard_api.build

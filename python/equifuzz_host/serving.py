@@ -8,11 +8,9 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
-import onnx
-
 from .arrays import read_arrays, wire_arrays
 from .frames import read_frame, write_failure, write_frame
-from .optimizing import optimized
+from .models import loaded
 from .plugin import Plugin, call
 from .trace import Trace
 
@@ -76,9 +74,7 @@ def perform(
     trace: Trace,
     collector: Collector,
 ) -> dict[str, Any]:
-    start, length = request["model"]
-    model = onnx.load_model_from_string(payload[start : start + length])
-    names = [output.name for output in model.graph.output]
+    model, names = loaded(request, payload)
     log: list[str] | None = [] if request.get("logPasses") else None
     kernels: list[str] | None = [] if request.get("listKernels") else None
     offered = {"config": request["config"], "options": request["options"], "disable": request.get("disable", [])}
@@ -86,6 +82,9 @@ def perform(
         call(plugin.declared["probe"], model, **offered)
         return {"kind": "ran", "outputs": []}
     if plugin.role == "optimize":
+        # It needs ONNX, which a backend that has a language may lack.
+        from .optimizing import optimized
+
         reply_payload += optimized(plugin, model, log, offered, collector)
         return {"kind": "ran", "outputs": [], "optimized": [0, len(reply_payload)], "passes": log or []}
     if "blamed" in request:
@@ -96,14 +95,14 @@ def perform(
         compiled = plugin.compile(model, log=log, kernels=kernels, trace=trace, **offered)
         if trace.place or request.get("traced"):
             trace.enter("run")
+        # A backend may compile only once it sees its inputs.
+        runs, sets = Runs(plugin, compiled, names, payload), [*request.get("earlier", []), request["inputs"]]
+        results = [runs.result(wired, request["runs"], reply_payload) for wired in sets]
     except BaseException:
         if not trace.has_stopped:
             raise
+    if trace.has_stopped:
         return {"kind": "ran", "outputs": [], "stopped": True, "passes": log or []}
-    runs = Runs(plugin, compiled, names, payload)
-    results = [
-        runs.result(wired, request["runs"], reply_payload) for wired in [*request.get("earlier", []), request["inputs"]]
-    ]
     reply = results.pop()
     if results:
         reply["earlier"] = results

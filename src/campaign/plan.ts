@@ -50,6 +50,8 @@ export const planSchema = z.object({
   patternOptions: z.record(z.string(), optionsSchema).optional(),
   /** The configurations that are drawn for each case. Without them, every case runs in all. */
   configs: z.object({ plainest: z.string(), weights: z.array(z.tuple([z.string(), z.number()])).min(1) }).optional(),
+  /** Most cases go through the cheap stages only, so each entry of the atlas has a turn of its own, and runs then. */
+  screens: z.boolean().optional(),
   strict: z.boolean(),
   /** The campaign takes every `of`th index, from `number` - 1 on. */
   shard: z.object({ number: z.int().min(1), of: z.int().min(1) }),

@@ -98,9 +98,10 @@ export async function planned(
     const configs = request.configs ? undefined : configDrawsOf(head.greeting);
     const draws = request.configs ? [] : drawsOf(head.greeting, head.set);
     const shape = { generator: GENERATOR_VERSION, seed, nodes, size, ops, dtypes, focus, exclude };
+    const screens = (head.greeting.screening && configs && !strict) || undefined;
     const change = await changeOf(head, baseline, guidance);
     const { plan, disable, starts } = await aimed(
-      { ...shape, support, lost, draws, configs, strict, shard, change },
+      { ...shape, support, lost, draws, configs, screens, strict, shard, change },
       // Only a baseline that gives lines as the head does can be surveyed in its place.
       { head, baseline: baseline?.request.coverage === head.request.coverage ? baseline : undefined },
       { note, workers: guidance.workers ?? 1 },

@@ -141,7 +141,8 @@ export class Schedule {
       if (lead) this.#cut.add(lead);
       if (entry === undefined) return { choice: kind === "drawn" ? undefined : "scout", lead };
       if (!aim && rng.chance(ANEW_CHANCE)) return { choice: { entry }, lead };
-      return { choice: { entry, turn: (this.#turns[entry] = (this.#turns[entry] ?? -1) + 1) }, lead };
+      this.#turns[entry] = entry in this.#turns ? this.#turns[entry] + 1 : plan.screens ? -1 : 0;
+      return { choice: { entry, turn: this.#turns[entry] }, lead };
     });
   }
 

@@ -113,14 +113,27 @@ export interface Trial {
   readonly isLogged: boolean;
 }
 
-/** `runs` has a configuration for each graph, and perhaps the least optimized one after them. */
+interface Terms {
+  readonly options: BackendOptions;
+  readonly covers: boolean;
+  /** A configuration for each graph, and perhaps the least optimized one after them. */
+  readonly runs: readonly RunName[];
+  /** It was the first to reach something, and so is compiled whole. */
+  readonly isNew?: boolean;
+  readonly rng: Rng;
+}
+
 export async function screened(
   subject: Case,
   backend: Backend,
-  { options, covers, runs, rng }: { options: BackendOptions; covers: boolean; runs: readonly RunName[]; rng: Rng },
+  { options, covers, runs, isNew = false, rng }: Terms,
 ): Promise<Trial> {
   const { until, share } = backend.greeting.screening!;
-  const [screening, isDue, isPaired] = [new Screening(backend, covers), rng.chance(share), rng.chance(PAIR_CHANCE)];
+  const [screening, isDue, isPaired] = [
+    new Screening(backend, covers),
+    rng.chance(share) || isNew,
+    rng.chance(PAIR_CHANCE),
+  ];
   const survivors: Entrant[] = [];
   for (const run of runs.slice(0, SIDES.length).filter(({ side }) => subject[side])) {
     const survivor = await screening.passed({ ...run, subject: alone(subject, run.side), options, changes: 0 }, until);
@@ -138,7 +151,7 @@ export async function screened(
     const judgement = await judge(subject, backend, { first: runs, options: chosen.options });
     attempts.push({ subject, options: chosen.options, judgement });
   } else if (chosen && !attempts.at(-1)!.judgement.ran && (isDue || chosen.changes > 0)) {
-    const isPlain = chosen.changes === 0 && runs.length > SIDES.length;
+    const isPlain = chosen.changes === 0 && !isNew && runs.length > SIDES.length;
     await screening.passed(isPlain ? { ...chosen, config: runs.at(-1)!.config } : chosen);
   }
   const last =

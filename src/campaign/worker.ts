@@ -53,6 +53,7 @@ async function tried(
       options,
       covers,
       runs: first,
+      isNew: origin?.passes !== undefined && origin.edits.length === 0,
       rng: new Rng(`${plan.seed}:${index}:screening`),
     });
   const { logsSlowly } = backend.greeting;

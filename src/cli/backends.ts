@@ -83,6 +83,8 @@ export const backends: Verb = {
             "tvm@0.9.0",
             "iree",
             "openvino",
+            "torch",
+            "jax",
             "onnxsim",
             "onnxslim",
             "onnxscript",

@@ -1,7 +1,7 @@
 import type { BackendRequest } from "../executor/backends/definition.js";
 import { bundledRelease } from "../executor/backends/ort.js";
+import { inOrder } from "../executor/install/releases.js";
 import { installedNames } from "../executor/install/store.js";
-import { inOrder } from "../findings/release-search.js";
 
 /** For a recorded release: whichever is in the user's environment, or where it isn't installed, the newest that is. */
 export function standInFor({ backend, python }: BackendRequest): string {

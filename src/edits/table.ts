@@ -22,6 +22,7 @@ import { isRigid, type Setting, type Spot } from "./setting.js";
 import * as shapes from "./shape-settings.js";
 import { siblings } from "./siblings.js";
 import { dropGroups, fillEmpty, lowerRanks, lowerSizes } from "./sizes.js";
+import { SPELLING_EDITS } from "./spellings.js";
 import * as structure from "./structure.js";
 import { bypassInnerNodes, dropSubgraphPorts, inlineRounds, lowerInnerConstants } from "./subgraphs.js";
 import { formulaValues, moderateValues, plainTypes, plainValues } from "./values.js";
@@ -34,7 +35,7 @@ export const STAGES = ["data", "nodes", "inside", "form", "sizes", "long", "valu
 export type Stage = (typeof STAGES)[number];
 
 export interface Row {
-  readonly kind: "attribute" | "operand" | "shape and type" | "wiring" | "siblings" | "place" | "form";
+  readonly kind: "attribute" | "operand" | "shape and type" | "wiring" | "siblings" | "place" | "form" | "spelling";
   /** The edits that make a case simpler, for the shrinker. */
   readonly simpler?: readonly [Stage, Reducer];
   /** The edits that are data, and so can be stored and made in another graph. */
@@ -114,6 +115,7 @@ export const EDITS: Readonly<Record<string, Row>> = {
 
   bystanders: { kind: "wiring", simpler: ["bystanders", standIns], varied: wiring.nodesBetween },
   ...FORM_EDITS,
+  ...SPELLING_EDITS,
 };
 
 export const SETTINGS: ReadonlyMap<string, Setting> = new Map(

@@ -10,6 +10,7 @@ import type { Greeting } from "./host/greeting.js";
 import { Host } from "./host/host.js";
 import { knowsMemory } from "./host/memory.js";
 import { coverageFolder } from "./install/cache.js";
+import { liftedJob } from "./lifting.js";
 import { Optimizer } from "./optimizer.js";
 import { checkedOptions, profileOf } from "./options.js";
 import { listedPasses, passesOfPhases } from "./pass-lists.js";
@@ -194,10 +195,11 @@ export class Backend implements Runner {
   }
 
   async run(jobs: readonly Job[]): Promise<Outcome[]> {
-    const refusals = jobs.map((job) => this.#refusalOf(job));
+    const { language } = this.greeting;
+    const prepared = jobs.map((job) => this.#refusalOf(job) ?? (language ? liftedJob(job, language) : job));
     const importSeconds = this.request.timeoutSeconds ? undefined : this.greeting.screening?.importSeconds;
-    const sent = jobs
-      .filter((_, at) => !refusals[at])
+    const sent = prepared
+      .filter((job): job is Job => !("kind" in job))
       .map((job) => ({
         ...job,
         outputTypes: undefined,
@@ -212,7 +214,7 @@ export class Backend implements Runner {
         ? { ...varying(outcome), earlier: outcome.earlier?.map(varying) }
         : outcome,
     );
-    const outcomes = refusals.map((refusal) => refusal ?? answers.shift());
+    const outcomes = prepared.map((job) => ("kind" in job ? job : answers.shift()));
     // The jobs after a hang have no outcome.
     const answered = outcomes.slice(0, outcomes.includes(undefined) ? outcomes.indexOf(undefined) : undefined);
     return answered.map((outcome, at) => (this.onOutcome?.(jobs[at], outcome!), outcome!));

@@ -25,6 +25,8 @@ export const supportSchema = z.object({
   functions: z.boolean().optional(),
   domains: z.array(z.string()).readonly().optional(),
   patterns: z.array(z.string()).readonly().optional(),
+  drawings: z.record(z.string(), z.number().optional()).optional(),
+  isLifted: z.boolean().optional(),
   profile: profileSchema.optional(),
 });
 

@@ -11,6 +11,7 @@ import type { Diagnosis } from "./diagnosis.js";
 import { type Finding, FINDING_FORMAT } from "./finding.js";
 import { issueText } from "./markdown.js";
 import { isOrdinary } from "./ordinary.js";
+import { programOf } from "./repro-program.js";
 import { nativeRepro, reproScript } from "./repro.js";
 import { BEFORE } from "./store.js";
 
@@ -61,9 +62,10 @@ export function draftOf(
     },
   };
   const [script, native] = [reproScript(diagnosis, backend), nativeRepro(diagnosis, backend)];
+  const program = greeting.language && programOf(diagnosis.subject, greeting.language)?.body;
   const texts = [
     ["repro.py", script],
-    ["report.md", issueText(finding, diagnosis.subject, script, native)],
+    ["report.md", issueText(finding, diagnosis.subject, script, native, program)],
   ] as const;
   return {
     finding,

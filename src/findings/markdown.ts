@@ -28,6 +28,10 @@ function valuesTable({ values, witness }: Finding): string[] {
 
 const SHOWN_LINES = 80;
 
+/** A program holds its data, which may be megabytes on one line. */
+const clipped = (python: string): string =>
+  fenced(python.replace(/^(.{20000}).+/gm, "$1 ... (whole in repro.py)"), "python");
+
 function graphBlock(subject: Case, side: "model" | "equivalent"): string {
   const graph = subject[side]!;
   const lines = graphText(
@@ -55,6 +59,8 @@ function irSections({ ir }: Finding): string[] {
 
 /** The backend's own files, which need no ONNX. */
 function nativeSections({ files, command }: Native): string[] {
+  if (!command && !files.has("native.py") && files.size > 0)
+    return [`Beside this report: ${[...files.keys()].map((name) => `\`${name}\``).join(", ")}.`];
   const shown = [...files].flatMap(([name, text]) => [
     `\`${name}\`:`,
     fenced(text, name.endsWith(".py") ? "python" : "text"),
@@ -64,7 +70,7 @@ function nativeSections({ files, command }: Native): string[] {
 }
 
 /** report.md, ready to paste into an upstream issue. */
-export function issueText(finding: Finding, subject: Case, script: string, native: Native): string {
+export function issueText(finding: Finding, subject: Case, script: string, native: Native, program?: string): string {
   const { environment, flaky } = finding;
   const sections = [
     `# ${finding.verdict} for ${finding.ops.slice(0, 6).map(plain).join(", ")} in ${plain(`${environment.backend} ${environment.version}`)}`,
@@ -73,7 +79,7 @@ export function issueText(finding: Finding, subject: Case, script: string, nativ
     ...(finding.judgedBy === "tolerance"
       ? ["An operator has no envelope, so the configurations were compared under a tolerance."]
       : []),
-    "## Model",
+    ...(program ? ["## Program", clipped(program), "## As a graph"] : ["## Model"]),
     graphBlock(subject, "model"),
     ...(subject.earlier?.length ? ["## Run before it, on the same compiled model", fenced(earlierText(subject))] : []),
     ...(subject.equivalent ? ["## Equivalent model", graphBlock(subject, "equivalent")] : []),
@@ -88,7 +94,7 @@ export function issueText(finding: Finding, subject: Case, script: string, nativ
     ...irSections(finding),
     ...nativeSections(native),
     "## To reproduce",
-    fenced(script, "python"),
+    clipped(script),
     "## Environment",
     fenced(
       [

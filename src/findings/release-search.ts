@@ -1,4 +1,5 @@
 // Finds the releases between which a finding came and went, from one that is known to have it.
+import { inOrder } from "../executor/install/releases.js";
 import type { Status } from "./replay.js";
 
 /** `unsupported`: the release declines the model. Releases only gain operators, so all earlier ones would too. */
@@ -12,10 +13,6 @@ export interface Edge {
   /** Those beyond `has`, and before `lacks`, that could not tell. */
   readonly untold: readonly string[];
 }
-
-/** Oldest first. */
-export const inOrder = (releases: Iterable<string>): string[] =>
-  [...new Set(releases)].sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
 
 /**
  * Bisects `releases`, which lead away from the first, the one that has the finding. A release that `isAtHand` is asked

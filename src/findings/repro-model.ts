@@ -1,5 +1,5 @@
 // The lines of repro.py that build the case. Whatever comes from a model stays inside a string literal.
-import { pythonString } from "../executor/backends/python-text.js";
+import { pythonString } from "../lifters/python-text.js";
 import { usesExternalData } from "../graph/form.js";
 import { allNodes, type Case, dataSetsOf, type Graph } from "../graph/graph.js";
 import { scalarText } from "../graph/text.js";
@@ -93,12 +93,12 @@ function parsed(side: Side, graph: Graph): string[] | undefined {
 }
 
 /** Defines `inputs`, and `earlier` if there are such data sets. */
-export function dataDefinitions(subject: Case): string {
+export function dataDefinitions(subject: Case, spell = array): string {
   const [names, { earlier = [] }] = [inputPortsOf(subject).map(({ name }) => name), subject];
   const dict = (set: Tensors): string =>
     enclosed(
       "{}",
-      names.map((name) => `${pythonString(name)}: ${array(set.get(name)!)}`),
+      names.map((name) => `${pythonString(name)}: ${spell(set.get(name)!)}`),
     );
   return `${earlier.length > 0 ? `earlier = ${enclosed("[]", earlier.map(dict))}\n` : ""}inputs = ${dict(subject.inputs)}`;
 }

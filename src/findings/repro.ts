@@ -1,7 +1,7 @@
 // repro.py: a test for pytest that also runs as a script.
 // Whatever comes from a model is written as a string literal, never as code or as a comment.
 import type { Backend } from "../executor/backend.js";
-import { pythonString } from "../executor/backends/python-text.js";
+import { pythonString } from "../lifters/python-text.js";
 import { BROKEN_PROMISE } from "../executor/host/frames.js";
 import { usesExternalData } from "../graph/form.js";
 import { TOLERANCE } from "../oracles/compare.js";
@@ -14,6 +14,7 @@ import { MEMORY_FILLS } from "./confirmation.js";
 import type { Diagnosis } from "./diagnosis.js";
 import { dataDefinitions, definitions, list, modelDefinitions, number, numpyName } from "./repro-model.js";
 import { optimizerBuild } from "./repro-optimizer.js";
+import { earlierProgram, programData, programDefinitions } from "./repro-program.js";
 import { indented } from "./repro-text.js";
 import { BEFORE } from "./store.js";
 
@@ -78,10 +79,17 @@ function buildCall({ side, config }: RunName, diagnosis: Diagnosis, backend: Bac
 /** The compilations that a process must have behind it. */
 function sequenceOf(diagnosis: Diagnosis, backend: Backend): string[] {
   const { facts, before = [] } = diagnosis;
-  const builds = before.map(({ config, options }) => {
+  const calls = before.map(({ config, options }) => {
     const own = { ...diagnosis, facts: { ...facts, blame: { ...facts.blame, options } } };
-    return `lambda model: ${buildCall({ side: "model", config }, own, backend)},`;
+    return buildCall({ side: "model", config }, own, backend);
   });
+  const { language } = backend.greeting;
+  if (language)
+    return before.flatMap(({ subject }, at) => [
+      earlierProgram(subject, language, `before_${at}`, calls[at]),
+      `with contextlib.suppress(Exception):  # it fails only after this\n    before_${at}()`,
+    ]);
+  const builds = calls.map((call) => `lambda model: ${call},`);
   const loop = `for number, built in enumerate([\n${indented(builds)}\n]):  # it fails only after these
     folder = pathlib.Path(__file__).parent / "${BEFORE}" / str(number)
     try:
@@ -115,12 +123,14 @@ const sameBitsCheck = (call: string, again: string): string => `run = ${call}
 results = {b"".join(np.nan_to_num(y).tobytes() for y in outputs) for outputs in [run(inputs), *(${again} for _ in range(50))]}
 assert len(results) == 1, "nondeterministic: runs of one compiled model differ"`;
 
-const closenessCheck = (diagnosis: Diagnosis, backend: Backend): string => `
-def results(run, model):
-    outputs = run({port.name: inputs[port.name] for port in model.graph.input if port.name in inputs})
-    return {port.name: y for port, y in zip(model.graph.output, outputs)}
+function resultsOf(run: RunName, diagnosis: Diagnosis, backend: Backend): string {
+  const { inputs, outputs } = diagnosis.subject[run.side]!;
+  const [fed, named] = [inputs, outputs].map((ports) => list(ports.map(({ name }) => pythonString(name))));
+  return `dict(zip(${named}, ${buildCall(run, diagnosis, backend)}({name: inputs[name] for name in ${fed}})))`;
+}
 
-${diagnosis.between!.map((run, at) => `${at ? "second" : "first"} = results(${buildCall(run, diagnosis, backend)}, ${run.side})`).join("\n")}
+const closenessCheck = (diagnosis: Diagnosis, backend: Backend): string => `
+${diagnosis.between!.map((run, at) => `${at ? "second" : "first"} = ${resultsOf(run, diagnosis, backend)}`).join("\n")}
 for name in first.keys() & second.keys():
     is_close = np.allclose(first[name], second[name], rtol=${TOLERANCE.relative}, atol=${TOLERANCE.absolute}, equal_nan=True)
     assert is_close, f"precision: {first[name]} and {second[name]} differ beyond the tolerance"`;
@@ -173,7 +183,17 @@ const hangAfter = (seconds: number): string =>
   `faulthandler.dump_traceback_later(${Math.ceil(seconds)}, exit=True)  # any longer is a hang`;
 
 /** What a script may use without importing it. */
-const STANDARD_MODULES = ["atexit", "ctypes", "faulthandler", "os", "pathlib", "subprocess", "sys"];
+const STANDARD_MODULES = [
+  "atexit",
+  "base64",
+  "contextlib",
+  "ctypes",
+  "faulthandler",
+  "os",
+  "pathlib",
+  "subprocess",
+  "sys",
+];
 const ONNX_NAMES = ["TensorProto", "helper", "numpy_helper"];
 
 function importsFor(code: string): { standard: string[]; packages: string[] } {
@@ -227,7 +247,9 @@ if __name__ == "__main__":
 `;
   const { standard, packages } = importsFor(source + test);
   const imported = [...standard.map((module) => `import ${module}`), ...packages];
-  const own = source.split("\n").filter((line) => !imported.includes(line));
+  const isRepeated = (line: string, at: number, all: readonly string[]): boolean =>
+    imported.includes(line) || (line.startsWith("import ") && all.indexOf(line) < at);
+  const own = source.split("\n").filter((...line) => !isRepeated(...line));
   const { optimizes, repro } = backend.greeting;
   const runtime = optimizes && !onlyOptimizes(diagnosis, backend) ? ["onnxruntime"] : [];
   const requirements = new Set(["numpy", ...(packages.length > 1 ? ["onnx"] : []), ...repro.requirements, ...runtime]);
@@ -246,7 +268,7 @@ ${test}`;
 
 export function reproScript(diagnosis: Diagnosis, backend: Backend): string {
   const { facts, subject, evidence } = diagnosis;
-  const { repro, options: specs } = backend.greeting;
+  const { repro, language, options: specs } = backend.greeting;
   const options = backend.optionsOf(facts.config, facts.blame.options ?? {});
   const occasions: Record<string, unknown> = {
     disable: facts.blame.disabled,
@@ -257,9 +279,11 @@ export function reproScript(diagnosis: Diagnosis, backend: Backend): string {
     Object.hasOwn(occasions, key) ? occasions[key] : options[key] !== specs[key]?.default,
   );
   const building = (backend.greeting.optimizes && optimizerBuild(facts)) || [];
+  const programs = language ? [programDefinitions(subject, language)] : [];
+  const define = language ? programData : onlyOptimizes(diagnosis, backend) ? modelDefinitions : definitions;
   return scriptOf(diagnosis, backend, {
-    source: evidence?.source ?? [repro.source, extras.map(([, text]) => text), building].flat().join("\n\n"),
-    data: onlyOptimizes(diagnosis, backend) ? modelDefinitions(subject) : definitions(subject),
+    source: evidence?.source ?? [programs, repro.source, extras.map(([, text]) => text), building].flat().join("\n\n"),
+    data: define(subject),
     call: evidence?.source ? "build(model)" : buildCall({ side: "model", config: facts.config }, diagnosis, backend),
   });
 }

@@ -133,11 +133,13 @@ export class Triage {
 
   /** The least optimized configuration tells kernel from pass. `--configs` or a graver fault may have hidden it. */
   async #leastOptimized(failure: Failure): Promise<Failure> {
-    const [config] = this.backend.greeting.configs;
-    const investigation = new Investigation(this.backend, failure);
-    const fault =
-      investigation.optimizedOnly && !failure.byTolerance && (await investigation.shown(failure.subject, { config }));
-    return fault ? { ...failure, fault } : failure;
+    const [{ configs }, investigation] = [this.backend.greeting, new Investigation(this.backend, failure)];
+    const isOpen = investigation.optimizedOnly && !failure.byTolerance;
+    for (const config of isOpen ? configs.slice(0, Math.max(1, configs.indexOf(failure.fault.config))) : []) {
+      const fault = await investigation.shown(failure.subject, { config });
+      if (fault) return { ...failure, fault };
+    }
+    return failure;
   }
 
   async #traced(investigation: Investigation): Promise<readonly string[]> {

@@ -1,6 +1,7 @@
 import { InputError } from "../tensor/input-error.js";
 import { Rng } from "../tensor/rng.js";
 import { isLong } from "../tensor/shape.js";
+import { requestedCase } from "./drawings/table.js";
 import { Drawing, takesBlocks } from "./graph.js";
 import { drawnOpsOf } from "./grow.js";
 import { largeDrawing } from "./large/drawing.js";
@@ -58,8 +59,8 @@ function largeCase(rng: Rng, space: CaseSpace): Pair | undefined {
 /** A pure function of its arguments. */
 export function generateCase(seed: string, index: number, space: CaseSpace): Pair {
   const rng = rngOf(seed, index);
-  const large = isLargeAt(index, space) && largeCase(rng, space);
-  if (large) return large;
+  const special = isLargeAt(index, space) ? largeCase(rng, space) : requestedCase(rng, space);
+  if (special) return special;
   for (let tries = 0; tries < TRIES; tries++) {
     const hasBlock = takesBlocks(space) && rng.chance(BLOCK_CHANCE);
     const drawing = new Drawing(rng, space, hasBlock ? exportersOpset(rng, space) : undefined);

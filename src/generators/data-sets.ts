@@ -5,15 +5,19 @@ import { type Case, type Graph, hasOpenSide, readsOf } from "../graph/graph.js";
 import { caseOf, type Step } from "../oracles/recipe.js";
 import { firstDisjoint } from "../tensor/envelope.js";
 import type { Rng } from "../tensor/rng.js";
+import { range } from "../tensor/shape.js";
 import { sameType, type Tensors } from "../tensor/tensor.js";
 import { analysisOn, declaredOn } from "./declaring.js";
 import { withForms } from "./forms.js";
 import { applySteps } from "./rewrites/apply.js";
 import { drawPair, type Pair } from "./rewrites/draw.js";
 import type { CaseSpace } from "./space.js";
+import { withSpellings } from "./spelling.js";
 import { drawSymbols } from "./symbols.js";
 
 const CHANCES = { symbolic: 0.25, newValues: 0.3, longHistory: 0.4 };
+/** A program costs far more to compile than a model, so each gets further data sets, and up to so many with new values. */
+const PROGRAM_SETS = 3;
 const SYMBOL_TRIES = 4;
 /** Past this, bounding a further data set costs as much as a new case. */
 const MOST_ELEMENTS = 2 ** 13;
@@ -82,11 +86,19 @@ function withFurtherSets(rng: Rng, pair: Pair, space: CaseSpace): Pair | undefin
   const { model, equivalent, inputs, earlier } = pair.subject;
   // A graph that stands alone has been given its symbolic sides for the sake of other sizes.
   const share = !equivalent && model.inputs.some(hasOpenSide) ? 0 : rng.unit();
-  if (share > CHANCES.symbolic + CHANCES.newValues || model.inputs.length === 0 || earlier?.length) return undefined;
+  const { isLifted } = space.support;
+  if ((share > CHANCES.symbolic + CHANCES.newValues && !isLifted) || model.inputs.length === 0 || earlier?.length)
+    return undefined;
   if ([...inputs.values(), ...model.constants.values()].reduce((sum, { data }) => sum + data.length, 0) > MOST_ELEMENTS)
     return undefined;
   const symbolic = share < CHANCES.symbolic && space.support.dynamicShapes ? withSymbols(rng, pair, space) : undefined;
-  const subject = symbolic?.subject ?? runningOn(pair.subject, [dataSetFor(rng, model, inputs, new Map())], space);
+  const withNewValues = (count: number): Case | undefined =>
+    runningOn(
+      pair.subject,
+      range(count).map(() => dataSetFor(rng, model, inputs, new Map())),
+      space,
+    );
+  const subject = symbolic?.subject ?? (isLifted ? withNewValues(PROGRAM_SETS) : undefined) ?? withNewValues(1);
   if (!subject) return undefined;
   const isLong = rng.chance(symbolic ? CHANCES.longHistory * (subject.earlier!.length - 1) : CHANCES.longHistory / 4);
   return {
@@ -101,5 +113,6 @@ function withFurtherSets(rng: Rng, pair: Pair, space: CaseSpace): Pair | undefin
  */
 export function withDataSets(rng: Rng, pair: Pair, space: CaseSpace): Pair {
   const own = withFurtherSets(rng, pair, space) ?? pair;
+  if (space.support.isLifted) return withSpellings(rng, own, space);
   return own.subject.equivalent ? { ...own, subject: withForms(rng, own.subject, space) } : own;
 }

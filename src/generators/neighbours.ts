@@ -19,18 +19,16 @@ import { MOST_ELEMENTS } from "./sketch.js";
 import type { CaseSpace } from "./space.js";
 
 const NAMES = Object.keys(EDITS).filter((name) => EDITS[name].setting ?? EDITS[name].varied);
+type Turns = Readonly<Partial<Record<Row["kind"], number>>>;
+
+const OF_NODES: Turns = { attribute: 4, operand: 2, "shape and type": 3, wiring: 3, siblings: 3 };
 /** How often each kind has its turn. A rule's guards mostly ask about its own nodes, and seldom about the file. */
-const KINDS: Readonly<Record<Row["kind"], number>> = {
-  attribute: 4,
-  operand: 2,
-  "shape and type": 3,
-  wiring: 3,
-  siblings: 3,
-  place: 1,
-  form: 1,
-};
-const rowsOf = (kind: string): string[] => NAMES.filter((name) => EDITS[name].kind === kind);
-const BY_KIND = Object.entries(KINDS).flatMap(([kind, turns]) => range(turns).map(() => rowsOf(kind)));
+const turnsIn = ({ support }: CaseSpace): Turns =>
+  support.isLifted ? { ...OF_NODES, spelling: 10 } : { ...OF_NODES, place: 1, form: 1 };
+const ROWS = new Map(
+  NAMES.map((name) => [EDITS[name].kind as string, NAMES.filter((own) => EDITS[own].kind === EDITS[name].kind)]),
+);
+const rowsOf = (kind: string): string[] => ROWS.get(kind)!;
 /** A row with a variation has many more ways to go wrong than a bare setting. */
 const VARIED_TURNS = 4;
 
@@ -102,10 +100,11 @@ export class Neighbourhood {
   }
 
   /** Up to so many edits, drawn at random. */
-  after(count: number, rng: Rng): Neighbour {
+  after(count: number, rng: Rng, turns = turnsIn(this.space)): Neighbour {
+    const kinds = Object.entries(turns).flatMap(([kind, times]) => range(times).map(() => rowsOf(kind)));
     let [specimen, edits] = [this.centre, [] as string[]];
     for (let tries = 0; edits.length < count && tries < TRIES; tries++) {
-      const kind = rng.pick(BY_KIND);
+      const kind = rng.pick(kinds);
       const moves = range(2).flatMap(() => {
         const edit = rng.pick(kind);
         return movesOf(specimen, edit).map((move) => [edit, move] as const);
@@ -133,7 +132,7 @@ export class Neighbourhood {
       );
     return (this.#singles ??= interleaved(
       rng,
-      Object.entries(KINDS).map(([kind, turns]) => [ofKind(kind), turns]),
+      Object.entries(turnsIn(this.space)).map(([kind, turns]) => [ofKind(kind), turns]),
     ));
   }
 

@@ -21,6 +21,10 @@ export interface Support {
   readonly domains?: readonly string[];
   /** The patterns that it asks for, of those that are drawn only on request. */
   readonly patterns?: readonly string[];
+  /** The share of the drawn cases that it asks for, by their kind. */
+  readonly drawings?: Readonly<Partial<Record<string, number>>>;
+  /** It is given programs, so a case has spellings in place of a file's forms. */
+  readonly isLifted?: boolean;
   /** Whether shapes may be symbolic, or depend on inputs. */
   readonly dynamicShapes: boolean;
   /** The `supportKey`s, `traitKeys` and `formKey`s that the backend refused. */

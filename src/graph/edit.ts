@@ -11,6 +11,7 @@ import {
   subgraphsOf,
   portOf,
 } from "./graph.js";
+import { spellingsOf } from "./spelling.js";
 
 type Rename = (name: string) => string;
 
@@ -42,6 +43,9 @@ export function renamed(graph: Graph, rename: Rename): Graph {
     nodes: graph.nodes.map((node) => renamedNode(node, rename)),
     ...(graph.annotations && { annotations: stillTrue(graph.annotations) }),
     ...(graph.defaults && { defaults: stillTrue(graph.defaults) }),
+    ...(graph.spellings && {
+      spellings: new Map([...spellingsOf(graph)].map(([name, spelling]) => [rename(name), spelling])),
+    }),
   };
 }
 

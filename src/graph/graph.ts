@@ -1,6 +1,7 @@
 import type { DType } from "../tensor/dtype.js";
 import { type Tensor, tensorOf, type Tensors, type TensorType } from "../tensor/tensor.js";
 import { domainOf } from "./domain.js";
+import type { Spelling } from "./spelling.js";
 
 /** A size, or the name of a symbolic one. The empty name stands for an unknown size. */
 export type Dim = number | string;
@@ -75,6 +76,8 @@ export interface Form {
   readonly sharedNodeName?: string;
   /** Its weights lie in a file of their own. */
   readonly hasExternalData?: true;
+  /** How a lifter is to write its values. `spelling.ts` says which of these are still in force. */
+  readonly spellings?: ReadonlyMap<string, Spelling>;
 }
 
 /** Nodes stand in an order in which they can run. A subgraph may read the values of the graphs around it. */

@@ -2,6 +2,7 @@ import { type DType, isFloat, TYPES } from "../tensor/dtype.js";
 import { elementOf, type Scalar, type Tensor, type Tensors, type TensorType, typeText } from "../tensor/tensor.js";
 import { annotationsOf, defaultsOf, nodeNamesOf } from "./form.js";
 import { type Attribute, type Graph, isGraph, isTensor, type Node, type Port } from "./graph.js";
+import { spellingsOf, spellingText } from "./spelling.js";
 
 /** The shortest decimal that reads back as this value of the type. */
 export function scalarText(dtype: DType, value: Scalar): string {
@@ -55,10 +56,13 @@ export const portText = ({ name, dtype, shape, verbatimType }: Port): string =>
 export function graphText(graph: Graph, inputs?: Tensors, types?: ReadonlyMap<string, TensorType>): string {
   const values = (tensor?: Tensor): string => (tensor ? ` = ${valuesText(tensor)}` : "");
   const [nodeNames, defaults] = [nodeNamesOf(graph), new Set(defaultsOf(graph).map(({ name }) => name))];
+  const spellings = spellingsOf(graph);
+  const passing = (name: string): string => (spellings.has(name) ? `  # ${spellingText(spellings.get(name)!)}` : "");
   const remarks = ({ outputs: [result], within = [] }: Node, at: number): string => {
     const all = [
       ...(types?.has(result) ? [typeText(types.get(result)!)] : []),
       ...(nodeNames[at] ? [`named ${nameText(nodeNames[at])}`] : []),
+      ...(spellings.has(result) ? [spellingText(spellings.get(result)!)] : []),
       ...within.map(
         ({ name, attributes }) =>
           `in the function ${nameText(name)}${attributes ? ` (attributes: ${attributes})` : ""}`,
@@ -67,10 +71,10 @@ export function graphText(graph: Graph, inputs?: Tensors, types?: ReadonlyMap<st
     return all.length > 0 ? `  # ${all.join(", ")}` : "";
   };
   return [
-    ...graph.inputs.map((port) => `input ${portText(port)}${values(inputs?.get(port.name))}`),
+    ...graph.inputs.map((port) => `input ${portText(port)}${values(inputs?.get(port.name))}${passing(port.name)}`),
     ...[...graph.constants].map(
       ([name, tensor]) =>
-        `const ${nameText(name)}: ${typeText(tensor)}${values(tensor)}${defaults.has(name) ? "  # an input too" : ""}`,
+        `const ${nameText(name)}: ${typeText(tensor)}${values(tensor)}${defaults.has(name) ? "  # an input too" : passing(name)}`,
     ),
     ...annotationsOf(graph).map((port) => `value_info ${portText(port)}`),
     ...graph.nodes.map((node, at) => nodeText(node) + remarks(node, at)),

@@ -13,6 +13,7 @@ import { fitsOpset, Inliner } from "./functions.js";
 import { origins } from "./origin.js";
 import { parse } from "./parse.js";
 import { EXTERNAL_NOTE } from "./external-note.js";
+import { spellingsIn } from "./spellings.js";
 
 /** Is told of each choice that was made for the user. */
 export type Note = (line: string) => void;
@@ -81,8 +82,10 @@ export function decodeWithFlaws(
   if (!model.functions.every((body) => fitsOpset(body, opset)))
     mended.add("a function has another opset than the model");
   const [annotations, defaults] = [annotationsOf(proto, bare, mended), defaultsOf(proto, bare)];
+  const spellings = spellingsIn(model);
   const graph: Graph = {
     ...bare,
+    ...(spellings && { spellings }),
     ...(bare.annotations && { annotations }),
     ...(defaults.length > 0 && { defaults }),
     ...(model.irVersion < 4 && { listsInitializers: true }),

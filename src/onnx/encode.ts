@@ -18,6 +18,7 @@ import { TYPES } from "../tensor/dtype.js";
 import { packedBytesOf, type Tensor } from "../tensor/tensor.js";
 import { origins } from "./origin.js";
 import { EXTERNAL_NOTE } from "./external-note.js";
+import { SPELLINGS_KEY, storedSpellings } from "./spellings.js";
 import { WireWriter, writeTensorType } from "./wire.js";
 
 /** AttributeProto's types: the enum's number and the field that holds the value. */
@@ -151,6 +152,14 @@ function writeFunction(own: LocalFunction, opset: number, imports: ReadonlyMap<s
   out.close(25, mark);
 }
 
+function writeSpellings(graph: Graph): void {
+  const [mark, stored] = [out.length, storedSpellings(graph)];
+  if (stored === undefined) return;
+  out.string(2, stored);
+  out.string(1, SPELLINGS_KEY);
+  out.close(14, mark);
+}
+
 const encodings = new WeakMap<Graph, Uint8Array>();
 
 export function encodeModel(graph: Graph): Uint8Array {
@@ -161,6 +170,7 @@ export function encodeModel(graph: Graph): Uint8Array {
   writeGraph(written, defaultsOf(graph));
   out.close(7, 0);
   for (const own of functions.toReversed()) writeFunction(own, graph.opset, imports);
+  writeSpellings(graph);
   writeImports(8, imports);
   if (usesExternalData(graph)) out.string(6, EXTERNAL_NOTE);
   out.string(2, PRODUCER);

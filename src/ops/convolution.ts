@@ -95,7 +95,7 @@ export const Conv: Operator = {
   },
 };
 
-function transposedSweeps(call: Call, sizes: Shape, kernel: Shape): Sweep[] {
+export function transposedSweeps(call: Call, sizes: Shape, kernel: Shape): Sweep[] {
   const { strides, dilations, pads } = stridingOf(call, kernel);
   const mode = call.choice("auto_pad", AUTO_PADS);
   const extra = call.numbers("output_padding") ?? kernel.map(() => 0);

@@ -56,7 +56,8 @@ function zerosOf(size: number): Float64Array {
   return zeros;
 }
 
-function standIn(value: Value, unbounded = ELEMENTS.unbounded): Envelope {
+/** An envelope of its type. That of a hollow value is unbounded, or past so many elements zero. */
+export function standIn(value: Value, unbounded = ELEMENTS.unbounded): Envelope {
   if ("lo" in value) return value;
   const [{ dtype, shape }, size] = [value, sizeOf(value.shape)];
   if (size <= unbounded) return anything(dtype, shape);
@@ -155,6 +156,8 @@ function valuesOf(graph: Graph, inputs: Tensors, walk: Walk, outer?: Lookup): Ma
 export interface Outline {
   /** A value whose shape can't be told cheaply has none. */
   readonly types: ReadonlyMap<string, TensorType>;
+  /** The same, with an envelope for each small value. */
+  readonly values: ReadonlyMap<string, Value>;
   /** Those that were met. Bounding the graph may meet more. */
   readonly gaps: readonly Gap[];
 }
@@ -168,7 +171,7 @@ export function outline(graph: Graph, inputs: Tensors): Outline {
     const gaps: Gap[] = [];
     const tensors = [...valuesOf(graph, inputs, { gaps })].filter(([, { container }]) => !container);
     const types = new Map(tensors.map(([name, value]) => [name, hollow(value)]));
-    outlines.set(inputs, known.set(graph, { types, gaps }));
+    outlines.set(inputs, known.set(graph, { types, values: new Map(tensors), gaps }));
   }
   return known.get(graph)!;
 }

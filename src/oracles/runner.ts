@@ -16,6 +16,8 @@ export const UNOPTIMIZED = "unoptimized";
 /** One compilation of one model, and its runs. */
 export interface Job {
   readonly model: Uint8Array;
+  /** Present if `model` is the text of a program, whose outputs have no names. */
+  readonly outputNames?: readonly string[];
   /** Exactly the model's inputs, in its order. */
   readonly inputs: Tensors;
   /** Data sets to run first, in this order. */

@@ -23,6 +23,8 @@ const ROWS: { backend: string; python: string; isJavaScript?: boolean; files?: R
   ...[
     "ort@1.32.0",
     "openvino@2026.5.1",
+    "torch@2.14.1",
+    "jax@0.12.2",
     "onnxsim@0.8.1",
     "onnxslim@0.1.98",
     "onnxscript@0.7.2",

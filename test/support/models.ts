@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { type Attrs, type Case, type Graph, type Node, portOf } from "../../src/graph/graph.js";
+import type { Spelling } from "../../src/graph/spelling.js";
 import { caseFiles } from "../../src/onnx/case-folder.js";
 import { writeFolder } from "../../src/onnx/files.js";
 import { analyze } from "../../src/oracles/envelopes.js";
@@ -45,3 +46,8 @@ export function saved(subject: Case) {
 }
 
 export const resultOf = ({ model, inputs }: Case) => analyze(model, inputs).envelopes.get(model.outputs[0].name)!;
+
+export const spelledCase = (subject: Case, spellings: Record<string, Spelling>): Case => ({
+  ...subject,
+  model: { ...subject.model, spellings: new Map(Object.entries(spellings)) },
+});

@@ -31,3 +31,5 @@ export const openvino = packaged("openvino", "openvino_cpu", {
   others: ONNX_PACKAGES,
   minors: [11, 14],
 });
+
+export const jax = packaged("jax", "jax_xla", { others: [], minors: [12, 14] });

@@ -1,5 +1,7 @@
 // What a host says of its backend in its first frame. docs/plug-ins.md describes each key.
 import { z } from "zod";
+import { DRAWING_NAMES } from "../../generators/drawings/table.js";
+import { type LanguageName, LANGUAGES } from "../../lifters/table.js";
 import { profileSchema } from "../../ops/profile.js";
 import { placeSchema } from "../../oracles/evidence.js";
 import { COMMON_DTYPES, type DType, DTYPES } from "../../tensor/dtype.js";
@@ -45,6 +47,8 @@ const optionSchema = z.object({
 const greetingSchema = z.object({
   name: z.coerce.string(),
   version: z.coerce.string(),
+  /** It is given programs in this language, and no ONNX models. */
+  language: z.enum(Object.keys(LANGUAGES) as LanguageName[]).optional(),
   /** Least optimized first. */
   configs: names.refine(({ length }) => length > 0, "there must be at least one"),
   /** Further ones, which run when they are named. A campaign draws each by its weight, where those of `configs` have 1. */
@@ -89,6 +93,8 @@ const greetingSchema = z.object({
   noise: z.array(pattern).default([]),
   /** By pass: the patterns that lead to it, of those that are drawn only on request. */
   aims: z.record(z.string(), names).default({}),
+  /** By kind of case: the share of the drawn ones that it asks for. */
+  drawings: z.partialRecord(z.enum(DRAWING_NAMES), z.number().min(0).max(1)).optional(),
   /** Logging its passes takes many compilations. */
   logsSlowly: z.boolean().default(false),
   /** A model comes out of it, and no values. */

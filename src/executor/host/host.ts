@@ -8,6 +8,7 @@ import { Libraries } from "../native/libraries.js";
 import { withAdvice } from "../native/sancov.js";
 import { type Frame, FrameWriter, readSpan, readTensors, type Reply, type WireResult } from "./frames.js";
 import { type Greeting, readGreeting } from "./greeting.js";
+import { megabytesOf } from "./memory.js";
 import { HostProcess } from "./process.js";
 import { framesIn } from "./stack.js";
 
@@ -209,7 +210,7 @@ export class Host {
 
   async #serve(calls: readonly Call[]): Promise<void> {
     try {
-      if (this.#hasLeaked()) await this.stop();
+      if (this.#hasLeaked()) await (this.#greeting!.forks ? this.#process!.endFork() : this.stop());
       for (let open = calls.filter(isOpen); open.length > 0; open = open.filter(isOpen)) await this.#exchange(open);
       for (const { resolve, reject, outcomes, fault } of calls)
         if (fault) reject(fault);
@@ -224,6 +225,8 @@ export class Host {
     if (this.#greeting!.forks && host.fork === undefined) {
       host.send(new FrameWriter().finish({ fork: { fill: this.#memoryFill } }));
       await this.#loaded(host, () => {});
+      // It has warmed up by now, and a fork comes to touch what its parent holds.
+      this.#startMegabytes = megabytesOf(host.pid);
       this.#forgetCoverage();
     }
     // A process that only shrinks or replays needs no breakpoints.

@@ -1,5 +1,5 @@
 import { pathToFileURL } from "node:url";
-import { pythonString } from "../backends/python-text.js";
+import { pythonString } from "../../lifters/python-text.js";
 
 /** A module that can't be loaded must fail before the check begins, where that isn't taken for the bug. */
 const loading = (path: string): string => `URL = ${pythonString(pathToFileURL(path).href)}

@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { closeSync, fstatSync, openSync, readSync, unlinkSync } from "node:fs";
+import { closeSync, fstatSync, openSync, readSync, rmSync, unlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Readable, Writable } from "node:stream";
@@ -15,7 +15,7 @@ import { framesIn, isFrame } from "./stack.js";
 import { lastPlaceIn, withoutMarks } from "./trace.js";
 
 /** A shell of its own kills the host when our end of its input closes, however we died and however stuck the host is. */
-const WATCHDOG = 'read _; kill -9 "-$0"';
+const WATCHDOG = 'read _; kill -9 "-$0"; rm -rf "$1"';
 
 /** Compiling frees and takes the same few megabytes again and again. Told to keep them, glibc spares the page faults. */
 const KEEP_HEAP = {
@@ -59,13 +59,18 @@ export class HostProcess {
   readonly ended: Promise<void>;
 
   constructor({ command, args, env }: Launch) {
+    // A host makes this folder if it needs one. It may be killed at any time, so we remove it.
+    const scratch = join(tmpdir(), `equifuzz-${randomUUID()}`);
     const child = (this.#child = spawn(command, args, {
       detached: true,
       stdio: ["ignore", this.#log, this.#log, "pipe", "pipe"],
-      env: { ...KEEP_HEAP, ...process.env, ORT_DISABLE_TELEMETRY: "1", ...env },
+      env: { ...KEEP_HEAP, ...process.env, ORT_DISABLE_TELEMETRY: "1", EQUIFUZZ_SCRATCH: scratch, ...env },
     }));
     const watchdog = child.pid
-      ? spawn("/bin/sh", ["-c", WATCHDOG, String(child.pid)], { detached: true, stdio: ["pipe", "ignore", "ignore"] })
+      ? spawn("/bin/sh", ["-c", WATCHDOG, String(child.pid), scratch], {
+          detached: true,
+          stdio: ["pipe", "ignore", "ignore"],
+        })
       : undefined;
     const reader = new FrameReader();
     (child.stdio[4] as Readable).on("data", (chunk: Buffer) => {
@@ -81,6 +86,7 @@ export class HostProcess {
         if (this.ending) return;
         this.ending = this.death = this.#deathBy(how, choseToEnd);
         closeSync(this.#log);
+        rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
         this.#wake?.();
         if (watchdog?.kill("SIGKILL")) watchdog.on("close", () => resolve());
         else resolve();

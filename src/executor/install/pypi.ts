@@ -4,6 +4,7 @@ import { InputError } from "../../tensor/input-error.js";
 import { range } from "../../tensor/shape.js";
 import { releaseOf } from "../backends/release.js";
 import { type Report, runInstaller } from "./command.js";
+import { createEnvironment, environmentIn } from "./conda.js";
 
 export interface Needs {
   /** Installed at the backend's version. */
@@ -38,21 +39,7 @@ async function findPython([oldest, newest]: Needs["minors"], folder: string, rep
     );
   }
   const prefix = join(folder, "python");
-  await runInstaller(
-    "micromamba",
-    [
-      "create",
-      "--yes",
-      "--quiet",
-      "--prefix",
-      prefix,
-      "--override-channels",
-      "-c",
-      "conda-forge",
-      `python>=3.${oldest},<3.${newest + 1}`,
-    ],
-    report,
-  );
+  await createEnvironment(prefix, [`python>=3.${oldest},<3.${newest + 1}`], report);
   return join(prefix, "bin", "python");
 }
 
@@ -76,9 +63,14 @@ async function fitCompanion(python: string, { pinned: [main], companion }: Needs
   await pipInstall(python, [`${companion}==${oldest}`], report);
 }
 
-export const pythonIn = (folder: string): string => join(folder, "venv", "bin", "python");
+export const pythonIn = (folder: string): string => join(environmentIn(folder), "bin", "python");
 
 /** An install without a version is named by the version that it turned out to be as well, which findings name. */
+export const namesFor = (folder: string, backend: string, main: string): string[] => [
+  `${backend.split("@")[0]}@${metadataOf(pythonIn(folder), `version("${main}")`)}`,
+  backend,
+];
+
 export async function installFromPyPI(
   folder: string,
   backend: string,
@@ -88,12 +80,12 @@ export async function installFromPyPI(
   const { pinned, withoutDependencies, others, minors } = needs;
   const [release, python] = [releaseOf(backend), pythonIn(folder)];
   report(`Making a Python environment for ${backend}`);
-  await runInstaller(await findPython(minors, folder, report), ["-m", "venv", join(folder, "venv")], report);
+  await runInstaller(await findPython(minors, folder, report), ["-m", "venv", environmentIn(folder)], report);
   const own = pinned.map((name) => (release ? `${name}==${release}` : name));
   for (const packages of withoutDependencies ? [others, ["--no-deps", ...own]] : [[...own, ...others]])
     await pipInstall(python, packages, report).catch((error: Error) => {
       throw new InputError(`${error.message}. For a build of your own, run with --backend ${backend} --python PATH`);
     });
   await fitCompanion(python, needs, report);
-  return [`${backend.split("@")[0]}@${metadataOf(python, `version("${pinned[0]}")`)}`, backend];
+  return namesFor(folder, backend, pinned[0]);
 }

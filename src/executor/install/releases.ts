@@ -2,6 +2,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { InputError, messageOf } from "../../tensor/input-error.js";
+import { CHANNEL } from "./conda.js";
 
 const PATIENCE_MILLISECONDS = 120_000;
 
@@ -10,6 +11,10 @@ export interface Release {
   /** Why it can't be had, if it can't. */
   readonly obstacle?: string;
 }
+
+/** Oldest first. */
+export const inOrder = (releases: Iterable<string>): string[] =>
+  [...new Set(releases)].sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
 
 async function outputOf(command: string, args: string[]): Promise<string> {
   const limits = { timeout: PATIENCE_MILLISECONDS, maxBuffer: 2 ** 28 };
@@ -28,6 +33,12 @@ const versionsIn = (text: string): string[] =>
 
 export const npmReleases = async (name: string): Promise<Release[]> =>
   versionsIn(await outputOf("npm", ["view", name, "versions", "--json"])).map((version) => ({ version }));
+
+export async function condaReleases(name: string): Promise<Release[]> {
+  const found = await outputOf("micromamba", ["search", "--json", ...CHANNEL, name]);
+  const { result } = JSON.parse(found) as { result: { pkgs: { version: string }[] } };
+  return versionsIn([...new Set(result.pkgs.map(({ version }) => version))].join()).map((version) => ({ version }));
+}
 
 /** pip lists only what it could install. Its verbose log names the files that it has passed over. */
 export function releasesInPipLog(log: string, python: string): Release[] {

@@ -62,6 +62,8 @@ export async function frameOf(prober: Prober): Promise<Support> {
     functions: (await prober.ask(questionOf(functionProbe(newest), "local functions"))) === "ran",
     domains: greeting.domains,
     patterns: [...new Set(Object.values(greeting.aims).flat())],
+    ...(greeting.drawings && { drawings: greeting.drawings }),
+    ...(greeting.language && { isLifted: true }),
     profile,
   };
 }
