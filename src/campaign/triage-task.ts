@@ -1,7 +1,7 @@
 // The task of a pool thread that puts one case's failures down to their bugs.
 import type { MessagePort } from "node:worker_threads";
 import { z } from "zod";
-import { type Answer, answer } from "../executor/pool.js";
+import { type Answer, answer, type Pulse } from "../executor/pool.js";
 import type { Diagnosis, Failure } from "../findings/diagnosis.js";
 import { curesSchema } from "../findings/finding.js";
 import { thisCpu } from "../findings/folder.js";
@@ -106,9 +106,10 @@ export interface TriageOrder {
   readonly task: TriageTask;
   /** Gets the smallest case so far, now and then. */
   readonly port: MessagePort;
+  readonly pulse: Pulse;
 }
 
-export const runTriage = ({ assignment, task, port }: TriageOrder): Promise<Answer<TriageResult>> =>
+export const runTriage = ({ assignment, task, port, pulse }: TriageOrder): Promise<Answer<TriageResult>> =>
   answer(async () => {
     const [thread, start] = [await threadStateFor(assignment), performance.now()];
     let unreported: Failure | undefined;
@@ -131,4 +132,4 @@ export const runTriage = ({ assignment, task, port }: TriageOrder): Promise<Answ
       clearInterval(reporter);
       port.close();
     }
-  });
+  }, pulse);

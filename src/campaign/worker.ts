@@ -1,7 +1,7 @@
 // The tasks of a pool thread. This one runs a range of cases.
 import { loadCases } from "../cases/feed.js";
 import { LoadFailure } from "../executor/host/host.js";
-import { type Answer, answer } from "../executor/pool.js";
+import { type Answer, answer, type Pulse } from "../executor/pool.js";
 import { firstFailing } from "../findings/minimize.js";
 import { isLargeAt } from "../generators/space.js";
 import { allNodes } from "../graph/graph.js";
@@ -216,9 +216,11 @@ async function runGiven(thread: ThreadState, path: string, batch: Batch): Promis
 export const runRange = ({
   assignment,
   range: own,
+  pulse,
 }: {
   assignment: Assignment;
   range: Range;
+  pulse: Pulse;
 }): Promise<Answer<Batch>> =>
   answer(async () => {
     const [thread, batch] = [await threadStateFor(assignment), emptyBatch()];
@@ -227,4 +229,4 @@ export const runRange = ({
     tally.caseSeconds = Math.max(0, (performance.now() - start) / 1000 - tally.knownSeconds - tally.shrinkSeconds);
     tally.backendSeconds = (thread.backend.host.milliseconds - backendStart) / 1000;
     return batch;
-  });
+  }, pulse);

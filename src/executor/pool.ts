@@ -7,12 +7,25 @@ import { optimizingAfter } from "./v8-flags.js";
 /** What a thread answers. An error doesn't keep its class across threads, so the user's mistakes are marked. */
 export type Answer<T> = { readonly value: T } | { readonly complaint: string };
 
-export async function answer<T>(work: () => Promise<T>): Promise<Answer<T>> {
+/** A counter that a thread raises while its task is under way. It stands still when the thread never pauses. */
+export type Pulse = Int32Array;
+
+const PULSE_MILLISECONDS = 500;
+/** No step between two of a backend's answers takes this long, even on the largest model that we take. */
+const SPINNING_SECONDS = 300;
+
+/** A thread never came to a pause, and was replaced. */
+export class Spinning extends Error {}
+
+export async function answer<T>(work: () => Promise<T>, pulse?: Pulse): Promise<Answer<T>> {
+  const beating = pulse && setInterval(() => Atomics.add(pulse, 0, 1), PULSE_MILLISECONDS);
   try {
     return { value: await work() };
   } catch (error) {
     if (error instanceof InputError) return { complaint: error.message };
     throw error;
+  } finally {
+    clearInterval(beating);
   }
 }
 
@@ -28,6 +41,7 @@ export class Pool {
   constructor(
     module: string,
     readonly size: number,
+    readonly spinningSeconds = SPINNING_SECONDS,
   ) {
     this.#free = size;
     // Left alone, V8 collects ever more rarely, and a long campaign's dead tensors pile up.
@@ -46,17 +60,34 @@ export class Pool {
     this.#threads.on("error", () => {});
   }
 
-  async run<T>(name: string, task: unknown, urgent = false, transferList: MessagePort[] = []): Promise<T> {
+  async run<T>(name: string, task: object, urgent = false, transferList: MessagePort[] = []): Promise<T> {
     if (this.#free > 0) this.#free--;
     else await new Promise<void>((resolve) => this.#waiting[urgent ? 0 : 1].push(resolve));
     try {
-      const result = (await this.#threads.run(task, { name, transferList })) as Answer<T>;
+      const result = await this.#watched<T>(name, task, transferList);
       if ("complaint" in result) throw new InputError(result.complaint);
       return result.value;
     } finally {
       const next = this.#waiting[0].shift() ?? this.#waiting[1].shift();
       if (next) next();
       else this.#free++;
+    }
+  }
+
+  /** Counts ticks rather than reading a clock, so that a suspended campaign doesn't wake up to a spin. */
+  async #watched<T>(name: string, task: object, transferList: MessagePort[]): Promise<Answer<T>> {
+    const [pulse, stop] = [new Int32Array(new SharedArrayBuffer(4)), new AbortController()];
+    let still = 0;
+    const watch = setInterval(() => {
+      still = Atomics.exchange(pulse, 0, 0) > 0 ? 0 : still + PULSE_MILLISECONDS;
+      if (still > 1000 * this.spinningSeconds) stop.abort();
+    }, PULSE_MILLISECONDS).unref();
+    try {
+      return (await this.#threads.run({ ...task, pulse }, { name, transferList, signal: stop.signal })) as Answer<T>;
+    } catch (error) {
+      throw stop.signal.aborted ? new Spinning(`equifuzz's own code spun for ${this.spinningSeconds} s`) : error;
+    } finally {
+      clearInterval(watch);
     }
   }
 
