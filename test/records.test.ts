@@ -47,7 +47,9 @@ test("one command prints a record's report and repro", async () => {
   const [report, repro] = await Promise.all(
     [[], ["--repro"]].map((flags) => equifuzz(["show", basename(CONFIRMED), ...flags])),
   );
-  expect(report.stdout).toMatch(/^# wrong-result for MatMul, Transpose.*It passes if.*MatmulTransposeFusion/s);
+  expect(report.stdout).toMatch(
+    /^# Transpose then MatMul gives wrong values in \w+ when the rank of MatMul's B is 1.*It passes if.*MatmulTransposeFusion/s,
+  );
   expect(report.stdout).toContain(repro.stdout.trim());
   expect(repro.stdout).toContain("def test_");
 });

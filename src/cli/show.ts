@@ -8,6 +8,7 @@ import { draftOf } from "../findings/folder.js";
 import { Investigation } from "../findings/investigation.js";
 import { SHIPPED } from "../findings/known.js";
 import { recordedFailure } from "../findings/live-records.js";
+import { fenced } from "../findings/markdown.js";
 import { compilationsBefore, FINDING_FILE, saveFinding, soundFindingsIn, storedCase } from "../findings/store.js";
 import { InputError } from "../tensor/input-error.js";
 import { requestOf, type Verb } from "./options.js";
@@ -62,8 +63,10 @@ export const show: Verb = {
         });
       },
     );
+    const [report, script] = ["report.md", "repro.py"].map((name) => draft.files.get(name) as string);
     if (options.out !== undefined) note(`Saved in ${saveFinding(options.out, draft).path}`);
-    else write(draft.files.get(options.repro ? "repro.py" : "report.md") as string);
+    else if (options.repro) write(script);
+    else write(report.includes(script.trimEnd()) ? report : `${report}\n## repro.py\n\n${fenced(script, "python")}\n`);
     return 0;
   },
 };

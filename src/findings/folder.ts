@@ -9,7 +9,7 @@ import type { Files } from "../onnx/files.js";
 import { arithmeticIn } from "./baseline.js";
 import type { Diagnosis } from "./diagnosis.js";
 import { type Finding, FINDING_FORMAT } from "./finding.js";
-import { issueText } from "./markdown.js";
+import { reportFiles } from "./markdown.js";
 import { isOrdinary } from "./ordinary.js";
 import { programOf } from "./repro-program.js";
 import { nativeRepro, reproScript } from "./repro.js";
@@ -63,10 +63,6 @@ export function draftOf(
   };
   const [script, native] = [reproScript(diagnosis, backend), nativeRepro(diagnosis, backend)];
   const program = greeting.language && programOf(diagnosis.subject, greeting.language)?.body;
-  const texts = [
-    ["repro.py", script],
-    ["report.md", issueText(finding, diagnosis.subject, script, native, program)],
-  ] as const;
   return {
     finding,
     files: new Map([
@@ -77,7 +73,8 @@ export function draftOf(
       ...caseFiles(diagnosis.subject),
       ...(original ? caseFiles(original, "original/") : []),
       ...(diagnosis.before ?? []).flatMap(({ subject }, at) => [...caseFiles(subject, `${BEFORE}/${at}/`)]),
-      ...texts,
+      ["repro.py", script],
+      ...reportFiles(finding, diagnosis.subject, { script, native, program }),
     ]),
   };
 }

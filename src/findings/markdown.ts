@@ -6,6 +6,7 @@ import { typeText } from "../tensor/tensor.js";
 import { curesText } from "./antidotes.js";
 import type { Finding } from "./finding.js";
 import type { Native } from "./repro.js";
+import { titleOf } from "./title.js";
 
 /** A fence that nothing inside can close, so that text from a model or a backend stays text. */
 export function fenced(text: string, language = "text"): string {
@@ -15,18 +16,29 @@ export function fenced(text: string, language = "text"): string {
 
 const plain = (text: string): string => text.replace(/[^\w .,+()@-]/g, "_");
 
+/** A title holds a backend's words and a model's names, and none of them may be markup, a link or a mention. */
+const titleText = (title: string): string =>
+  title
+    .replace(/[^\w .,+()'"=-]/g, " ")
+    .replace(/(?<![a-z\d])_+|_+(?![a-z\d])|\bwww\./gi, "")
+    .replace(/ +/g, " ");
+
+const SHOWN_VALUES = 6;
+
+/** The first values, from the one before the first wrong one on. */
 function valuesTable({ values, witness }: Finding): string[] {
   if (!values || !witness) return [];
+  const first = Math.max(0, Math.min(values.findIndex(({ inside }) => !inside) - 1, values.length - SHOWN_VALUES));
   const rows = values
-    .slice(0, 16)
     .map(
       ({ actual, lo, hi, inside }, at) =>
         `| ${at} | ${actual} | ${lo === hi ? lo : `${lo} to ${hi}`} | ${inside ? "" : "wrong"} |`,
-    );
+    )
+    .slice(first, first + SHOWN_VALUES);
   return ["## Expected and actual", ["| Element | Actual | Legal | |", "|---|---|---|---|", ...rows].join("\n")];
 }
 
-const SHOWN_LINES = 80;
+const SHOWN_LINES = 40;
 
 /** A program holds its data, which may be megabytes on one line. */
 const clipped = (python: string): string =>
@@ -51,30 +63,52 @@ const earlierText = ({ earlier = [] }: Case): string =>
     )
     .join("\n\n");
 
+/** A report should fit on two screens, so a longer text stands in a file beside it. */
+const MOST_LINES = { stack: 8, ir: 8, script: 60 };
+
+const linesIn = (text: string): string[] => text.trimEnd().split("\n");
+
+export interface Sources {
+  /** repro.py. */
+  readonly script: string;
+  readonly native: Native;
+  /** For a backend that has a language. */
+  readonly program?: string;
+}
+
+/** The texts that the report only begins, or only names. */
+function dumpsOf({ stack, ir }: Finding): Map<string, string> {
+  const isLong = (text: string | undefined, most: number): boolean => linesIn(text ?? "").length > most;
+  const hasLongIr = isLong(ir?.before, MOST_LINES.ir) || isLong(ir?.after, MOST_LINES.ir);
+  const dumps = [
+    ["stack.txt", isLong(stack, MOST_LINES.stack) && stack],
+    ["ir-before.txt", hasLongIr && ir?.before],
+    ["ir-after.txt", hasLongIr && ir?.after],
+  ] as const;
+  return new Map(dumps.flatMap(([name, text]) => (text ? [[name, `${visible(text)}\n`]] : [])));
+}
+
 function irSections({ ir }: Finding): string[] {
   if (!ir) return [];
   const pass = ir.pass === undefined ? "" : ` ${plain(ir.pass)}`;
   return [`## Before${pass}`, fenced(ir.before), ...(ir.after ? [`## After${pass}`, fenced(ir.after)] : [])];
 }
 
-/** The backend's own files, which need no ONNX. */
-function nativeSections({ files, command }: Native): string[] {
-  if (!command && !files.has("native.py") && files.size > 0)
-    return [`Beside this report: ${[...files.keys()].map((name) => `\`${name}\``).join(", ")}.`];
-  const shown = [...files].flatMap(([name, text]) => [
-    `\`${name}\`:`,
-    fenced(text, name.endsWith(".py") ? "python" : "text"),
-  ]);
-  if (command) shown.push(fenced(command, "sh"));
-  return shown.length > 0 ? ["## To reproduce without ONNX", ...shown] : [];
-}
-
-/** report.md, ready to paste into an upstream issue. */
-export function issueText(finding: Finding, subject: Case, script: string, native: Native, program?: string): string {
-  const { environment, flaky } = finding;
+/** report.md, ready to paste into an upstream issue, and the dumps that stand beside it. */
+export function reportFiles(
+  finding: Finding,
+  subject: Case,
+  { script, native, program }: Sources,
+): Map<string, string> {
+  const { environment, flaky, stack, blame } = finding;
+  const dumps = dumpsOf(finding);
+  const isShort = linesIn(script).length <= MOST_LINES.script;
+  const beside = [...(isShort ? [] : ["repro.py"]), ...native.files.keys(), ...dumps.keys()];
   const sections = [
-    `# ${finding.verdict} for ${finding.ops.slice(0, 6).map(plain).join(", ")} in ${plain(`${environment.backend} ${environment.version}`)}`,
-    fenced([finding.message, ...(finding.cause?.frames ?? []).map((frame) => `  in ${frame}`)].join("\n")),
+    `# ${titleText(titleOf(finding, subject))}`,
+    fenced(
+      [finding.message, ...(stack ? [] : (finding.cause?.frames ?? [])).map((frame) => `  in ${frame}`)].join("\n"),
+    ),
     ...(flaky ? [`It is flaky: it failed in ${flaky.failures} of ${flaky.attempts} reruns.`] : []),
     ...(finding.judgedBy === "tolerance"
       ? ["An operator has no envelope, so the configurations were compared under a tolerance."]
@@ -84,27 +118,27 @@ export function issueText(finding: Finding, subject: Case, script: string, nativ
     ...(subject.earlier?.length ? ["## Run before it, on the same compiled model", fenced(earlierText(subject))] : []),
     ...(subject.equivalent ? ["## Equivalent model", graphBlock(subject, "equivalent")] : []),
     ...valuesTable(finding),
-    ...(finding.antidotes && !finding.blame.byDesign
+    ...(finding.antidotes && !blame.byDesign
       ? ["## What cures it", fenced(curesText(subject, finding.antidotes))]
       : []),
     "## Blame",
-    ...(finding.blame.stage ? [`Stage: ${finding.blame.stage}.`] : []),
-    fenced(finding.blame.text.replaceAll(". ", ".\n")),
-    ...(finding.stack ? ["## Stack, innermost first", fenced(finding.stack)] : []),
-    ...irSections(finding),
-    ...nativeSections(native),
+    ...(blame.stage ? [`Stage: ${blame.stage}.`] : []),
+    fenced(blame.text.replaceAll(". ", ".\n")),
+    ...(stack ? ["## Stack, innermost first", fenced(linesIn(stack).slice(0, MOST_LINES.stack).join("\n"))] : []),
+    ...(dumps.has("ir-before.txt") ? [] : irSections(finding)),
     "## To reproduce",
-    clipped(script),
+    ...(native.command ? [fenced(native.command, "sh")] : []),
+    ...(isShort ? [clipped(script)] : []),
+    ...(beside.length > 0 ? [`In the finding's folder: ${beside.map((name) => `\`${name}\``).join(", ")}.`] : []),
     "## Environment",
     fenced(
       [
         `${environment.backend} ${environment.version}, configuration ${nameText(finding.config)}`,
         ...(finding.set ? [`with ${optionsText(finding.set)}`] : []),
-        environment.system,
-        finding.cpu,
+        `${environment.system}, ${finding.cpu}`,
         `found by equifuzz ${environment.equifuzz}${finding.seed === null ? "" : `, in case ${finding.seed}:${finding.index}@${finding.generator}`}`,
       ].join("\n"),
     ),
   ];
-  return `${visible(sections.join("\n\n"))}\n`;
+  return dumps.set("report.md", `${visible(sections.join("\n\n"))}\n`);
 }

@@ -1,0 +1,50 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { readFinding } from "../src/findings/finding.js";
+import { SHIPPED } from "../src/findings/known.js";
+import { reportFiles } from "../src/findings/markdown.js";
+import { soundFindingsIn, storedCase } from "../src/findings/store.js";
+import { titleOf } from "../src/findings/title.js";
+import { range } from "../src/tensor/shape.js";
+
+function record(name: string) {
+  const path = join(SHIPPED, name);
+  return [readFinding(join(path, "finding.json")), storedCase(path)] as const;
+}
+
+const FUSION = "ort-wrong-result-matmultransposefusion-157a5c";
+const sources = { script: "pass\n", native: { files: new Map() } };
+
+test("a title names the operators, the symptom, the pass and what the antidotes take away", () =>
+  expect(titleOf(...record(FUSION))).toMatch(
+    /^Transpose then MatMul gives wrong values in MatmulTransposeFusion when the rank of MatMul's B is 1\b/,
+  ));
+
+test("no shipped record's title has a gap", () => {
+  const titles = soundFindingsIn(SHIPPED).map(({ finding, path }) => titleOf(finding, storedCase(path)));
+  expect([
+    titles.length > 300,
+    titles.filter((title) => /undefined\b(?!.*")|\{\}(?!.*")|when $|""/.test(title)),
+  ]).toEqual([true, []]);
+});
+
+test("a backend's words are no markup in a title", () => {
+  const [finding, subject] = record(FUSION);
+  const message = "no way @team <img src=x> [a](b) `c` **d** #1 www.e.org";
+  const report = reportFiles({ ...finding, verdict: "error", message }, subject, sources).get("report.md")!;
+  expect(report.split("\n")[0].slice(1)).not.toMatch(/[@<>[\]`*#]|www\./);
+});
+
+test("long dumps stand whole beside the report, which names them", () => {
+  const [finding, subject] = record(FUSION);
+  const long = range(500).join("\n");
+  const files = reportFiles({ ...finding, stack: long, ir: { before: long, after: long } }, subject, {
+    ...sources,
+    script: long,
+  });
+  expect(["stack.txt", "ir-before.txt", "ir-after.txt"].map((name) => files.get(name))).toEqual(
+    Array(3).fill(`${long}\n`),
+  );
+  expect(files.get("report.md")).toContain("`repro.py`, `stack.txt`, `ir-before.txt`, `ir-after.txt`");
+  expect(files.get("report.md")!.split("\n").length).toBeLessThan(100);
+});
