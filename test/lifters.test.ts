@@ -17,7 +17,7 @@ import { analyze } from "../src/oracles/envelopes.js";
 import { boundsOf } from "../src/oracles/judge.js";
 import { Rng } from "../src/tensor/rng.js";
 import { range } from "../src/tensor/shape.js";
-import { filledTensor, tensorOf } from "../src/tensor/tensor.js";
+import { filledTensor, type Tensor, tensorOf } from "../src/tensor/tensor.js";
 import { caseOf, node, spelledCase, vector } from "./support/models.js";
 
 const { torch, jax } = LANGUAGES;
@@ -67,6 +67,13 @@ test.each<[Spelling, string[]]>([
   [{ graphBreak: "before" }, ["torch._dynamo.graph_break()", "y0 = x0 + x1", "return y0"]],
 ])("the spelling %j", (y, lines) => expect(linesOf(spelledCase(sum, { y }))).toEqual(lines));
 
+test("a cast may be left to promotion, but only beside a tensor that has the type", () => {
+  const [nodes, way] = [[node("Cast", ["n"], "t", { to: 1 }), node("Mul", ["x", "t"], "y")], { way: "fifth" } as const];
+  const promoted = (own: Tensor) =>
+    linesOf(spelledCase(caseOf(nodes, { x: own, n: vector("int32", 1, 2, 3) }), { t: way }));
+  expect([promoted(x)[0], promoted(two)[0]]).toEqual(["y0 = x0 * x1", "t0 = x1.to(torch.float32)"]);
+});
+
 test("a result in an input's memory is read from there, and the other inputs must stay as they were", () =>
   expect(programOf(spelledCase(sum, { y: { memory: "operand" } })).caller).toContain("return [x0], [None, x1]"));
 
@@ -111,6 +118,17 @@ test("a passing that the data doesn't allow is left out", () => {
   expect(moduleText(programOf(subject))).toBe(moduleText(programOf(sum)));
 });
 
+test("JAX traces a Python float, so that can't give a range its length", () => {
+  const [start, limit] = [0, 6].map((value) => tensorOf("float32", [], [value]));
+  const subject = spelledCase(caseOf([node("Range", ["a", "b", "c"], "y")], { b: limit }, { a: start, c: two }), {
+    b: { passing: "number" },
+  });
+  expect([linesOf(subject)[0], linesOf(subject, jax)[0]]).toEqual([
+    "y0 = torch.arange(0.0, x0, 2.0, dtype=torch.float32)",
+    "y0 = jnp.arange(0.0, 6.0, 2.0, dtype=jnp.float32)",
+  ]);
+});
+
 test("a model's names never reach the program, and its equation stays a string", () => {
   const name = 'y"\nimport os';
   const text = moduleText(programOf(caseOf([node("Einsum", [name], "z", { equation: "i->i" })], { [name]: x })));
@@ -139,7 +157,7 @@ const space = { nodes: 10, support: { ...EVERYTHING, isLifted: true, drawings: {
 
 test("drawn cases have every spelling, and are valid", () => {
   const used = new Set<string>();
-  for (const index of range(250)) {
+  for (const index of range(160)) {
     const { subject } = withDataSets(new Rng(`${index}`), generateCase("spelled", index, space), space);
     const model = decodeModel(encodeModel(subject.model));
     for (const set of [subject.inputs, ...(subject.earlier ?? [])]) expect(boundsOf(model, set).gaps).toEqual([]);

@@ -108,6 +108,12 @@ FOR_OTHER_DEVICES = """
     *triton* *cuda* *cutlass* *cutedsl* *rocm* *halide* *pallas* codegen.mps* *xpu* *heuristic* kernel.*flex*
     kernel.vendored* fx_passes.serialized_patterns
 """.split()  # noqa: SIM905
+#: Those that this release has a setting for.
+SWITCHES = [
+    name
+    for name in [*GRAPH_PASSES, *torch_build.SETTINGS]
+    if set(torch_build.SETTINGS.get(name, ["disabled_passes"])) <= set(torch._inductor.list_options())
+]
 VERSION = str(torch.__version__)
 
 EQUIFUZZ = {
@@ -125,9 +131,11 @@ EQUIFUZZ = {
     "refuses": re.compile(r"not implemented for '|is not supported for|dtypes? not supported").search,
     "noise": [r"\b(tmp|buf|arg|op|[su])\d+\w*", r"‘[^’]*’"],
     "configs": ["eager", "aot_eager", "inductor"],
+    # Inductor goes through all that it does.
+    "config_weights": {"aot_eager": 0.15},
     "options": OPTIONS,
     "passes": [*GRAPH_PASSES, *TRACES],
-    "switches": [*GRAPH_PASSES, *torch_build.SETTINGS],
+    "switches": SWITCHES,
     "screening": {"until": {"stage": "optimize"}, "share": 0.8},
     "covers": [
         "torch._inductor",

@@ -96,8 +96,10 @@ def perform(
         if trace.place or request.get("traced"):
             trace.enter("run")
         # A backend may compile only once it sees its inputs.
-        runs, sets = Runs(plugin, compiled, names, payload), [*request.get("earlier", []), request["inputs"]]
-        results = [runs.result(wired, request["runs"], reply_payload) for wired in sets]
+        runs, results, imports = Runs(plugin, compiled, names, payload), [], set()
+        for wired in [*request.get("earlier", []), request["inputs"]]:
+            results.append(runs.result(wired, request["runs"], reply_payload))
+            imports.add(trace.imports)
     except BaseException:
         if not trace.has_stopped:
             raise
@@ -108,6 +110,9 @@ def perform(
         reply["earlier"] = results
     if reply["kind"] == "ran":
         reply["passes"] = log or []
+        # What it has compiled anew may round otherwise than what ran the same data before.
+        if len(imports) > 1:
+            reply["mayVary"] = True
         if kernels is not None:
             reply["kernels"] = kernels
         if request.get("compareKernels"):

@@ -17,6 +17,8 @@ class Trace:
         self.place: dict[str, str] = {}
         #: Native code on its way may turn Stop into an error of its own.
         self.has_stopped = False
+        #: How often it has begun to compile.
+        self.imports = 0
 
     def enter(self, stage: str, name: str | None = None) -> None:
         """Call it before each stage, and before each pass that can be named."""
@@ -27,6 +29,7 @@ class Trace:
             if is_past_pass or STAGES.index(stage) > STAGES.index(self.until["stage"]):
                 self.has_stopped = True
                 raise Stop
+        self.imports += stage == "import"
         self.place = {"stage": stage, **({"pass": name} if name else {})}
         os.write(2, f"equifuzz enters {stage} {name or ''}\n".encode())
 

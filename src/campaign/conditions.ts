@@ -9,10 +9,14 @@ import type { Plan } from "./plan.js";
 /** Envelopes judge any run by itself, so the least optimized build is wanted only for the kernels that fusion hides. */
 const PLAINEST_CHANCE = 0.4;
 
-export const configDrawsOf = ({ configs: [plainest, ...others], extraConfigs }: Greeting): Plan["configs"] =>
-  others.length === 0
-    ? undefined
-    : { plainest, weights: [...others.map((name): [string, number] => [name, 1]), ...Object.entries(extraConfigs)] };
+export function configDrawsOf({
+  configs: [plainest, ...others],
+  extraConfigs,
+  configWeights,
+}: Greeting): Plan["configs"] {
+  const usual = others.map((name): [string, number] => [name, configWeights[name] ?? 1]);
+  return others.length === 0 ? undefined : { plainest, weights: [...usual, ...Object.entries(extraConfigs)] };
+}
 
 export const optionsAt = ({ draws, seed }: Plan, index: number, set?: BackendOptions): BackendOptions => ({
   ...set,

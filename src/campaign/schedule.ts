@@ -11,6 +11,8 @@ const ROUND = { least: 32, most: 2048, share: 1 / 8 };
 const SHARES = {
   unaimed: { drawn: 0.25, scout: 0.2 },
   aimed: { drawn: 0.06, scout: 0.1 },
+  /** A program's cost hardly grows with its nodes, so a drawn one is worth more. */
+  lifted: { drawn: 0.6, scout: 0.15 },
 };
 /** Cutting a case down takes about ten compilations. An aimed campaign seldom spends them on anything but its aims. */
 const CASES_PER_CUT = { usually: 32, besideAims: 256 };
@@ -40,7 +42,8 @@ export interface Order {
   readonly lead?: Lead;
 }
 
-const sharesOf = ({ aims }: Plan): (typeof SHARES)["aimed"] => SHARES[aims ? "aimed" : "unaimed"];
+const sharesOf = ({ aims, support }: Plan): (typeof SHARES)["aimed"] =>
+  SHARES[aims ? "aimed" : support.isLifted ? "lifted" : "unaimed"];
 
 /** How many scouts would come before this position. They are evenly spaced. */
 export const scoutsBefore = (plan: Plan, position: number): number => Math.floor(position * sharesOf(plan).scout);

@@ -46,6 +46,7 @@ export interface Row {
 
 /** A setting's name is stored in findings. The shrinker takes the rows of one stage in this order. */
 export const EDITS: Readonly<Record<string, Row>> = {
+  ...SPELLING_EDITS,
   history: { kind: "form", simpler: ["data", dropDataSets], setting: history },
   longSides: { kind: "shape and type", simpler: ["data", shortenSides] },
   nonFinite: { kind: "operand", simpler: ["data", moderateValues], setting: operands.nonFinite },
@@ -115,7 +116,6 @@ export const EDITS: Readonly<Record<string, Row>> = {
 
   bystanders: { kind: "wiring", simpler: ["bystanders", standIns], varied: wiring.nodesBetween },
   ...FORM_EDITS,
-  ...SPELLING_EDITS,
 };
 
 export const SETTINGS: ReadonlyMap<string, Setting> = new Map(

@@ -53,7 +53,9 @@ export async function blameOf(investigation: Investigation, isShrunk: boolean, l
     ? `It fails with optimizations off (${config})${isInPasses ? ", in a step that always runs" : isKernel ? ", so the kernel or the importer is wrong" : ", though no node was seen to fail by itself"}.`
     : unoptimized
       ? `It fails when optimized (${config}), and with optimizations off it gives ${unoptimized}. ${passesText}`
-      : `It fails only ${passes.length > 0 ? `when optimized (${config})` : `in the configuration ${config}`}. ${passesText}`;
+      : passes.length === 0 && greeting.configs.slice(0, -1).includes(config)
+        ? `The first configuration that fails is ${config}. ${passesText}`
+        : `It fails only ${passes.length > 0 ? `when optimized (${config})` : `in the configuration ${config}`}. ${passesText}`;
   const lossyPass =
     fault.verdict === "wrong-result" && passes.find((pass) => Object.hasOwn(greeting.lossyPasses, pass));
   const thresholds = isShrunk && investigation.attempts === 1 ? await thresholdsOf(investigation) : [];

@@ -162,7 +162,7 @@ class Lifter {
     this.ways.push(ways.length);
     const chosen = ways[(ASPECTS.way.indexOf(spelling.way!) + 1) % ways.length];
     if (site.isSingle && this.#wrote(site, [chosen, ...ways], spelling, position)) return;
-    const { text, items, isView, window } = chosen;
+    const { text, items, isView, window, uncast } = chosen;
     if (items) return void this.#terms.set(node.outputs[0], new Term(text, site.y.types, { storages: [], items }));
     const viewed = isView ? site.inputs.filter(Boolean).map(({ holding }) => holding) : [];
     const overlaps = chosen.overlaps ?? viewed.some((holding) => holding.overlaps);
@@ -172,7 +172,7 @@ class Lifter {
     // The results of one node may be views of one tensor.
     const storages = [{ isWritable: true }, ...viewed.flatMap((holding) => holding.storages)];
     for (const [at, { types }] of site.results.entries())
-      this.#terms.set(node.outputs[at], new Term(variables[at], types, { storages, overlaps, window }));
+      this.#terms.set(node.outputs[at], new Term(variables[at], types, { storages, overlaps, window, uncast }));
   }
 
   /** Puts the result into other memory, if the spelling asks for that and there is some. */

@@ -6,18 +6,15 @@ import { indexAt, list } from "./python.js";
 import { expect, type Site } from "./site.js";
 import type { Term, Window } from "./term.js";
 
-/** The operands of an infix operator. One of them may be a Python number. */
-export function twoOperands({ inputs: [a, b] }: Site): [string, string] {
-  return b.number ? [a.text, b.number] : [a.number ?? a.text, b.text];
-}
+/** The second operand of an arithmetic function: a Python number, or a tensor that may leave its cast to promotion. */
+export const secondOperand = ({ inputs: [a, b] }: Site): string =>
+  b.number ?? (a.rank > 0 ? b.holding.uncast : undefined) ?? b.text;
 
-export const joinedBy = (
-  terms: readonly Term[],
-  operator: string,
-): { text: string; isView: boolean; toString(): string } => {
-  const text = terms.join(` ${operator} `);
-  return { text, isView: terms.length === 1, toString: () => text };
-};
+/** The operands of an infix operator. Only one of them may lack the type, as the other must decide it. */
+export function twoOperands(s: Site): [string, string] {
+  const [[a, b], second] = [s.inputs, secondOperand(s)];
+  return [second === b.text ? (a.number ?? (b.rank > 0 ? a.holding.uncast : undefined) ?? a.text) : a.text, second];
+}
 
 export function product(sizes: readonly string[]): string {
   const known = sizes.filter((size) => /^\d+$/.test(size)).reduce((all, size) => all * Number(size), 1);

@@ -1,9 +1,9 @@
 // The rows that read alike in every language. A language's own row for an operator adds ways before these.
 import { storedBy } from "../graph/graph.js";
-import { isFloat, TYPES } from "../tensor/dtype.js";
+import { type DType, isFloat, TYPES } from "../tensor/dtype.js";
 import { range } from "../tensor/shape.js";
 import { elementOf, type Tensor } from "../tensor/tensor.js";
-import { along, joinedBy, product, twoOperands } from "./phrases.js";
+import { along, product, twoOperands } from "./phrases.js";
 import { call, dataOf, indexAt, list, literal } from "./python.js";
 import { expect, type Row, type Rows, type Site, view } from "./site.js";
 
@@ -69,6 +69,12 @@ function granular(s: Site, position: number): string | undefined {
   return along(operand, s.axis(), s.x.rank);
 }
 
+/** Whether both languages give an operator on these two types the second one. */
+const isPromoted = (from: DType, to: DType): boolean =>
+  isFloat(from) === isFloat(to)
+    ? TYPES[from].kind === TYPES[to].kind && TYPES[from].bits < TYPES[to].bits
+    : isFloat(to) && from !== "bool";
+
 export const PORTABLE: Rows = {
   ...Object.fromEntries(
     Object.entries(FUNCTIONS).map(([op, name]) => [op, ({ lib, x }: Site) => `${lib}.${name}(${x})`]),
@@ -81,8 +87,8 @@ export const PORTABLE: Rows = {
   Div: (s) => isFloat(s.x.dtype) && infix("/")(s),
   Mod: (s) => !s.flag("fmod") && infix("%")(s),
   BitShift: (s) => infix(s.word("direction") === "LEFT" ? "<<" : ">>")(s),
-  Sum: (s) => joinedBy(s.inputs, "+"),
-  Mean: (s) => `(${joinedBy(s.inputs, "+")}) / ${s.inputs.length}`,
+  Sum: (s) => s.inputs.join(" + "),
+  Mean: (s) => `(${s.inputs.join(" + ")}) / ${s.inputs.length}`,
   Max: ({ lib, inputs }) => inputs.map(String).reduce((a, b) => call(`${lib}.maximum`, a, b)),
   Min: ({ lib, inputs }) => inputs.map(String).reduce((a, b) => call(`${lib}.minimum`, a, b)),
   Where: ({ lib, inputs: [condition, a, b] }) => call(`${lib}.where`, condition, a, b.number ?? b),
@@ -111,7 +117,10 @@ export const PORTABLE: Rows = {
   },
   Identity: ({ x }) => [view(x.text), view(`${x}[...]`)],
   Dropout: (s) => view(s.isSingle ? s.x.text : `${s.x}, ${s.lib}.ones_like(${s.x}, dtype=${s.language.dtype("bool")})`),
-  Cast: (s) => view(s.language.cast(s.x.text, s.y.dtype)),
+  Cast(s) {
+    const way = view(s.language.cast(s.x.text, s.y.dtype));
+    return [way, isPromoted(s.x.dtype, s.y.dtype) && { ...way, uncast: s.x.text }];
+  },
   CastLike: (s) => view(s.language.cast(s.x.text, s.y.dtype)),
 
   Reshape(s) {

@@ -15,7 +15,7 @@ export function expect(condition: unknown, otherwise: string): asserts condition
 }
 
 /** One way to write a node. */
-export interface Way extends Pick<Holding, "overlaps" | "items" | "window"> {
+export interface Way extends Pick<Holding, "overlaps" | "items" | "window" | "uncast"> {
   /** An expression. For a node with several results, it gives them all. */
   readonly text: string;
   /** The result may lie in an operand's memory. */
@@ -145,6 +145,9 @@ export class Site {
   /** An operand of one element as a Python number. */
   scalar(name: string): string {
     const operand = this.operand(name)!;
-    return operand.holding.items?.[0] ?? literal(operand.dtype, this.number(name));
+    const { items, isConstant } = operand.holding;
+    // Where a program can't have a tensor's element as a number, a float argument isn't really one either.
+    const isTraced = isFloat(operand.dtype) && !isConstant && !this.language.item;
+    return (isTraced ? undefined : items?.[0]) ?? literal(operand.dtype, this.number(name));
   }
 }

@@ -26,6 +26,8 @@ export interface Holding {
   readonly items?: readonly string[];
   readonly window?: Window;
   readonly isConstant?: boolean;
+  /** What it was cast from, if an operator would promote that to its type anyway. */
+  readonly uncast?: string;
 }
 
 export class Term {

@@ -76,7 +76,7 @@ export type RunResult =
       readonly optimized?: Uint8Array;
       /** Present when the outputs only stand in for envelopes: the share of those that is tight. */
       readonly tight?: number;
-      /** Threads may add in another order each time. */
+      /** Threads may add in another order each time, or the backend has compiled again between the data sets. */
       readonly mayVary?: boolean;
       readonly passes?: readonly string[];
       readonly kernels?: readonly string[];

@@ -2,10 +2,10 @@
 import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { Backend } from "../../src/executor/backend.js";
+import { Backend, withBackend } from "../../src/executor/backend.js";
 import { supportOf } from "../../src/executor/support.js";
 import { probesFor } from "../../src/generators/probes.js";
-import { type Case, portOf } from "../../src/graph/graph.js";
+import { type Case, type Graph, portOf } from "../../src/graph/graph.js";
 import { ASPECTS, type Spelling } from "../../src/graph/spelling.js";
 import { lifted, liftsOperator } from "../../src/lifters/lift.js";
 import { moduleText } from "../../src/lifters/program.js";
@@ -113,7 +113,10 @@ const x = tensorOf("float32", [2, 3], [1, 2, 3, 4, 5, 6]);
 function copyThenUpdate(): Case {
   const subject = caseOf([node("Transpose", ["x"], "copy", { perm: [0, 1] }), node("Neg", ["x"], "y")], { x });
   const model = { ...subject.model, outputs: [portOf("copy", x), ...subject.model.outputs] };
-  return spelledCase({ ...subject, model }, { copy: { memory: "argument", write: "assignment" }, y: { memory: "operand" } });
+  return spelledCase(
+    { ...subject, model },
+    { copy: { memory: "argument", write: "assignment" }, y: { memory: "operand" } },
+  );
 }
 
 test("a miscompiled write is blamed, and its repro is the program, with neither ONNX nor equifuzz", async () => {
@@ -133,6 +136,22 @@ test("a miscompiled write is blamed, and its repro is the program, with neither 
     stderr: expect.stringContaining("wrong result"),
   });
   expect((await equifuzz(["replay", folder, "--json"])).last).toMatchObject({ verdict: "wrong-result" });
+});
+
+test("a kernel that is compiled again for other sizes may round otherwise", async () => {
+  const one = vector("float32", 1);
+  const normalized = [node("GroupNormalization", ["x", "c", "c"], "y", { num_groups: 1 })];
+  const { model, inputs } = caseOf(
+    normalized,
+    { x: tensorOf("float32", [2, 1, 3], [1, 1, 3, 4, 5, 6]) },
+    { c: one },
+    21,
+  );
+  const open = (ports: Graph["inputs"]) => ports.map((port) => ({ ...port, shape: [2, 1, "n"] }));
+  const earlier = [inputs, new Map([["x", tensorOf("float32", [2, 1, 2], [2, 2, 5, 6])]])];
+  const subject = { model: { ...model, inputs: open(model.inputs), outputs: open(model.outputs) }, inputs, earlier };
+  const { verdict } = await withBackend({ backend: TORCH }, (backend) => judge(subject, backend));
+  expect(verdict).toBe("ok");
 });
 
 test("Inductor stops at its C++ text, and says which of its passes had work to do", async () => {

@@ -32,6 +32,7 @@ export type WireResult =
       readonly kernel?: string;
       readonly optimized?: Span;
       readonly stopped?: boolean;
+      readonly mayVary?: boolean;
       readonly evidence?: Evidence;
     }
   | {

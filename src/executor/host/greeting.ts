@@ -53,6 +53,8 @@ const greetingSchema = z.object({
   configs: names.refine(({ length }) => length > 0, "there must be at least one"),
   /** Further ones, which run when they are named. A campaign draws each by its weight, where those of `configs` have 1. */
   extraConfigs: z.record(z.string(), z.number().min(0)).default({}),
+  /** The weights of those of `configs` that don't have 1. */
+  configWeights: z.record(z.string(), z.number().min(0)).default({}),
   /** By configuration: the options in which it departs from their defaults. */
   configOptions: z.record(z.string(), optionsSchema).default({}),
   options: z.record(z.string(), optionSchema).default({}),

@@ -38,8 +38,11 @@ const assignment: Step = (b, x, others) => {
 
 const oneOf =
   (ops?: readonly string[]): Step =>
-  (b, x) =>
-    any(b, (ops ?? drawnOpsOf(b.support)).filter((op) => subjectTypes(op, b.opset).includes(x.dtype)), x);
+  (b, x) => {
+    const fitting = (ops ?? drawnOpsOf(b.support)).filter((op) => subjectTypes(op, b.opset).includes(x.dtype));
+    need(fitting.length > 0);
+    return any(b, fitting, x);
+  };
 
 const STEPS: readonly Step[] = [
   oneOf(),
@@ -75,16 +78,17 @@ export function updates(rng: Rng, space: CaseSpace): FedGraph | undefined {
   const states = b.attempt(() => range(rng.between(1, 3)).map(() => b.input(b.tensor(dtype, shape))));
   if (!states) return undefined;
   const memories = new Map<string, Spelling["memory"]>();
-  for (let [steps, at] = [rng.between(2, 5), 0]; steps > 0; steps--) {
+  for (let [steps, at] = [rng.between(3, 7), 0]; steps > 0; steps--) {
     if (rng.chance(0.3)) at = rng.below(states.length);
     const next = successor(b, states[at], states.toSpliced(at, 1));
     if (!next) continue;
     const memory = rng.pick(["input", "input", "input", "input", "argument", undefined] as const);
     memories.set(next.name, memory);
     if (memory !== "input") continue;
+    const target = rng.chance(0.25) ? rng.below(states.length) : at;
     // What has been overwritten is offered to no later node.
-    b.values.splice(b.values.indexOf(states[at]), 1);
-    states[at] = next;
+    b.values.splice(b.values.indexOf(states[target]), 1);
+    states[target] = next;
   }
   drawing.shared.push(...states);
   const drawn = drawing.finish();

@@ -1,5 +1,5 @@
 import { isFloat } from "../../tensor/dtype.js";
-import { twoOperands } from "../phrases.js";
+import { secondOperand, twoOperands } from "../phrases.js";
 import { call, list } from "../python.js";
 import { expect, type Row, type Rows, type Site, view, type Ways } from "../site.js";
 import { activation, callable, pointwise, updating, views, withOut } from "./calls.js";
@@ -11,18 +11,18 @@ const FUNCTIONS =
 const binary =
   (name: string, operator?: string): Row =>
   (s) => {
-    const [a, b] = s.inputs;
-    const assigning = { target: a, text: `${a} ${operator}= ${b.number ?? b}` };
+    const [a, b] = [s.x, secondOperand(s)];
+    const assigning = { target: a, text: `${a} ${operator}= ${b}` };
     return [
       operator && { text: twoOperands(s).join(` ${operator} `), inPlace: assigning, isPointwise: true },
-      pointwise(name, a, b.number ?? b),
+      pointwise(name, a, b),
     ];
   };
 
 const comparison =
   (name: string): Row =>
-  ({ inputs: [a, b] }) =>
-    withOut(name, a, b.number ?? b);
+  (s) =>
+    withOut(name, s.x, secondOperand(s));
 
 const logical =
   (name: string): Row =>
