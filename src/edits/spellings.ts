@@ -5,7 +5,7 @@ import type { Recipe } from "../oracles/recipe.js";
 import { isFloat } from "../tensor/dtype.js";
 import { resized } from "../tensor/resized.js";
 import { range } from "../tensor/shape.js";
-import { numbersOf, type Tensor, tensorOf, type Tensors } from "../tensor/tensor.js";
+import { numbersOf, sameType, type Tensor, tensorOf, type Tensors } from "../tensor/tensor.js";
 import { freeName, withLeaf, withOutputs } from "./leaves.js";
 import { chunksOf, type Reducer, type Specimen, withGraph } from "./reducer.js";
 import { leafAt, leafSpots, nodeAt, operandSpots, type Setting, type Spot } from "./setting.js";
@@ -54,6 +54,20 @@ const takingOff = (aspect: Aspect): Reducer =>
     for (const chunk of chunksOf(names))
       yield { ...specimen, graph: chunk.reduce((graph, name) => without(aspect, graph, name), specimen.graph) };
   };
+
+/** A fault of a write seldom depends on what is written. A copy or a negation of an operand then stands in. */
+const plainWriters: Reducer = function* (specimen) {
+  const [{ graph, envelopes }, plain] = [specimen, ["Identity", "Neg"]];
+  for (const node of graph.nodes.filter(({ outputs }) => graph.spellings?.get(outputs[0])?.memory)) {
+    const [result] = node.outputs;
+    const alike = node.inputs.filter((name) => [name, result].every((own) => envelopes.has(own)) && sameType(envelopes.get(name)!, envelopes.get(result)!));
+    for (const op of plain.slice(0, plain.includes(node.op) ? plain.indexOf(node.op) : undefined))
+      for (const operand of new Set(alike)) {
+        const standIn = replacing(specimen, node, { op, inputs: [operand], outputs: [result], attrs: {} });
+        yield withSpelling(standIn, result, { way: undefined });
+      }
+  }
+};
 
 const atEachNode =
   (aspect: Aspect): Variation =>
@@ -137,6 +151,7 @@ export const SPELLING_EDITS: Readonly<Record<string, Row>> = {
   },
   passing: { kind, simpler: ["inside", takingOff("passing")], setting: passing, varied: passings },
   memory: { kind, simpler: ["inside", takingOff("memory")], setting: memory, varied: writes },
+  writers: { kind, simpler: ["inside", plainWriters] },
   write: { kind, simpler: ["form", takingOff("write")], setting: write },
   way: { kind, simpler: ["form", takingOff("way")], setting: way, varied: atEachNode("way") },
 };

@@ -38,10 +38,12 @@ function subjectText({ model: { nodes } }: Case, { relatives }: Facts): string {
   return names.map((name, at) => (at === 0 ? name : `${feeds(at) ? "then" : "with"} ${name}`)).join(" ");
 }
 
-/** The cause is at the end of the first line, behind the layers that passed it on. */
+const wordsIn = (text: string): number => text.match(/\b[a-z]{2,}\b(?![./_])/gi)?.length ?? 0;
+
+/** A message names the layers that passed it on, and its longest clause is mostly the cause. */
 function complaintIn({ message }: Facts): string {
   const clauses = message.split("\n")[0].split(/(?<=\S\S): /);
-  const text = (clauses.findLast((clause) => /[a-z]{2} [a-z]{2}/i.test(clause)) ?? clauses.at(-1)!).trim();
+  const text = clauses.reduce((longest, clause) => (wordsIn(clause) > wordsIn(longest) ? clause : longest)).trim();
   return text.length > MOST.messageLength ? `${text.slice(0, MOST.messageLength).replace(/\s+\S*$/, "")} ...` : text;
 }
 
@@ -58,7 +60,8 @@ function conditionOf(subject: Case, antidote: Antidote): string {
 function conditionsOf(subject: Case, { antidotes = [], blame }: Facts): string[] {
   const rankOf = ({ edit, telling }: Antidote): number =>
     4 * Number(!telling) + 2 * Number(VAGUE.includes(edit)) + Number(EDITS[edit]?.kind === "shape and type");
-  const ranked = antidotes.filter(({ edit }) => edit !== "memory").toSorted((a, b) => rankOf(a) - rankOf(b));
+  // The program shows these better than words do.
+  const ranked = antidotes.filter(({ edit }) => !["memory", "write", "way"].includes(edit)).toSorted((a, b) => rankOf(a) - rankOf(b));
   const sharp = ranked.filter(({ edit }) => !VAGUE.includes(edit));
   const writes = [...spellingsOf(subject.model).values()].some(({ memory }) => memory);
   const options = Object.entries(blame.options ?? {}).filter(([, value]) => value !== blame.passes[0]);

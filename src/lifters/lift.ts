@@ -1,5 +1,5 @@
 // Prints a case's graph as a Python program. That text is what runs, and what a repro shows.
-import { type Case, dataSetsOf, hasSubgraphs, type Node } from "../graph/graph.js";
+import { type Case, dataSetsOf, hasSubgraphs, type Node, storedBy } from "../graph/graph.js";
 import { signatureOf } from "../graph/signature.js";
 import { ASPECTS, type Spelling, spellingsOf } from "../graph/spelling.js";
 import { nameText } from "../graph/text.js";
@@ -7,6 +7,7 @@ import { SETTLED_OPSET } from "../ops/old-opsets.js";
 import { Call, NoResult } from "../ops/operator.js";
 import { type Outline, outline, standIn } from "../oracles/outline.js";
 import type { Envelope } from "../tensor/envelope.js";
+import type { Tensor } from "../tensor/tensor.js";
 import type { Language } from "./language.js";
 import { constantLeaf, type Input, inputLeaf, type Leaf, tensorOfItems } from "./leaves.js";
 import { Memory, writeTo } from "./memory.js";
@@ -101,11 +102,7 @@ class Lifter {
       this.#inputs.push(input);
       this.#terms.set(name, input.term);
     }
-    for (const [name, tensor] of model.constants) {
-      const variable = `${this.letter}${this.#constants.length}`;
-      this.#constants.push(constantLeaf(language, variable, tensor, this.#typesOf(name), this.#spellings.get(name)));
-      this.#terms.set(name, this.#constants.at(-1)!.term);
-    }
+    for (const [name, tensor] of model.constants) this.#addConstant(name, tensor);
     for (const [position, node] of model.nodes.entries()) this.#add((this.node = node), position);
     return programOf(language, {
       constants: this.#constants,
@@ -115,6 +112,12 @@ class Lifter {
       written: this.#written,
       outputs: model.outputs.map(({ name }) => this.#terms.get(name)!),
     });
+  }
+
+  #addConstant(name: string, tensor: Tensor): void {
+    const variable = `${this.letter}${this.#constants.length}`;
+    this.#constants.push(constantLeaf(this.language, variable, tensor, this.#typesOf(name), this.#spellings.get(name)));
+    this.#terms.set(name, this.#constants.at(-1)!.term);
   }
 
   #typesOf(name: string): Term["types"] {
@@ -157,6 +160,9 @@ class Lifter {
   #add(node: Node, position: number): void {
     const spelling = this.#spellings.get(node.outputs[0]) ?? {};
     if (spelling.graphBreak && this.language.graphBreak) this.#statements.push({ text: this.language.graphBreak });
+    // People make a constant once, outside. Only a spelling has the program make it.
+    const stored = !spelling.way && !spelling.memory && storedBy(node);
+    if (stored) return this.#addConstant(node.outputs[0], stored);
     const site = this.#siteOf(node);
     const ways = waysOf(site);
     this.ways.push(ways.length);
