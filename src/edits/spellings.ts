@@ -60,7 +60,10 @@ const plainWriters: Reducer = function* (specimen) {
   const [{ graph, envelopes }, plain] = [specimen, ["Identity", "Neg"]];
   for (const node of graph.nodes.filter(({ outputs }) => graph.spellings?.get(outputs[0])?.memory)) {
     const [result] = node.outputs;
-    const alike = node.inputs.filter((name) => [name, result].every((own) => envelopes.has(own)) && sameType(envelopes.get(name)!, envelopes.get(result)!));
+    const alike = node.inputs.filter(
+      (name) =>
+        [name, result].every((own) => envelopes.has(own)) && sameType(envelopes.get(name)!, envelopes.get(result)!),
+    );
     for (const op of plain.slice(0, plain.includes(node.op) ? plain.indexOf(node.op) : undefined))
       for (const operand of new Set(alike)) {
         const standIn = replacing(specimen, node, { op, inputs: [operand], outputs: [result], attrs: {} });

@@ -61,7 +61,9 @@ function conditionsOf(subject: Case, { antidotes = [], blame }: Facts): string[]
   const rankOf = ({ edit, telling }: Antidote): number =>
     4 * Number(!telling) + 2 * Number(VAGUE.includes(edit)) + Number(EDITS[edit]?.kind === "shape and type");
   // The program shows these better than words do.
-  const ranked = antidotes.filter(({ edit }) => !["memory", "write", "way"].includes(edit)).toSorted((a, b) => rankOf(a) - rankOf(b));
+  const ranked = antidotes
+    .filter(({ edit }) => !["memory", "write", "way"].includes(edit))
+    .toSorted((a, b) => rankOf(a) - rankOf(b));
   const sharp = ranked.filter(({ edit }) => !VAGUE.includes(edit));
   const writes = [...spellingsOf(subject.model).values()].some(({ memory }) => memory);
   const options = Object.entries(blame.options ?? {}).filter(([, value]) => value !== blame.passes[0]);
