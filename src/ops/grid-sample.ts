@@ -63,6 +63,10 @@ export const GridSample: Operator = {
                 mode === 2 ? 2 : 1,
                 mode === 2 ? (distance) => cubicWeight(distance, -0.75) : linearWeight,
               );
+        // A point that is first moved onto the border has that border's neighbours, with no weight.
+        const folded = padding === "reflection" ? reflected(source, -margin, size - 1 + margin) : source;
+        const movedIn = Math.min(Math.max(folded, 0), size - 1);
+        if (mode === 0 && padding !== "zeros" && movedIn !== folded) own.push(...tapsAround(movedIn, 1, () => 0));
         const placed = (tap: number): number =>
           padding === "reflection"
             ? reflected(tap, -margin, size - 1 + margin)

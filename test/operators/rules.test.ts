@@ -255,6 +255,13 @@ describe("garbage is outside", () => {
     expect([...legal, garbage].map((value) => holds(result, 0, value))).toEqual([...legal.map(() => true), false]);
   });
 
+  test.each(["border", "reflection"])("GridSample with %s padding may read its border's neighbour", (padding_mode) => {
+    const sampled = (...row: number[]) =>
+      run("GridSample", [shaped([1, 1, 1, 3], ...row), shaped([1, 1, 1, 2], -1, 0)], { padding_mode })[0];
+    const rows = [sampled(1, -Infinity, 3), sampled(1, 2, -Infinity)];
+    expect([...rows.map((result) => holds(result, 0, NaN)), holds(rows[1], 0, 1.001)]).toEqual([true, false, false]);
+  });
+
   test("a product with a zero may skip the NaN that it meets", () => {
     expect(holds(run("MatMul", [floats(1, NaN), floats(1, 0)])[0], 0, 1)).toBe(true);
   });
