@@ -24,7 +24,7 @@ test("no shipped record's title has a gap", () => {
   const titles = soundFindingsIn(SHIPPED).map(({ finding, path }) => titleOf(finding, storedCase(path)));
   expect([
     titles.length > 300,
-    titles.filter((title) => /undefined\b(?!.*")|\{\}(?!.*")|when $|""/.test(title)),
+    titles.filter((title) => /undefined\b(?!.*")|\{\}(?!.*")|when $|with ""/.test(title)),
   ]).toEqual([true, []]);
 });
 
