@@ -87,6 +87,12 @@ describe.each([
     expect([faults, count > Object.keys(language.passers).length]).toEqual([[], true]);
   });
 
+  test("an Einsum of small integers may sum one operand by itself", async () => {
+    const inputs = { x: tensorOf("int32", [2, 1, 2], [1, 2, 3, 4]), w: vector("int32", 1, 2) };
+    const subject = caseOf([node("Einsum", ["x", "w"], "y", { equation: "abc,a->b" })], inputs);
+    expect((await judge(subject, backend)).verdict).toBe("ok");
+  });
+
   test("a short campaign is tight, reaches the compiler's code, and has no fault of ours", async () => {
     const flags = ["--backend", name, "--seed", "ci", "--cases", 60, "--no-shrink", "--out", scratch(), "--json"];
     const { last } = await equifuzz(["fuzz", ...flags]);

@@ -110,9 +110,13 @@ export const REDUCTIONS: Rows = {
       ]
     );
   },
-  Einsum: (s) =>
-    view(
-      `${call("torch.einsum", pythonString(s.word("equation")), ...s.inputs)}${isFloat(s.y.dtype) ? "" : `.to(${s.dtype})`}`,
-    ),
+  Einsum(s) {
+    const summed = (operands: string[]): string => call("torch.einsum", pythonString(s.word("equation")), ...operands);
+    // It widens an integer operand that it sums by itself, and then can't multiply that with the others.
+    const isNarrow = !isFloat(s.y.dtype) && s.y.dtype !== "int64";
+    return view(
+      isNarrow ? `${summed(s.inputs.map((x) => `${x}.long()`))}.to(${s.dtype})` : summed(s.inputs.map(String)),
+    );
+  },
   Det: ({ x }) => `torch.linalg.det(${x})`,
 };
