@@ -1,6 +1,6 @@
 // A value of the graph, as a program holds it.
 import type { DType } from "../tensor/dtype.js";
-import type { Envelope } from "../tensor/envelope.js";
+import { type Envelope, isBounded } from "../tensor/envelope.js";
 import { range, sizeOf } from "../tensor/shape.js";
 import { sameType, type TensorType } from "../tensor/tensor.js";
 
@@ -62,6 +62,10 @@ export class Term {
 
   get mayBeNegative(): boolean {
     return this.types.some((type) => !("lo" in type) || type.lo.some((least) => least < 0));
+  }
+
+  get isSurelyFinite(): boolean {
+    return this.types.every((type) => "lo" in type && isBounded(type));
   }
 
   /** A scalar as a Python number, if the program has it so. */

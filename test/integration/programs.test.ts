@@ -87,11 +87,20 @@ describe.each([
     expect([faults, count > Object.keys(language.passers).length]).toEqual([[], true]);
   });
 
-  test("an Einsum of small integers may sum one operand by itself", async () => {
-    const inputs = { x: tensorOf("int32", [2, 1, 2], [1, 2, 3, 4]), w: vector("int32", 1, 2) };
-    const subject = caseOf([node("Einsum", ["x", "w"], "y", { equation: "abc,a->b" })], inputs);
-    expect((await judge(subject, backend)).verdict).toBe("ok");
-  });
+  test.each([
+    [
+      "an Einsum of small integers that sums one operand by itself",
+      node("Einsum", ["x", "w"], "y", { equation: "abc,a->b" }),
+      { x: tensorOf("int32", [2, 1, 2], [1, 2, 3, 4]), w: vector("int32", 1, 2) },
+    ],
+    [
+      "a PRelu of zero with an infinite slope",
+      node("PRelu", ["x", "w"], "y"),
+      { x: vector("float32", 0), w: vector("float32", -Infinity) },
+    ],
+  ])("%s is as ONNX defines it", async (_, own, inputs) =>
+    expect((await judge(caseOf([own], inputs), backend)).verdict).toBe("ok"),
+  );
 
   test("a short campaign is tight, reaches the compiler's code, and has no fault of ours", async () => {
     const flags = ["--backend", name, "--seed", "ci", "--cases", 60, "--no-shrink", "--out", scratch(), "--json"];

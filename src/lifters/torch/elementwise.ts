@@ -126,7 +126,9 @@ export const ELEMENTWISE: Rows = {
     ],
   PRelu({ floats: x, inputs: [, slope] }) {
     const sides = [...Array<number>(x.rank - slope.rank).fill(1), ...slope.sides];
-    return sides.every((side, axis) => side === 1 || (axis === 1 && side)) && `F.prelu(${x}, ${slope}.flatten())`;
+    const isByChannel = sides.every((side, axis) => side === 1 || (axis === 1 && side));
+    // It multiplies a zero by the slope too, which ONNX doesn't.
+    return isByChannel && slope.isSurelyFinite && `F.prelu(${x}, ${slope}.flatten())`;
   },
   Clip({ inputs: [x, least, most] }) {
     const bounds = [least, most].filter(Boolean);
