@@ -14,6 +14,7 @@ import {
   setAnything,
 } from "../tensor/envelope.js";
 import { range, sizeOf } from "../tensor/shape.js";
+import { charge } from "../tensor/work.js";
 import { allowance, innerUnit, precisionOf } from "./allowance.js";
 import { logSoftmaxBody, softmaxBody } from "./decompositions.js";
 import { node } from "./draft.js";
@@ -99,6 +100,8 @@ function topRows(rows: Envelope, k: number, largest: boolean): Envelope[] {
     chosen.map((index) => index % length),
   );
   if (isExact(rows)) return [picked(rows, [count, k], chosen), indices];
+  // Each place is compared with its whole row.
+  charge(count * k * length);
   const values: OpenEnvelope = blank(rows.dtype, [count, k]);
   const positions = copyOf(indices);
   orders.forEach((order, row) => {

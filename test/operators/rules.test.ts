@@ -6,6 +6,7 @@ import { type DType, TYPES } from "../../src/tensor/dtype.js";
 import { type Envelope, holds } from "../../src/tensor/envelope.js";
 import { range } from "../../src/tensor/shape.js";
 import { type Scalar, type Tensor, tensorOf } from "../../src/tensor/tensor.js";
+import { metered } from "../../src/tensor/work.js";
 import { vector } from "../support/models.js";
 
 function run(op: string, operands: (Tensor | Envelope)[], attrs: Attrs = {}, opset = 22, outputs = 1): Envelope[] {
@@ -209,6 +210,17 @@ describe("garbage is outside", () => {
         [1, 3],
       ].map((row) => accepts(indices, row)),
     ).toEqual([true, true, false]);
+  });
+
+  test("a TopK of a long unsure row is charged for before it is bounded", () => {
+    const lows = Array.from({ length: 3000 }, (_, at) => at);
+    const row = unsure(
+      lows,
+      lows.map((lo) => lo + 0.5),
+    );
+    const top = (k: number) => () => metered({ left: 1e6 }, () => run("TopK", [row, vector("int64", k)], {}, 22, 2));
+    expect(top(2)).not.toThrow();
+    expect(top(3000)).toThrow("would take too long");
   });
 
   test("a TopK's unsure place is one of the contenders'", () => {
