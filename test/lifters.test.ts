@@ -102,6 +102,20 @@ test("an operand that overlaps the target is read before the write", () => {
   expect(linesOf(spelledCase(subject, { y: { memory: "operand" } })).at(-1)).toBe("x0.copy_(x0 + t0)");
 });
 
+test("or it is copied first, if the spelling asks for the operator's own method", () => {
+  const square = filledTensor("float32", [2, 2], 1);
+  const subject = caseOf([node("Transpose", ["x"], "v"), node("Add", ["x", "v"], "y")], { x: square });
+  const lines = linesOf(spelledCase(subject, { y: { memory: "operand", write: "unshared" } }));
+  expect(lines.slice(1)).toEqual(["t0 = t0.clone()", "x0 += t0"]);
+});
+
+test("one function does two nodes, unless an operand of the first has been overwritten since", () => {
+  const nodes = [node("Mul", ["w", "c"], "t"), node("Neg", ["w"], "n"), node("Add", ["n", "t"], "y")];
+  const [subject, y] = [caseOf(nodes, { w }, { c: two }), { way: "fifth" } as const];
+  expect(linesOf(spelledCase(subject, { y })).at(-2)).toBe("y0 = torch.add(t1, x0, alpha=2.0)");
+  expect(linesOf(spelledCase(subject, { y, n: { memory: "operand" } })).at(-2)).toBe("y0 = x0 + t0");
+});
+
 test("a tensor that is put together again with one part replaced is an assignment", () => {
   const bounds = { a: vector("int64", 0), b: vector("int64", 1), c: vector("int64", 2) };
   const nodes = [
@@ -178,6 +192,7 @@ const HAS: Record<keyof typeof DRAWINGS, (graph: Graph, subject: Case) => boolea
   updates: (_, subject) => /^ {4}x\d(\.\w+_\(|\[.*\] = | [-+*]= )/m.test(moduleText(programOf(subject))),
   tallRows: ({ inputs }) => Number(inputs[0].shape![0]) > 16_384,
   highRanks: ({ inputs }) => inputs[0].shape!.length > 6,
+  vectorRows: ({ inputs }) => inputs[0].shape!.some((side) => Number(side) >= 16),
   computedSlices: (_, subject) => moduleText(programOf(subject, jax)).includes("dynamic_slice"),
 };
 

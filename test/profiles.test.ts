@@ -5,7 +5,7 @@ import { analyze } from "../src/oracles/envelopes.js";
 import { type DType, TYPES } from "../src/tensor/dtype.js";
 import { holds } from "../src/tensor/envelope.js";
 import { range, type Shape, sizeOf } from "../src/tensor/shape.js";
-import { numbersOf, type Scalar, tensorOf } from "../src/tensor/tensor.js";
+import { filledTensor, numbersOf, type Scalar, tensorOf } from "../src/tensor/tensor.js";
 import { tightShare } from "../src/tensor/tightness.js";
 import { caseOf, node, vector } from "./support/models.js";
 
@@ -31,6 +31,13 @@ test.each<DType>(["float16", "bfloat16"])("a float32 accumulator makes a long %s
   ]);
   expect(tightShare(under(subject, { accumulator: "float32" }))).toBe(1);
   expect(tightShare(under(subject, { accumulator: "float32", accumulating: ["Conv"] }))).toBe(0);
+});
+
+test("an operator's parts use the accumulator, unless the profile excepts that operator", () => {
+  const inputs = { x: filledTensor("float16", [72, 1], -8.9), t: filledTensor("int64", [72], 0) };
+  const subject = caseOf([node("NegativeLogLikelihoodLoss", ["x", "t"], "y", { reduction: "sum" })], inputs);
+  const admits = (...accumulating: string[]) => inside(subject, { accumulator: "float32", accumulating }, 639)[1][0];
+  expect([admits("ReduceSum"), admits("ReduceSum", "!NegativeLogLikelihoodLoss")]).toEqual([false, true]);
 });
 
 test("a factor may still be folded into the float16 weights of an accumulated sum", () => {

@@ -68,6 +68,6 @@ EQUIFUZZ = {
     "opsets": [11, None],
     "inner_dtypes": ["bfloat16"],
     "refuses_traits": True,
-    "drawings": {"tallRows": 0.06, "highRanks": 0.12, "computedSlices": 0.12, "updates": 0.1},
+    "drawings": {"tallRows": 0.06, "highRanks": 0.12, "computedSlices": 0.12, "updates": 0.1, "vectorRows": 0.1},
     "arithmetic": {"accumulator": "float32", "accumulating": ["MatMul", "ReduceSum", "ReduceMean"]},
 }

@@ -146,7 +146,10 @@ EQUIFUZZ = {
     "opsets": [11, None],
     "inner_dtypes": ["bfloat16"],
     "refuses_traits": True,
-    "drawings": {"updates": 0.6, "computedSlices": 0.02, "highRanks": 0.02},
+    "drawings": {"updates": 0.5, "vectorRows": 0.2, "computedSlices": 0.02, "highRanks": 0.02},
     # Its other kernels for 16-bit floats round on the way in eager mode, though Inductor's don't.
-    "arithmetic": {"accumulator": "float32", "accumulating": ["MatMul", "ReduceSum", "ReduceMean"]},
+    "arithmetic": {
+        "accumulator": "float32",
+        "accumulating": ["MatMul", "ReduceSum", "ReduceMean", "!NegativeLogLikelihoodLoss", "!SoftmaxCrossEntropyLoss"],
+    },
 }

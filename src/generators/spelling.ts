@@ -12,7 +12,7 @@ import type { CaseSpace } from "./space.js";
 const PAIR_CHANCE = 0.1;
 const REWRITTEN_CHANCE = 0.3;
 /** Few operators have a method that writes in place, and the rest are copied anyway. */
-const WRITES = [undefined, undefined, undefined, "assignment", ...ASPECTS.write] as const;
+const WRITES = [undefined, undefined, "unshared", "unshared", "assignment", ...ASPECTS.write] as const;
 const EDITS = [0, 0, 1, 1, 2, 3];
 
 /** Each case has a taste of its own, so that some are plain and some write everything in place. */

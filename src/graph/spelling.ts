@@ -8,8 +8,8 @@ export const ASPECTS = {
   way: ["second", "third", "fourth", "fifth", "sixth", "seventh", "eighth"],
   /** Whose memory takes the result: an operand's, an input's, that of a further argument, or an empty tensor's. */
   memory: ["operand", "input", "argument", "empty"],
-  /** How it gets there, if not by the operator's own method for that. */
-  write: ["out", "copy", "assignment"],
+  /** How it gets there, if not by the operator's own method alone. `unshared` first copies the other operands that lie there. */
+  write: ["out", "copy", "assignment", "unshared"],
   graphBreak: ["before"],
   /** How an input or a constant is handed to the program. */
   passing: ["number", "tensor", "offset", "strided", "transposed", "channelsLast", "expanded", "shared", "donated"],

@@ -10,7 +10,7 @@ import type { Envelope } from "../tensor/envelope.js";
 import type { Tensor } from "../tensor/tensor.js";
 import type { Language } from "./language.js";
 import { constantLeaf, type Input, inputLeaf, type Leaf, tensorOfItems } from "./leaves.js";
-import { Memory, writeTo } from "./memory.js";
+import { isOwnMethod, Memory, writeTo } from "./memory.js";
 import { PORTABLE } from "./portable.js";
 import { type Program, programOf, type Statement } from "./program.js";
 import { call, list } from "./python.js";
@@ -62,6 +62,8 @@ class Lifter {
   readonly #outlines: readonly Outline[];
   readonly #spellings: ReadonlyMap<string, Spelling>;
   readonly #terms = new Map<string, Term>();
+  /** The node that made a value, until a write reaches either that value or one of its operands. */
+  readonly #sources = new Map<Term, Site>();
   readonly #memory: Memory;
   readonly #inputs: Input[] = [];
   readonly #constants: Leaf[] = [];
@@ -150,11 +152,12 @@ class Lifter {
     const calls = this.#outlines.map(
       (_, at) => new Call(node, signature, inputs.map((term) => term && standIn(term.types[at], 0)) as Envelope[]),
     );
-    return new Site(this.language, calls, inputs, results, (text) => {
+    const named = (text: string): string => {
       const variable = this.#fresh();
       this.#assign([variable], text);
       return variable;
-    });
+    };
+    return new Site(this.language, calls, inputs, results, named, this.#sources);
   }
 
   #add(node: Node, position: number): void {
@@ -179,6 +182,7 @@ class Lifter {
     const storages = [{ isWritable: true }, ...viewed.flatMap((holding) => holding.storages)];
     for (const [at, { types }] of site.results.entries())
       this.#terms.set(node.outputs[at], new Term(variables[at], types, { storages, overlaps, window, uncast }));
+    this.#sources.set(this.#terms.get(node.outputs[0])!, site);
   }
 
   /** Puts the result into other memory, if the spelling asks for that and there is some. */
@@ -187,10 +191,12 @@ class Lifter {
     const target = memory && writes && this.#targetFor(site, ways, memory, position);
     if (!target) return false;
     const isFit = ({ inPlace, out }: Way): boolean =>
-      write ? write !== "out" || !!out : inPlace?.target.text === target.text;
-    const copy = (text: string): string => this.language.copy(text);
-    this.#statements.push({ text: writeTo(target, ways.find(isFit) ?? ways[0], site, { writes }, copy, write) });
+      isOwnMethod(write) ? inPlace?.target.text === target.text : write !== "out" || !!out;
+    const way = ways.find(isFit) ?? ways[0];
+    this.#statements.push(...writeTo(target, way, site, writes, write).map((text) => ({ text })));
     this.#written.push(target);
+    for (const [term, { inputs }] of this.#sources)
+      if ([term, ...inputs].some((own) => own?.mayAlias(target))) this.#sources.delete(term);
     this.#terms.set(site.node.outputs[0], new Term(target.text, site.y.types, { storages: target.holding.storages }));
     return true;
   }

@@ -26,22 +26,29 @@ export class Memory {
   }
 }
 
-/** The statement that leaves the result of `way` in `target`. */
+export const isOwnMethod = (write: Spelling["write"]): boolean => write === undefined || write === "unshared";
+
+/** The statements that leave the result of `way` in `target`. */
 export function writeTo(
   target: Term,
   way: Way,
-  { inputs }: Site,
-  { writes }: Pick<Required<Language>, "writes">,
-  copy: (text: string) => string,
+  { inputs, language }: Site,
+  writes: Required<Language>["writes"],
   write: Spelling["write"],
-): string {
+): string[] {
   const sharing = inputs.filter((operand) => operand?.mayAlias(target));
+  const others = sharing.filter(({ text }) => text !== target.text);
   // A kernel may write an element before it has read another one that lies there.
-  const isAligned = way.isPointwise && sharing.every(({ text }) => text === target.text);
+  const isAligned = way.isPointwise && others.length === 0;
   const { inPlace, out } = way;
-  if (!write && inPlace?.target.text === target.text && (inPlace.isAliasSafe ?? (isAligned || sharing.length === 1)))
-    return inPlace.text;
-  if (write === "out" && out && (isAligned || sharing.length === 0)) return out(target.text);
-  const value = way.isView && sharing.length > 0 ? copy(way.text) : way.text;
-  return writes[write === "assignment" ? write : "copy"](target.text, value);
+  if (isOwnMethod(write) && inPlace?.target.text === target.text) {
+    if (inPlace.isAliasSafe ?? (isAligned || sharing.length === 1)) return [inPlace.text];
+    // An argument's name must go on meaning the caller's memory.
+    const areLocal = others.every(({ text }) => !/^[xb]/.test(text));
+    if (write === "unshared" && areLocal && (way.isPointwise || others.length === sharing.length - 1))
+      return [...others.map(({ text }) => `${text} = ${language.copy(text)}`), inPlace.text];
+  }
+  if (write === "out" && out && (isAligned || sharing.length === 0)) return [out(target.text)];
+  const value = way.isView && sharing.length > 0 ? language.copy(way.text) : way.text;
+  return [writes[write === "assignment" ? write : "copy"](target.text, value)];
 }

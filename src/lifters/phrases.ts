@@ -121,7 +121,8 @@ export function replacementOf(s: Site): (Window & { readonly part: Term }) | und
   };
   for (const base of s.inputs.flatMap(({ holding }) => holding.window?.base ?? [])) {
     const others = places.filter((place) => !isKept(place, base));
-    if (base.isLike(s.y) && others.length === 1 && places.length > 1) return { ...others[0], base };
+    if (base.isLike(s.y) && others.length === 1 && others[0].end > others[0].start && places.length > 1)
+      return { ...others[0], base };
   }
   return undefined;
 }

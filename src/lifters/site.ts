@@ -46,7 +46,14 @@ export class Site {
     readonly results: readonly Term[],
     /** Gives an expression a name. The line is left out unless the way that is taken uses it. */
     readonly named: (text: string) => string,
+    readonly sources: ReadonlyMap<Term, Site>,
   ) {}
+
+  /** The operands of the `op` that made `term`, if they all still hold their values. One function may then do both. */
+  operandsOf(term: Term, op: string): readonly Term[] | undefined {
+    const source = this.sources.get(term);
+    return source?.node.op === op ? source.inputs : undefined;
+  }
 
   get node(): Node {
     return this.calls[0].node;

@@ -8,7 +8,7 @@ const error = z.number().nonnegative().optional();
 export const profileSchema = z.strictObject({
   /** The type in which sums of a narrower float type are taken, to be rounded once at the end. */
   accumulator: dtype.refine(isFloat, "it must be a float type").optional(),
-  /** The operators that use the accumulator. By default, all that sum. */
+  /** The operators that use the accumulator, also as parts of others, except of one listed as `!NAME`. By default, all that sum. */
   accumulating: z.array(z.string()).readonly().optional(),
   /** Types that are computed as narrower ones, such as `{ float64: "float32", int64: "int32" }`. */
   narrowed: z

@@ -147,8 +147,9 @@ function resultsOf(operator: Operator, call: Call): Envelope[] {
 }
 
 /** The results of `operator`, as a backend with this profile may compute them. */
-export function evaluateProfiled(operator: Operator, call: Call, profile: Profile): Envelope[] {
+export function evaluateProfiled(operator: Operator, call: Call, declared: Profile): Envelope[] {
   const { node, signature, inputs } = call;
+  const profile = declared.accumulating?.includes(`!${node.op}`) ? { ...declared, accumulator: undefined } : declared;
   if (!concerns(call, profile)) return resultsOf(operator, call.with(inputs, profile));
   const operands = inputs.map((x, at) => {
     if (!x || operator.parameters?.includes(operandAt(signature.inputs, at)!.name)) return x;

@@ -98,6 +98,11 @@ describe.each([
       node("PRelu", ["x", "w"], "y"),
       { x: vector("float32", 0), w: vector("float32", -Infinity) },
     ],
+    [
+      "a Gemm of a NaN with a factor of zero",
+      node("Gemm", ["x", "w", "w"], "y", { alpha: 0 }),
+      { x: tensorOf("float32", [4, 1], [NaN, 1, 2, 3]), w: tensorOf("float32", [1, 1], [1]) },
+    ],
   ])("%s is as ONNX defines it", async (_, own, inputs) =>
     expect((await judge(caseOf([own], inputs), backend)).verdict).toBe("ok"),
   );

@@ -4,10 +4,10 @@ import type { Rng } from "../../tensor/rng.js";
 import { type FedGraph, takesBlocks } from "../graph.js";
 import type { Pair } from "../rewrites/draw.js";
 import type { CaseSpace } from "../space.js";
-import { computedSlices, highRanks, tallRows } from "./extents.js";
+import { computedSlices, highRanks, tallRows, vectorRows } from "./extents.js";
 import { updates } from "./updates.js";
 
-export const DRAWINGS = { updates, tallRows, highRanks, computedSlices } as const satisfies Record<
+export const DRAWINGS = { updates, tallRows, highRanks, computedSlices, vectorRows } as const satisfies Record<
   string,
   (rng: Rng, space: CaseSpace) => FedGraph | undefined
 >;

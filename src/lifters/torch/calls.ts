@@ -1,5 +1,5 @@
 // PyTorch has most operators as a function, as a method, as a method that writes in place, and with `out=`.
-import { type Argument, call } from "../python.js";
+import { type Argument, call, list } from "../python.js";
 import type { Way } from "../site.js";
 import type { Term } from "../term.js";
 
@@ -24,6 +24,13 @@ export const updating = (name: string, x: Term, ...rest: Argument[]): Way[] =>
 
 export const pointwise = (name: string, x: Term, ...rest: Argument[]): Way[] =>
   inPlace(withOut(name, x, ...rest), x, call(`${x}.${name}_`, ...rest)).map((way) => ({ ...way, isPointwise: true }));
+
+/** The form for lists of tensors, which optimizers use. `other` is a number, or a list. */
+export const foreach = (name: string, x: Term, other?: string): Way => ({
+  text: `${call(`torch._foreach_${name}`, list([x]), other)}[0]`,
+  inPlace: { target: x, text: call(`torch._foreach_${name}_`, list([x]), other) },
+  isPointwise: true,
+});
 
 /** A function of `torch.nn.functional` that takes `inplace`. */
 export const activation = (name: string, x: Term, ...rest: Argument[]): Way => ({

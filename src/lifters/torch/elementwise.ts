@@ -2,10 +2,10 @@ import { isFloat } from "../../tensor/dtype.js";
 import { secondOperand, twoOperands } from "../phrases.js";
 import { call, list } from "../python.js";
 import { expect, type Row, type Rows, type Site, view, type Ways } from "../site.js";
-import { activation, callable, pointwise, updating, views, withOut } from "./calls.js";
+import { activation, callable, foreach, pointwise, updating, views, withOut } from "./calls.js";
 
 const FUNCTIONS =
-  "Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Exp Expm1 Floor Log Log1p Neg Reciprocal Round Sigmoid Sign Sin Sinh Sqrt Tan Tanh";
+  "Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Exp Expm1 Floor Log Log1p Neg Round Sigmoid Sign Sin Sinh Sqrt Tan Tanh";
 
 /** `operator` also has a form that assigns, such as `+=`. */
 const binary =
@@ -18,6 +18,25 @@ const binary =
       pointwise(name, a, b),
     ];
   };
+
+const unary =
+  (name: string): Row =>
+  ({ x }) => [pointwise(name, x), isFloat(x.dtype) && !/^a.*h$/.test(name) && foreach(name, x)];
+
+const arithmetic =
+  (name: string, operator: string): Row =>
+  (s) => [binary(name, operator)(s), foreach(name, s.x, s.inputs[1].number ?? list([s.inputs[1]]))];
+
+/** A sum with a product or a quotient, in one call. */
+function addingInOne(s: Site): Ways {
+  const [x, addend] = s.inputs;
+  const [product, quotient] = ["Mul", "Div"].map((op) => s.operandsOf(addend, op));
+  const [a, b] = product ?? quotient ?? [];
+  if (!a || !isFloat(x.dtype)) return false;
+  const [name, ...rest] =
+    product && b.number ? ["add", a, `alpha=${b.number}`] : [product ? "addcmul" : "addcdiv", a, b];
+  return (x.mayAlias(a) || x.mayAlias(b) ? callable : updating)(String(name), x, ...rest);
+}
 
 const comparison =
   (name: string): Row =>
@@ -59,18 +78,19 @@ function pow(s: Site): Ways {
 }
 
 export const ELEMENTWISE: Rows = {
-  ...Object.fromEntries(FUNCTIONS.split(" ").map((op) => [op, ({ x }: Site) => pointwise(op.toLowerCase(), x)])),
+  ...Object.fromEntries(FUNCTIONS.split(" ").map((op) => [op, unary(op.toLowerCase())])),
+  Reciprocal: (s) => [unary("reciprocal")(s), s.operandsOf(s.x, "Sqrt")?.map((root) => `torch.rsqrt(${root})`)],
   Erf: (s) => pointwise("erf", s.floats),
   Not: ({ x }) => pointwise("logical_not", x),
   BitwiseNot: ({ x }) => pointwise("bitwise_not", x),
   IsNaN: ({ x }) => [callable("isnan", x), `${x} != ${x}`],
 
-  Add: binary("add", "+"),
-  Sub: binary("sub", "-"),
-  Mul: binary("mul", "*"),
+  Add: (s) => [arithmetic("add", "+")(s), addingInOne(s)],
+  Sub: arithmetic("sub", "-"),
+  Mul: arithmetic("mul", "*"),
   Div(s) {
     const [a, b] = s.inputs;
-    return isFloat(a.dtype) ? binary("div", "/")(s) : pointwise("div", a, b.number ?? b, 'rounding_mode="trunc"');
+    return isFloat(a.dtype) ? arithmetic("div", "/")(s) : pointwise("div", a, b.number ?? b, 'rounding_mode="trunc"');
   },
   Mod: (s) => binary(s.flag("fmod") ? "fmod" : "remainder")(s),
   Pow: pow,

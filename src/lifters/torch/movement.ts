@@ -12,8 +12,8 @@ import {
   windowOf,
 } from "../phrases.js";
 import { call, indexAt, list, tuple } from "../python.js";
-import { expect, type Rows, type Site, view, type Ways } from "../site.js";
-import type { Term } from "../term.js";
+import { expect, type Rows, type Site, view, type Way, type Ways } from "../site.js";
+import type { Term, Window } from "../term.js";
 import { callable, inPlace, pointwise, updating, views, withOut } from "./calls.js";
 
 const REDUCTIONS: Readonly<Record<string, string>> = { add: "sum", mul: "prod", max: "amax", min: "amin" };
@@ -38,6 +38,15 @@ function forward(s: Site, own: Range, at: number): Range {
   return { ...own, start: String(first.at(-1) ?? 0), end: String((first[0] ?? -1) + 1), step: -own.step };
 }
 
+/** Views of a window that are made from strides. */
+function byStrides({ base, axis, start, end }: Window): string[] {
+  const rest = start === 0 ? base.text : `${base}${indexAt(axis, `${start}:`)}`;
+  return [
+    `${call(`${rest}.unfold`, axis, end - start, base.size(axis))}.select(${axis}, 0).movedim(-1, ${axis})`,
+    call(`${rest}.as_strided`, list(base.sizes.with(axis, String(end - start))), `${base}.stride()`),
+  ];
+}
+
 function slice(s: Site): Ways {
   const ranges = rangesOf(s);
   const ahead = ranges.map((own, at) => forward(s, own, at));
@@ -51,6 +60,7 @@ function slice(s: Site): Ways {
     narrowed && view(call(`${s.x}.narrow`, ...narrowed), { window }),
     `${text}.clone()`,
     narrowed && call("torch.narrow_copy", s.x, ...narrowed),
+    window && byStrides(window).map((own) => view(own, { window })),
   ];
 }
 
@@ -67,12 +77,19 @@ function concat(s: Site): Ways {
     part.mayAlias(base) ? `${part}.clone()` : part,
   ];
   const scattered = call("torch.slice_scatter", base, part, replacement.axis, start, end);
+  const assigning = (text: string, statement: string): Way => ({
+    text,
+    inPlace: { target: base, text: statement, isAliasSafe: true },
+  });
   return [
     ways,
-    [`${place} = ${value}`, `${place}.copy_(${value})`].map((text) => ({
-      text: scattered,
-      inPlace: { target: base, text, isAliasSafe: true },
-    })),
+    assigning(scattered, `${place} = ${value}`),
+    [place, ...byStrides(replacement)].map((own) => assigning(scattered, `${own}.copy_(${value})`)),
+    end === start + 1 &&
+      assigning(
+        call("torch.select_scatter", base, `${part}.squeeze(${replacement.axis})`, replacement.axis, start),
+        `${base}${indexAt(replacement.axis, String(start))} = ${value}.squeeze(${replacement.axis})`,
+      ),
   ];
 }
 

@@ -4,7 +4,7 @@ import { range } from "../../tensor/shape.js";
 import { cumulative, extremePosition, reduced, rowwise } from "../phrases.js";
 import { pythonString } from "../python-text.js";
 import { type Argument, call, list, truth } from "../python.js";
-import { expect, type Row, type Rows, type Site, view } from "../site.js";
+import { expect, type Row, type Rows, type Site, view, type Ways } from "../site.js";
 import { callable, inPlace, withOut } from "./calls.js";
 
 const keeping = (keeps: boolean): Argument => keeps && "keepdim=True";
@@ -21,10 +21,17 @@ const reduction =
 const sum = (text: string, how: Argument[], s: Site): string => call(`${text}.sum`, ...how, typed(s));
 const norm = (x: string, order: number, how: Argument[]): string => call("torch.linalg.vector_norm", x, order, ...how);
 
+/** What a reduction of a flattened tensor reads, as its function for all elements at once. */
+function ofAll(s: Site, name: string, isReduced = true): Ways {
+  const whole = s.x.rank === 1 && isReduced && s.operandsOf(s.x, "Reshape")?.[0];
+  return whole && `${whole}.${name}()${s.y.rank === 1 ? "[None]" : ""}`;
+}
+
 const extreme = (name: string): Row =>
   reduction((x, how, s) => {
     expect(!s.x.isEverEmpty, "of an empty tensor");
-    return [withOut(`a${name}`, x, ...how), reduced(s).axes.length === 1 && `${call(`${x}.${name}`, ...how)}.values`];
+    const alongOne = reduced(s).axes.length === 1 && `${call(`${x}.${name}`, ...how)}.values`;
+    return [withOut(`a${name}`, x, ...how), alongOne, ofAll(s, name, x === s.x.text)];
   });
 
 const position =
@@ -32,6 +39,7 @@ const position =
   (s) => [
     extremePosition(s, (x, axis, keeps) => call(`torch.arg${name}`, x, axis, keeping(keeps))),
     extremePosition(s, (x, axis, keeps) => `${call(`${x}.${name}`, axis, keeping(keeps))}.indices`),
+    ofAll(s, `arg${name}`, !s.flag("select_last_index")),
   ];
 
 const scan =
@@ -103,9 +111,11 @@ export const REDUCTIONS: Rows = {
     const [a, b] = ["transA", "transB"].map((flag, at) => `${s.inputs[at]}${s.flag(flag) ? ".T" : ""}`);
     const [bias, scales] = [s.inputs[2], ["alpha", "beta"].filter((name) => s.number(name) !== 1)];
     const rest = [a, b, ...scales.map((name) => `${name}=${s.float(name)}`)];
+    // As in BLAS, a product whose factor is 0 isn't computed, and so gives no NaN.
+    const isAsDefined = s.number("alpha") !== 0 || s.inputs.slice(0, 2).every(({ isSurelyFinite }) => isSurelyFinite);
     return (
       s.floats.rank === 2 && [
-        bias && inPlace(withOut("addmm", bias, ...rest), bias, call(`${bias}.addmm_`, ...rest)),
+        bias && isAsDefined && inPlace(withOut("addmm", bias, ...rest), bias, call(`${bias}.addmm_`, ...rest)),
         scales.length === 0 && (!bias || bias.rank === 1) && call("F.linear", a, `${b}.T`.replace(".T.T", ""), bias),
       ]
     );
