@@ -1,7 +1,6 @@
 // Prints docs/tables.md from the code. Run `npm run docs` after changing an operator, a rewrite or an allowance.
 import { EDITS } from "../dist/edits/table.js";
 import { PATTERNS } from "../dist/generators/patterns/table.js";
-import { MUTATIONS } from "../dist/generators/patterns/mutate.js";
 import { REWRITES } from "../dist/generators/rewrites/table.js";
 import { versionsOf } from "../dist/graph/signature.js";
 import signatures from "../dist/graph/signatures.json" with { type: "json" };
@@ -12,15 +11,31 @@ import { DRAWN_OPS, OPERATORS } from "../dist/ops/table.js";
 
 const table = (headings, rows) =>
   [headings, headings.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
-const siteOf = ({ ops }) => (!ops ? "any value" : ops.length > 9 ? "elementwise operators" : ops.join(", "));
-const SITES = { spellOut: "an operator with a body", fuse: "the parts of one", roll: "an unrolled If, Loop or Scan" };
-const withBodies = DRAWN_OPS.filter((op) => OPERATORS.get(op).body);
 const standard = new Set(
   signatures
     .map(([op]) => op)
     .filter((op) => typeof op === "string")
     .filter((op) => versionsOf(op).some(({ vendor }) => !vendor)),
 );
+
+const lifted = (language) => DRAWN_OPS.filter((op) => liftsOperator(language, op));
+const unlifted = (language) => DRAWN_OPS.filter((op) => standard.has(op) && !liftsOperator(language, op));
+const neverLifted = Object.values(LANGUAGES)
+  .map(unlifted)
+  .reduce((common, ops) => common.filter((op) => ops.includes(op)));
+const liftedLine = (language) => {
+  const others = unlifted(language).filter((op) => !neverLifted.includes(op));
+  return `${language.title} gets ${lifted(language).length} operators${others.length ? `, and also lacks ${others.join(", ")}` : ""}.`;
+};
+
+const rewritesKeeping = (kept) =>
+  [...REWRITES]
+    .filter(([, { preserves }]) => preserves === kept)
+    .map(([name, { when }]) => (when === "always" ? name : `${name} (${when})`))
+    .join(", ");
+
+const kinds = new Set(Object.values(EDITS).map(({ kind }) => kind));
+const editsOf = (kind) => Object.keys(EDITS).filter((name) => EDITS[name].kind === kind);
 
 console.log(`# Operators, rewrites, patterns, edits and allowances
 
@@ -32,63 +47,33 @@ ${DRAWN_OPS.join(", ")}.
 
 These have envelopes too, but are not generated: ${[...OPERATORS.keys()].filter((op) => !DRAWN_OPS.includes(op)).join(", ")}.
 
-These have a body, which spells them out in other operators: ${withBodies.join(", ")}.
+[Programs](programs.md) have ONNX's own operators, except for ${neverLifted.join(", ")}.
 
-${Object.values(LANGUAGES)
-  .map((language) => {
-    const ops = DRAWN_OPS.filter((op) => liftsOperator(language, op));
-    const others = DRAWN_OPS.filter((op) => standard.has(op) && !ops.includes(op));
-    return `${ops.length} are [lifted](programs.md) to ${language.title}: all of ONNX's own but ${others.join(", ")}.`;
-  })
-  .join("\n\n")}
+${Object.values(LANGUAGES).map(liftedLine).join(" ")}
 
 ## Operators without an envelope
 
-A campaign doesn't generate these, and \`check\` can only [suspect](real-models.md#proved-or-suspected) a fault in them.
-
-Of ONNX's own domain: ${[...standard].filter((op) => !OPERATORS.has(op)).join(", ")}.
-
-Of other domains: all of ai.onnx.ml and of the training domains, and every operator of com.microsoft that isn't named above.
+A campaign doesn't generate these, and \`check\` can only [suspect](models.md#proved-or-suspected) a fault in them: ${[...standard].filter((op) => !OPERATORS.has(op)).join(", ")}, and every operator of another domain that isn't named above.
 
 ## ${REWRITES.size} rewrites
 
-"Bits" are kept up to the sign of zero. A rewrite that keeps only the "reals" also needs finite operands and results.
+The brackets say when a rewrite applies. These keep every bit, up to the sign of zero: ${rewritesKeeping("bits")}.
 
-${table(
-  ["Rewrite", "Keeps", "At", "When"],
-  [...REWRITES].map(([name, rewrite]) => [name, rewrite.preserves, SITES[name] ?? siteOf(rewrite), rewrite.when]),
-)}
+These keep the exact result, but may round otherwise, and need finite values: ${rewritesKeeping("reals")}.
 
 ## ${PATTERNS.size} patterns
 
 ${[...PATTERNS.keys()].join(", ")}.
 
-A near miss changes one or two of: ${Object.keys(MUTATIONS).join(", ")}.
-
 ## Edits
 
-The shrinker takes the edits that make a case simpler, stage by stage. An [antidote](findings.md) gives another value to what an edit sets.
+An [antidote](findings.md) in \`finding.json\` names one of these.
 
-${table(
-  ["Edit", "Kind", "Shrinks in the stage", "Sets"],
-  Object.entries(EDITS).map(([name, { kind, simpler, setting }]) => [
-    name,
-    kind,
-    simpler?.[0] ?? "",
-    setting?.about.replace(
-      "{}",
-      kind === "attribute"
-        ? "an attribute"
-        : name === "laterResults" || (kind === "spelling" && name !== "passing")
-          ? "a node"
-          : "an operand",
-    ) ?? "",
-  ]),
-)}
+${[...kinds].map((kind) => `- **${kind}:** ${editsOf(kind).join(", ")}.`).join("\n")}
 
 ## Allowances
 
-In roundings, that is half ULPs: of the result, of 1, and of the argument.
+The error that a function may have, in [roundings](arithmetic.md): of its result, of 1 (the floor), and of its argument.
 
 ${table(
   ["Name", "Result", "Floor", "Argument", "Reason"],

@@ -20,7 +20,7 @@ test.each([
   ["docs/plug-ins.md", "examples/backend.mjs"],
   ["docs/plug-ins.md", "examples/reference_backend.py"],
   ["docs/plug-ins.md", "examples/tract_backend.py"],
-  ["docs/optimizers.md", "examples/my_optimizer.py"],
+  ["docs/plug-ins.md", "examples/my_optimizer.py"],
   ["docs/library.md", "examples/equivalence.test.ts"],
 ])("%s shows %s as it is, in under 30 lines", (page, example) => {
   expect(read(page)).toContain(read(example));
@@ -28,7 +28,8 @@ test.each([
 });
 
 test("every link of the manual leads to a file and a heading", () => {
-  const pages = ["README.md", ...readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : []))];
+  const manual = readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : []));
+  const pages = ["README.md", "CHANGELOG.md", ...manual];
   const anchorsOf = (page: string) =>
     [...read(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
       title
