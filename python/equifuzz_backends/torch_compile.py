@@ -104,6 +104,11 @@ def describe(error: Exception) -> str:
     return f"{type(cause).__name__}: {text.strip()}".partition("\n\n")[0]
 
 
+def stack_of(error: Exception) -> str:
+    """That of a run holds only wrappers, and others in the first call than in the next."""
+    return "".join(reversed(traceback.format_tb(cause_of(error).__traceback__))) if WATCH.is_compiling else ""
+
+
 FOR_OTHER_DEVICES = """
     *triton* *cuda* *cutlass* *cutedsl* *rocm* *halide* *pallas* codegen.mps* *xpu* *heuristic* kernel.*flex*
     kernel.vendored* fx_passes.serialized_patterns
@@ -127,8 +132,8 @@ EQUIFUZZ = {
     "warm_up": warm_up,
     "evidence": evidence,
     "describe": describe,
-    "stack_of": lambda error: "".join(reversed(traceback.format_tb(cause_of(error).__traceback__))),
-    "refuses": re.compile(r"not implemented for '|is not supported for|dtypes? not supported").search,
+    "stack_of": stack_of,
+    "refuses": re.compile(r"not implemented for '|is not supported for|dtypes? not supported|is banned").search,
     "noise": [r"\b(tmp|buf|arg|op|[su])\d+\w*", r"‘[^’]*’"],
     "configs": ["eager", "aot_eager", "inductor"],
     # Inductor goes through all that it does.

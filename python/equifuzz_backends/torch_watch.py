@@ -41,8 +41,10 @@ class Watch:
         #: By pass: the graph before and after it, the last time that it changed one.
         self.changes: dict[str, tuple[str, str]] = {}
         self.code: list[str] = []
+        self.is_compiling = False
 
     def enter(self, stage: str, name: str | None = None) -> None:
+        self.is_compiling = stage != "run"
         if self.trace:
             self.trace.enter(stage, name)
 

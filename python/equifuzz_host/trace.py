@@ -14,7 +14,8 @@ class Stop(BaseException):
 class Trace:
     def __init__(self, until: dict[str, str] | None = None) -> None:
         self.until = until
-        self.place: dict[str, str] = {}
+        self.place: dict[str, str | bool] = {}
+        self.has_run = False
         #: Native code on its way may turn Stop into an error of its own.
         self.has_stopped = False
         #: How often it has begun to compile.
@@ -30,7 +31,12 @@ class Trace:
                 self.has_stopped = True
                 raise Stop
         self.imports += stage == "import"
-        self.place = {"stage": stage, **({"pass": name} if name else {})}
+        self.place = {
+            "stage": stage,
+            **({"pass": name} if name else {}),
+            **({"afterRun": True} if self.has_run and stage != "run" else {}),
+        }
+        self.has_run = self.has_run or stage == "run"
         os.write(2, f"equifuzz enters {stage} {name or ''}\n".encode())
 
     def insist(self) -> None:

@@ -1,6 +1,7 @@
 // What a thread does at once with a case's failures. Those that the baseline or a given record explains are only counted.
 import { type Failure, failureOf } from "../findings/diagnosis.js";
 import { recordedFailure } from "../findings/live-records.js";
+import { withItsProgram } from "../findings/sequence.js";
 import { antidotedCases } from "../findings/sites.js";
 import { Triage } from "../findings/triage.js";
 import { plainProbe } from "../generators/probes.js";
@@ -32,7 +33,7 @@ export interface Failed {
 function failuresOf(
   { baseline, backend }: ThreadState,
   attempts: readonly Attempt[],
-): (Failure & { isRewritten: boolean })[] {
+): (Failure & { isRewritten: boolean; whole: Case })[] {
   const isEcho = (fault: Fault, base: Fault): boolean =>
     base.side !== fault.side &&
     sameSymptom(symptomOf(fault, backend), symptomOf(base, backend)) &&
@@ -46,6 +47,7 @@ function failuresOf(
         .map((fault) => ({
           ...failureOf(subject, judgement, options, fault),
           isRewritten: (side ?? fault.side) === "equivalent",
+          whole: subject,
         })),
     )
     .sort((a, b) => Number(a.isRewritten) - Number(b.isRewritten));
@@ -61,7 +63,8 @@ export async function sortOut(
   const failures: Pending["failures"] = [];
   const { bugs } = triage.outcome;
   let hasFinding = false;
-  for (const { isRewritten, ...failure } of failuresOf(thread, attempts)) {
+  for (const { isRewritten, whole, ...cut } of failuresOf(thread, attempts)) {
+    const failure = await withItsProgram(cut, whole, thread.backend);
     const [counted, before] = [bugs.length, history.before(failure)];
     const left = await triage.unexplained(failure);
     hasFinding ||= isFinding(failure.fault.verdict);

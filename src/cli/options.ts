@@ -40,7 +40,7 @@ function queueUrl(given: string): string {
 export const OPTIONS = {
   backend: {
     takes: "B",
-    help: "ort (default), ort@VERSION, tvm, iree, openvino, onnxsim, onnxslim, onnxscript, onnxoptimizer, py:MODULE or a JavaScript module's path",
+    help: "ort (default), ort@VERSION, tvm, iree, openvino, torch, jax, onnxsim, onnxslim, onnxscript, onnxoptimizer, py:MODULE or a JavaScript module's path",
     read: values.text,
     repeats: true,
   },

@@ -137,16 +137,17 @@ export class Site {
     return this.numbers(name)?.map((axis) => (axis < 0 ? axis + rank : axis));
   }
 
-  /** A list of integers, as the program computes it where it does. One in a tensor is read only if it must be. */
-  items(
-    name: string,
-    isRead = new Set(this.calls.map((call) => String(call.numbers(name)))).size > 1,
-  ): readonly string[] {
-    const [operand, { language }] = [this.operand(name), this];
+  /** A list of integers, as the program computes it where it does. Those in a tensor are read only if they must be. */
+  items(name: string, readsAll = false): readonly string[] {
+    const [operand, { item }] = [this.operand(name), this.language];
     if (operand?.holding.items) return operand.holding.items;
-    if (isRead && operand?.isFixed && !operand.holding.isConstant && language.item)
-      return range(operand.sides[0]!).map((at) => language.item!(operand.text, at));
-    return this.numbers(name)!.map((item) => String(BigInt(item)));
+    const own = (at: number, call: Call): string => String(BigInt(call.numbers(name)![at]));
+    if (!operand?.isFixed || operand.rank !== 1 || operand.holding.isConstant || !item)
+      return this.numbers(name)!.map((_, at) => own(at, this.calls[0]));
+    return range(operand.sides[0]!).map((at) => {
+      const values = new Set(this.calls.map((call) => own(at, call)));
+      return readsAll || values.size > 1 ? item(operand.text, at) : [...values][0];
+    });
   }
 
   /** An operand of one element as a Python number. */

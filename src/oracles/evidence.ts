@@ -2,7 +2,11 @@
 import { z } from "zod";
 import { type Place, STAGES } from "./stages.js";
 
-export const placeSchema: z.ZodType<Place> = z.object({ stage: z.enum(STAGES), pass: z.string().max(200).optional() });
+export const placeSchema: z.ZodType<Place> = z.object({
+  stage: z.enum(STAGES),
+  pass: z.string().max(200).optional(),
+  afterRun: z.literal(true).optional(),
+});
 
 const text = z.string().optional();
 const fileName = z.string().regex(/^\w[\w.-]*$/);

@@ -7,9 +7,12 @@ export type Stage = (typeof STAGES)[number];
 export interface Place {
   readonly stage: Stage;
   readonly pass?: string;
+  /** The model had begun to run, and is being compiled further: after a graph break, or for other sizes. */
+  readonly afterRun?: true;
 }
 
 export const isLater = (a: Stage, b: Stage): boolean => STAGES.indexOf(a) > STAGES.indexOf(b);
 
 /** Where a compilation may stop and still show a failure that lies at `place`. */
-export const stopFor = (place?: Place): Place | undefined => (place?.stage === "run" ? undefined : place);
+export const stopFor = (place?: Place): Place | undefined =>
+  place?.stage === "run" || place?.afterRun ? undefined : place;

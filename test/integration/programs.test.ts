@@ -4,6 +4,8 @@ import { dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Backend, withBackend } from "../../src/executor/backend.js";
 import { supportOf } from "../../src/executor/support.js";
+import { failureOf } from "../../src/findings/diagnosis.js";
+import { withItsProgram } from "../../src/findings/sequence.js";
 import { probesFor } from "../../src/generators/probes.js";
 import { type Case, type Graph, portOf } from "../../src/graph/graph.js";
 import { ASPECTS, type Spelling } from "../../src/graph/spelling.js";
@@ -172,6 +174,18 @@ test("a kernel that is compiled again for other sizes may round otherwise", asyn
   const subject = { model: { ...model, inputs: open(model.inputs), outputs: open(model.outputs) }, inputs, earlier };
   const { verdict } = await withBackend({ backend: TORCH }, (backend) => judge(subject, backend));
   expect(verdict).toBe("ok");
+});
+
+test("a failure keeps the later data sets, if its program would be another without them", async () => {
+  const { model, inputs } = caseOf([node("Reshape", ["x", "s"], "y")], { x, s: vector("int64", -1) });
+  const whole = { model, earlier: [inputs], inputs: new Map(inputs).set("s", vector("int64", 6)) };
+  const options = { capture_data_dependent: true };
+  await withBackend({ backend: TORCH, configs: ["eager", "aot_eager"] }, async (backend) => {
+    const cut = failureOf(whole, await judge(whole, backend, { options }), options);
+    const kept = await withItsProgram(cut, whole, backend);
+    const verdictOf = async ({ subject }: typeof cut) => (await judge(subject, backend, { options })).verdict;
+    expect([await verdictOf(cut), await verdictOf(kept)]).toEqual(["ok", "error"]);
+  });
 });
 
 test("Inductor stops at its C++ text, and says which of its passes had work to do", async () => {

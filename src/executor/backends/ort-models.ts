@@ -14,7 +14,10 @@ export function fusedKernelsIn(path: string): string[] {
     .map(({ op }) => op);
 }
 
-/** An initializer that is also an input is only a default, and no optimizer may take it for a constant. */
+/**
+ * An initializer that is also an input is only a default, and no optimizer may take it for a constant. They are never
+ * overridden, as the Node binding can't feed an input that has an initializer.
+ */
 export function withOverridableInitializers(model: Uint8Array): Uint8Array {
   const [graph, out] = [graphOf(model), new WireWriter()];
   const inputs = new Set(fieldsOf(graph, 11).map((port) => textOf(port, 1)));

@@ -1,4 +1,5 @@
 // The wire between a worker and its host process, which reads file descriptor 3 and writes 4.
+// Those are out of reach of what a compiler prints.
 //
 //   frame:  u32 header length, u32 payload length (little-endian), JSON header, payload
 //   host:   {greeting} or {failed: message} once, then one Reply a job, in order

@@ -7,14 +7,23 @@ const MARK = new RegExp(`equifuzz enters (${STAGES.join("|")}) ?(.{0,200})\\n`, 
 
 export const withoutMarks = (log: string): string => log.replace(MARK, "");
 
+const placeOf = (stage: Stage, pass: string | undefined, hasRun: boolean): Place => ({
+  stage,
+  pass,
+  ...(hasRun && stage !== "run" && { afterRun: true }),
+});
+
 export function lastPlaceIn(log: string): Place | undefined {
-  const [, stage, pass] = [...log.matchAll(MARK)].at(-1) ?? [];
-  return stage ? { stage: stage as Stage, pass: pass || undefined } : undefined;
+  const marks = [...log.matchAll(MARK)];
+  const [, stage, pass] = marks.at(-1) ?? [];
+  const hasRun = marks.some(([, own]) => own === "run");
+  return stage ? placeOf(stage as Stage, pass || undefined, hasRun) : undefined;
 }
 
 export class Trace {
   place?: Place;
   hasStopped = false;
+  #hasRun = false;
   #until?: Place;
 
   constructor(until?: Place) {
@@ -28,7 +37,8 @@ export class Trace {
     const isPastPass = until?.pass !== undefined && this.place?.pass === until.pass;
     this.hasStopped = until !== undefined && (isPastPass || isLater(stage, until.stage));
     if (this.hasStopped) throw new Error("the compilation has come far enough");
-    this.place = { stage, pass };
+    this.place = placeOf(stage, pass, this.#hasRun);
+    this.#hasRun ||= stage === "run";
     writeSync(2, `equifuzz enters ${stage} ${pass ?? ""}\n`);
   }
 
