@@ -83,6 +83,7 @@ export const recordSchema = z.object({
   key: keySchema,
   bug: keySchema,
   facts: factsSchema,
+  harmful: packedCaseSchema.optional(),
   isSettled: z.boolean().optional(),
   isForeign: z.boolean().optional(),
   between: z.tuple([runSchema, runSchema]).readonly().optional(),
@@ -92,16 +93,19 @@ export type PackedRecord = z.infer<typeof recordSchema>;
 
 export type Holding<Subject> = {
   readonly subject: Subject;
+  readonly harmful?: Subject;
   readonly before?: readonly (Omit<Compilation, "subject"> & { subject: Subject })[];
 };
-type Converted<T, Subject> = Omit<T, "subject" | "before"> & {
+type Converted<T, Subject> = Omit<T, "subject" | "harmful" | "before"> & {
   subject: Subject;
+  harmful?: Subject;
   before?: (Omit<Compilation, "subject"> & { subject: Subject })[];
 };
 
 const converted = <From, To, T extends Holding<From>>(holder: T, convert: (subject: From) => To): Converted<T, To> => ({
   ...holder,
   subject: convert(holder.subject),
+  harmful: holder.harmful && convert(holder.harmful),
   before: holder.before?.map((own) => ({ ...own, subject: convert(own.subject) })),
 });
 

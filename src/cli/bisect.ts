@@ -63,7 +63,9 @@ class Releases {
       let isQuiet = false;
       await install(backend, () => (isQuiet ||= (note(`Installing ${backend}`), true)));
       const request = requestOf({ ...this.options, backend: [backend] });
-      const replayed = await withReplayers({ budget: budgetOf(this.options) }, (on) => on(request).replay(this.target));
+      const replayed = await withReplayers({ budget: budgetOf(this.options), isAlone: true }, (on) =>
+        on(request).replay(this.target),
+      );
       const { verdict } = replayed.report;
       trial = { release, status: verdict === "unsupported" ? verdict : replayed.status, verdict };
       note(`${backend}: ${{ failing: "fails", fixed: "passes" }[replayed.status as string] ?? cellText(replayed)}`);

@@ -13,10 +13,12 @@ const STATUS_WORDS: Record<Status, string> = {
 
 const statusOf = (cell: Cell): Status => cell?.status ?? "unknown";
 
-export const cellText = (cell: Cell): string =>
-  cell && cell.report.verdict !== "ok" && (cell.status === "changed" || cell.status === "unknown")
-    ? `${STATUS_WORDS[cell.status]}: ${cell.report.verdict}`
-    : STATUS_WORDS[statusOf(cell)];
+export function cellText(cell: Cell): string {
+  const words = STATUS_WORDS[statusOf(cell)];
+  if (cell?.remains) return `${words}: a neighbour fails`;
+  const isOpen = cell?.status === "changed" || cell?.status === "unknown";
+  return isOpen && cell.report.verdict !== "ok" ? `${words}: ${cell.report.verdict}` : words;
+}
 
 function totalsOf(cells: readonly Cell[]): string {
   const totals = Object.entries(STATUS_WORDS).flatMap(([status, words]) => {

@@ -91,16 +91,17 @@ class Replaying {
   #show(
     operand: string,
     { finding }: Target,
-    { backend, report, status, doubt }: Replayed,
+    { backend, report, status, doubt, remains }: Replayed,
     isOneOfSeveral: boolean,
   ): void {
     this.sawFinding ||= status === "failing" || status === "changed";
     this.doubt ??= doubt && `${operand}: ${doubt}`;
     if (this.options.json)
-      return printJson({ case: operand, ...report, backend, id: finding?.id, status, unjudged: doubt });
+      return printJson({ case: operand, ...report, backend, id: finding?.id, status, remains, unjudged: doubt });
     if (this.isTable) return;
     print(resultText(isOneOfSeveral ? backend : `${operand} on ${backend}`, report));
-    if (status === "changed")
+    if (remains) print(wrapped(`  Its own case passes now, but it still fails so if ${oneLine(remains)}.`));
+    else if (status === "changed")
       print(wrapped(`  That has changed. It was ${finding!.verdict}, in ${oneLine(causeLine(finding!))}`));
   }
 }
@@ -123,7 +124,7 @@ export const replay: Verb = {
   ],
   run(given, options) {
     const onActivity = progressNotes(note);
-    return withReplayers({ budget: budgetOf(options), onActivity }, async (replayerFor) => {
+    return withReplayers({ budget: budgetOf(options), onActivity, isAlone: options.bisect }, async (replayerFor) => {
       const operands = given.flatMap((operand) => findingsUnder(operand) ?? operand);
       if (options.bisect && (operands.length !== 1 || (options.backend?.length ?? 1) > 1))
         throw new InputError("--bisect: it takes one finding and one backend");

@@ -5,6 +5,7 @@ import { withBackend } from "../executor/backend.js";
 import { gathered } from "../findings/evidence.js";
 import { readFinding } from "../findings/finding.js";
 import { draftOf } from "../findings/folder.js";
+import { withHarm } from "../findings/harm.js";
 import { Investigation } from "../findings/investigation.js";
 import { SHIPPED } from "../findings/known.js";
 import { recordedFailure } from "../findings/live-records.js";
@@ -48,13 +49,14 @@ export const show: Verb = {
           { side: subject.equivalent ? "equivalent" : "model", config: finding.config },
         ] as const;
         const diagnosis = {
-          facts: { ...finding, stack, ir },
+          facts: { ...finding, stack, ir, harm: undefined },
           subject,
           evidence,
           before: compilationsBefore({ finding, path }),
           between: runs,
         };
-        return draftOf(diagnosis, backend, {
+        const isGrown = failure && finding.antidotes && !options.repro;
+        return draftOf(isGrown ? await withHarm(new Investigation(backend, failure), diagnosis) : diagnosis, backend, {
           seed: finding.seed,
           index: finding.index,
           options: finding.options,

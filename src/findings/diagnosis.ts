@@ -43,6 +43,8 @@ export interface Diagnosis {
   readonly before?: Failure["before"];
   /** The backend's own account of it. */
   readonly evidence?: Evidence;
+  /** The case of `facts.harm`. */
+  readonly harmful?: Case;
   /** For `precision`: the two runs that differ. */
   readonly between?: readonly [RunName, RunName];
 }

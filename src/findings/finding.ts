@@ -96,6 +96,8 @@ export const findingSchema = z.object({
     .array(z.object({ ...judged, inside: z.boolean() }))
     .readonly()
     .optional(),
+  /** How the case in `usual/` fails: the same bug with usual sizes and attributes. */
+  harm: z.string().optional(),
   flaky: z.object({ failures: z.int(), attempts: z.int(), rate: z.number() }).optional(),
   blame: z.object({
     kind: z.enum(["kernel", "pass", "configuration", "rounding"]),

@@ -13,7 +13,7 @@ import { reportFiles } from "./markdown.js";
 import { isOrdinary } from "./ordinary.js";
 import { programOf } from "./repro-program.js";
 import { nativeRepro, reproScript } from "./repro.js";
-import { BEFORE } from "./store.js";
+import { BEFORE, USUAL } from "./store.js";
 
 export const VERSION = (JSON.parse(readFileSync(inPackage("package.json"), "utf8")) as { version: string }).version;
 
@@ -72,9 +72,10 @@ export function draftOf(
       ),
       ...caseFiles(diagnosis.subject),
       ...(original ? caseFiles(original, "original/") : []),
+      ...(diagnosis.harmful ? caseFiles(diagnosis.harmful, `${USUAL}/`) : []),
       ...(diagnosis.before ?? []).flatMap(({ subject }, at) => [...caseFiles(subject, `${BEFORE}/${at}/`)]),
       ["repro.py", script],
-      ...reportFiles(finding, diagnosis.subject, { script, native, program }),
+      ...reportFiles(finding, diagnosis.subject, { script, native, program, harmful: diagnosis.harmful }),
     ]),
   };
 }

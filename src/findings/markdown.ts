@@ -6,6 +6,7 @@ import { typeText } from "../tensor/tensor.js";
 import { curesText } from "./antidotes.js";
 import type { Finding } from "./finding.js";
 import type { Native } from "./repro.js";
+import { USUAL } from "./store.js";
 import { titleOf } from "./title.js";
 
 /** A fence that nothing inside can close, so that text from a model or a backend stays text. */
@@ -44,17 +45,18 @@ const SHOWN_LINES = 40;
 const clipped = (python: string): string =>
   fenced(python.replace(/^(.{20000}).+/gm, "$1 ... (whole in repro.py)"), "python");
 
-function graphBlock(subject: Case, side: "model" | "equivalent"): string {
+function graphLines(subject: Case, side: "model" | "equivalent"): string[] {
   const graph = subject[side]!;
   const lines = graphText(
     graph,
     subject.inputs,
     graph.nodes.length < SHOWN_LINES ? analyze(graph, subject.inputs).envelopes : undefined,
   ).split("\n");
-  return fenced(
-    [`opset ${graph.opset}`, ...lines.slice(0, SHOWN_LINES), ...(lines.length > SHOWN_LINES ? ["..."] : [])].join("\n"),
-  );
+  return [`opset ${graph.opset}`, ...lines.slice(0, SHOWN_LINES), ...(lines.length > SHOWN_LINES ? ["..."] : [])];
 }
+
+const graphBlock = (subject: Case, side: "model" | "equivalent"): string =>
+  fenced(graphLines(subject, side).join("\n"));
 
 const earlierText = ({ earlier = [] }: Case): string =>
   earlier
@@ -74,6 +76,7 @@ export interface Sources {
   readonly native: Native;
   /** For a backend that has a language. */
   readonly program?: string;
+  readonly harmful?: Case;
 }
 
 /** The texts that the report only begins, or only names. */
@@ -98,12 +101,17 @@ function irSections({ ir }: Finding): string[] {
 export function reportFiles(
   finding: Finding,
   subject: Case,
-  { script, native, program }: Sources,
+  { script, native, program, harmful }: Sources,
 ): Map<string, string> {
   const { environment, flaky, stack, blame } = finding;
   const dumps = dumpsOf(finding);
   const isShort = linesIn(script).length <= MOST_LINES.script;
-  const beside = [...(isShort ? [] : ["repro.py"]), ...native.files.keys(), ...dumps.keys()];
+  const beside = [
+    ...(isShort ? [] : ["repro.py"]),
+    ...(harmful ? [`${USUAL}/`] : []),
+    ...native.files.keys(),
+    ...dumps.keys(),
+  ];
   const sections = [
     `# ${titleText(titleOf(finding, subject))}`,
     fenced(
@@ -118,6 +126,9 @@ export function reportFiles(
     ...(subject.earlier?.length ? ["## Run before it, on the same compiled model", fenced(earlierText(subject))] : []),
     ...(subject.equivalent ? ["## Equivalent model", graphBlock(subject, "equivalent")] : []),
     ...valuesTable(finding),
+    ...(harmful && finding.harm
+      ? ["## With usual sizes", fenced(`${finding.harm}\n\n${graphLines(harmful, "model").slice(1).join("\n")}`)]
+      : []),
     ...(finding.antidotes && !blame.byDesign
       ? ["## What cures it", fenced(curesText(subject, finding.antidotes))]
       : []),

@@ -11,8 +11,11 @@ import { type Report, reportOf, whyUnjudged } from "./check.js";
 import { MEMORY_FILLS } from "./confirmation.js";
 import type { Compilation } from "./diagnosis.js";
 import type { Finding } from "./finding.js";
+import { SHIPPED } from "./known.js";
+import { areOneBug } from "./record.js";
+import { remainsOf } from "./remains.js";
 import { deathIn } from "./sequence.js";
-import { compilationsBefore, type SavedFinding } from "./store.js";
+import { compilationsBefore, recordsOf, type SavedFinding, type SavedRecord, soundFindingsIn } from "./store.js";
 
 /** It fails as recorded, it passes, it fails in another way, or the run says nothing of it. */
 export type Status = "failing" | "fixed" | "changed" | "unknown";
@@ -38,6 +41,8 @@ export interface Replayed {
   readonly status: Status;
   /** Why it is `unknown`. */
   readonly doubt?: string;
+  /** The edit with which it still fails, though its own case passes. */
+  readonly remains?: string;
 }
 
 export const replayOf = ({ finding, path }: SavedFinding, loaded: readonly LoadedCase[]): Replay => ({
@@ -113,14 +118,30 @@ export function recordedRequest(
   };
 }
 
+const reportOfFault = (fault: Fault): Report => ({
+  verdict: fault.verdict,
+  message: fault.message,
+  judgedBy: "envelope",
+  tight: 0,
+  ran: false,
+  expected: null,
+  faults: [fault],
+});
+
+export interface ReplayOptions extends ExamineOptions {
+  /** Judge a finding by its own case, without its neighbours. */
+  readonly isAlone?: boolean;
+}
+
 /** Replays any number of cases on one backend, which it starts when the first one comes. */
 export class Replayer {
   #backend?: Promise<Backend>;
   #isFresh = true;
+  #shipped?: SavedRecord[];
 
   constructor(
     readonly request: BackendRequest,
-    readonly options: ExamineOptions = {},
+    readonly options: ReplayOptions = {},
   ) {}
 
   async replay(replay: Replay): Promise<Replayed> {
@@ -147,8 +168,25 @@ export class Replayer {
     const rate = replay.finding?.flaky?.rate;
     for (let left = rate ? Math.min(MOST_ATTEMPTS, EXPECTED_FAILURES / rate) : 1; ;) {
       const replayed = replayedBy(replay, await this.#reportOf(replay, backend), backend);
-      if (replayed.status !== "fixed" || --left <= 0) return { ...replayed, backend: backend.pinned };
+      if (replayed.status !== "fixed") return { ...replayed, backend: backend.pinned };
+      if (--left <= 0) return { ...replayed, ...(await this.#remains(replay, backend)), backend: backend.pinned };
     }
+  }
+
+  /** Only a finding with antidotes has told which edits leave its bug in. */
+  async #remains({ finding: facts, loaded }: Replay, backend: Backend): Promise<Partial<Replayed> | undefined> {
+    const isAsked = facts?.antidotes && facts.environment.backend === backend.greeting.name && !this.options.isAlone;
+    if (!isAsked || facts.blame.byDesign) return undefined;
+    const sets = loaded.map(({ subject }) => subject.inputs);
+    const subject = { model: loaded[0].subject.model, inputs: sets.pop()!, earlier: sets };
+    this.#shipped ??= soundFindingsIn(SHIPPED)
+      .filter(({ finding }) => finding.environment.backend === backend.greeting.name)
+      .flatMap(recordsOf);
+    const others = this.#shipped.filter(({ finding: own }) => own.id !== facts.id && !areOneBug(own, facts));
+    const found = await remainsOf({ facts, subject }, others, backend);
+    if (!found) return undefined;
+    const { fault } = found.failure;
+    return { status: "changed", remains: found.edit, report: reportOfFault(fault) };
   }
 
   async #reportOf({ loaded, before, finding }: Replay, backend: Backend): Promise<Report> {
@@ -165,15 +203,13 @@ export class Replayer {
           sequence.map((each) => ({ ...each, config: own(each.config) })),
         ),
       ));
-    if (!death) return reportOf(loaded, backend, this.options);
-    const { verdict, message } = death;
-    return { verdict, message, judgedBy: "envelope", tight: 0, ran: false, expected: null, faults: [death] };
+    return death ? reportOfFault(death) : reportOf(loaded, backend, this.options);
   }
 }
 
 /** One replayer for each different request. */
 export async function withReplayers<T>(
-  options: ExamineOptions,
+  options: ReplayOptions,
   use: (replayerFor: (request: BackendRequest) => Replayer) => Promise<T>,
 ): Promise<T> {
   const replayers = new Map<string, Replayer>();

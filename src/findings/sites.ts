@@ -59,7 +59,7 @@ export const isUncured = (site: Site, { antidotes = [] }: Partial<Cures>): boole
   antidotes.every((antidote) => alreadyIn(site, antidote).length === 0);
 
 /** Whether some nodes of a case have all that the record's bug needs. It takes no compilation. */
-export function mayHave(record: BugRecord, subject: Case): boolean {
+export function mayHave(record: Pick<BugRecord, "subject" | "facts">, subject: Case): boolean {
   const specimen = specimenOf(recipeOf(subject));
   return specimen !== undefined && [...sitesOf(record, specimen)].some((site) => isUncured(site, record.facts));
 }

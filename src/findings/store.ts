@@ -13,6 +13,7 @@ export const FINDING_FILE = "finding.json";
 /** In a finding's folder: the other graphs in which the same bug shows, each a finding of the same id. */
 export const OTHER_FACES = "also";
 export const BEFORE = "before";
+export const USUAL = "usual";
 
 const jsonOf = (finding: Finding): string => `${JSON.stringify(finding, null, 2)}\n`;
 

@@ -18,6 +18,7 @@ import { confirmation, MEMORY_FILLS } from "./confirmation.js";
 import { type Diagnosis, type Failure, failureOf } from "./diagnosis.js";
 import { Explainer, type Explanation, restOf } from "./explanation.js";
 import type { Cures, Facts } from "./finding.js";
+import { withHarm } from "./harm.js";
 import { attemptsFor, flakiness, Investigation, type Variation } from "./investigation.js";
 import { kinship, twinOf } from "./kinship.js";
 import type { LiveRecords } from "./live-records.js";
@@ -280,7 +281,7 @@ export class Triage {
     const fresh = { ...diagnosis, key, bug: key, isSettled: this.options.isGenerated === undefined };
     this.live.add(fresh, investigation);
     const twin = !lossiness && calls > 0 && (await twinOf(await this.#explainerOf(failure), fresh));
-    return this.#keep(twin ? { ...fresh, bug: twin.bug } : fresh);
+    return this.#keep(twin ? { ...fresh, bug: twin.bug } : calls > 0 ? await withHarm(investigation, fresh) : fresh);
   }
 
   async #unshrunk(investigation: Investigation): Promise<readonly string[]> {
