@@ -20,6 +20,13 @@ test("a title names the operators, the symptom, the pass and what the antidotes 
     /^Transpose then MatMul gives wrong values in MatmulTransposeFusion when the rank of MatMul's B is 1\b/,
   ));
 
+test.each([
+  ["ort-error-pad-fusion-15bd4f", /fails with "Invalid input shape/],
+  ["onnxscript-wrong-result-add-0-rule-0ff39b", /^Add gives wrong values in add_0_rule when its /],
+])("the title of %s has the cause, and no path or preamble", (name, form) =>
+  expect(titleOf(...record(name))).toMatch(form),
+);
+
 test("no shipped record's title has a gap", () => {
   const titles = soundFindingsIn(SHIPPED).map(({ finding, path }) => titleOf(finding, storedCase(path)));
   expect([

@@ -5,11 +5,12 @@ import { withItsProgram } from "../findings/sequence.js";
 import { antidotedCases } from "../findings/sites.js";
 import { Triage } from "../findings/triage.js";
 import { plainProbe } from "../generators/probes.js";
-import type { Case } from "../graph/graph.js";
+import { type Case, dataSetsOf } from "../graph/graph.js";
 import { judge } from "../oracles/judge.js";
 import { withSettings } from "../oracles/runner.js";
 import { judgeIfValid, sameSymptom, symptomOf, withLeastOptimized } from "../oracles/symptom.js";
 import { type Fault, isFinding } from "../oracles/verdict.js";
+import type { Tensors } from "../tensor/tensor.js";
 import { packed, withPackedCases } from "./packing.js";
 import type { Attempt } from "./screening.js";
 import type { Batch, Pending } from "./tally.js";
@@ -33,7 +34,7 @@ export interface Failed {
 function failuresOf(
   { baseline, backend }: ThreadState,
   attempts: readonly Attempt[],
-): (Failure & { isRewritten: boolean; whole: Case })[] {
+): (Failure & { isRewritten: boolean; sets: readonly Tensors[] })[] {
   const isEcho = (fault: Fault, base: Fault): boolean =>
     base.side !== fault.side &&
     sameSymptom(symptomOf(fault, backend), symptomOf(base, backend)) &&
@@ -47,7 +48,7 @@ function failuresOf(
         .map((fault) => ({
           ...failureOf(subject, judgement, options, fault),
           isRewritten: (side ?? fault.side) === "equivalent",
-          whole: subject,
+          sets: dataSetsOf(subject),
         })),
     )
     .sort((a, b) => Number(a.isRewritten) - Number(b.isRewritten));
@@ -63,8 +64,8 @@ export async function sortOut(
   const failures: Pending["failures"] = [];
   const { bugs } = triage.outcome;
   let hasFinding = false;
-  for (const { isRewritten, whole, ...cut } of failuresOf(thread, attempts)) {
-    const failure = await withItsProgram(cut, whole, thread.backend);
+  for (const { isRewritten, sets, ...cut } of failuresOf(thread, attempts)) {
+    const failure = await withItsProgram(cut, sets, thread.backend);
     const [counted, before] = [bugs.length, history.before(failure)];
     const left = await triage.unexplained(failure);
     hasFinding ||= isFinding(failure.fault.verdict);

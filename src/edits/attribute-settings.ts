@@ -83,7 +83,7 @@ export const choice: Setting = {
 };
 
 /** Nothing if the node leaves it out. */
-function numbersAt(specimen: Specimen, spot: Spot): readonly number[] | undefined {
+export function numbersAt(specimen: Specimen, spot: Spot): readonly number[] | undefined {
   let found: readonly number[] | undefined;
   withParameters(specimen, (values, name, node) => {
     if (node === nodeAt(specimen, spot) && name === spot.name) found = values;

@@ -7,6 +7,7 @@ import { isFinding, type Judgement } from "../oracles/verdict.js";
 import { type Diagnosis, failureOf } from "./diagnosis.js";
 import { LiveRecords } from "./live-records.js";
 import { diagnosePrecision } from "./precision.js";
+import { withItsProgram } from "./sequence.js";
 import { Triage, type TriageOptions } from "./triage.js";
 
 /** Someone who asks for one case to be minimized can wait longer than a campaign. */
@@ -32,8 +33,15 @@ export async function firstFailing(
     const examination = await examine(subjects[at], runners[at], options);
     const earlier = sequenceOf(subjects.slice(0, at), subjects[at]).map(({ inputs }) => inputs);
     const original = { ...subjects[at], earlier };
-    if (isFinding(examination.verdict, strict))
-      return { original, ...(await shrinkable(original, examination, backend)) };
+    if (isFinding(examination.verdict, strict)) {
+      const { subject, judgement } = await shrinkable(original, examination, backend);
+      const cut = subject === original && judgement.faults.length > 0 && failureOf(subject, judgement, backend.set);
+      const sets = sequenceOf(subjects, subjects[at]).map(({ inputs }) => inputs);
+      const kept = cut && (await withItsProgram(cut, sets, backend));
+      return kept && kept !== cut
+        ? { original, subject: kept.subject, judgement: { ...judgement, faults: [kept.fault] } }
+        : { original, subject, judgement };
+    }
     if (at === subjects.length - 1) return { original, subject: original, judgement: examination };
   }
 }

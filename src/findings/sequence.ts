@@ -1,9 +1,10 @@
 // A process may die of what it has done before. Such a failure's case is all that the process was given.
 import { chunksOf } from "../edits/reducer.js";
 import type { Backend } from "../executor/backend.js";
-import { type Case, dataSetsOf } from "../graph/graph.js";
+import { dataSetsOf } from "../graph/graph.js";
 import { type Job, jobOf, type Outcome, type Runner } from "../oracles/runner.js";
 import { type Fault, isDeadly } from "../oracles/verdict.js";
+import type { Tensors } from "../tensor/tensor.js";
 import type { Compilation, Failure } from "./diagnosis.js";
 import { Investigation } from "./investigation.js";
 
@@ -84,8 +85,11 @@ export async function shortestSequence(backend: Backend, failure: Failure): Prom
  * A failure lacks the data sets that came after its own. But a program is written for all of its data sets, and may
  * be another without them. The failing one then runs again after them all.
  */
-export async function withItsProgram(failure: Failure, whole: Case, backend: Backend): Promise<Failure> {
-  const earlier = dataSetsOf(whole);
+export async function withItsProgram(
+  failure: Failure,
+  earlier: readonly Tensors[],
+  backend: Backend,
+): Promise<Failure> {
   if (!backend.greeting.language || dataSetsOf(failure.subject).length === earlier.length) return failure;
   const [investigation, subject] = [new Investigation(backend, failure), { ...failure.subject, earlier }];
   const fault = !(await investigation.shown(failure.subject)) && (await investigation.shown(subject));

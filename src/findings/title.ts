@@ -1,16 +1,22 @@
 // A finding in one sentence: which operators, what goes wrong, and when. The antidotes say when.
-import { spotText } from "../edits/setting.js";
+import { numbersAt } from "../edits/attribute-settings.js";
+import { type Specimen, specimenOf } from "../edits/reducer.js";
+import { type Spot, spotText } from "../edits/setting.js";
 import { ANY_OPERATOR } from "../edits/site.js";
-import { EDITS, SETTINGS } from "../edits/table.js";
+import { SETTINGS } from "../edits/table.js";
 import { optionsText } from "../executor/options.js";
 import { typeNameOf } from "../graph/domain.js";
 import { type Case, readsOf } from "../graph/graph.js";
+import { signatureOf } from "../graph/signature.js";
 import { spellingsOf } from "../graph/spelling.js";
 import { recipeOf } from "../oracles/recipe.js";
 import type { Verdict } from "../oracles/verdict.js";
 import type { Antidote, Facts } from "./finding.js";
 
 const MOST = { operators: 4, conditions: 2, messageLength: 70 };
+
+const LEAST_WORDS = 4;
+const ORDINALS = ["first", "second", "third"];
 
 const OUTCOMES: Partial<Record<Verdict, string>> = {
   "wrong-result": "gives wrong values",
@@ -26,6 +32,8 @@ const OUTCOMES: Partial<Record<Verdict, string>> = {
 /** That one of these cures a small case is often an accident, or says no more than its operators do. */
 const VAGUE = ["longestSide", "elements", "parity", "squareness", "lastSide", "fractions", "subgraphs"];
 
+const USUAL = ["float32", "another number", "the last", "not square", "not negative"];
+
 function subjectText({ model: { nodes } }: Case, { relatives }: Facts): string {
   const guilty = nodes.filter((node, at) => node.op !== "Constant" && !relatives?.[at]?.includes(ANY_OPERATOR));
   const own = guilty.length > 0 ? guilty : nodes;
@@ -38,39 +46,69 @@ function subjectText({ model: { nodes } }: Case, { relatives }: Facts): string {
   return names.map((name, at) => (at === 0 ? name : `${feeds(at) ? "then" : "with"} ${name}`)).join(" ");
 }
 
-const wordsIn = (text: string): number => text.match(/\b[a-z]{2,}\b(?![./_])/gi)?.length ?? 0;
+const wordsIn = (text: string): number => text.match(/(?<=^|\s)[a-z]{2,}(?=[.,:]?(\s|$))/gi)?.length ?? 0;
 
-/** A message names the layers that passed it on, and its longest clause is mostly the cause. */
+/** A message names the layers that passed it on, and then the cause, which begins with its last sentence. */
 function complaintIn({ message }: Facts): string {
-  const clauses = message.split("\n")[0].split(/(?<=\S\S): /);
-  const text = clauses.reduce((longest, clause) => (wordsIn(clause) > wordsIn(longest) ? clause : longest)).trim();
+  const clauses = message
+    .split("\n")[0]
+    .replace(/\S*\/\S+:\d+ .*?\)( const)?( \[with [^\]]*\])? (?=\S)|\b\w+\.(cc|cpp|h):\d+ \w+ /g, "")
+    .split(/(?<=(?<=\S\S| ): |was false\. )/);
+  const last = clauses.findLastIndex((clause) => wordsIn(clause) >= LEAST_WORDS || clause.includes("was false"));
+  const text = clauses.slice(Math.max(0, last)).join("").trim();
   return text.length > MOST.messageLength ? `${text.slice(0, MOST.messageLength).replace(/\s+\S*$/, "")} ...` : text;
 }
 
-function conditionOf(subject: Case, antidote: Antidote): string {
-  const about = (SETTINGS.get(antidote.edit)?.about ?? antidote.edit).replace("{}", () =>
-    spotText(recipeOf(subject), antidote),
-  );
-  if (antidote.from !== "there") return `${about} is ${antidote.from}`;
+/** As a reader knows the spot: by "its" in a graph of one node, and by its order where an operator repeats. */
+function placeText(specimen: Specimen, spot: Spot): string {
+  const [{ nodes }, text] = [specimen.graph, spotText(specimen, spot)];
+  if (spot.node === undefined) return text;
+  const { op } = nodes[spot.node];
+  const alike = nodes.filter((node) => node.op === op);
+  if (nodes.length === 1 && text !== op) return text.replace(`${op}'s`, "its");
+  const order = alike.length > 1 && ORDINALS[alike.indexOf(nodes[spot.node])];
+  return text.replace(op, order ? `the ${order} ${typeNameOf(op)}` : typeNameOf(op));
+}
+
+function conditionOf(specimen: Specimen, antidote: Antidote): string {
+  const [{ edit, from }, place] = [antidote, placeText(specimen, antidote)];
+  if (edit === "broadcasting") return `${place} is broadcast`;
+  const about = edit === "constantValue" ? place : (SETTINGS.get(edit)?.about ?? edit).replace("{}", () => place);
+  const numbers = edit === "parameter" && /plain|another/.test(from) && numbersAt(specimen, antidote);
+  if (numbers) return `${about} is ${numbers.map((number) => Number(number.toPrecision(6))).join(", ") || "empty"}`;
+  if (from !== "there") return `${about} is ${from === "plain" ? "left at its default" : from}`;
   const one = about.replace(/^each (?=[aeiou])/, "an ").replace(/^each /, "a ");
   return `there is ${one.replace(" and NaN", " or NaN").replace(" but the first", " besides the first")}`;
 }
 
+/** Whether nearly every model is so, which makes it no condition worth the name. */
+function isUsual({ graph }: Specimen, { edit, node, name, from }: Antidote): boolean {
+  const usual = edit === "choice" && signatureOf(graph.nodes[node!].op, graph.opset)?.defaults[name!];
+  return USUAL.includes(from) || (typeof usual === "object" ? false : String(usual) === from);
+}
+
 /** What the case needs beyond its operators, the most telling first. */
 function conditionsOf(subject: Case, { antidotes = [], blame }: Facts): string[] {
-  const rankOf = ({ edit, telling }: Antidote): number =>
-    4 * Number(!telling) + 2 * Number(VAGUE.includes(edit)) + Number(EDITS[edit]?.kind === "shape and type");
+  const specimen = specimenOf(recipeOf(subject));
+  const isVague = (antidote: Antidote): boolean => VAGUE.includes(antidote.edit) || isUsual(specimen!, antidote);
+  const rankOf = (antidote: Antidote): number =>
+    4 * Number(!antidote.telling) +
+    2 * Number(antidote.edit === "source" && antidote.from === "fed") +
+    Number(antidote.edit === "rank");
   // The program shows these better than words do.
-  const ranked = antidotes
+  const ranked = (specimen ? antidotes : [])
     .filter(({ edit }) => !["memory", "write", "way"].includes(edit))
     .toSorted((a, b) => rankOf(a) - rankOf(b));
-  const sharp = ranked.filter(({ edit }) => !VAGUE.includes(edit));
+  const sharp = ranked.filter((antidote) => !isVague(antidote));
+  const telling = sharp.filter((antidote) => antidote.telling);
   const writes = [...spellingsOf(subject.model).values()].some(({ memory }) => memory);
   const options = Object.entries(blame.options ?? {}).filter(([, value]) => value !== blame.passes[0]);
   const conditions = [
     ...(writes ? ["it writes in place"] : []),
     ...(options.length > 0 ? [optionsText(Object.fromEntries(options))] : []),
-    ...(sharp.length > 0 ? sharp : ranked).map((antidote) => conditionOf(subject, antidote)),
+    ...([telling, sharp].find(({ length }) => length > 0) ?? ranked).map((antidote) =>
+      conditionOf(specimen!, antidote),
+    ),
   ];
   return [...new Set(conditions)].slice(0, MOST.conditions);
 }

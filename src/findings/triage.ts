@@ -1,14 +1,14 @@
 // The one path from a failure to a record: old or not, explained or not, shrink, antidotes, blame.
 import { onlyNode } from "../edits/cut-out.js";
 import { specimenOf } from "../edits/reducer.js";
-import { candidatesOf } from "../edits/shrink.js";
+import { candidatesOf, fingerprintOf } from "../edits/shrink.js";
 import { dropLastNodes } from "../edits/structure.js";
 import type { Backend } from "../executor/backend.js";
 import { localize } from "../oracles/blame.js";
 import { caseOf, recipeOf } from "../oracles/recipe.js";
 import { stopFor } from "../oracles/stages.js";
 import { judgeIfValid, sameSymptom, symptomOf, withLeastOptimized } from "../oracles/symptom.js";
-import { isFinding } from "../oracles/verdict.js";
+import { isFinding, type Judgement } from "../oracles/verdict.js";
 import { curesOf } from "./antidotes.js";
 import type { Baseline } from "./baseline.js";
 import { blameOf, untestedBlame } from "./blame.js";
@@ -61,6 +61,8 @@ export class Triage {
   readonly backend: Backend;
   readonly outcome: Triaged = { bugs: [], made: [], loosened: new Map(), isOld: false };
   #records: readonly BugRecord[];
+  /** A shrink asks again and again about the same first nodes, and each crash of theirs costs a process. */
+  readonly #prefixes = new Map<string, Judgement | undefined>();
 
   constructor(
     readonly live: LiveRecords,
@@ -231,7 +233,9 @@ export class Triage {
     const settings = { options, until: stopFor(fault.place), configs: withLeastOptimized(backend, fault.config) };
     for (const prefix of specimen ? candidatesOf(specimen, dropLastNodes) : []) {
       if (length > FEW_NODES && prefix.graph.nodes.length < length - 2) continue;
-      const judgement = await judgeIfValid(caseOf(prefix), backend, settings);
+      const key = fingerprintOf(prefix) + JSON.stringify(settings);
+      if (!this.#prefixes.has(key)) this.#prefixes.set(key, await judgeIfValid(caseOf(prefix), backend, settings));
+      const judgement = this.#prefixes.get(key);
       const [own] = judgement?.faults ?? [];
       if (
         own &&

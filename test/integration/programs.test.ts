@@ -182,7 +182,7 @@ test("a failure keeps the later data sets, if its program would be another witho
   const options = { capture_data_dependent: true };
   await withBackend({ backend: TORCH, configs: ["eager", "aot_eager"] }, async (backend) => {
     const cut = failureOf(whole, await judge(whole, backend, { options }), options);
-    const kept = await withItsProgram(cut, whole, backend);
+    const kept = await withItsProgram(cut, [inputs, whole.inputs], backend);
     const verdictOf = async ({ subject }: typeof cut) => (await judge(subject, backend, { options })).verdict;
     expect([await verdictOf(cut), await verdictOf(kept)]).toEqual(["ok", "error"]);
   });
