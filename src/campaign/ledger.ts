@@ -150,7 +150,7 @@ export class Ledger {
       state.tally.internalErrors++;
       addRemarks(state.mishaps, [{ index: index ?? 0, message: mishap }]);
     }
-    if (isOld) state.tally.old++;
+    if (isOld && (index !== null || pending.isGiven)) state.tally.old++;
     const isKnown = fresh.every(({ key, bug }) => key !== bug) && bugs.every(({ bug }) => this.#records.get(bug)!.link);
     state.tally[isKnown ? "knownSeconds" : "shrinkSeconds"] += seconds;
     state.pending.splice(state.pending.indexOf(pending), 1);

@@ -94,7 +94,8 @@ export async function sortOut(
       rounding && difference ? { difference, judgedBy: judgedBy!, options: rounding.options } : undefined;
     batch.pending.push({ index, original: packed(original), failures, disagreement, counted: bugs, ...provenance });
   }
-  if (triage.outcome.isOld && hasFinding) batch.tally.old++;
+  // A record's own case, run beside the drawn ones, is none of the campaign's cases.
+  if (triage.outcome.isOld && hasFinding && (index !== null || provenance.isGiven)) batch.tally.old++;
   batch.tally[bugs.length > 0 || triage.outcome.isOld ? "knownSeconds" : "shrinkSeconds"] +=
     (performance.now() - start) / 1000;
 }

@@ -202,8 +202,11 @@ export const fuzz: Verb = {
         : workersOf(options);
       if (fresh) archiveState(out);
       const { plan, settings } = state;
+      const builds = [settings.request, settings.baseline ?? []]
+        .flat()
+        .map(({ backend, python }) => (settings.baseline && python ? `${backend} in ${python}` : backend));
       note(
-        `Seed ${plan.seed} (generator ${plan.generator}) on ${settings.request.backend}${settings.baseline ? ` against ${settings.baseline.backend}` : ""}, ${typeof workers === "number" ? counted(workers, "worker") : "through the queue"}, saving to ${out}`,
+        `Seed ${plan.seed} (generator ${plan.generator}) on ${builds.join(" against ")}, ${typeof workers === "number" ? counted(workers, "worker") : "through the queue"}, saving to ${out}`,
       );
       await new Campaign(ledger, { workers, starts, stop, onTick: () => screen.tick() })
         .run()

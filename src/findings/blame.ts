@@ -4,7 +4,7 @@ import { optionsText } from "../executor/options.js";
 import { type Case, opsOf } from "../graph/graph.js";
 import { nodeLabel } from "../graph/text.js";
 import { localize } from "../oracles/blame.js";
-import { isFinding } from "../oracles/verdict.js";
+import { type Fault, isFinding, type Verdict } from "../oracles/verdict.js";
 import { sameType } from "../tensor/tensor.js";
 import { stageOf } from "./evidence.js";
 import type { Cause, Facts } from "./finding.js";
@@ -35,6 +35,25 @@ async function passesBehind(investigation: Investigation): Promise<[passes: stri
     : [changing, `With ${changing.join(" and ")} switched off, it fails in another way.`];
 }
 
+function unoptimizedText({ config, place }: Fault, isKernel: boolean): string {
+  const start = `It fails with optimizations off (${config})`;
+  if (place?.stage === "optimize" || place?.stage === "codegen") return `${start}, in a step that always runs.`;
+  return `${start}, ${isKernel ? "so the kernel or the importer is wrong" : "though no node was seen to fail by itself"}.`;
+}
+
+function optimizedText(
+  config: string,
+  passes: readonly string[],
+  unoptimized: Verdict | undefined,
+  configs: readonly string[],
+): string {
+  if (unoptimized) return `It fails when optimized (${config}), and with optimizations off it gives ${unoptimized}.`;
+  if (passes.length > 0) return `It fails only when optimized (${config}).`;
+  return configs.slice(0, -1).includes(config)
+    ? `The first configuration that fails is ${config}.`
+    : `It fails only in the configuration ${config}.`;
+}
+
 export async function blameOf(investigation: Investigation, isShrunk: boolean, lossiness?: Lossiness): Promise<Blame> {
   const { backend, optimizedOnly, failure } = investigation;
   const [{ subject, fault, options }, { greeting }] = [failure, backend];
@@ -48,14 +67,9 @@ export async function blameOf(investigation: Investigation, isShrunk: boolean, l
   const plain =
     optimizedOnly && !failure.byTolerance && (await investigation.result(subject, { config: greeting.configs[0] }));
   const unoptimized = (plain && plain.fault && isFinding(plain.fault.verdict) && plain.fault.verdict) || undefined;
-  const isInPasses = place?.stage === "optimize" || place?.stage === "codegen";
-  const where = !optimizedOnly
-    ? `It fails with optimizations off (${config})${isInPasses ? ", in a step that always runs" : isKernel ? ", so the kernel or the importer is wrong" : ", though no node was seen to fail by itself"}.`
-    : unoptimized
-      ? `It fails when optimized (${config}), and with optimizations off it gives ${unoptimized}. ${passesText}`
-      : passes.length === 0 && greeting.configs.slice(0, -1).includes(config)
-        ? `The first configuration that fails is ${config}. ${passesText}`
-        : `It fails only ${passes.length > 0 ? `when optimized (${config})` : `in the configuration ${config}`}. ${passesText}`;
+  const where = optimizedOnly
+    ? `${optimizedText(config, passes, unoptimized, greeting.configs)} ${passesText}`
+    : unoptimizedText(fault, isKernel);
   const lossyPass =
     fault.verdict === "wrong-result" && passes.find((pass) => Object.hasOwn(greeting.lossyPasses, pass));
   const thresholds = isShrunk && investigation.attempts === 1 ? await thresholdsOf(investigation) : [];

@@ -137,8 +137,8 @@ export class Triage {
   /** The least optimized configuration tells kernel from pass. `--configs` or a graver fault may have hidden it. */
   async #leastOptimized(failure: Failure): Promise<Failure> {
     const [{ configs }, investigation] = [this.backend.greeting, new Investigation(this.backend, failure)];
-    const isOpen = investigation.optimizedOnly && !failure.byTolerance;
-    for (const config of isOpen ? configs.slice(0, Math.max(1, configs.indexOf(failure.fault.config))) : []) {
+    if (!investigation.optimizedOnly || failure.byTolerance) return failure;
+    for (const config of configs.slice(0, Math.max(1, configs.indexOf(failure.fault.config)))) {
       const fault = await investigation.shown(failure.subject, { config });
       if (fault) return { ...failure, fault };
     }
