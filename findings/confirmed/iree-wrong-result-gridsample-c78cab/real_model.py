@@ -1,0 +1,43 @@
+"""IREE's nearest GridSample gives 0 at the coordinate 1 when the image's size is odd.
+
+It passes with clamp(-1.0, 0.999).
+
+pip install torch==2.14.1 onnx onnxscript iree-base-compiler==3.14.0 iree-base-runtime==3.14.0
+"""
+
+import subprocess
+import sys
+import tempfile
+
+import torch  # first, as it may need a newer libstdc++ than the one that IREE would load
+from torch import nn
+
+# isort: split
+import iree.compiler
+import iree.runtime
+import numpy as np
+import torch.nn.functional as F
+
+
+class Model(nn.Module):
+    def forward(self, labels, grid):
+        return F.grid_sample(labels, grid.clamp(-1.0, 1.0), mode="nearest", align_corners=False)
+
+
+torch.manual_seed(0)
+model = Model().eval()
+inputs = (torch.rand(1, 1, 65, 65), 0.5 * torch.randn(1, 32, 32, 2))
+expected = model(*inputs).detach().numpy()
+
+folder = tempfile.TemporaryDirectory()
+path = f"{folder.name}/model.onnx"
+torch.onnx.export(model, inputs, path, verbose=False)
+
+subprocess.run([sys.executable, "-m", "iree.compiler.tools.import_onnx", path, "-o", f"{path}.mlir"], check=True)
+binary = iree.compiler.compile_file(f"{path}.mlir", target_backends=["llvm-cpu"])
+result = iree.runtime.load_vm_flatbuffer(binary, driver="local-task").main_graph(*(x.numpy() for x in inputs))
+actual = result.to_host()
+wrong = ~np.isclose(actual, expected, rtol=0.0001, atol=0.0001, equal_nan=True)
+if wrong.any():
+    first = f"{actual[wrong][0]:.5g} for {expected[wrong][0]:.5g}"
+    sys.exit(f"BUG: {wrong.sum()} of {wrong.size} values are wrong, such as {first}")

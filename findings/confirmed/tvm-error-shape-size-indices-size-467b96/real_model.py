@@ -1,0 +1,34 @@
+"""TVM can't compile an RMSNorm of a single vector in opset 23.
+
+pip install torch==2.14.1 onnx onnxscript apache-tvm==0.27.0.post1
+"""
+
+import sys
+import tempfile
+
+import numpy as np
+import onnx
+import torch
+import tvm
+from torch import nn
+from tvm.relax.frontend.onnx import from_onnx
+
+torch.manual_seed(0)
+model = nn.Sequential(nn.Linear(256, 256), nn.RMSNorm(256)).eval()
+inputs = (torch.randn(256),)
+expected = model(*inputs).detach().numpy()
+
+folder = tempfile.TemporaryDirectory()
+path = f"{folder.name}/model.onnx"
+torch.onnx.export(model, inputs, path, opset_version=23, verbose=False)
+
+try:
+    module = tvm.relax.transform.DecomposeOpsForInference()(from_onnx(onnx.load(path)))
+    machine = tvm.relax.VirtualMachine(tvm.compile(module, "llvm"), tvm.cpu())
+    result = machine["main"](*(tvm.runtime.tensor(x.numpy()) for x in inputs))
+    actual = result.numpy()
+except Exception as error:
+    if "shape.size() == indices.size()" in str(error):
+        sys.exit(f"BUG: {error}")
+    raise
+np.testing.assert_allclose(actual, expected, rtol=0.0001, atol=0.0001)
