@@ -24,7 +24,7 @@ function write(path, finding) {
   const data = { ...finding, message, ir: undefined, stack: undefined, samples: [] };
   writeFileSync(join(path, FINDING_FILE), `${JSON.stringify(data)}\n`);
   for (const name of readdirSync(path))
-    if (!/^(model\.onnx|finding\.json|test_data_set_\d+|also)$/.test(name))
+    if (!/^(model\.onnx|real_model\.py|finding\.json|test_data_set_\d+|also)$/.test(name))
       rmSync(join(path, name), { recursive: true });
 }
 
