@@ -1,7 +1,8 @@
 // What a row of a lifter is given, and what it gives back.
 import type { Node } from "../graph/graph.js";
 import type { Call } from "../ops/operator.js";
-import { type DType, isFloat } from "../tensor/dtype.js";
+import { type DType, isFloat, isWideInteger } from "../tensor/dtype.js";
+import { integerAt } from "../tensor/envelope.js";
 import { range } from "../tensor/shape.js";
 import type { Language } from "./language.js";
 import { literal } from "./python.js";
@@ -156,6 +157,10 @@ export class Site {
     const { items, isConstant } = operand.holding;
     // Where a program can't have a tensor's element as a number, a float argument isn't really one either.
     const isTraced = isFloat(operand.dtype) && !isConstant && !this.language.item;
-    return (isTraced ? undefined : items?.[0]) ?? literal(operand.dtype, this.number(name));
+    const own = (call: Call): string => {
+      const number = call.number(name);
+      return literal(operand.dtype, isWideInteger(operand.dtype) ? integerAt(call.operand(name)!, 0) : number);
+    };
+    return (isTraced ? undefined : items?.[0]) ?? this.fixed(own);
   }
 }

@@ -1,4 +1,4 @@
-import { isFloat } from "../tensor/dtype.js";
+import { type DType, isFloat } from "../tensor/dtype.js";
 import { blank, include, isBounded, isExactAt, mayBeNaN, setAnything } from "../tensor/envelope.js";
 import { sizeOf, stridesOf } from "../tensor/shape.js";
 import { precisionOf } from "./allowance.js";
@@ -16,6 +16,12 @@ function reflected(at: number, least: number, most: number): number {
   const period = 2 * (most - least);
   const phase = period === 0 ? 0 : Math.abs(at - least) % period;
   return least + Math.min(phase, period - phase);
+}
+
+/** Whether each step from a grid's coordinate to a position on a side has few enough digits for the grid's type. */
+function scalesExactly(coordinate: number, size: number, dtype: DType): boolean {
+  const denominator = [1, 2, 4, 8, 16].find((own) => Number.isInteger(coordinate * own)) ?? Infinity;
+  return denominator * (Math.abs(coordinate) + 1) * size * precisionOf(dtype).unit <= 1;
 }
 
 export const GridSample: Operator = {
@@ -46,7 +52,7 @@ export const GridSample: Operator = {
       for (let axis = 0; axis < rank && drift < 0.25; axis++) {
         const [size, at] = [sizes[axis], point + rank - 1 - axis];
         const source = ((grid.lo[at] + 1) / 2) * (size - 1 + 2 * margin) - margin;
-        const exact = isExactAt(grid, at) && Number.isInteger(grid.lo[at] * 16);
+        const exact = isExactAt(grid, at) && scalesExactly(grid.lo[at], size, grid.dtype);
         const doubt = exact
           ? 0
           : size * (grid.hi[at] - grid.lo[at]) + 4 * (Math.abs(source) + size) * precisionOf(grid.dtype).unit;
@@ -65,13 +71,14 @@ export const GridSample: Operator = {
               );
         // A point that is first moved onto the border has that border's neighbours, with no weight.
         const folded = padding === "reflection" ? reflected(source, -margin, size - 1 + margin) : source;
-        const movedIn = Math.min(Math.max(folded, 0), size - 1);
+        const clamped = (place: number): number => Math.min(Math.max(place, 0), size - 1);
+        const movedIn = clamped(folded);
         if (mode === 0 && padding !== "zeros" && movedIn !== folded) own.push(...tapsAround(movedIn, 1, () => 0));
         const placed = (tap: number): number =>
           padding === "reflection"
             ? reflected(tap, -margin, size - 1 + margin)
             : padding === "border"
-              ? Math.min(Math.max(tap, 0), size - 1)
+              ? clamped(tap)
               : tap >= 0 && tap < size
                 ? tap
                 : NaN;

@@ -105,6 +105,11 @@ describe.each([
       node("Gemm", ["x", "w", "w"], "y", { alpha: 0 }),
       { x: tensorOf("float32", [4, 1], [NaN, 1, 2, 3]), w: tensorOf("float32", [1, 1], [1]) },
     ],
+    [
+      "a Pad with an int64 that no float holds",
+      node("Pad", ["x", "p", "w"], "y"),
+      { x: vector("int64", 1), p: vector("int64", 0, 1), w: tensorOf("int64", [], [2n ** 53n + 1n]) },
+    ],
   ])("%s is as ONNX defines it", async (_, own, inputs) =>
     expect((await judge(caseOf([own], inputs), backend)).verdict).toBe("ok"),
   );

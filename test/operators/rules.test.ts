@@ -274,6 +274,18 @@ describe("garbage is outside", () => {
     expect([...rows.map((result) => holds(result, 0, NaN)), holds(rows[1], 0, 1.001)]).toEqual([true, false, false]);
   });
 
+  test("GridSample may round a position that has more digits than its grid's type", () => {
+    const admits = (dtype: DType) => {
+      const rows = tensorOf(
+        dtype,
+        [1, 1, 687, 1],
+        range(687).map((at) => at % 2),
+      );
+      return holds(run("GridSample", [rows, tensorOf(dtype, [1, 1, 1, 2], [0, -0.625])])[0], 0, 0.25);
+    };
+    expect([admits("float16"), admits("float32")]).toEqual([true, false]);
+  });
+
   test("a product with a zero may skip the NaN that it meets", () => {
     expect(holds(run("MatMul", [floats(1, NaN), floats(1, 0)])[0], 0, 1)).toBe(true);
   });

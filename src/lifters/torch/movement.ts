@@ -99,6 +99,8 @@ function pad(s: Site): Ways {
   if (first < 0) return `${x}.clone()`;
   const counts = (from: number): string => list(padding.slice(from).toReversed().flat());
   expect(!x.isEverEmpty && !s.y.isEverEmpty, "of an empty tensor");
+  // `F.pad` takes its value as a float, which can't hold every int64.
+  if (mode === "constant" && x.dtype === "int64") return call("torch.constant_pad_nd", x, counts(first), fillerOf(s));
   if (mode === "constant")
     return call("F.pad", x, counts(first), s.operand("constant_value") && `value=${fillerOf(s)}`);
   // These modes pad the last one to three axes, behind one or two others.
