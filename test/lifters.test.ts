@@ -1,5 +1,6 @@
 // What the lifters print. test/integration/programs.test.ts runs it.
 import { expect, test } from "vitest";
+import { withLastingError } from "../src/executor/lifting.js";
 import { generateCase } from "../src/generators/case.js";
 import { withDataSets } from "../src/generators/data-sets.js";
 import { DRAWINGS } from "../src/generators/drawings/table.js";
@@ -180,6 +181,14 @@ test("drawn cases have every spelling, and are valid", () => {
   }
   const all = Object.entries(ASPECTS).flatMap(([aspect, values]) => values.map((value) => [aspect, value].join()));
   expect(all.filter((entry) => !used.has(entry))).toEqual([]);
+});
+
+test("a program that has raised an error has failed for its later calls too", () => {
+  const [ran, error] = [
+    { kind: "ran", outputs: new Map() },
+    { kind: "error", message: "once" },
+  ] as const;
+  expect(withLastingError({ ...ran, earlier: [ran, error, ran] })).toEqual({ ...error, earlier: [ran, error, error] });
 });
 
 test("a backend without a language gets no spellings", () => {

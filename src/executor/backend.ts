@@ -10,7 +10,7 @@ import type { Greeting } from "./host/greeting.js";
 import { Host } from "./host/host.js";
 import { knowsMemory } from "./host/memory.js";
 import { coverageFolder } from "./install/cache.js";
-import { liftedJob } from "./lifting.js";
+import { liftedJob, withLastingError } from "./lifting.js";
 import { Optimizer } from "./optimizer.js";
 import { checkedOptions, profileOf } from "./options.js";
 import { listedPasses, passesOfPhases } from "./pass-lists.js";
@@ -214,10 +214,11 @@ export class Backend implements Runner {
         ? { ...varying(outcome), earlier: outcome.earlier?.map(varying) }
         : outcome,
     );
-    const outcomes = prepared.map((job) => ("kind" in job ? job : answers.shift()));
+    const answered = language ? answers.map(withLastingError) : answers;
+    const outcomes = prepared.map((job) => ("kind" in job ? job : answered.shift()));
     // The jobs after a hang have no outcome.
-    const answered = outcomes.slice(0, outcomes.includes(undefined) ? outcomes.indexOf(undefined) : undefined);
-    return answered.map((outcome, at) => (this.onOutcome?.(jobs[at], outcome!), outcome!));
+    const done = outcomes.slice(0, outcomes.includes(undefined) ? outcomes.indexOf(undefined) : undefined);
+    return done.map((outcome, at) => (this.onOutcome?.(jobs[at], outcome!), outcome!));
   }
 
   #refusalOf({ inputs, outputTypes = [] }: Job): Outcome | undefined {

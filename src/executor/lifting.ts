@@ -24,3 +24,11 @@ export function liftedJob(job: Job, language: LanguageName): Job | Outcome {
   programs.set(subject, program);
   return "kind" in program ? program : { ...job, ...program };
 }
+
+/** Dynamo may raise an error only once, and then go on without compiling. A program has failed from that call on. */
+export function withLastingError(outcome: Outcome): Outcome {
+  const { earlier = [], reached } = outcome;
+  const first = earlier.findIndex(({ kind }) => kind === "error");
+  if (first < 0) return outcome;
+  return { ...earlier[first], earlier: earlier.map((own, at) => (at < first ? own : earlier[first])), reached };
+}
