@@ -66,7 +66,7 @@ const earlierText = ({ earlier = [] }: Case): string =>
     .join("\n\n");
 
 /** A report should fit on two screens, so a longer text stands in a file beside it. */
-const MOST_LINES = { stack: 8, ir: 8, script: 60 };
+const MOST_LINES = { stack: 8, ir: 8, report: 100 };
 
 const linesIn = (text: string): string[] => text.trimEnd().split("\n");
 
@@ -105,14 +105,13 @@ export function reportFiles(
 ): Map<string, string> {
   const { environment, flaky, stack, blame } = finding;
   const dumps = dumpsOf(finding);
-  const isShort = linesIn(script).length <= MOST_LINES.script;
-  const beside = [
-    ...(isShort ? [] : ["repro.py"]),
+  const besideOf = (hasScript: boolean): string[] => [
+    ...(hasScript ? [] : ["repro.py"]),
     ...(harmful ? [`${USUAL}/`] : []),
     ...native.files.keys(),
     ...dumps.keys(),
   ];
-  const sections = [
+  const sectionsOf = (hasScript: boolean, beside = besideOf(hasScript)): string[] => [
     `# ${titleText(titleOf(finding, subject))}`,
     fenced(
       [finding.message, ...(stack ? [] : (finding.cause?.frames ?? [])).map((frame) => `  in ${frame}`)].join("\n"),
@@ -139,7 +138,7 @@ export function reportFiles(
     ...(dumps.has("ir-before.txt") ? [] : irSections(finding)),
     "## To reproduce",
     ...(native.command ? [fenced(native.command, "sh")] : []),
-    ...(isShort ? [clipped(script)] : []),
+    ...(hasScript ? [clipped(script)] : []),
     ...(beside.length > 0 ? [`In the finding's folder: ${beside.map((name) => `\`${name}\``).join(", ")}.`] : []),
     "## Environment",
     fenced(
@@ -151,5 +150,6 @@ export function reportFiles(
       ].join("\n"),
     ),
   ];
-  return dumps.set("report.md", `${visible(sections.join("\n\n"))}\n`);
+  const [whole, short] = [true, false].map((hasScript) => sectionsOf(hasScript).join("\n\n"));
+  return dumps.set("report.md", `${visible(linesIn(whole).length <= MOST_LINES.report ? whole : short)}\n`);
 }

@@ -1,7 +1,7 @@
 // A finding in one sentence: which operators, what goes wrong, and when. The antidotes say when.
 import { numbersAt } from "../edits/attribute-settings.js";
 import { type Specimen, specimenOf } from "../edits/reducer.js";
-import { type Spot, spotText } from "../edits/setting.js";
+import { leafAt, type Spot, spotText } from "../edits/setting.js";
 import { ANY_OPERATOR } from "../edits/site.js";
 import { SETTINGS } from "../edits/table.js";
 import { optionsText } from "../executor/options.js";
@@ -11,6 +11,7 @@ import { signatureOf } from "../graph/signature.js";
 import { spellingsOf } from "../graph/spelling.js";
 import { recipeOf } from "../oracles/recipe.js";
 import type { Verdict } from "../oracles/verdict.js";
+import { numbersOf } from "../tensor/tensor.js";
 import type { Antidote, Facts } from "./finding.js";
 
 const MOST = { operators: 4, conditions: 2, messageLength: 70 };
@@ -74,7 +75,11 @@ function conditionOf(specimen: Specimen, antidote: Antidote): string {
   const [{ edit, from }, place] = [antidote, placeText(specimen, antidote)];
   if (edit === "broadcasting") return `${place} is broadcast`;
   const about = edit === "constantValue" ? place : (SETTINGS.get(edit)?.about ?? edit).replace("{}", () => place);
-  const numbers = edit === "parameter" && /plain|another/.test(from) && numbersAt(specimen, antidote);
+  const leaf = edit === "constantValue" && leafAt(specimen, antidote)?.[1];
+  const own = leaf
+    ? leaf.data.length === 1 && [...numbersOf(leaf)]
+    : edit === "parameter" && numbersAt(specimen, antidote);
+  const numbers = /plain|another/.test(from) && own;
   if (numbers) return `${about} is ${numbers.map((number) => Number(number.toPrecision(6))).join(", ") || "empty"}`;
   if (from !== "there") return `${about} is ${from === "plain" ? "left at its default" : from}`;
   const one = about.replace(/^each (?=[aeiou])/, "an ").replace(/^each /, "a ");
@@ -85,6 +90,19 @@ function conditionOf(specimen: Specimen, antidote: Antidote): string {
 function isUsual({ graph }: Specimen, { edit, node, name, from }: Antidote): boolean {
   const usual = edit === "choice" && signatureOf(graph.nodes[node!].op, graph.opset)?.defaults[name!];
   return USUAL.includes(from) || (typeof usual === "object" ? false : String(usual) === from);
+}
+
+/** The shrinker prefers float32 and drops attributes, so what it has left of one node is needed, though no edit cures it. */
+function remnantsOf({ graph, envelopes }: Specimen): Record<"types" | "attributes", string[]> {
+  const [node, ...others] = graph.nodes;
+  const [dtype, operand] = [envelopes.get(node.inputs[0])?.dtype, signatureOf(node.op, graph.opset)?.inputs[0]];
+  if (others.length > 0 || !operand) return { types: [], attributes: [] };
+  const isChosen = dtype !== undefined && dtype !== "float32" && operand.dtypes.includes("float32");
+  const attributes = Object.entries(node.attrs).filter(([, value]) => typeof value !== "object");
+  return {
+    types: isChosen ? [`the type of its ${operand.name} is ${dtype}`] : [],
+    attributes: attributes.map(([name, value]) => `its ${name} is ${value as string | number}`),
+  };
 }
 
 /** What the case needs beyond its operators, the most telling first. */
@@ -110,7 +128,16 @@ function conditionsOf(subject: Case, { antidotes = [], blame }: Facts): string[]
       conditionOf(specimen!, antidote),
     ),
   ];
+  const { types, attributes } = specimen ? remnantsOf(specimen) : { types: [], attributes: [] };
+  conditions.push(...types, ...(conditions.length === 0 ? attributes : []));
   return [...new Set(conditions)].slice(0, MOST.conditions);
+}
+
+function typesText({ message }: Facts): string {
+  const [, dtype, shape, rightType, rightShape] =
+    /is (\w+)\[([\d,]*)\], but must be (\w+)\[([\d,]*)\]/.exec(message) ?? [];
+  if (dtype !== rightType) return `gives ${dtype} in place of ${rightType}`;
+  return dtype ? `gives the shape (${shape}) in place of (${rightShape})` : OUTCOMES["wrong-type"]!;
 }
 
 export function titleOf(facts: Facts, subject: Case): string {
@@ -118,7 +145,7 @@ export function titleOf(facts: Facts, subject: Case): string {
   const conditions = conditionsOf(subject, facts);
   return [
     subjectText(subject, facts),
-    OUTCOMES[verdict],
+    verdict === "wrong-type" ? typesText(facts) : OUTCOMES[verdict],
     verdict === "error" && `with "${complaintIn(facts)}"`,
     blame.passes.length > 0 && `in ${blame.passes[0]}`,
     conditions.length > 0 && `when ${conditions.join(" and ")}`,
