@@ -26,14 +26,17 @@ type Recorded = Pick<BugRecord, "subject" | "facts">;
 /** The cases one edit away that have none of the record's antidotes in, each with that edit in words. */
 function* neighboursOf(specimen: Specimen, { subject, facts }: Recorded): Generator<[Specimen, string]> {
   const { nodes, opset } = specimen.graph;
+  // Without an antidote, nothing could tell this bug from another one nearby. Only its relatives are known to have had it.
+  const canTell = Boolean(facts.antidotes?.length);
+  const siblingsOf = (op: string): readonly string[] => (canTell && OPERATORS.get(op)?.siblings) || [];
   for (const [at, node] of nodes.entries())
-    for (const op of new Set([...(facts.relatives?.[at] ?? []), ...(OPERATORS.get(node.op)?.siblings ?? [])])) {
+    for (const op of new Set([...(facts.relatives?.[at] ?? []), ...siblingsOf(node.op)])) {
       const attrs = Object.entries(node.attrs).filter(([name]) => signatureOf(op, opset)?.attrs.has(name));
       const swapped = { ...node, op, attrs: Object.fromEntries(attrs) };
       const other = op !== node.op && OPERATORS.has(op) && candidateOf(specimen, replacing(specimen, node, swapped));
       if (other) yield [other, `${spotText(specimen, { node: at })} is ${op}`];
     }
-  for (const knob of knobsOf(specimen))
+  for (const knob of canTell ? knobsOf(specimen) : [])
     for (const value of knob.to) {
       const [other] = edited(specimen, knob, value);
       const positions = [...nodes.keys()];
@@ -42,13 +45,13 @@ function* neighboursOf(specimen: Specimen, { subject, facts }: Recorded): Genera
     }
 }
 
-/** A neighbour that fails as the record did, through the same pass, and that none of the `others` explains. */
+/** A neighbour that fails as the record did, that its pass and an antidote cure, and that none of the `others` explains. */
 export async function remainsOf(
   record: Recorded,
   others: readonly BugRecord[],
   backend: Backend,
 ): Promise<{ readonly failure: Failure; readonly edit: string } | undefined> {
-  const { verdict, config, message, blame, ordinary } = record.facts;
+  const { verdict, config, message, blame, ordinary, antidotes = [] } = record.facts;
   const specimen = specimenOf(recipeOf(record.subject));
   const recorded = { side: "model", config, verdict, message } as const;
   const asked = { subject: record.subject, fault: recorded, options: backend.set, byTolerance: false };
@@ -63,9 +66,12 @@ export async function remainsOf(
     const { fault } = await investigation.result(subject);
     if (!fault || !soundsAlike(symptomOf(fault, backend), recordedSymptom(record.facts, backend))) continue;
     const failure = { ...asked, subject, fault };
-    const isAnothers =
-      blame.passes.length > 0 && (await investigation.about(failure).shown(subject, { disable: blame.passes }));
-    if (!isAnothers && !(await explainer.explanation(failure))) return { failure, edit };
+    const own = investigation.about(failure);
+    if (blame.passes.length > 0 && (await own.shown(subject, { disable: blame.passes }))) continue;
+    const site = { specimen: neighbour, positions: [...neighbour.graph.nodes.keys()] };
+    const { curing } = await explainer.cures(own, antidotes, site);
+    if ((antidotes.length === 0 || curing.length > 0) && !(await explainer.explanation(failure)))
+      return { failure, edit };
   }
   return undefined;
 }

@@ -53,7 +53,7 @@ const wordsIn = (text: string): number => text.match(/(?<=^|\s)[a-z]{2,}(?=[.,:]
 function complaintIn({ message }: Facts): string {
   const clauses = message
     .split("\n")[0]
-    .replace(/\S*\/\S+:\d+ .*?\)( const)?( \[with [^\]]*\])? (?=\S)|\b\w+\.(cc|cpp|h):\d+ \w+ /g, "")
+    .replace(/(?<!\S)(?=\S*\/)\S+:\d+ .*?\)( const)?( \[with [^\]]*\])? (?=\S)|\b\w+\.(cc|cpp|h):\d+ \w+ /g, "")
     .split(/(?<=(?<=\S\S| ): |was false\. )/);
   const last = clauses.findLastIndex((clause) => wordsIn(clause) >= LEAST_WORDS || clause.includes("was false"));
   const text = clauses.slice(Math.max(0, last)).join("").trim();

@@ -58,6 +58,7 @@ test("a buried fusion bug comes out as its two nodes, blamed, and the input is u
     "report.md",
     "repro.py",
     "test_data_set_0",
+    "usual",
   ]);
   expect(readStoredCase(path).dataSets[0].inputs[0].tensor.data.length).toBeLessThanOrEqual(16);
   expect(readFileSync(join(buried, "model.onnx"))).toEqual(before);
