@@ -1,4 +1,4 @@
-// What equifuzz is measured against: its own first release, and NNSmith.
+// What equifuzz is measured against: its own second release, and NNSmith.
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -10,11 +10,11 @@ import { onOneCore } from "./one-core.mjs";
 const run = (command, args, options) => execFileSync(command, args, { maxBuffer: 2 ** 28, ...options });
 
 /** The path of its command. It is built from git's history, on today's dependencies. */
-export function releaseOne(scratch) {
-  const folder = join(scratch, "release-1");
+export function releaseTwo(scratch) {
+  const folder = join(scratch, "release-2");
   if (!existsSync(folder)) {
     mkdirSync(folder);
-    run("tar", ["-x", "-C", folder], { input: run("git", ["archive", COMMITS[1]], { cwd: here("..") }) });
+    run("tar", ["-x", "-C", folder], { input: run("git", ["archive", COMMITS[2]], { cwd: here("..") }) });
     for (const name of ["node_modules", "vendor"]) symlinkSync(here(`../${name}`), join(folder, name));
     run("npm", ["run", "build"], { cwd: folder });
   }

@@ -1,11 +1,12 @@
-// equifuzz beside the bare backend, its first release and NNSmith, one after another on one core of an idle machine.
+// equifuzz beside the bare backend, its second release and NNSmith, one after another on one core of an idle machine.
 // Usage: speed.mjs [--cases N] [--minutes N] [release | bare | nnsmith | causes | workers | nodes]...
-import { join } from "node:path";
+import { cpSync, mkdirSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { parseArgs } from "node:util";
 import { readState } from "../dist/campaign/state.js";
 import { equifuzz, here, MAIN, scratch } from "./cli.mjs";
 import { onOneCore } from "./one-core.mjs";
-import { nnsmith, releaseOne } from "./peers.mjs";
+import { nnsmith, releaseTwo } from "./peers.mjs";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -54,7 +55,7 @@ function rates() {
   const small = ["--size", "small", "--cases", values.cases];
   const ours = measured(MAIN, "small", ...small);
   const { seconds, workerSeconds: time } = ours;
-  row("equifuzz", `${ours.rate.toFixed(1)} cases per CPU-second, with ${ours.findings.length} findings shrunk`);
+  row("equifuzz", `${ours.rate.toFixed(1)} cases per CPU-second, with ${ours.findings.length} findings, known or new`);
   row(
     "  where it goes",
     `${percent(time.backend / seconds)} the backend's process, ${percent((time.cases - time.backend) / seconds)} generating and judging, ${percent(time.shrinking / seconds)} new failures, ${percent(time.known / seconds)} known ones`,
@@ -64,7 +65,7 @@ function rates() {
       name,
       `${rate.toFixed(1)} cases per CPU-second: equifuzz has ${(ours.rate / rate).toFixed(2)} times that, and ${(ours.steadyRate / steadyRate).toFixed(2)} outside shrinking`,
     );
-  if (wanted("release")) beside("release 1", measured(releaseOne(folder), "first", "--cases", values.cases));
+  if (wanted("release")) beside("release 2", measured(releaseTwo(folder), "second", ...small));
   if (wanted("bare")) beside("bare ONNX Runtime", { rate: bare() });
   if (wanted("nnsmith")) beside("NNSmith", { rate: nnsmithRate() });
   if (wanted("workers")) {
@@ -73,10 +74,29 @@ function rates() {
   }
 }
 
+/** How many bugs today's triage makes of a campaign's small cases, with nothing known. */
+function causesIn(name, findings, nothing) {
+  const corpus = join(folder, `${name} cases`);
+  for (const { path } of findings)
+    cpSync(path, join(corpus, basename(path)), {
+      recursive: true,
+      filter: (from) => from === path || /^(model\.onnx|test_data_set_\d+|input_\d+\.pb)$/.test(basename(from)),
+    });
+  const again = campaign(`${name} again`, "--corpus", corpus, "--cases", 1, "--known", nothing);
+  return equifuzz(again).at(-1).findings.length;
+}
+
 function causes() {
-  for (const [name, main] of Object.entries({ equifuzz: MAIN, "release 1": releaseOne(folder) })) {
-    const { cases, findings, cpuSeconds } = measured(main, `causes of ${name}`, "--time", `${values.minutes}m`);
-    row(name, `${findings.length} distinct findings in ${cpuSeconds.toFixed(0)} CPU-seconds and ${cases} cases`);
+  const [empty, list] = [join(folder, "nothing"), join(folder, "nothing.txt")];
+  mkdirSync(empty);
+  writeFileSync(list, "");
+  for (const [name, main, known] of [
+    ["equifuzz", MAIN, empty],
+    ["release 2", releaseTwo(folder), list],
+  ]) {
+    const { cases, findings, cpuSeconds } = measured(main, name, "--time", `${values.minutes}m`, "--known", known);
+    const counts = `${causesIn(name, findings, empty)} causes in ${findings.length} findings`;
+    row(name, `${counts}, in ${cpuSeconds.toFixed(0)} CPU-seconds and ${cases} cases`);
   }
   const { cases, seconds, reports, kinds } = nnsmith(folder, 60 * Number(values.minutes));
   row("NNSmith", `${reports} reports of ${kinds.length} kinds in ${seconds.toFixed(0)} CPU-seconds and ${cases} cases`);
