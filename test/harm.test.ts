@@ -17,7 +17,7 @@ test("the case beside the smallest has usual sizes, and no node that does nothin
     );
     expect([subject, harmful!].map(({ model }) => [model.inputs[0].shape, model.nodes[0].attrs.blocksize])).toEqual([
       [[1, 1, 1, 1], 1],
-      [[1, 8, 8, 8], 2],
+      [[1, 12, 12, 12], 2],
     ]);
     expect(facts.harm).toBe((await judge(harmful!, backend)).faults[0].message);
   }));

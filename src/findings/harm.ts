@@ -15,7 +15,8 @@ import type { Diagnosis } from "./diagnosis.js";
 import type { Investigation } from "./investigation.js";
 import { mayHave } from "./sites.js";
 
-const USUAL_SIDE = 8;
+/** It has several factors, so that the parts of a side need not be equal, which would hide a wrong order. */
+const USUAL_SIDE = 12;
 const MOST_ELEMENTS = 4096;
 /** Models take these of small values, and so make much of a small error. */
 const MAGNIFIERS = ["Log", "Reciprocal", "Sqrt"];
