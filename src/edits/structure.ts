@@ -1,6 +1,7 @@
 // Reducers that remove steps, outputs, nodes and operands.
 import { namesOf, redirected, renamed, renamedNode } from "../graph/edit.js";
 import { type Graph, hasBranches, type Node, type Port, portOf, readsOf, subgraphsOf } from "../graph/graph.js";
+import { signatureOf } from "../graph/signature.js";
 import { middleOf } from "../tensor/envelope.js";
 import { sameType, type Tensors } from "../tensor/tensor.js";
 import { isStructural } from "../oracles/excerpt.js";
@@ -128,6 +129,12 @@ export function replacing(recipe: Recipe, old: Node, ...fresh: Node[]): Recipe {
     outer && node.within?.[0] !== outer[0] ? { ...node, within: [...outer, ...(node.within ?? [])] } : node,
   );
   return withGraph(recipe, { nodes: recipe.graph.nodes.flatMap((node) => (node === old ? placed : [node])) });
+}
+
+/** The node as another operator, with those of its attributes that the other takes. */
+export function withOperator(recipe: Recipe, node: Node, op: string): Recipe {
+  const attrs = Object.entries(node.attrs).filter(([name]) => signatureOf(op, recipe.graph.opset)?.attrs.has(name));
+  return replacing(recipe, node, { ...node, op, attrs: Object.fromEntries(attrs) });
 }
 
 export const dropOperands: Reducer = function* (specimen) {

@@ -10,7 +10,7 @@ import type { TensorType } from "../tensor/tensor.js";
 import { freeName, namerOf, withOutputs } from "./leaves.js";
 import { type Specimen, withGraph } from "./reducer.js";
 import { nodeAt, operandSpots } from "./setting.js";
-import { replacing } from "./structure.js";
+import { replacing, withOperator } from "./structure.js";
 import type { Drawer, Move, Variation } from "./variation.js";
 
 const DRAWN_READERS = 4;
@@ -133,9 +133,6 @@ export const otherOperands: Variation = function* (specimen) {
 export const siblingOperators: Variation = function* (specimen) {
   for (const node of specimen.graph.nodes)
     for (const op of new Set(OPERATORS.get(node.op)?.siblings)) {
-      const signature = op !== node.op && signatureOf(op, specimen.graph.opset);
-      if (!signature) continue;
-      const attrs = Object.fromEntries(Object.entries(node.attrs).filter(([name]) => signature.attrs.has(name)));
-      yield () => [replacing(specimen, node, { ...node, op, attrs })];
+      if (op !== node.op && signatureOf(op, specimen.graph.opset)) yield () => [withOperator(specimen, node, op)];
     }
 };

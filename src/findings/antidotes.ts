@@ -3,10 +3,9 @@ import { candidateOf } from "../edits/candidate.js";
 import { type Specimen, specimenOf } from "../edits/reducer.js";
 import { spotText } from "../edits/setting.js";
 import { ANY_OPERATOR } from "../edits/site.js";
-import { replacing } from "../edits/structure.js";
+import { withOperator } from "../edits/structure.js";
 import { edited, isSetTo, knobsOf, SETTINGS } from "../edits/table.js";
 import { type Case, type Node, producerOf, readsOf } from "../graph/graph.js";
-import { signatureOf } from "../graph/signature.js";
 import { FUNCTIONS } from "../ops/elementary.js";
 import { OPERATORS } from "../ops/table.js";
 import { caseOf, recipeOf } from "../oracles/recipe.js";
@@ -26,8 +25,7 @@ async function relativesOf(
   const { graph } = specimen;
   async function failsAs(op: string): Promise<boolean> {
     if (!hasBudget()) return false;
-    const attrs = Object.entries(node.attrs).filter(([name]) => signatureOf(op, graph.opset)?.attrs.has(name));
-    const other = candidateOf(specimen, replacing(specimen, node, { ...node, op, attrs: Object.fromEntries(attrs) }));
+    const other = candidateOf(specimen, withOperator(specimen, node, op));
     return other !== undefined && (await investigation.shown(caseOf(other))) !== undefined;
   }
   const { family } = OPERATORS.get(node.op) ?? {};

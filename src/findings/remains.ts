@@ -2,10 +2,9 @@
 import { candidateOf } from "../edits/candidate.js";
 import { type Specimen, specimenOf } from "../edits/reducer.js";
 import { spotText } from "../edits/setting.js";
-import { replacing } from "../edits/structure.js";
+import { withOperator } from "../edits/structure.js";
 import { edited, knobsOf } from "../edits/table.js";
 import type { Backend } from "../executor/backend.js";
-import { signatureOf } from "../graph/signature.js";
 import { OPERATORS } from "../ops/table.js";
 import { caseOf, recipeOf } from "../oracles/recipe.js";
 import { soundsAlike, symptomOf } from "../oracles/symptom.js";
@@ -25,15 +24,13 @@ type Recorded = Pick<BugRecord, "subject" | "facts">;
 
 /** The cases one edit away that have none of the record's antidotes in, each with that edit in words. */
 function* neighboursOf(specimen: Specimen, { subject, facts }: Recorded): Generator<[Specimen, string]> {
-  const { nodes, opset } = specimen.graph;
+  const { nodes } = specimen.graph;
   // Without an antidote, nothing could tell this bug from another one nearby. Only its relatives are known to have had it.
   const canTell = Boolean(facts.antidotes?.length);
   const siblingsOf = (op: string): readonly string[] => (canTell && OPERATORS.get(op)?.siblings) || [];
   for (const [at, node] of nodes.entries())
     for (const op of new Set([...(facts.relatives?.[at] ?? []), ...siblingsOf(node.op)])) {
-      const attrs = Object.entries(node.attrs).filter(([name]) => signatureOf(op, opset)?.attrs.has(name));
-      const swapped = { ...node, op, attrs: Object.fromEntries(attrs) };
-      const other = op !== node.op && OPERATORS.has(op) && candidateOf(specimen, replacing(specimen, node, swapped));
+      const other = op !== node.op && OPERATORS.has(op) && candidateOf(specimen, withOperator(specimen, node, op));
       if (other) yield [other, `${spotText(specimen, { node: at })} is ${op}`];
     }
   for (const knob of canTell ? knobsOf(specimen) : [])
