@@ -12,9 +12,13 @@ import { inPackage } from "./release.js";
  */
 const HOST_FLAGS = ["--single-threaded-gc", "--max-semi-space-size=2", ...optimizingAfter(2_000_000)];
 
-export const nodeLaunch = (module: string, env?: Launch["env"]): Launch => ({
+/** A fork has no helper thread at all, and forks.ts asks for a collection. */
+const FORKING_FLAGS = ["--single-threaded", "--expose-gc"];
+
+/** Only a module that starts no thread while it loads may be forked. */
+export const nodeLaunch = (module: string, env?: Launch["env"], forks = false): Launch => ({
   command: process.execPath,
-  args: [...HOST_FLAGS, inPackage("dist/executor/host/main.js"), module],
+  args: [...HOST_FLAGS, ...(forks ? FORKING_FLAGS : []), inPackage("dist/executor/host/main.js"), module, ...(forks ? ["forks"] : [])],
   env,
 });
 

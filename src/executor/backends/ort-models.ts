@@ -7,6 +7,23 @@ import { FUSED_KERNEL } from "./ort-declarations.js";
 
 const graphOf = (model: Uint8Array): Uint8Array => Buffer.concat(fieldsOf(model, 7));
 
+/** One float input, which is also the output. */
+export function emptyModel(): Uint8Array {
+  const out = new WireWriter();
+  out.int(2, 13);
+  out.close(8, 0);
+  const graph = out.length;
+  for (const field of [12, 11]) {
+    const port = out.length;
+    writeTensorType(out, 1, []);
+    out.string(1, "x");
+    out.close(field, port);
+  }
+  out.close(7, graph);
+  out.int(1, 7);
+  return out.take();
+}
+
 export function fusedKernelsIn(path: string): string[] {
   return fieldsOf(graphOf(readFileSync(path)), 1)
     .map((node) => ({ op: textOf(node, 4), domain: textOf(node, 7) }))

@@ -9,7 +9,7 @@ import type { DType, TensorData } from "../../tensor/dtype.js";
 import { messageOf } from "../../tensor/input-error.js";
 import type { BackendModule, NamedTensors } from "../host/module.js";
 import { LOGGED_PASS, ortDeclarations, REFUSALS } from "./ort-declarations.js";
-import { fusedKernelsIn, withOverridableInitializers } from "./ort-models.js";
+import { emptyModel, fusedKernelsIn, withOverridableInitializers } from "./ort-models.js";
 import { CONFIG_OPTIONS, EVERY_INITIALIZER_OUTSIDE, sessionOptions } from "./ort-options.js";
 import { BUNDLED_ORT } from "./release.js";
 
@@ -131,5 +131,8 @@ const backend: BackendModule = {
     };
   },
 };
+
+// A first session registers every schema and kernel, which each fork of the host would otherwise do again.
+await (await backend.compile(emptyModel(), "all", {})).dispose!();
 
 export default backend;

@@ -34,7 +34,7 @@ const bindingLaunch = (folder: string): Launch =>
     MALLOC_ARENA_MAX: "1",
     // Reading these would take a third of every start, and the host makes no connection.
     NODE_EXTRA_CA_CERTS: "",
-  });
+  }, process.platform === "linux");
 
 const inPython = ({ source, ignoreCase }: RegExp): string => `${ignoreCase ? "(?i)" : ""}${source}`;
 

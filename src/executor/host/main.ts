@@ -1,10 +1,11 @@
-// The process that hosts a JavaScript backend. Its one argument is the module's path.
-import { fstatSync, ftruncateSync, readSync, writeSync } from "node:fs";
+// The process that hosts a JavaScript backend. Its arguments are the module's path, and "forks" if it is to.
+import { fstatSync, ftruncateSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { messageOf } from "../../tensor/input-error.js";
 import type { Attachment } from "../native/libraries.js";
+import { requests, send } from "./channel.js";
 import { Collector } from "./collector.js";
-import { FrameReader, FrameWriter, readSpan, type Reply, type WireJob } from "./frames.js";
+import { FrameWriter, readSpan, type Reply, type WireJob } from "./frames.js";
 import { type BackendModule, DECLARED, type OptimizerModule } from "./module.js";
 import { nodeDriver, nodeOptimizer } from "./node-driver.js";
 import { failureOf, Runs } from "./runs.js";
@@ -15,10 +16,6 @@ type Loaded = BackendModule | OptimizerModule;
 type Request = { jobs: WireJob[]; settled?: number[] } | { attach?: Attachment };
 
 const optimizes = (backend: Loaded): backend is OptimizerModule => !("compile" in backend);
-
-function send(frame: Uint8Array): void {
-  for (let sent = 0; sent < frame.length;) sent += writeSync(4, frame, sent);
-}
 
 async function perform(backend: Loaded, job: WireJob, payload: Uint8Array, writer: FrameWriter): Promise<Reply> {
   const [trace, log] = [new Trace(job.until), job.logPasses ? [] : undefined];
@@ -109,33 +106,36 @@ function greetingOf(backend: Loaded, path: string): object {
   };
 }
 
-async function serve(backend: Loaded): Promise<void> {
-  let collector: Collector;
-  try {
-    collector = new Collector(process.env.EQUIFUZZ_COVERAGE ? backend.ownCoverage : undefined);
-  } catch (error) {
-    return send(new FrameWriter().finish(failedBy(error)));
-  }
-  send(new FrameWriter().finish({ greeting: greetingOf(backend, process.argv[2]) }));
-  const [reader, buffer] = [new FrameReader(), Buffer.allocUnsafeSlow(1 << 18)];
-  for (let length = readSync(3, buffer); length > 0; length = readSync(3, buffer)) {
-    for (const { header, payload } of reader.push(Buffer.from(buffer.subarray(0, length)))) {
-      const request = header as Request;
-      if (!("jobs" in request)) {
-        send(new FrameWriter().finish(request.attach ? attached(collector, request.attach) : collector.described()));
-        continue;
-      }
-      collector.settle(request.settled ?? []);
-      for (const job of request.jobs) {
-        if (fstatSync(2).size > 0) ftruncateSync(2);
-        const writer = new FrameWriter();
-        send(writer.finish(await covering(collector, job, () => perform(backend, job, payload, writer))));
-      }
+async function serve(backend: Loaded, collector: Collector): Promise<void> {
+  for (const { header, payload } of requests()) {
+    const request = header as Request;
+    if (!("jobs" in request)) {
+      send(request.attach ? attached(collector, request.attach) : collector.described());
+      continue;
+    }
+    collector.settle(request.settled ?? []);
+    for (const job of request.jobs) {
+      if (fstatSync(2).size > 0) ftruncateSync(2);
+      const writer = new FrameWriter();
+      send(await covering(collector, job, () => perform(backend, job, payload, writer)), writer);
     }
   }
 }
 
+/** Loads the backend, greets, and gives what serves it from then on. */
+async function started(path: string, forks: boolean): Promise<() => Promise<void>> {
+  const backend = await load(path);
+  const collector = new Collector(process.env.EQUIFUZZ_COVERAGE ? backend.ownCoverage : undefined);
+  const forking = forks ? await import("./forks.js") : undefined;
+  send({ greeting: { ...greetingOf(backend, path), forks } });
+  const served = (): Promise<void> => serve(backend, collector);
+  return forking ? () => forking.serveInForks(served) : served;
+}
+
 // With it, onnxruntime-node expects float16 data in a form that its binding can't read.
 delete (globalThis as { Float16Array?: unknown }).Float16Array;
-await load(process.argv[2]).then(serve, (error: unknown) => send(new FrameWriter().finish(failedBy(error))));
+await started(process.argv[2], process.argv[3] === "forks").then(
+  (serving) => serving(),
+  (error: unknown) => send(failedBy(error)),
+);
 process.exit();
