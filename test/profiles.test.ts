@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import type { Case } from "../src/graph/graph.js";
+import { type Case, portOf } from "../src/graph/graph.js";
 import { type Profile, profileSchema } from "../src/ops/profile.js";
 import { analyze } from "../src/oracles/envelopes.js";
 import { type DType, TYPES } from "../src/tensor/dtype.js";
@@ -58,6 +58,20 @@ test("float64 that is computed as float32 has float32's errors and range, and ke
   expect(under(exp(0.1), profile).dtype).toBe("float64");
   const moved = caseOf([node("Identity", ["x"], "y")], { x: vector("float64", 0.1) });
   expect(inside(moved, profile, Math.fround(0.1))).toEqual([[false], [true]]);
+});
+
+test("a narrowed value may be rounded even where no node computes it", () => {
+  const profile: Profile = { narrowed: { float64: "float32" } };
+  const y = vector("float64", 0.1);
+  const { model, inputs } = caseOf([node("Neg", ["x"], "z")], { x: y }, { y });
+  const stored = { model: { ...model, outputs: [...model.outputs, portOf("y", y)] }, inputs };
+  const nodes = [node("SequenceConstruct", ["x"], "s"), node("SequenceAt", ["s", "at"], "y")];
+  const item = caseOf(nodes, { x: y }, { at: tensorOf("int64", [], [0]) });
+  for (const subject of [stored, item])
+    expect(inside(subject, profile, Math.fround(0.1), 0.1001)).toEqual([
+      [false, false],
+      [true, false],
+    ]);
 });
 
 test("int64 that is computed as int32 is exact while it fits, and a Slice may still end at the greatest int64", () => {

@@ -61,6 +61,10 @@ function clampedOrNot(x: Envelope, profile: Profile): Envelope {
   return out;
 }
 
+/** A value that the backend keeps or hands on, without computing it. */
+export const asKept = (x: Envelope, profile?: Profile): Envelope =>
+  profile?.narrowed && !x.container ? held(clampedOrNot(x, profile), heldAs(x.dtype, profile)) : x;
+
 /** An unsigned integer that doesn't fit its narrower signed type is negative there, and a Cast shows that. */
 function signedOrNot(x: Envelope, dtype: DType): Envelope {
   if (dtype === x.dtype || isFloat(dtype)) return x;
@@ -153,9 +157,8 @@ export function evaluateProfiled(operator: Operator, call: Call, declared: Profi
   if (!concerns(call, profile)) return resultsOf(operator, call.with(inputs, profile));
   const operands = inputs.map((x, at) => {
     if (!x || operator.parameters?.includes(operandAt(signature.inputs, at)!.name)) return x;
-    const narrow = heldAs(x.dtype, profile);
-    const stored = held(clampedOrNot(x, profile), narrow);
-    const read = node.op.startsWith("Cast") ? signedOrNot(stored, narrow) : stored;
+    const stored = asKept(x, profile);
+    const read = node.op.startsWith("Cast") ? signedOrNot(stored, heldAs(x.dtype, profile)) : stored;
     const dtype = isFloat(x.dtype) ? computedIn(x.dtype, node.op, profile) : x.dtype;
     return dtype === x.dtype ? read : { ...read, dtype };
   });

@@ -15,7 +15,7 @@ import { formComplaint, typeComplaint } from "../graph/validate.js";
 import { asRead } from "../ops/interval/stored.js";
 import { Call, demand, type GapKind, InvalidNode, NoResult, TooMuchWork } from "../ops/operator.js";
 import { type Profile, profileKey } from "../ops/profile.js";
-import { evaluateProfiled } from "../ops/profiled.js";
+import { asKept, evaluateProfiled } from "../ops/profiled.js";
 import { OPERATORS } from "../ops/table.js";
 import { type Envelope, sameEnvelope } from "../tensor/envelope.js";
 import { InputError } from "../tensor/input-error.js";
@@ -136,7 +136,8 @@ export function evaluateNode(
   const call = new Call(node, signature, inputs as Envelope[], run);
   const computes = !hasSubgraphs(node) && !inputs[0]?.container && signature.outputs[0].dtypes.length > 0;
   const evaluated = profile && computes ? evaluateProfiled(operator, call, profile) : operator.evaluate(call);
-  const results = Array.isArray(evaluated) ? evaluated.slice(0, node.outputs.length) : [evaluated];
+  const given = Array.isArray(evaluated) ? evaluated.slice(0, node.outputs.length) : [evaluated];
+  const results = computes ? given : given.map((result) => asKept(result, profile));
   const resultComplaint =
     results.length < node.outputs.length ? "it has too many outputs" : typeComplaint(signature.outputs, results);
   if (resultComplaint) throw new InvalidNode(resultComplaint);
@@ -215,7 +216,9 @@ export function analyze(
           if (lastReaders.get(name) === node && !envelopes.delete(name)) containers.delete(name);
     }
   }
-  for (const { name } of graph.outputs) lookup(name);
+  for (const { name } of graph.outputs)
+    if (graph.constants.has(name) || (fed.has(name) && inputs.has(name)))
+      envelopes.set(name, asKept(lookup(name)!, profile));
   return { envelopes, containers, gaps };
 }
 
