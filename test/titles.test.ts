@@ -23,6 +23,9 @@ test("a title names the operators, the symptom, the pass and what the antidotes 
 test.each([
   ["ort-error-pad-fusion-15bd4f", /fails with "Invalid input shape/],
   ["onnxscript-wrong-result-add-0-rule-0ff39b", /^Add gives wrong values in add_0_rule when its /],
+  ["ort-error-failed-find-kernel-for-fd0a39", /fails with "Failed to find kernel/],
+  ["openvino-crash-slice-3962a1", /when its axes is fed/],
+  ["onnxslim-error-shape-inference-e49416", /when its axes is /],
 ])("the title of %s has the cause, and no path or preamble", (name, form) =>
   expect(titleOf(...record(name))).toMatch(form),
 );

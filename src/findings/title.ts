@@ -6,7 +6,7 @@ import { ANY_OPERATOR } from "../edits/site.js";
 import { SETTINGS } from "../edits/table.js";
 import { optionsText } from "../executor/options.js";
 import { typeNameOf } from "../graph/domain.js";
-import { type Case, readsOf } from "../graph/graph.js";
+import { type Case, isGraph, isTensor, readsOf } from "../graph/graph.js";
 import { signatureOf } from "../graph/signature.js";
 import { spellingsOf } from "../graph/spelling.js";
 import { recipeOf } from "../oracles/recipe.js";
@@ -33,7 +33,7 @@ const OUTCOMES: Partial<Record<Verdict, string>> = {
 /** That one of these cures a small case is often an accident, or says no more than its operators do. */
 const VAGUE = ["longestSide", "elements", "parity", "squareness", "lastSide", "fractions", "subgraphs"];
 
-const USUAL = ["float32", "another number", "the last", "not square", "not negative"];
+const USUAL = ["float32", "another number", "the last", "not square", "not negative", "plain"];
 
 function subjectText({ model: { nodes } }: Case, { relatives }: Facts): string {
   const guilty = nodes.filter((node, at) => node.op !== "Constant" && !relatives?.[at]?.includes(ANY_OPERATOR));
@@ -54,9 +54,14 @@ function complaintIn({ message }: Facts): string {
   const clauses = message
     .split("\n")[0]
     .replace(/(?<!\S)(?=\S*\/)\S+:\d+ .*?\)( const)?( \[with [^\]]*\])? (?=\S)|\b\w+\.(cc|cpp|h):\d+ \w+ /g, "")
-    .split(/(?<=(?<=\S\S| ): |was false\. )/);
-  const last = clauses.findLastIndex((clause) => wordsIn(clause) >= LEAST_WORDS || clause.includes("was false"));
-  const text = clauses.slice(Math.max(0, last)).join("").trim();
+    .split(/(?<=(?<=\S\S| ): |was false\. )(?![^(]*\))/);
+  const isSentence = (clause: string): boolean => wordsIn(clause) >= LEAST_WORDS && !/^[(\d]/.test(clause);
+  const last = clauses.findLastIndex((clause) => isSentence(clause) || clause.includes("was false"));
+  const text = clauses
+    .slice(Math.max(0, last))
+    .join("")
+    .replace(/^.*Error\] (?=.)/, "")
+    .trim();
   return text.length > MOST.messageLength ? `${text.slice(0, MOST.messageLength).replace(/\s+\S*$/, "")} ...` : text;
 }
 
@@ -93,44 +98,73 @@ function isUsual({ graph }: Specimen, { edit, node, name, from }: Antidote): boo
 }
 
 /** The shrinker prefers float32 and drops attributes, so what it has left of one node is needed, though no edit cures it. */
-function remnantsOf({ graph, envelopes }: Specimen): Record<"types" | "attributes", string[]> {
+function remnantsOf({ graph, envelopes }: Specimen, antidotes: readonly Antidote[]): string[] {
   const [node, ...others] = graph.nodes;
-  const [dtype, operand] = [envelopes.get(node.inputs[0])?.dtype, signatureOf(node.op, graph.opset)?.inputs[0]];
-  if (others.length > 0 || !operand) return { types: [], attributes: [] };
+  const [dtype, signature] = [envelopes.get(node.inputs[0])?.dtype, signatureOf(node.op, graph.opset)];
+  const operand = signature?.inputs[0];
+  if (others.length > 0 || !signature || !operand) return [];
   const isChosen = dtype !== undefined && dtype !== "float32" && operand.dtypes.includes("float32");
-  const attributes = Object.entries(node.attrs).filter(([, value]) => typeof value !== "object");
-  return {
-    types: isChosen ? [`the type of its ${operand.name} is ${dtype}`] : [],
-    attributes: attributes.map(([name, value]) => `its ${name} is ${value as string | number}`),
-  };
+  // A mode says more than a number, and a number that matters more than one that is only there.
+  const worthOf = ([name, value]: [string, unknown]): number =>
+    2 * Number(typeof value === "string") + Number(antidotes.some((own) => own.name === name));
+  const attributes = Object.entries(node.attrs)
+    .filter(([name, value]) => !signature.attrs.get(name)?.required && !isTensor(value) && !isGraph(value))
+    .toSorted((a, b) => worthOf(b) - worthOf(a));
+  return [
+    ...(isChosen ? [`the type of its ${operand.name} is ${dtype}`] : []),
+    ...attributes.map(
+      ([name, value]) => `its ${name} is ${([value].flat() as (string | number)[]).join(", ") || "empty"}`,
+    ),
+  ];
 }
 
-/** What the case needs beyond its operators, the most telling first. */
+/** Any small case has some rank, and gets its operands from somewhere. What a model seldom has says most, and has 0. */
+const BLANDNESS: Readonly<Record<string, number>> = {
+  parameter: 1,
+  presence: 1,
+  sharing: 1,
+  rank: 2,
+  unitSides: 2,
+  source: 2,
+};
+
+const blandnessOf = ({ edit, from }: Antidote): number =>
+  from === "negative" ? 0 : (BLANDNESS[edit] ?? 0) + Number(from === "fed");
+
+/** What a case's antidotes and remnants say of it, the most telling first. */
+function traitsOf(specimen: Specimen, antidotes: readonly Antidote[]): string[] {
+  const textsOf = (own: readonly Antidote[]): string[] => own.map((each) => conditionOf(specimen, each));
+  // The program shows these better than words do.
+  const ranked = antidotes
+    .filter(({ edit }) => !["memory", "write", "way"].includes(edit))
+    .toSorted((a, b) => Number(!a.telling) - Number(!b.telling) || blandnessOf(a) - blandnessOf(b));
+  const sharp = ranked.filter((antidote) => !VAGUE.includes(antidote.edit) && !isUsual(specimen, antidote));
+  const best = sharp.filter(({ telling }) => telling === sharp[0].telling);
+  const traits = [
+    ...textsOf(best.filter((own) => blandnessOf(own) === 0)),
+    ...remnantsOf(specimen, best),
+    ...textsOf(best),
+  ];
+  // Whatever else is said of an operand says that it is given, and more.
+  const sharpened = (text: string): string =>
+    textsOf(sharp).find(
+      (other) => other.replace(/ is (?!given$|constant$).*/, " is given") === text && other !== text,
+    ) ?? text;
+  return traits.length > 0 ? traits.map(sharpened) : textsOf(ranked);
+}
+
+/** What the case needs beyond its operators. */
 function conditionsOf(subject: Case, { antidotes = [], blame }: Facts): string[] {
   const specimen = specimenOf(recipeOf(subject));
-  const isVague = (antidote: Antidote): boolean => VAGUE.includes(antidote.edit) || isUsual(specimen!, antidote);
-  const rankOf = (antidote: Antidote): number =>
-    4 * Number(!antidote.telling) +
-    2 * Number(antidote.edit === "source" && antidote.from === "fed") +
-    Number(antidote.edit === "rank");
-  // The program shows these better than words do.
-  const ranked = (specimen ? antidotes : [])
-    .filter(({ edit }) => !["memory", "write", "way"].includes(edit))
-    .toSorted((a, b) => rankOf(a) - rankOf(b));
-  const sharp = ranked.filter((antidote) => !isVague(antidote));
-  const telling = sharp.filter((antidote) => antidote.telling);
   const writes = [...spellingsOf(subject.model).values()].some(({ memory }) => memory);
   const options = Object.entries(blame.options ?? {}).filter(([, value]) => value !== blame.passes[0]);
   const conditions = [
     ...(writes ? ["it writes in place"] : []),
     ...(options.length > 0 ? [optionsText(Object.fromEntries(options))] : []),
-    ...([telling, sharp].find(({ length }) => length > 0) ?? ranked).map((antidote) =>
-      conditionOf(specimen!, antidote),
-    ),
+    ...(specimen ? traitsOf(specimen, antidotes) : []),
   ];
-  const { types, attributes } = specimen ? remnantsOf(specimen) : { types: [], attributes: [] };
-  conditions.push(...types, ...(conditions.length === 0 ? attributes : []));
-  return [...new Set(conditions)].slice(0, MOST.conditions);
+  const topics = conditions.map((text) => text.replace(/^(?!there )(.*?) is .*/, "$1"));
+  return conditions.filter((_, at) => topics.indexOf(topics[at]) === at).slice(0, MOST.conditions);
 }
 
 function typesText({ message }: Facts): string {
