@@ -1,42 +1,25 @@
 // Runs a long campaign, and prints the memory of all its processes every minute. Linux only.
-// Usage: soak.mjs [--minutes 30] [--workers 2] [-- FUZZ_FLAGS...]
-import { spawn, spawnSync } from "node:child_process";
+// Usage: soak.mjs [FUZZ_FLAGS...]
+import { spawn } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
-import { parseArgs } from "node:util";
+import { megabytesWithChildren } from "../dist/executor/host/memory.js";
 import { MAIN, median, scratch } from "./cli.mjs";
 
-const { values, positionals } = parseArgs({
-  allowPositionals: true,
-  options: { minutes: { type: "string", default: "30" }, workers: { type: "string", default: "2" } },
-});
-const args = [
-  "fuzz",
-  "--time",
-  `${Number(values.minutes) * 60 + 10}s`,
-  "--workers",
-  values.workers,
-  "--out",
-  scratch(),
-  ...positionals,
-];
-const campaign = spawn(process.execPath, [MAIN, ...args], { stdio: ["ignore", "inherit", "inherit"] });
-campaign.on("exit", (code) => code === 0 || process.exit(1));
-
-function megabytes() {
-  const { stdout } = spawnSync("ps", ["-o", "rss=", "--pid", String(campaign.pid), "--ppid", String(campaign.pid)], {
-    encoding: "utf8",
-  });
-  return stdout.split("\n").reduce((sum, line) => sum + Number(line) / 1024, 0);
-}
+const SETTLED_MINUTES = 10;
+const flags = process.argv.length > 2 ? process.argv.slice(2) : ["--time", "30m", "--out", scratch()];
+const campaign = spawn(process.execPath, [MAIN, "fuzz", ...flags], { stdio: ["ignore", "inherit", "inherit"] });
+const isRunning = () => campaign.exitCode === null && campaign.signalCode === null;
 
 const levels = [];
-for (let minute = 1; minute <= Number(values.minutes); minute++) {
+while (isRunning()) {
   const samples = [];
   // Garbage collection and new backend processes make single samples jump.
-  while (performance.now() < minute * 60_000 - 2500) samples.push(await sleep(5000).then(megabytes));
-  levels.push(median(samples));
-  console.log(`minute ${minute}: ${levels.at(-1).toFixed(0)} MB`);
+  while (isRunning() && samples.length < 12) samples.push(await sleep(5000, campaign.pid).then(megabytesWithChildren));
+  if (isRunning()) console.log(`minute ${levels.push(median(samples))}: ${levels.at(-1).toFixed(0)} MB`);
 }
-console.log(
-  `At the end: ${(levels.at(-1) / values.workers).toFixed(0)} MB a worker, ${((100 * levels.at(-1)) / (levels[4] ?? levels[0])).toFixed(0)}% of the level at 5 minutes`,
-);
+const settled = levels.slice(SETTLED_MINUTES);
+if (settled.length >= 20) {
+  const [first, last] = [settled.slice(0, 10), settled.slice(-10)].map((own) => median(own).toFixed(0));
+  console.log(`${first} MB in minutes 11 to 20, and ${last} MB in the last ten`);
+}
+process.exitCode = campaign.exitCode ?? 1;
