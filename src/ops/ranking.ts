@@ -34,6 +34,8 @@ function ranking(rows: Envelope, largest: boolean, lastWins = false): Precedes {
   };
 }
 
+const pinnedAt = (rows: Envelope, values: Float64Array): Envelope => ({ ...rows, lo: values, hi: values });
+
 function hasNaN(rows: Envelope, row: number): boolean {
   const length = rows.shape[1];
   if (rows.nan) for (let k = row * length; k < (row + 1) * length; k++) if (mayBeNaN(rows, k)) return true;
@@ -46,8 +48,7 @@ function winners(rows: Envelope, largest: boolean, lastWins: boolean): Envelope 
   const out = blank("int64", [count]);
   const precedes = ranking(rows, largest, lastWins);
   // The element whose worst case is best rules out the most.
-  const worst = { ...rows, lo: largest ? rows.lo : rows.hi, hi: largest ? rows.lo : rows.hi };
-  const precedesAtWorst = ranking(worst, largest, lastWins);
+  const precedesAtWorst = ranking(pinnedAt(rows, largest ? rows.lo : rows.hi), largest, lastWins);
   for (let row = 0; row < count; row++) {
     const start = row * length;
     let best = start;
@@ -87,7 +88,7 @@ function topRows(rows: Envelope, k: number, largest: boolean): Envelope[] {
   const [count, length] = rows.shape;
   const precedes = ranking(rows, largest);
   const middles = rows.lo.map((lo, i) => lo / 2 + rows.hi[i] / 2 || 0);
-  const guess = ranking({ ...rows, lo: middles, hi: middles }, largest);
+  const guess = ranking(pinnedAt(rows, middles), largest);
   const orders = range(count).map((row) =>
     range(length)
       .map((at) => row * length + at)
@@ -100,25 +101,30 @@ function topRows(rows: Envelope, k: number, largest: boolean): Envelope[] {
     chosen.map((index) => index % length),
   );
   if (isExact(rows)) return [picked(rows, [count, k], chosen), indices];
-  // Each place is compared with its whole row.
-  charge(count * k * length);
+  const [atWorst, atBest] = (largest ? [rows.lo, rows.hi] : [rows.hi, rows.lo]).map((bounds) =>
+    ranking(pinnedAt(rows, bounds), largest),
+  );
   const values: OpenEnvelope = blank(rows.dtype, [count, k]);
   const positions = copyOf(indices);
   orders.forEach((order, row) => {
     const start = row * length;
     const [lows, highs] = [rows.lo, rows.hi].map((bounds) => bounds.slice(start, start + length).sort());
     const unranked = hasNaN(rows, row);
+    // A place is settled if the weakest element before it and the strongest one after it surely stay there.
+    const [weakest, strongest] = [order.slice(), order.slice()];
+    for (let i = 1; i < length; i++) if (atWorst(order[i], weakest[i - 1])) weakest[i] = weakest[i - 1];
+    for (let i = length - 2; i >= 0; i--) if (atBest(strongest[i + 1], order[i])) strongest[i] = strongest[i + 1];
     for (let rank = 0, at = row * k; rank < k; rank++, at++) {
       const sorted = largest ? length - 1 - rank : rank;
       [values.lo[at], values.hi[at]] = unranked ? [lows[0], highs[length - 1]] : [lows[sorted], highs[sorted]];
       if (unranked) markMaybeNaN(values, at);
       if (rows.rest) setAnything(values, at);
       const open = unranked || rows.rest !== undefined;
-      const settled = order.every(
-        (other, place) =>
-          place === rank || (place < rank ? precedes(other, order[rank]) : precedes(order[rank], other)),
-      );
+      const settled =
+        (rank === 0 || precedes(weakest[rank - 1], order[rank])) &&
+        (rank === length - 1 || precedes(order[rank], strongest[rank + 1]));
       if (settled && !open) continue;
+      charge(length);
       for (const other of order) {
         if (open || (rows.lo[other] <= values.hi[at] && rows.hi[other] >= values.lo[at])) {
           positions.lo[at] = Math.min(positions.lo[at], other - start);
