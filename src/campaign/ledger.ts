@@ -14,7 +14,7 @@ import type { Verdict } from "../oracles/verdict.js";
 import { type PackedFailure, unpacked, withCases } from "./packing.js";
 import { type GivenRecord, type StartingRecords, startingRecords } from "./records.js";
 import { type Entry, type State, writeState } from "./state.js";
-import { addRemarks, type Hit, type Pending } from "./tally.js";
+import { addRemarks, type Hit, isCampaignCase, type Pending } from "./tally.js";
 import type { TriageResult } from "./triage-task.js";
 
 const MOST_SAMPLES = 5;
@@ -150,7 +150,7 @@ export class Ledger {
       state.tally.internalErrors++;
       addRemarks(state.mishaps, [{ index: index ?? 0, message: mishap }]);
     }
-    if (isOld && (index !== null || pending.isGiven)) state.tally.old++;
+    if (isOld && isCampaignCase(pending)) state.tally.old++;
     const isKnown = fresh.every(({ key, bug }) => key !== bug) && bugs.every(({ bug }) => this.#records.get(bug)!.link);
     state.tally[isKnown ? "knownSeconds" : "shrinkSeconds"] += seconds;
     state.pending.splice(state.pending.indexOf(pending), 1);

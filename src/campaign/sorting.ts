@@ -13,7 +13,7 @@ import { type Fault, isFinding } from "../oracles/verdict.js";
 import type { Tensors } from "../tensor/tensor.js";
 import { packed, withPackedCases } from "./packing.js";
 import type { Attempt } from "./screening.js";
-import type { Batch, Pending } from "./tally.js";
+import { type Batch, isCampaignCase, type Pending } from "./tally.js";
 import type { ThreadState } from "./thread-state.js";
 
 /** A case that failed. `index` is null for one that the generator didn't draw. */
@@ -94,8 +94,7 @@ export async function sortOut(
       rounding && difference ? { difference, judgedBy: judgedBy!, options: rounding.options } : undefined;
     batch.pending.push({ index, original: packed(original), failures, disagreement, counted: bugs, ...provenance });
   }
-  // A record's own case, run beside the drawn ones, is none of the campaign's cases.
-  if (triage.outcome.isOld && hasFinding && (index !== null || provenance.isGiven)) batch.tally.old++;
+  if (triage.outcome.isOld && hasFinding && isCampaignCase({ index, ...provenance })) batch.tally.old++;
   batch.tally[bugs.length > 0 || triage.outcome.isOld ? "knownSeconds" : "shrinkSeconds"] +=
     (performance.now() - start) / 1000;
 }

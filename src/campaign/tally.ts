@@ -137,6 +137,10 @@ export const batchSchema = z.object({
 
 export type Batch = z.infer<typeof batchSchema>;
 
+/** A record's own case, run beside the drawn ones, is none of the campaign's cases. */
+export const isCampaignCase = ({ index, isGiven }: Pick<Pending, "index" | "isGiven">): boolean =>
+  index !== null || isGiven === true;
+
 export const emptyBatch = (): Batch => ({
   tally: emptyTally(),
   hits: [],

@@ -105,13 +105,7 @@ export function reportFiles(
 ): Map<string, string> {
   const { environment, flaky, stack, blame } = finding;
   const dumps = dumpsOf(finding);
-  const besideOf = (hasScript: boolean): string[] => [
-    ...(hasScript ? [] : ["repro.py"]),
-    ...(harmful ? [`${USUAL}/`] : []),
-    ...native.files.keys(),
-    ...dumps.keys(),
-  ];
-  const sectionsOf = (hasScript: boolean, beside = besideOf(hasScript)): string[] => [
+  const account = [
     `# ${titleText(titleOf(finding, subject))}`,
     fenced(
       [finding.message, ...(stack ? [] : (finding.cause?.frames ?? [])).map((frame) => `  in ${frame}`)].join("\n"),
@@ -138,8 +132,8 @@ export function reportFiles(
     ...(dumps.has("ir-before.txt") ? [] : irSections(finding)),
     "## To reproduce",
     ...(native.command ? [fenced(native.command, "sh")] : []),
-    ...(hasScript ? [clipped(script)] : []),
-    ...(beside.length > 0 ? [`In the finding's folder: ${beside.map((name) => `\`${name}\``).join(", ")}.`] : []),
+  ];
+  const setting = [
     "## Environment",
     fenced(
       [
@@ -150,6 +144,10 @@ export function reportFiles(
       ].join("\n"),
     ),
   ];
-  const [whole, short] = [true, false].map((hasScript) => sectionsOf(hasScript).join("\n\n"));
+  const beside = [...(harmful ? [`${USUAL}/`] : []), ...native.files.keys(), ...dumps.keys()];
+  const listed = (names: string[]): string[] =>
+    names.length > 0 ? [`In the finding's folder: ${names.map((name) => `\`${name}\``).join(", ")}.`] : [];
+  const whole = [...account, clipped(script), ...listed(beside), ...setting].join("\n\n");
+  const short = [...account, ...listed(["repro.py", ...beside]), ...setting].join("\n\n");
   return dumps.set("report.md", `${visible(linesIn(whole).length <= MOST_LINES.report ? whole : short)}\n`);
 }

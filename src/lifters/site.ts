@@ -142,11 +142,11 @@ export class Site {
   items(name: string, readsAll = false): readonly string[] {
     const [operand, { item }] = [this.operand(name), this.language];
     if (operand?.holding.items) return operand.holding.items;
-    const own = (at: number, call: Call): string => String(BigInt(call.numbers(name)![at]));
-    if (!operand?.isFixed || operand.rank !== 1 || operand.holding.isConstant || !item)
-      return this.numbers(name)!.map((_, at) => own(at, this.calls[0]));
+    const listIn = (call: Call): string[] => call.numbers(name)!.map((number) => String(BigInt(number)));
+    if (!operand?.isFixed || operand.rank !== 1 || operand.holding.isConstant || !item) return listIn(this.calls[0]);
+    const lists = this.calls.map(listIn);
     return range(operand.sides[0]!).map((at) => {
-      const values = new Set(this.calls.map((call) => own(at, call)));
+      const values = new Set(lists.map((list) => list[at]));
       return readsAll || values.size > 1 ? item(operand.text, at) : [...values][0];
     });
   }
