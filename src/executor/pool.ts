@@ -54,7 +54,8 @@ export class Pool {
       maxThreads: size,
       // An idle thread that waits on an atomic misses its child's death.
       atomics: "disabled",
-      resourceLimits: { maxYoungGenerationSizeMb: 24 },
+      // A range's cases live until it ends, and a smaller nursery would copy them again and again.
+      resourceLimits: { maxYoungGenerationSizeMb: 144 },
     });
     // A task's own failure rejects it. This is an answer that came in while its thread was being ended, and is unwanted.
     this.#threads.on("error", () => {});

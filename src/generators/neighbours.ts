@@ -76,7 +76,8 @@ const interleaved = <T>(rng: Rng, lists: readonly (readonly [items: readonly T[]
 export class Neighbourhood {
   readonly #mostElements: number;
   readonly #leastTight: number;
-  #singles?: (readonly [edit: string, move: number])[];
+  /** Each is a row of `NAMES` plus its move times their number. A campaign keeps thousands of these lists. */
+  #singles?: Uint32Array;
 
   constructor(
     readonly centre: Specimen,
@@ -91,8 +92,9 @@ export class Neighbourhood {
   /** Every single edit has one of the first turns, the kinds alternating. Later turns, and those of invalid edits, get two. */
   at(turn: number, rng: Rng): Neighbour | undefined {
     if (turn < 0) return { specimen: this.centre, edits: [] };
-    const [edit, move] = this.#order()[turn] ?? [];
-    const single = edit && this.#made(this.centre, movesOf(this.centre, edit)[move!], rng);
+    const packed = (this.#singles ??= this.#order()).at(turn);
+    const edit = packed !== undefined && NAMES[packed % NAMES.length];
+    const single = edit && this.#made(this.centre, movesOf(this.centre, edit)[Math.floor(packed / NAMES.length)], rng);
     const neighbour = single
       ? { specimen: single, edits: [edit] }
       : this.after(rng.chance(THIRD_EDIT_CHANCE) ? 3 : 2, rng);
@@ -121,19 +123,22 @@ export class Neighbourhood {
     return { specimen: inside || specimen, edits };
   }
 
-  #order(): (readonly [string, number])[] {
+  #order(): Uint32Array {
     const rng = new Rng(this.seed);
-    const ofRow = (edit: string): [string, number][] =>
-      rng.permutation(movesOf(this.centre, edit).length).map((move) => [edit, move]);
-    const ofKind = (kind: string): [string, number][] =>
+    const ofRow = (edit: string, row = NAMES.indexOf(edit)): number[] =>
+      rng.permutation(movesOf(this.centre, edit).length).map((move) => row + move * NAMES.length);
+    const ofKind = (kind: string): number[] =>
       interleaved(
         rng,
         rowsOf(kind).map((edit) => [ofRow(edit), EDITS[edit].varied ? VARIED_TURNS : 1]),
       );
-    return (this.#singles ??= interleaved(
-      rng,
-      Object.entries(turnsIn(this.space)).map(([kind, turns]) => [ofKind(kind), turns]),
-    ));
+    const kinds = Object.entries(turnsIn(this.space));
+    return new Uint32Array(
+      interleaved(
+        rng,
+        kinds.map(([kind, turns]) => [ofKind(kind), turns]),
+      ),
+    );
   }
 
   #made(from: Specimen, move: Move, rng: Rng): Specimen | undefined {

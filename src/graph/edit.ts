@@ -76,7 +76,8 @@ export function pruned(graph: Graph, roots: Iterable<string> = []): Graph {
 
 /** The first results of the nodes that nothing needs. */
 export function deadEndsOf(graph: Graph): string[] {
-  const read = new Set([...graph.nodes.flatMap(readsOf), ...graph.outputs.map(({ name }) => name)]);
+  const read = new Set(graph.outputs.map(({ name }) => name));
+  for (const node of graph.nodes) for (const name of readsOf(node)) read.add(name);
   return graph.nodes.filter((node) => !node.outputs.some((name) => read.has(name))).map((node) => node.outputs[0]);
 }
 

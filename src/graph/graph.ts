@@ -116,7 +116,8 @@ export const isGraph = (attribute: Attribute): attribute is Graph =>
 export const isTensor = (attribute: Attribute): attribute is Tensor =>
   typeof attribute === "object" && "data" in attribute;
 
-export const subgraphsOf = (node: Node): Graph[] => Object.values(node.attrs).filter(isGraph);
+export const subgraphsOf = (node: Node): Graph[] =>
+  hasSubgraphs(node) ? Object.values(node.attrs).filter(isGraph) : [];
 
 export function hasSubgraphs({ attrs }: Node): boolean {
   for (const name in attrs) if (isGraph(attrs[name])) return true;
@@ -127,12 +128,15 @@ export function hasSubgraphs({ attrs }: Node): boolean {
 export const hasBranches = (node: Node): boolean =>
   hasSubgraphs(node) && subgraphsOf(node).every(({ inputs }) => inputs.length === 0);
 
+const captures = new WeakMap<Graph, readonly string[]>();
+
 /** The values that a subgraph reads from the graphs around it. */
-export function capturesOf(graph: Graph): string[] {
+export function capturesOf(graph: Graph): readonly string[] {
+  if (captures.has(graph)) return captures.get(graph)!;
   const own = new Set([...graph.inputs.map(({ name }) => name), ...graph.constants.keys()]);
   for (const node of graph.nodes) for (const name of node.outputs) own.add(name);
   const read = [...graph.nodes.flatMap(readsOf), ...graph.outputs.map(({ name }) => name)];
-  return [...new Set(read.filter((name) => !own.has(name)))];
+  return captures.set(graph, [...new Set(read.filter((name) => !own.has(name)))]).get(graph)!;
 }
 
 /** The values that a node needs: its operands and what its subgraphs capture. */
@@ -142,8 +146,14 @@ export function readsOf(node: Node): readonly string[] {
 }
 
 /** The nodes of a graph and of its subgraphs. */
-export const allNodes = (graph: Graph): Node[] =>
-  graph.nodes.flatMap((node) => [node, ...subgraphsOf(node).flatMap(allNodes)]);
+export function allNodes(graph: Graph): Node[] {
+  const nodes: Node[] = [];
+  for (const node of graph.nodes) {
+    nodes.push(node);
+    if (hasSubgraphs(node)) for (const inner of subgraphsOf(node).flatMap(allNodes)) nodes.push(inner);
+  }
+  return nodes;
+}
 
 export const opsOf = (graph: Graph): string[] => [...new Set(allNodes(graph).map(({ op }) => op))].sort();
 

@@ -30,6 +30,8 @@ export interface Launch {
   readonly command: string;
   readonly args: readonly string[];
   readonly env?: Readonly<Record<string, string>>;
+  /** For a compiler that writes many short lines, which a disk makes slow, and never a flood. */
+  readonly logsInMemory?: boolean;
   /** A short deadline for loading, for code that we know nothing of. */
   readonly loadSeconds?: number;
   /** Go over what the host declares, for a backend that is described outside its module. */

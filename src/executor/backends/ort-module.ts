@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type * as Ort from "onnxruntime-common";
 import { hasExternalNote } from "../../onnx/external-note.js";
+import { modelFiles } from "../../onnx/weights-file.js";
 import type { DType, TensorData } from "../../tensor/dtype.js";
 import { messageOf } from "../../tensor/input-error.js";
 import type { BackendModule, NamedTensors } from "../host/module.js";
@@ -70,9 +71,7 @@ function passesLoggedSince(start: number): string[] {
 }
 
 /** External data is only found beside a file. */
-async function writtenApart(model: Uint8Array, scratch: string): Promise<string> {
-  // ONNX's schema takes long to load, and few models need it.
-  const { modelFiles } = await import("../../onnx/weights-file.js");
+function writtenApart(model: Uint8Array, scratch: string): string {
   for (const [name, content] of modelFiles("given.onnx", model)) writeFileSync(join(scratch, name), content);
   return join(scratch, "given.onnx");
 }
@@ -96,7 +95,7 @@ const backend: BackendModule = {
         ...((listKernels || options.save_and_load) && { optimizedModelFilePath }),
         ...(options.save_and_load && { extra: { ...settings.extra, ...EVERY_INITIALIZER_OUTSIDE } }),
       };
-      const path = isApart && (await writtenApart(model, scratch!));
+      const path = isApart && writtenApart(model, scratch!);
       session = await loaded((own) =>
         path ? own.loadModel(path, saving) : own.loadModel(model.buffer, model.byteOffset, model.length, saving),
       );
@@ -133,6 +132,8 @@ const backend: BackendModule = {
 };
 
 // A first session registers every schema and kernel, which each fork of the host would otherwise do again.
-await (await backend.compile(emptyModel(), "all", {})).dispose!();
+await (
+  await backend.compile(emptyModel(), "all", {})
+).dispose!();
 
 export default backend;

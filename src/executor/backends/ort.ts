@@ -26,15 +26,18 @@ function releaseToInstall(backend: string): string | undefined {
   return release;
 }
 
-const bindingLaunch = (folder: string): Launch =>
-  nodeLaunch(inPackage("dist/executor/backends/ort-module.js"), {
+function bindingLaunch(folder: string): Launch {
+  const env = {
     EQUIFUZZ_ORT: folder,
-    // It loads models on a thread of libuv's. With one thread and one heap, the same memory is used again.
-    UV_THREADPOOL_SIZE: "1",
+    // Its threads share one heap, so the same memory is used again.
     MALLOC_ARENA_MAX: "1",
+    UV_THREADPOOL_SIZE: "1",
     // Reading these would take a third of every start, and the host makes no connection.
     NODE_EXTRA_CA_CERTS: "",
-  }, process.platform === "linux");
+  };
+  const isLinux = process.platform === "linux";
+  return { ...nodeLaunch(inPackage("dist/executor/backends/ort-module.js"), env, isLinux), logsInMemory: isLinux };
+}
 
 const inPython = ({ source, ignoreCase }: RegExp): string => `${ignoreCase ? "(?i)" : ""}${source}`;
 

@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { closeSync, fstatSync, openSync, readSync, rmSync, unlinkSync } from "node:fs";
+import { accessSync, closeSync, constants, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Readable, Writable } from "node:stream";
@@ -10,6 +10,7 @@ import type { Launch } from "../backends/definition.js";
 import { closeAfterExit } from "../pipes.js";
 import { type Frame, FrameReader } from "./frames.js";
 import { lastWordsIn } from "./last-words.js";
+import { logIn, logInMemory, tailOf } from "./log.js";
 import { megabytesOf, megabytesWithChildren } from "./memory.js";
 import { framesIn, isFrame } from "./stack.js";
 import { lastPlaceIn, withoutMarks } from "./trace.js";
@@ -23,14 +24,6 @@ const KEEP_HEAP = {
   MALLOC_MMAP_THRESHOLD_: String(2 ** 23),
   MALLOC_TOP_PAD_: String(2 ** 22),
 };
-
-/** A nameless file. Unlike a pipe, a host can read its own log back from it, and never blocks on it. */
-function openLog(): number {
-  const path = join(tmpdir(), `equifuzz-${randomUUID()}.log`);
-  const file = blaming(`the temporary folder ${tmpdir()} (see TMPDIR)`, () => openSync(path, "ax+", 0o600));
-  unlinkSync(path);
-  return file;
-}
 
 interface Death {
   readonly message: string;
@@ -47,7 +40,7 @@ const mannerOf = (code: number | null, signal: string | null): [how: string, cho
 /** One child process in a process group of its own, and the frames that it sends. */
 export class HostProcess {
   readonly #child: ChildProcess;
-  readonly #log = openLog();
+  readonly #log: number;
   readonly #frames: Frame[] = [];
   #wake?: () => void;
   /** How it ended, once it has. */
@@ -58,7 +51,9 @@ export class HostProcess {
   fork?: number;
   readonly ended: Promise<void>;
 
-  constructor({ command, args, env }: Launch) {
+  constructor({ command, args, env, logsInMemory }: Launch) {
+    blaming(`the temporary folder ${tmpdir()} (see TMPDIR)`, () => accessSync(tmpdir(), constants.W_OK));
+    this.#log = logsInMemory ? logInMemory() : logIn(tmpdir());
     // A host makes this folder if it needs one. It may be killed at any time, so we remove it.
     const scratch = join(tmpdir(), `equifuzz-${randomUUID()}`);
     const child = (this.#child = spawn(command, args, {
@@ -131,7 +126,7 @@ export class HostProcess {
 
   /** The last that its present job has entered. */
   get place(): Place | undefined {
-    return this.ending ? undefined : lastPlaceIn(this.#logTail());
+    return this.ending ? undefined : lastPlaceIn(tailOf(this.#log));
   }
 
   /** Of the process that does its jobs. */
@@ -153,7 +148,7 @@ export class HostProcess {
   }
 
   #deathBy(how: string, choseToEnd: boolean): Death {
-    const marked = this.#logTail();
+    const marked = tailOf(this.#log);
     const log = withoutMarks(marked);
     const words = lastWordsIn(log, choseToEnd);
     return {
@@ -162,12 +157,5 @@ export class HostProcess {
       stack: log.split("\n").filter(isFrame).join("\n"),
       place: lastPlaceIn(marked),
     };
-  }
-
-  #logTail(): string {
-    const size = fstatSync(this.#log).size;
-    const tail = Buffer.alloc(Math.min(size, 2 ** 18));
-    readSync(this.#log, tail, 0, tail.length, size - tail.length);
-    return tail.toString();
   }
 }
