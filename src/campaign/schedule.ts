@@ -9,7 +9,7 @@ const FIRST_ROUND = 16;
 const ROUND = { least: 32, most: 2048, share: 1 / 8 };
 /** The rest are neighbours. A drawn case costs as much as five of those. */
 const SHARES = {
-  unaimed: { drawn: 0.25, scout: 0.2 },
+  unaimed: { drawn: 0.125, scout: 0.25 },
   aimed: { drawn: 0.06, scout: 0.1 },
   /** A program's cost hardly grows with its nodes, so a drawn one is worth more. */
   lifted: { drawn: 0.6, scout: 0.15 },
