@@ -1,26 +1,30 @@
-// The limit: ONNX Runtime making a campaign's compilations and runs through the same binding, and nothing else.
-// Prints the CPU time of every fourth block. Usage: bare.mjs CAMPAIGN_FOLDER FIRST_INDEX
+// The limit: ONNX Runtime compiling and running cases through the same binding, and nothing else. They are a campaign's
+// own, or drawn ones in their place. Prints the CPU time of every fourth block.
+// Usage: bare.mjs CAMPAIGN_FOLDER FIRST_INDEX own|drawn
 import { Cases } from "../dist/campaign/cases.js";
-import { optionsAt, runsAt } from "../dist/campaign/conditions.js";
+import { Guide } from "../dist/campaign/guide.js";
 import { readState } from "../dist/campaign/state.js";
 import ort from "../dist/executor/backends/ort-module.js";
 import { dataSetsOf, inputsOf } from "../dist/graph/graph.js";
 import { encodeModel } from "../dist/onnx/encode.js";
 
-const [BLOCK, STRIDE] = [100, 400];
-const { plan, position } = readState(process.argv[2]);
-const source = new Cases(plan);
-const caseAt = (index) => source.at(index);
+const [BLOCK, STRIDE] = [25, 100];
+const [folder, firstIndex, kind] = process.argv.slice(2);
+const state = readState(folder);
+const [source, guide] = [new Cases(state.plan), new Guide(folder, state)];
 
 function prepared(index) {
-  const { subject } = caseAt(index);
+  const choice = kind === "own" ? guide.schedule.from(index, state.position)[0].choice : undefined;
+  const { subject, runs, options } = source.at(index, choice, guide.parentOf);
   const dataSets = subject.earlier ? dataSetsOf(subject) : [subject.inputs, subject.inputs];
-  return runsAt(plan, index).map(({ side, config }) => ({
-    bytes: encodeModel(subject[side]),
-    config,
-    options: { ...ort.configOptions[config], ...optionsAt(plan, index) },
-    feeds: dataSets.map((inputs) => Object.fromEntries(inputsOf(subject[side], inputs))),
-  }));
+  return runs
+    .filter(({ side }) => subject[side])
+    .map(({ side, config }) => ({
+      bytes: encodeModel(subject[side]),
+      config,
+      options: { ...options, ...ort.configOptions[config] },
+      feeds: dataSets.map((inputs) => Object.fromEntries(inputsOf(subject[side], inputs))),
+    }));
 }
 
 async function compileAndRun({ bytes, config, options, feeds }) {
@@ -32,7 +36,7 @@ async function compileAndRun({ bytes, config, options, feeds }) {
   }
 }
 
-for (let first = Number(process.argv[3]); first < position; first += STRIDE) {
+for (let first = Number(firstIndex); first + BLOCK <= state.position; first += STRIDE) {
   const jobs = Array.from({ length: BLOCK }, (_, at) => prepared(first + at)).flat();
   console.log(JSON.stringify({ next: first + STRIDE }));
   const start = process.cpuUsage();

@@ -3,7 +3,6 @@
 import { cpSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { parseArgs } from "node:util";
-import { readState } from "../dist/campaign/state.js";
 import { equifuzz, here, MAIN, scratch } from "./cli.mjs";
 import { onOneCore } from "./one-core.mjs";
 import { nnsmith, releaseTwo } from "./peers.mjs";
@@ -30,14 +29,20 @@ function measured(main, name, ...args) {
 }
 
 /** Some of the models crash it. Their blocks are left out. */
-function bare() {
+function bare(kind) {
   const total = { next: 0, cases: 0, seconds: 0 };
-  while (total.next < readState(join(folder, "small")).position) {
-    const { stdout, stderr } = onOneCore(process.execPath, [here("bare.mjs"), join(folder, "small"), total.next]);
-    if (!stdout) throw new Error(stderr);
+  for (let isOver = false; !isOver;) {
+    const { stdout, stderr, status, signal } = onOneCore(process.execPath, [
+      here("bare.mjs"),
+      join(folder, "small"),
+      total.next,
+      kind,
+    ]);
+    isOver = status === 0;
+    if (!isOver && !(signal && stdout)) throw new Error(stderr);
     for (const { next, cases = 0, seconds = 0 } of stdout
-      .trim()
       .split("\n")
+      .filter(Boolean)
       .map((line) => JSON.parse(line))) {
       Object.assign(total, { next, cases: total.cases + cases, seconds: total.seconds + seconds });
     }
@@ -66,7 +71,7 @@ function rates() {
       `${rate.toFixed(1)} cases per CPU-second: equifuzz has ${(ours.rate / rate).toFixed(2)} times that, and ${(ours.steadyRate / steadyRate).toFixed(2)} outside shrinking`,
     );
   if (wanted("release")) beside("release 2", measured(releaseTwo(folder), "second", ...small));
-  if (wanted("bare")) beside("bare ONNX Runtime", { rate: bare() });
+  for (const kind of wanted("bare") ? ["drawn", "own"] : []) beside(`bare, on ${kind} cases`, { rate: bare(kind) });
   if (wanted("nnsmith")) beside("NNSmith", { rate: nnsmithRate() });
   if (wanted("workers")) {
     const two = equifuzz(campaign("two", ...small, "--workers", 2)).at(-1);
