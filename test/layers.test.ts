@@ -31,8 +31,8 @@ test("imports point down the list of layers only", () => {
   expect(upward).toEqual([]);
 });
 
-test("a JavaScript host imports no package at its start, as every crash of a backend costs a start", () => {
-  const reached = new Set(["dist/executor/host/main.js", "dist/executor/backends/ort-module.js"]);
+test("a JavaScript host imports no package at its start, as every crash of a plug-in costs a start", () => {
+  const reached = new Set(["dist/executor/host/main.js"]);
   const packages = [];
   for (const file of reached)
     for (const [, target] of readFileSync(file, "utf8").matchAll(/^(?:import|export) .*from "([^"]+)"/gm)) {

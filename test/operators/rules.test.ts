@@ -212,13 +212,18 @@ describe("garbage is outside", () => {
     ).toEqual([true, true, false]);
   });
 
-  test("a TopK of a long unsure row is charged for before it is bounded", () => {
+  test("a TopK of a long unsure row is charged for each place that is in doubt", () => {
     const lows = Array.from({ length: 3000 }, (_, at) => at);
-    const row = unsure(
-      lows,
-      lows.map((lo) => lo + 0.5),
-    );
-    const top = (k: number) => () => metered({ left: 1e6 }, () => run("TopK", [row, vector("int64", k)], {}, 22, 2));
+    const rowOf = (width: number) =>
+      unsure(
+        lows,
+        lows.map((lo) => lo + width),
+      );
+    const top =
+      (k: number, width = 1.5) =>
+      () =>
+        metered({ left: 1e6 }, () => run("TopK", [rowOf(width), vector("int64", k)], {}, 22, 2));
+    expect(top(3000, 0.5)).not.toThrow();
     expect(top(2)).not.toThrow();
     expect(top(3000)).toThrow("would take too long");
   });
