@@ -29,6 +29,9 @@ const SCOUT_EDITS = [0, 0, 1, 2];
 /** Of the scouts of a pattern that was written for optional passes, these have them on. */
 const OPTIONAL_CHANCE = 0.7;
 
+/** A neighbourhood holds on to the envelopes of its last neighbours, so only the ones last used are kept. */
+const KEPT_NEIGHBOURHOODS = 800;
+
 export type Parent = Traits & { readonly subject: PackedCase };
 
 /** A case with all that is drawn for its runs. */
@@ -42,6 +45,8 @@ export interface ReadyCase extends Pair {
 export class Cases {
   readonly #drawn: (index: number) => Pair;
   readonly #neighbourhoods = new Map<number, Neighbourhood | undefined>();
+  /** By entry. They are small, and cost most of a neighbourhood. */
+  readonly #singles = new Map<number, Uint32Array | undefined>();
 
   constructor(
     readonly plan: Plan,
@@ -108,11 +113,15 @@ export class Cases {
   }
 
   #neighbour(entry: number, turn: number, { subject, ...traits }: Parent, rng: Rng): (Neighbour & Traits) | undefined {
-    if (!this.#neighbourhoods.has(entry)) {
-      const centre = specimenOf(recipeOf(unpacked(subject)));
-      this.#neighbourhoods.set(entry, centre && new Neighbourhood(centre, this.plan, `${this.plan.seed}:${entry}`));
-    }
-    const neighbour = this.#neighbourhoods.get(entry)?.at(turn, rng);
+    const kept = this.#neighbourhoods;
+    const centre = kept.has(entry) ? undefined : specimenOf(recipeOf(unpacked(subject)));
+    const around = centre
+      ? new Neighbourhood(centre, this.plan, `${this.plan.seed}:${entry}`, this.#singles.get(entry))
+      : kept.get(entry);
+    kept.delete(entry);
+    if (kept.set(entry, around).size > KEPT_NEIGHBOURHOODS) kept.delete(kept.keys().next().value!);
+    const neighbour = around?.at(turn, rng);
+    this.#singles.set(entry, around?.singles);
     return neighbour && { ...traits, ...neighbour };
   }
 }

@@ -76,14 +76,14 @@ const interleaved = <T>(rng: Rng, lists: readonly (readonly [items: readonly T[]
 export class Neighbourhood {
   readonly #mostElements: number;
   readonly #leastTight: number;
-  /** Each is a row of `NAMES` plus its move times their number. A campaign keeps thousands of these lists. */
-  #singles?: Uint32Array;
 
   constructor(
     readonly centre: Specimen,
     readonly space: CaseSpace,
     /** Decides the order of the single edits. */
     readonly seed: string,
+    /** That order, once it is known. Each is a row of `NAMES` plus its move times their number. */
+    public singles?: Uint32Array,
   ) {
     this.#mostElements = 2 * Math.max(MOST_ELEMENTS, largestOf(centre));
     this.#leastTight = TIGHT_ENOUGH * Math.max(0, tightnessOf(centre, space));
@@ -92,7 +92,7 @@ export class Neighbourhood {
   /** Every single edit has one of the first turns, the kinds alternating. Later turns, and those of invalid edits, get two. */
   at(turn: number, rng: Rng): Neighbour | undefined {
     if (turn < 0) return { specimen: this.centre, edits: [] };
-    const packed = (this.#singles ??= this.#order()).at(turn);
+    const packed = (this.singles ??= this.#order()).at(turn);
     const edit = packed !== undefined && NAMES[packed % NAMES.length];
     const single = edit && this.#made(this.centre, movesOf(this.centre, edit)[Math.floor(packed / NAMES.length)], rng);
     const neighbour = single

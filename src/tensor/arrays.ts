@@ -1,7 +1,8 @@
 // Zeroed typed arrays. Small ones share a buffer, because allocating one costs more than computing its elements.
 import { charge } from "./work.js";
 
-const SLAB_BYTES = 1 << 16;
+/** An array that is kept keeps its whole slab. */
+const SLAB_BYTES = 1 << 13;
 /** V8 keeps arrays up to this size on its own heap, where they are cheap. */
 const HEAP_BYTES = 64;
 let slab = new ArrayBuffer(0);

@@ -1,6 +1,6 @@
 // A host's output goes to a nameless file. Unlike a pipe, a host can read its own log back from it, and never blocks on it.
 import { randomUUID } from "node:crypto";
-import { closeSync, fstatSync, openSync, readSync, unlinkSync } from "node:fs";
+import { fstatSync, openSync, readSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
 import koffi from "koffi";
 
@@ -16,9 +16,11 @@ export function logIn(folder: string): number {
 
 /** Linux only. */
 export function logInMemory(): number {
-  const file = koffi.load(null).func("int memfd_create(const char *, int)")("log", CLOSE_ON_EXEC) as number;
+  const libc = koffi.load(null);
+  const file = libc.func("int memfd_create(const char *, int)")("log", CLOSE_ON_EXEC) as number;
   const appending = openSync(`/proc/self/fd/${file}`, "a+");
-  closeSync(file);
+  // In a thread, Node warns of closing a file that it hasn't opened.
+  libc.func("int close(int)")(file);
   return appending;
 }
 
