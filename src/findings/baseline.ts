@@ -1,12 +1,17 @@
 // Tells a failure that a change has added from one that the build before it had too.
+import { candidateOf } from "../edits/candidate.js";
+import { underOpset } from "../edits/opsets.js";
+import { specimenOf } from "../edits/reducer.js";
 import { allConfigsOf, type Backend, withBackend } from "../executor/backend.js";
 import type { BackendRequest } from "../executor/backends/definition.js";
 import { isArithmetic } from "../executor/options.js";
 import type { Case } from "../graph/graph.js";
+import { caseOf, recipeOf } from "../oracles/recipe.js";
 import { type BackendOptions, withSettings } from "../oracles/runner.js";
 import { stopFor } from "../oracles/stages.js";
 import { judgeIfValid, runsToShow, soundsAlike, symptomOf, withLeastOptimized } from "../oracles/symptom.js";
 import type { Fault, Judgement } from "../oracles/verdict.js";
+import { range } from "../tensor/shape.js";
 import { MEMORY_FILLS } from "./confirmation.js";
 import type { Failure } from "./diagnosis.js";
 import type { Facts } from "./finding.js";
@@ -36,6 +41,17 @@ function inNewProcess<T>(build: Backend, attempt: number, use: (fresh: Backend) 
   return optimizes && code?.isCheap && code.unit === "branches"
     ? build.afresh(memoryFill, use)
     : withBackend({ ...build.request, coverage: false, memoryFill }, use);
+}
+
+/** A release takes on an opset or two. */
+const OLDER_OPSETS = 3;
+
+function underOlderOpsets(subject: Case): Case[] {
+  const specimen = specimenOf(recipeOf(subject));
+  return range(specimen ? OLDER_OPSETS : 0).flatMap((back) => {
+    const older = candidateOf(specimen!, underOpset(specimen!, subject.model.opset - 1 - back));
+    return older ? [caseOf(older)] : [];
+  });
 }
 
 export class Baseline {
@@ -82,7 +98,16 @@ export class Baseline {
       const dies = await diesIn(this.backend, [...theirs, { subject, config, options: this.optionsFor(options) }]);
       return { kind: dies ? "old" : "passes" };
     }
-    return this.standingAmong((await this.judged(subject, ours.config, options, failure))?.faults ?? [], ours);
+    const standingOf = async (own: Case): Promise<Standing> =>
+      this.standingAmong((await this.judged(own, ours.config, options, failure))?.faults ?? [], ours);
+    const standing = await standingOf(subject);
+    const isDeclined = ({ kind, fault }: Standing): boolean => kind === "differs" && fault!.verdict === "unsupported";
+    // A head that takes a new opset brings its old bugs along.
+    for (const older of isDeclined(standing) ? underOlderOpsets(subject) : []) {
+      const there = await standingOf(older);
+      if (!isDeclined(there)) return there.kind === "old" ? there : standing;
+    }
+    return standing;
   }
 
   /** Holds a fault of the head against those that the baseline has in the same case. */

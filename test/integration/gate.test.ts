@@ -2,6 +2,7 @@
 import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { loadCases } from "../../src/cases/feed.js";
 import { withBackend } from "../../src/executor/backend.js";
 import { Baseline } from "../../src/findings/baseline.js";
 import type { Failure } from "../../src/findings/diagnosis.js";
@@ -142,6 +143,26 @@ test("two releases of ONNX Runtime differ by the bugs that lie between them", as
   const fixedSince = lines.filter((line) => observed(line, "1.20.1") && !observed(line, "1.31.1"));
   expect([code, fixedSince.length > 2]).toEqual([1, true]);
   expect(fixedSince.filter(({ regression }) => !regression)).toEqual([]);
+});
+
+test("an old bug stays old in an opset that only the head takes", async () => {
+  const [{ subject }] = loadCases("findings/confirmed/ort-wrong-result-shrink-a1f76a");
+  const newer = saved({ ...subject, model: { ...subject.model, opset: 27 } });
+  const onBaseline = await equifuzz(["check", newer, "--json"]);
+  const { stdout, stderr } = await equifuzz([
+    "minimize",
+    newer,
+    "--backend",
+    "ort@1.32.0",
+    "--baseline",
+    "ort",
+    "--out",
+    scratch(),
+  ]);
+  expect([onBaseline.last.verdict, stdout + stderr]).toEqual([
+    "unsupported",
+    expect.stringContaining("fails on the baseline too"),
+  ]);
 });
 
 test("an old bug that a regression only alters is no regression of its own", async () => {
