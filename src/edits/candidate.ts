@@ -17,11 +17,14 @@ function hasShadows({ nodes }: Graph): boolean {
   });
 }
 
-function outrunsOpset({ graph, lookup }: Specimen): boolean {
+/** There is a lookup for each data set. */
+export function outrunsOpset(graph: Graph, lookups: readonly Lookup[]): boolean {
   if (graph.opset >= SETTLED_OPSET) return false;
   const stored = new Map(allGraphs(graph).flatMap(({ constants }) => [...constants]));
-  const known: Lookup = (name) => lookup(name) ?? (stored.has(name) ? storedEnvelope(stored.get(name)!) : undefined);
-  return allNodes(graph).some((node) => isAheadOfOpset(node, graph.opset, known));
+  return lookups.some((lookup) => {
+    const known: Lookup = (name) => lookup(name) ?? (stored.has(name) ? storedEnvelope(stored.get(name)!) : undefined);
+    return allNodes(graph).some((node) => isAheadOfOpset(node, graph.opset, known));
+  });
 }
 
 /** Its rank differs between the data sets, and ONNX's checker wants one. */
@@ -32,7 +35,8 @@ const hasUnrankedOutput = ({ graph }: Specimen): boolean =>
 const DOUBTS: readonly ((specimen: Specimen) => boolean)[] = [
   ({ graph }) => hasShadows(graph),
   hasUnrankedOutput,
-  outrunsOpset,
+  ({ graph, lookup, earlierEnvelopes }) =>
+    outrunsOpset(graph, [lookup, ...earlierEnvelopes.map((own) => (name: string) => own.get(name))]),
 ];
 
 /** What a reducer's proposal for `specimen` comes to, if it is valid. */

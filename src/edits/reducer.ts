@@ -14,7 +14,7 @@ import { withRetypedSubgraphs } from "./runs.js";
 export interface Specimen extends Recipe {
   readonly envelopes: ReadonlyMap<string, Envelope>;
   readonly earlierEnvelopes: readonly ReadonlyMap<string, Envelope>[];
-  /** The operators that have no envelope here. */
+  /** The operators that have no envelope here, on some data set. */
   readonly unbounded: readonly string[];
   /** Finds containers too. */
   readonly lookup: Lookup;
@@ -40,11 +40,8 @@ export function settled(
     const { envelopes, containers, gaps } = analyze(graph, inputs);
     const lookup = lookupIn({ envelopes, containers });
     const others = earlier.map((set) => analyze(graph, set));
-    if (
-      graph.nodes.length === 0 ||
-      [gaps, ...others.map((other) => other.gaps)].flat().some(({ kind }) => kind !== "no-envelope")
-    )
-      return undefined;
+    const allGaps = gaps.concat(...others.map((other) => other.gaps));
+    if (graph.nodes.length === 0 || allGaps.some(({ kind }) => kind !== "no-envelope")) return undefined;
     if (!isGiven && graph.outputs.some(({ name, verbatimType }) => containers.has(name) && !verbatimType))
       return undefined;
     const earlierEnvelopes = others.map((other) => other.envelopes);
@@ -64,7 +61,7 @@ export function settled(
       steps,
       envelopes,
       earlierEnvelopes,
-      unbounded: gaps.map(({ node }) => node.op),
+      unbounded: allGaps.map(({ node }) => node.op),
       lookup,
       deadEnds: deadEndsOf(typed),
     };

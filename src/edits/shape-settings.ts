@@ -79,7 +79,7 @@ export const rank = ofLeaf(
     const steps = Number(value) - shape.length;
     const alike = dataOf(specimen).flatMap(([own, tensor]) => (tensor.shape.length === shape.length ? [own] : []));
     for (const [names, follow] of [[alike, true] as const, [[name], false] as const, [[name], true] as const])
-      for (const inFront of [true, false]) {
+      for (const inFront of names.length > 0 ? [true, false] : []) {
         let recipe: Recipe = specimen;
         for (let left = Math.abs(steps); left > 0; left--) recipe = stepped(recipe, names, steps, inFront, follow);
         yield recipe;

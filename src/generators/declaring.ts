@@ -1,4 +1,5 @@
 // What a generated graph declares must be true on each of its data sets.
+import { outrunsOpset } from "../edits/candidate.js";
 import { withRetypedSubgraphs } from "../edits/runs.js";
 import { declaredFor } from "../graph/declared.js";
 import type { Graph } from "../graph/graph.js";
@@ -41,5 +42,8 @@ export function declaredOn(graph: Graph, sets: readonly Tensors[], support: Supp
   if (!support.dynamicShapes && [...sets[0].keys(), ...analyses[0].envelopes.keys()].some(varies)) return undefined;
   const result = declaredFor(graph, typesOf);
   if (!result.outputs.every(({ shape }) => shape)) return undefined;
-  return unlessInvalid(() => withRetypedSubgraphs(result, analyses.map(lookupIn)));
+  const lookups = analyses.map(lookupIn);
+  const typed = unlessInvalid(() => withRetypedSubgraphs(result, lookups));
+  // Other sizes may bring about a broadcast, or branches of two shapes, which an old opset lacks.
+  return typed && !outrunsOpset(typed, lookups) ? typed : undefined;
 }

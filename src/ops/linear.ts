@@ -19,7 +19,7 @@ import { dot, type Factor, strided } from "./interval/dot.js";
 import { commonShape, transposed } from "./interval/layout.js";
 import { store } from "./interval/rounding.js";
 import { add, sumRows } from "./interval/sum.js";
-import { demand, NoResult, type Operator } from "./operator.js";
+import { defined, demand, NoResult, type Operator } from "./operator.js";
 
 export function matMul(a: Envelope, b: Envelope): Envelope {
   demand(a.shape.length > 0 && b.shape.length > 0, "it takes no scalars");
@@ -128,6 +128,11 @@ export const Einsum: Operator = {
         sizes.set(label, commonShape([[sizes.get(label) ?? 1], [inputs[at].shape[axis]]])[0]),
       );
     });
+    const ellipses = labels
+      .filter((_, at) => terms[at].includes("..."))
+      .map((own) => own.filter((label) => label[0] === ".").length);
+    // NumPy lets them differ, and the spec doesn't.
+    defined(new Set(ellipses).size <= 1, "its ellipses stand for different numbers of axes");
     const isStretched = (own: readonly string[], at: number): boolean =>
       own.some((label, axis) => label[0] !== "." && inputs[at].shape[axis] !== sizes.get(label));
     // NumPy and some backends broadcast a letter's axis too, but the spec has that only for an ellipsis.

@@ -165,7 +165,7 @@ function resized(
   stretches: readonly Stretch[],
   lengthOf: (stretch: Stretch) => number,
 ): Envelope {
-  const mode = call.choice("mode", ["nearest", "linear", "cubic", "bilinear"]);
+  const mode = call.choice("mode", ["nearest", "linear", "cubic", ...(call.signature.since < 11 ? ["bilinear"] : [])]);
   const transform = call.choice("coordinate_transformation_mode", TRANSFORMS);
   const crops = transform === "tf_crop_and_resize";
   const moves = stretches

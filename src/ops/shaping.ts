@@ -137,6 +137,10 @@ export const Tile: Operator = {
     const { x } = call;
     const repeats = call.list("repeats");
     demand(repeats.length === x.shape.length, "repeats needs one count an axis");
+    demand(
+      repeats.every((count) => count >= 0),
+      "a count is negative",
+    );
     checkedSize(x.shape.map((dim, axis) => dim * repeats[axis]));
     return selected(
       x,

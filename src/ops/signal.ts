@@ -188,7 +188,8 @@ export const MelWeightMatrix: Operator = {
     const [bins, bands] = [Math.floor(call.number("dft_length") / 2) + 1, call.number("num_mel_bins")];
     checkedSize([bins, bands]);
     const corners = melCorners(call, bands + 2);
-    defined(corners.at(-1)![1] < bins, "a band may lie beyond the spectrum");
+    const isWithin = corners.at(-1)![1] < bins && call.number("upper_edge_hertz") <= call.number("sample_rate") / 2;
+    defined(isWithin, "a band may lie beyond the spectrum");
     // Each of a band's three corners may go either way.
     const ways = range(corners.some(([down, up]) => down < up) ? 8 : 1).map((way) =>
       triangles(bins, bands, (band) => range(3).map((at) => corners[band + at][(way >> at) & 1])),

@@ -167,8 +167,9 @@ export const GatherBlockQuantized: Composed = {
       normalizedAxis(call.number(name), rank),
     );
     const [bits, block, isPacked] = [bitsOf(call), blockSizeOf(call), data.dtype === "uint8"];
+    demand(rank > 1, "its data needs two axes or more");
     demand(
-      isPacked ? gathered === 0 && quantized === rank - 1 && rank > 1 : TYPES[data.dtype].bits === bits && bits === 4,
+      isPacked ? gathered === 0 && quantized === rank - 1 : TYPES[data.dtype].bits === bits && bits === 4,
       "this type of data, with these axes and bits",
     );
     const length = isPacked ? (data.shape[quantized] * 8) / bits : data.shape[quantized];

@@ -48,7 +48,10 @@ export const FusedConv: Composed = {
     demandShape(residual, sums.shape, "Z");
     const result = summed(b, sums, residual);
     if (call.attribute("activation") === undefined) return result;
-    return activated(b, call, result, AFTER_CONV, (_, at) => call.numbers("activation_params")?.[at]);
+    const [given = [], op] = [call.numbers("activation_params"), call.choice("activation", Object.keys(AFTER_CONV))];
+    const wanted = Object.keys(AFTER_CONV[op]).length;
+    demand(wanted === 0 || given.length <= wanted, "the activation has too many parameters");
+    return activated(b, call, result, AFTER_CONV, (_, at) => given[at]);
   },
   draw(draft, x) {
     const { rng } = draft;
