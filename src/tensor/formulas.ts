@@ -2,7 +2,7 @@
 import { plane } from "./arrays.js";
 import type { DType } from "./dtype.js";
 import { isFloat, TYPES } from "./dtype.js";
-import { type Shape, sizeOf } from "./shape.js";
+import { checkedSize, type Shape } from "./shape.js";
 import { elementOf, type Tensor, tensorOf } from "./tensor.js";
 
 /** A tensor of up to this many elements is spelled out. */
@@ -40,7 +40,7 @@ const holds = (dtype: DType, value: number): boolean =>
 
 /** Nothing if the type can't hold the values. */
 export function tensorBy(formula: Formula, dtype: DType, shape: Shape): Tensor | undefined {
-  const values = plane(sizeOf(shape));
+  const values = plane(checkedSize(shape));
   for (let i = 0; i < values.length; i++) if (!holds(dtype, (values[i] = formula.at(i)))) return undefined;
   return tensorOf(dtype, shape, values);
 }

@@ -1,6 +1,6 @@
 import { indexArray } from "./arrays.js";
 import { TYPES } from "./dtype.js";
-import { sameShape, type Shape, sizeOf, stridesOf } from "./shape.js";
+import { checkedSize, sameShape, type Shape, stridesOf } from "./shape.js";
 import type { Tensor } from "./tensor.js";
 
 /** Element i of the result is element `indices[i]` of `tensor`. */
@@ -13,7 +13,7 @@ export function gathered({ dtype, data }: Tensor, shape: Shape, indices: ArrayLi
 /** The tensor cut short, or repeated, along each axis. One that has no elements gives zeros. */
 export function resized(tensor: Tensor, shape: Shape): Tensor {
   if (sameShape(tensor.shape, shape)) return tensor;
-  const [from, to, indices] = [stridesOf(tensor.shape), stridesOf(shape), indexArray(sizeOf(shape))];
+  const [from, to, indices] = [stridesOf(tensor.shape), stridesOf(shape), indexArray(checkedSize(shape))];
   for (let i = 0; i < indices.length; i++)
     for (let axis = 0; axis < shape.length; axis++)
       indices[i] += ((Math.floor(i / to[axis]) % shape[axis]) % (tensor.shape[axis] || 1)) * from[axis];

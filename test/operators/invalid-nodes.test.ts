@@ -3,11 +3,13 @@ import { expect, test } from "vitest";
 import { candidateOf } from "../../src/edits/candidate.js";
 import { specimenOf } from "../../src/edits/reducer.js";
 import { edited } from "../../src/edits/table.js";
+import { grown } from "../../src/edits/values.js";
 import { declaredOn } from "../../src/generators/declaring.js";
 import { EVERYTHING } from "../../src/generators/space.js";
 import { recipeOf } from "../../src/oracles/recipe.js";
 import type { DType } from "../../src/tensor/dtype.js";
 import { InputError } from "../../src/tensor/input-error.js";
+import { withElementLimit } from "../../src/tensor/shape.js";
 import { filledTensor, tensorOf } from "../../src/tensor/tensor.js";
 import { caseOf, node, resultOf, vector } from "../support/models.js";
 
@@ -86,4 +88,10 @@ test("no edit costs an earlier data set its envelopes", () => {
 test("another record's antidote may ask for the rank of a parameter, which no valid case has", () => {
   const subject = caseOf([node("Reshape", ["x", "shape"], "y")], { x: ones(1, 2) }, { shape: vector("int64", 2) });
   expect([...edited(specimenOf(recipeOf(subject))!, { edit: "rank", node: 0, operand: 1 }, "2")]).toEqual([]);
+});
+
+test("an edit can't grow a tensor past the limit in force, however many axes grow at once", () => {
+  const longer = (side: number) => () => withElementLimit(1000, () => grown(ones(1, 1, 1), [side, side, side]));
+  expect(longer(10)).not.toThrow();
+  expect(longer(11)).toThrow("past the limit");
 });
