@@ -26,6 +26,7 @@ test.each([
   ["ort-error-failed-find-kernel-for-fd0a39", /fails with "Failed to find kernel/],
   ["openvino-crash-slice-3962a1", /when its axes is fed/],
   ["onnxslim-error-shape-inference-e49416", /when its axes is /],
+  ["onnxoptimizer-wrong-type-eliminate-consecutive-idempotent-ops-95ddf7", /zero in the second Reshape's shape/],
 ])("the title of %s has the cause, and no path or preamble", (name, form) =>
   expect(titleOf(...record(name))).toMatch(form),
 );

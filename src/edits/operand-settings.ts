@@ -5,7 +5,17 @@ import { type DType, DTYPES, isFloat } from "../tensor/dtype.js";
 import { filledTensor, numbersOf, type Scalar, type Tensor } from "../tensor/tensor.js";
 import { freeName, withLeaf } from "./leaves.js";
 import { type Specimen, withLeaves } from "./reducer.js";
-import { dataSpots, leafAt, leafSpots, nodeAt, ofCase, ofLeaf, operandSpots, type Setting } from "./setting.js";
+import {
+  dataSpots,
+  leafAt,
+  leafSpots,
+  nodeAt,
+  ofCase,
+  ofLeaf,
+  operandSpots,
+  type Setting,
+  type Spot,
+} from "./setting.js";
 import { replacing } from "./structure.js";
 import { dataOf, isModerate, mapped, retyped } from "./values.js";
 
@@ -91,16 +101,26 @@ type Mend = (value: Scalar, index: number) => Scalar;
 
 const small: Mend = (value, index) => (value < 0 ? -1 : 1) * ((index % 9) + 1);
 
+/** In a Reshape's shape, 0 and -1 stand for these sides. */
+function sidesMeantAt(specimen: Specimen, spot: Spot): readonly number[] | undefined {
+  const { op, outputs } = nodeAt(specimen, spot);
+  return op === "Reshape" && spot.operand === 1 ? specimen.envelopes.get(outputs[0])?.shape : undefined;
+}
+
 /** A kind of value that an operand may hold. */
-const holding = (kind: string, isOne: (value: number) => boolean, mend: Mend): Setting =>
-  ofLeaf(
+const holding = (kind: string, isOne: (value: number) => boolean, mend: Mend): Setting => ({
+  ...ofLeaf(
     `${kind} in {}`,
     (tensor) => (numbersOf(tensor).some(isOne) ? "there" : "gone"),
     ["gone"],
-    (specimen, [name, tensor]) => [
-      withLeaves(specimen, [[name, mapped(tensor, (value, at) => (isOne(Number(value)) ? mend(value, at) : value))]]),
-    ],
-  );
+    (specimen, [name, tensor], _, spot) => {
+      const sides = sidesMeantAt(specimen, spot);
+      const mended = mapped(tensor, (value, at) => (isOne(Number(value)) ? (sides?.[at] ?? mend(value, at)) : value));
+      return [withLeaves(specimen, [[name, mended]])];
+    },
+  ),
+  spots: (specimen) => [...dataSpots(specimen), ...leafSpots(specimen).filter((spot) => sidesMeantAt(specimen, spot))],
+});
 
 export const negatives = holding(
   "each negative number",

@@ -1,4 +1,5 @@
 // A setting is one thing about a case that can take a few named values, such as an operand's rank.
+import { typeNameOf } from "../graph/domain.js";
 import type { Node } from "../graph/graph.js";
 import { operandAt, signatureOf } from "../graph/signature.js";
 import { operandInRole } from "../ops/kin.js";
@@ -96,10 +97,16 @@ export const ofCase = (
   set: without,
 });
 
+const ORDINALS = ["first", "second", "third"];
+
+/** As a reader knows the spot: by its operator, and by its order where that repeats. */
 export function spotText(recipe: Recipe, spot: Spot): string {
   if (spot.node === undefined) return "";
-  const { op } = nodeAt(recipe, spot);
-  if (spot.operand === undefined) return spot.name === undefined ? op : `${op}'s ${spot.name}`;
-  const operand = operandAt(signatureOf(op, recipe.graph.opset)?.inputs ?? [], spot.operand);
-  return `${op}'s ${operand && !operand.variadic ? operand.name : `operand ${spot.operand}`}`;
+  const node = nodeAt(recipe, spot);
+  const alike = recipe.graph.nodes.filter(({ op }) => op === node.op);
+  const order = alike.length > 1 && ORDINALS[alike.indexOf(node)];
+  const owner = order ? `the ${order} ${typeNameOf(node.op)}` : typeNameOf(node.op);
+  if (spot.operand === undefined) return spot.name === undefined ? owner : `${owner}'s ${spot.name}`;
+  const operand = operandAt(signatureOf(node.op, recipe.graph.opset)?.inputs ?? [], spot.operand);
+  return `${owner}'s ${operand && !operand.variadic ? operand.name : `operand ${spot.operand}`}`;
 }

@@ -17,7 +17,6 @@ import type { Antidote, Facts } from "./finding.js";
 const MOST = { operators: 4, conditions: 2, messageLength: 70 };
 
 const LEAST_WORDS = 4;
-const ORDINALS = ["first", "second", "third"];
 
 const OUTCOMES: Partial<Record<Verdict, string>> = {
   "wrong-result": "gives wrong values",
@@ -65,15 +64,9 @@ function complaintIn({ message }: Facts): string {
   return text.length > MOST.messageLength ? `${text.slice(0, MOST.messageLength).replace(/\s+\S*$/, "")} ...` : text;
 }
 
-/** As a reader knows the spot: by "its" in a graph of one node, and by its order where an operator repeats. */
 function placeText(specimen: Specimen, spot: Spot): string {
-  const [{ nodes }, text] = [specimen.graph, spotText(specimen, spot)];
-  if (spot.node === undefined) return text;
-  const { op } = nodes[spot.node];
-  const alike = nodes.filter((node) => node.op === op);
-  if (nodes.length === 1 && text !== op) return text.replace(`${op}'s`, "its");
-  const order = alike.length > 1 && ORDINALS[alike.indexOf(nodes[spot.node])];
-  return text.replace(op, order ? `the ${order} ${typeNameOf(op)}` : typeNameOf(op));
+  const text = spotText(specimen, spot);
+  return specimen.graph.nodes.length === 1 ? text.replace(/^\S+'s/, "its") : text;
 }
 
 function conditionOf(specimen: Specimen, antidote: Antidote): string {
