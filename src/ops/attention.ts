@@ -80,6 +80,10 @@ export const Attention: Composed = {
       "the queries, keys and values must all have rank 3 or 4, and the stated heads",
     );
     demand(
+      packed || call.signature.since < 25 || counts.every((name) => call.attribute(name) === undefined),
+      "since opset 25, only operands of rank 3 come with a count of heads",
+    );
+    demand(
       !pastKey === !pastValue && !(pastKey && valid),
       "it takes both past operands, or the keys' counts, or neither",
     );

@@ -16,11 +16,11 @@ import { caseOf, node, resultOf, vector } from "../support/models.js";
 const ones = (...shape: number[]) => filledTensor("float32", shape, 1);
 const scalar = (dtype: DType, value: number) => tensorOf(dtype, [], [value]);
 
-function isBounded(op: string, operands, attrs = {}) {
+function isBounded(op: string, operands, attrs = {}, opset?: number) {
   const names = operands.map((operand, at) => (operand ? `x${at}` : ""));
   const given = Object.fromEntries(names.flatMap((name, at) => (name ? [[name, operands[at]]] : [])));
   try {
-    return resultOf(caseOf([node(op, names, "y", attrs)], given)) !== undefined;
+    return resultOf(caseOf([node(op, names, "y", attrs)], given, {}, opset)) !== undefined;
   } catch (error) {
     if (error instanceof InputError) return false;
     throw error;
@@ -52,6 +52,10 @@ test.each<[string, (isValid: boolean) => boolean]>([
         activation: "HardSigmoid",
         activation_params: ok ? [0.5, 0.5] : [0.5, 0.5, 0.5],
       }),
+  ],
+  [
+    "since opset 25, attention over four axes has no count of heads",
+    (ok) => isBounded("Attention", Array(3).fill(ones(1, 1, 1, 1)), { q_num_heads: 1 }, ok ? 24 : 25),
   ],
   [
     "a quantized table has rows",
