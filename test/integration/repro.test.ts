@@ -8,7 +8,7 @@ import { type Backend, withBackend } from "../../src/executor/backend.js";
 import { reportOf } from "../../src/findings/check.js";
 import { reproScript } from "../../src/findings/repro.js";
 import { type Case, portOf } from "../../src/graph/graph.js";
-import { tensorFromBytes } from "../../src/tensor/tensor.js";
+import { tensorFromBytes, tensorOf } from "../../src/tensor/tensor.js";
 import { equifuzz, foldersIn, launch, PYTHON, scratch } from "../support/cli.js";
 import { caseOf, node, saved, vector } from "../support/models.js";
 
@@ -144,4 +144,16 @@ test("a repro builds the very model and inputs that are stored, from text where 
     code: 0,
     stdout: `${folders.length}\n`,
   });
+});
+
+test("a repro with external data doesn't find the weights that lie in the folder where it is run", async () => {
+  const branch = (name: string) => caseOf([node("Constant", [], name, { value: vector("float32", 1) })], {}).model;
+  const chosen = node("If", ["flag"], "y", { then_branch: branch("a"), else_branch: branch("b") });
+  const { model, inputs } = caseOf([chosen], {}, { flag: tensorOf("bool", [1, 1], [1]) });
+  const folder = saved({ model: { ...model, hasExternalData: true }, inputs });
+  await withBackend({ backend: "ort" }, async (backend) =>
+    withRepro(folder, backend, (await reportOf(loadCases(folder), backend)).faults[0]),
+  );
+  const { stderr } = await launch(PYTHON, ["repro.py"], {}, folder).done;
+  expect(stderr).toContain("External data path");
 });

@@ -136,10 +136,10 @@ export const REPRO_EXTRAS = {
 
 
 def build(model, changed, build=build):  # it is loaded by its path, with its weights in a file of their own
-    model, path = onnx.load_from_string(model.SerializeToString()), f"{tempfile.mkdtemp()}/model.onnx"
+    model, path = onnx.load_from_string(model.SerializeToString()), f"{tempfile.mkdtemp()}/given.onnx"
     for tensor in onnx.external_data_helper._get_initializer_tensors(model):
         if len(tensor.dims) > 1 and tensor.raw_data:
-            onnx.external_data_helper.set_external_data(tensor, "model.onnx.data")
+            onnx.external_data_helper.set_external_data(tensor, "given.onnx.data")
     onnx.save(model, path)
     return build(path, changed)
 `,
