@@ -9,6 +9,7 @@ import {
   include,
   joined,
   magnitudeAt,
+  type OpenEnvelope,
   picked,
   reshaped,
   retyped,
@@ -16,15 +17,16 @@ import {
   setInteger,
 } from "../tensor/envelope.js";
 import { permutedIndices, range } from "../tensor/shape.js";
-import { precisionOf } from "./allowance.js";
+import { allowance, precisionOf } from "./allowance.js";
 import { reduceMeanBody } from "./decompositions.js";
 import { node, type Span } from "./draft.js";
-import { multiply, over, square, subtract } from "./interval/arithmetic.js";
+import { isPowerOfTwo, multiply, over, square, subtract } from "./interval/arithmetic.js";
 import { throughFloats } from "./interval/convert.js";
 import { exp, log, sqrt } from "./interval/curve.js";
 import { limitsOf } from "./interval/integer.js";
 import { expanded, foldedRows, fromRows, rowsOf, selectedAlong } from "./interval/layout.js";
 import { absolute, maximum, minimum } from "./interval/order.js";
+import { storeWidened } from "./interval/rounding.js";
 import { add, runningSums, sumRows } from "./interval/sum.js";
 import { type Family, normalizedAxes, type Operator } from "./operator.js";
 
@@ -58,6 +60,21 @@ export const meanRows: RowRule = (rows) =>
         return open;
       });
 
+/** A step that is exact in one order of the factors may round in another, so each but the first is charged for. */
+function allowForAnyOrder(out: OpenEnvelope, row: number, rows: Envelope): void {
+  const [, length] = rows.shape;
+  let [lo, hi, steps] = [1, 1, -1];
+  for (let k = row * length; k < (row + 1) * length; k++) {
+    const corners = [lo * rows.lo[k], lo * rows.hi[k], hi * rows.lo[k], hi * rows.hi[k]];
+    [lo, hi] = [Math.min(...corners), Math.max(...corners)];
+    if (rows.lo[k] !== rows.hi[k] || !isPowerOfTwo(rows.lo[k])) steps++;
+  }
+  if (!Number.isFinite(lo + hi)) return;
+  const [least, most] = [out.lo[row], out.hi[row]];
+  storeWidened(out, row, lo, hi, precisionOf(rows.dtype), allowance.product.relative * Math.max(0, steps));
+  [out.lo[row], out.hi[row]] = [Math.min(least, out.lo[row]), Math.max(most, out.hi[row])];
+}
+
 /** Open wherever some order of the factors would overflow on the way. One that underflows loses what it had. */
 export function productRows(rows: Envelope): Envelope {
   const [count, length] = rows.shape;
@@ -66,6 +83,7 @@ export function productRows(rows: Envelope): Envelope {
   const { max, normal } = precisionOf(rows.dtype);
   const most = isFloat(rows.dtype) ? max / 2 : Number(limitsOf(rows.dtype)[1]);
   for (let i = 0; i < count && length > 2; i++) {
+    if (isFloat(rows.dtype) && out.lo[i] < out.hi[i]) allowForAnyOrder(out, i, rows);
     let [large, small] = [1, 1];
     for (let k = i * length; k < (i + 1) * length; k++) {
       large *= Math.max(1, magnitudeAt(rows, k));

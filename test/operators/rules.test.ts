@@ -272,6 +272,15 @@ describe("garbage is outside", () => {
     expect([...legal, garbage].map((value) => holds(result, 0, value))).toEqual([...legal.map(() => true), false]);
   });
 
+  test("a product holds every order of its factors, though most steps of one order are exact", () => {
+    const factors = [-3, -7, 1, -6, Math.fround(-1.177357), -3, -7, 1, 1, 1];
+    const [result] = run("ReduceProd", [floats(...factors)]);
+    const products = range(factors.length).map((first) =>
+      [...factors.slice(first), ...factors.slice(0, first)].reduce((all, factor) => Math.fround(all * factor)),
+    );
+    expect([products.filter((product) => !holds(result, 0, product)), holds(result, 0, 3115.29)]).toEqual([[], false]);
+  });
+
   test.each(["border", "reflection"])("GridSample with %s padding may read its border's neighbour", (padding_mode) => {
     const sampled = (...row: number[]) =>
       run("GridSample", [shaped([1, 1, 1, 3], ...row), shaped([1, 1, 1, 2], -1, 0)], { padding_mode })[0];

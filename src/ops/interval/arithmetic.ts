@@ -45,7 +45,7 @@ export const subtract = (a: Envelope, b: Envelope): Envelope =>
 
 const spansZero = (x: Envelope, i: number): boolean => x.lo[i] <= 0 && x.hi[i] >= 0;
 const unbounded = (x: Envelope, i: number): boolean => x.lo[i] === -Infinity || x.hi[i] === Infinity;
-const isPowerOfTwo = (value: number): boolean => Number.isInteger(Math.log2(Math.abs(value)));
+export const isPowerOfTwo = (value: number): boolean => Number.isInteger(Math.log2(Math.abs(value)));
 
 /** A product or a quotient. A factor may be distributed over the sum in `a`, so the result is that sum still. */
 function scaled(a: Envelope, b: Envelope, divides: boolean): Envelope {
