@@ -192,6 +192,7 @@ export const DynamicQuantizeLinear: Operator = {
 
 function perTensor(parameter: Envelope): Envelope {
   demand(parameter.lo.length === 1, "a scale or a zero point must have one element");
+  defined(parameter.shape.length < 2, "a scale or a zero point for a whole tensor has several axes");
   return reshaped(parameter, []);
 }
 
@@ -205,7 +206,7 @@ function perIndex(parameter: Envelope, operand: Envelope, axis: number): Envelop
 /** For a matrix that is summed along `inner`: one parameter, or one for each of its other side, perhaps in each batch. */
 function perLine(parameter: Envelope, matrix: Envelope, inner: -1 | -2): Envelope {
   const { shape } = matrix;
-  if (parameter.lo.length === 1 || shape.length < 2) return perTensor(parameter);
+  if ((parameter.lo.length === 1 && parameter.shape.length < 2) || shape.length < 2) return perTensor(parameter);
   if (parameter.shape.length === 1 && shape.length === 2) return perIndex(parameter, matrix, -1 - inner);
   demand(sameShape(parameter.shape, shape.with(inner, 1)), "a scale or a zero point needs one element a row or column");
   return parameter;

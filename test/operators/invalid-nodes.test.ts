@@ -14,6 +14,7 @@ import { filledTensor, tensorOf } from "../../src/tensor/tensor.js";
 import { caseOf, node, resultOf, vector } from "../support/models.js";
 
 const ones = (...shape: number[]) => filledTensor("float32", shape, 1);
+const bytes = (...shape: number[]) => filledTensor("uint8", shape, 1);
 const scalar = (dtype: DType, value: number) => tensorOf(dtype, [], [value]);
 
 function isBounded(op: string, operands, attrs = {}, opset?: number) {
@@ -58,6 +59,10 @@ test.each<[string, (isValid: boolean) => boolean]>([
     (ok) => isBounded("Attention", Array(3).fill(ones(1, 1, 1, 1)), { q_num_heads: 1 }, ok ? 24 : 25),
   ],
   [
+    "a zero point for a whole vector has no second axis",
+    (ok) => isBounded("MatMulInteger", [bytes(1), bytes(1), ok ? bytes(1) : bytes(1, 1)]),
+  ],
+  [
     "a quantized table has rows",
     (ok) =>
       isBounded("com.microsoft.GatherBlockQuantized", ok ? table(2) : table(), { block_size: 16, quantize_axis: -1 }),
@@ -70,6 +75,20 @@ test("no further data set brings a broadcast into an opset that has none", () =>
     return declaredOn(model, [inputs, new Map([["x", ones(3)]])], EVERYTHING) !== undefined;
   };
   expect([takesLongerX(7), takesLongerX(8)]).toEqual([false, true]);
+});
+
+test("open sides don't hide branches of two shapes from an opset that has none", () => {
+  const takes = (opset: number) => {
+    const branch = (from: string, name: string) => ({
+      ...caseOf([node("Identity", [from], name)], { [from]: ones(1) }, {}, opset).model,
+      inputs: [],
+      outputs: [{ name, dtype: "float32", shape: [""] }],
+    });
+    const chosen = node("If", ["flag"], "y", { then_branch: branch("a", "t"), else_branch: branch("b", "e") });
+    const { model, inputs } = caseOf([chosen], { flag: scalar("bool", 0), a: ones(1), b: ones(2) }, {}, opset);
+    return declaredOn(model, [inputs], EVERYTHING) !== undefined;
+  };
+  expect([takes(9), takes(11)]).toEqual([false, true]);
 });
 
 test("no edit costs an earlier data set its envelopes", () => {
