@@ -5,7 +5,7 @@ import { curesText } from "../src/findings/antidotes.js";
 import type { Case } from "../src/graph/graph.js";
 import { range } from "../src/tensor/shape.js";
 import { filledTensor, tensorOf } from "../src/tensor/tensor.js";
-import { caseOf, node } from "./support/models.js";
+import { caseOf, node, vector } from "./support/models.js";
 import { chainOf, on, outcomeIn, triaged } from "./support/triage.js";
 
 function softmaxOf(shape: number[], axis: number, ...later: string[]) {
@@ -150,3 +150,21 @@ test("a failure is put down to an earlier fault that its own case has", async ()
   );
   expect([facts.verdict, facts.ops]).toEqual(["wrong-result", ["Tanh"]]);
 });
+
+test("a failure that no edit applies to is compared with the records, and kept", () =>
+  on(
+    { onCompile: 'if (has("Exp") && decodeModel(bytes).inputs[0]?.shape.length === 1) throw new Error("no strides")' },
+    async (backend) => {
+      const branch = (name: string) => caseOf([node("Constant", [], name, { value: vector("float32", 1) })], {}).model;
+      const nodes = [
+        node("Exp", ["x"], "e"),
+        node("Greater", ["e", "bound"], "flag"),
+        node("If", ["flag"], "y", { then_branch: branch("a"), else_branch: branch("b") }),
+      ];
+      const clear = caseOf(nodes, { x: vector("float32", 0) }, { bound: vector("float32", Math.E) });
+      // Here the branch depends on a rounding.
+      const undecided = { ...clear, inputs: new Map([["x", vector("float32", 1)]]) };
+      const record = await triaged(clear, backend);
+      expect((await outcomeIn(undecided, backend, [record])).made).toHaveLength(1);
+    },
+  ));

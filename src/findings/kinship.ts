@@ -120,7 +120,10 @@ function rewired(antidote: Antidote, from: Live, to: Live, positions: readonly n
 
 /** The antidotes of one record on the case of another. */
 async function crossTrial(explainer: Explainer, from: Live, to: Live): Promise<Trial> {
-  const site = { specimen: specimenOf(recipeOf(to.subject))!, positions: positionsIn(to, from) };
+  const specimen = specimenOf(recipeOf(to.subject));
+  // No edit applies to a case whose path depends on a rounding.
+  if (!specimen) return { curing: [], defied: new Map() };
+  const site = { specimen, positions: positionsIn(to, from) };
   const origins = new Map(from.facts.antidotes.map((own) => [rewired(own, from, to, site.positions), own]));
   const { curing, defied } = await explainer.cures(to.investigation, [...origins.keys()], site);
   return { curing, defied: new Map([...defied].map(([antidote, values]) => [origins.get(antidote)!, values])) };
