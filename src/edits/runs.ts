@@ -79,7 +79,10 @@ function retyped(node: Node, runsBySet: readonly Runs[], symbols: Symbols): Node
       nodes: subgraph.nodes.map((inner) => retyped(inner, runsBySet, symbols)),
     };
   });
-  const types = subgraphsOf(typed).map(({ outputs }) => outputs.map(({ dtype }) => dtype).join());
+  const types = subgraphsOf(node).map((subgraph) => {
+    const [{ outputs }] = runsBySet.flatMap((runs) => runs.get(subgraph) ?? []);
+    return outputs.map(({ container, dtype }) => [container, dtype]).join();
+  });
   demand(!hasBranches(node) || new Set(types).size === 1, "the branches differ in type");
   return typed;
 }

@@ -125,6 +125,7 @@ export const Loop: Composed = {
   rigid: ["M", "cond"],
   takes: { position: 2, ranks: [0, 4] },
   body(b, call, operands) {
+    demand(call.node.inputs.length >= 2, "its count and its condition may be empty, but must be there");
     const most = operands[0] ? b.known(operands[0], "M") : Infinity;
     try {
       return unrolled(b, call, operands, most);

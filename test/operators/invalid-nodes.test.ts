@@ -6,6 +6,7 @@ import { edited } from "../../src/edits/table.js";
 import { grown } from "../../src/edits/values.js";
 import { declaredOn } from "../../src/generators/declaring.js";
 import { EVERYTHING } from "../../src/generators/space.js";
+import { portOf } from "../../src/graph/graph.js";
 import { recipeOf } from "../../src/oracles/recipe.js";
 import type { DType } from "../../src/tensor/dtype.js";
 import { InputError } from "../../src/tensor/input-error.js";
@@ -89,6 +90,31 @@ test("open sides don't hide branches of two shapes from an opset that has none",
     return declaredOn(model, [inputs], EVERYTHING) !== undefined;
   };
   expect([takes(9), takes(11)]).toEqual([false, true]);
+});
+
+test("no branch gives a sequence where the other gives a tensor", () => {
+  const takes = (op: string) => {
+    const branch = (own: string, name: string) => ({
+      ...caseOf([node("Identity", ["x"], name)], { x: ones(1) }).model,
+      nodes: [node(own, ["x"], name)],
+      inputs: [],
+      outputs: [{ name, dtype: "float32", verbatimType: new Uint8Array() }],
+    });
+    const chosen = node("If", ["flag"], "y", { then_branch: branch("Neg", "t"), else_branch: branch(op, "e") });
+    const { model, inputs } = caseOf([chosen], { flag: scalar("bool", 1), x: ones(1) });
+    return declaredOn(model, [inputs], EVERYTHING) !== undefined;
+  };
+  expect([takes("Abs"), takes("SequenceConstruct")]).toEqual([true, false]);
+});
+
+test("a Loop's omitted condition keeps its place", () => {
+  const { model } = caseOf([node("Identity", ["on"], "more"), node("Neg", ["round"], "each")], {
+    round: scalar("int64", 0),
+    on: scalar("bool", 1),
+  });
+  const body = { ...model, outputs: [portOf("more", scalar("bool", 1)), portOf("each", scalar("int64", 0))] };
+  const takes = (...rest: null[]) => isBounded("Loop", [scalar("int64", 2), ...rest], { body });
+  expect([takes(null), takes()]).toEqual([true, false]);
 });
 
 test("no edit costs an earlier data set its envelopes", () => {
