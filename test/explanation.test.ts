@@ -155,15 +155,16 @@ test("a failure that no edit applies to is compared with the records, and kept",
   on(
     { onCompile: 'if (has("Exp") && decodeModel(bytes).inputs[0]?.shape.length === 1) throw new Error("no strides")' },
     async (backend) => {
-      const branch = (name: string) => caseOf([node("Constant", [], name, { value: vector("float32", 1) })], {}).model;
+      const branch = (name: string, ...values: number[]) =>
+        caseOf([node("Constant", [], name, { value: vector("float32", ...values) })], {}).model;
       const nodes = [
         node("Exp", ["x"], "e"),
         node("Greater", ["e", "bound"], "flag"),
-        node("If", ["flag"], "y", { then_branch: branch("a"), else_branch: branch("b") }),
+        node("If", ["flag"], "y", { then_branch: branch("a", 1), else_branch: branch("b", 1, 2) }),
       ];
       const clear = caseOf(nodes, { x: vector("float32", 0) }, { bound: vector("float32", Math.E) });
-      // Here the branch depends on a rounding.
-      const undecided = { ...clear, inputs: new Map([["x", vector("float32", 1)]]) };
+      // On the earlier data set, the branch depends on a rounding.
+      const undecided = { ...clear, earlier: [new Map([["x", vector("float32", 1)]])] };
       const record = await triaged(clear, backend);
       expect((await outcomeIn(undecided, backend, [record])).made).toHaveLength(1);
     },
