@@ -20,9 +20,9 @@ const { values, positionals } = parseArgs({ allowPositionals: true, options: { f
 
 /** `equifuzz show` makes all else again. */
 function write(path, finding) {
-  const message = finding.message.replace(/\S*\/equifuzz-\w+\//g, "");
-  const data = { ...finding, message, ir: undefined, stack: undefined, samples: [] };
-  writeFileSync(join(path, FINDING_FILE), `${JSON.stringify(data)}\n`);
+  const withoutFolders = (_, value) => (typeof value === "string" ? value.replace(/\S*\/equifuzz-\w+\//g, "") : value);
+  const data = { ...finding, ir: undefined, stack: undefined, samples: [] };
+  writeFileSync(join(path, FINDING_FILE), `${JSON.stringify(data, withoutFolders)}\n`);
   for (const name of readdirSync(path))
     if (!/^(model\.onnx|real_model\.py|finding\.json|test_data_set_\d+|also)$/.test(name))
       rmSync(join(path, name), { recursive: true });

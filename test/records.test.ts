@@ -2,10 +2,12 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { expect, test } from "vitest";
+import { specimenOf } from "../src/edits/reducer.js";
 import { SETTINGS } from "../src/edits/table.js";
 import { antidotedCases } from "../src/findings/sites.js";
 import { familyOf, Known } from "../src/findings/known.js";
 import { recordsOf } from "../src/findings/store.js";
+import { recipeOf } from "../src/oracles/recipe.js";
 import { equifuzz, foldersIn } from "./support/cli.js";
 import { CONFIRMED } from "./support/stored.js";
 
@@ -99,6 +101,11 @@ test("each has antidotes that today's table can make", () => {
     return !antidotes?.every(({ edit }) => SETTINGS.has(edit)) || antidotedCases(record).length < antidotes.length;
   });
   expect(stale.map(({ path }) => path)).toEqual([]);
+});
+
+test("each is a valid case", () => {
+  const invalid = new Known().findings.flatMap(recordsOf).filter(({ subject }) => !specimenOf(recipeOf(subject)));
+  expect(invalid.map(({ path }) => path)).toEqual([]);
 });
 
 test("one command prints a record's report and repro", async () => {
