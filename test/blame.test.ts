@@ -160,3 +160,10 @@ test("a graph that is declined is no error because its equivalent has crashed", 
   const { faults } = await on({ onCompile }, (backend) => judge(pair, backend, { first }));
   expect(faults.map(({ verdict }) => verdict)).toEqual(["crash", "unsupported", "unsupported"]);
 });
+
+test("a refusal is no error of the optimizer where the model as written fails before it could be declined", async () => {
+  const onCompile = `if (config === "O0") throw new Error("lost a value");
+    throw Object.assign(new Error("no"), { code: "UNSUPPORTED" })`;
+  const { faults } = await on({ onCompile }, (backend) => judge(chainOf("Neg"), backend));
+  expect(faults.map(({ verdict }) => verdict)).toEqual(["error", "unsupported"]);
+});

@@ -142,6 +142,8 @@ function faultsOfSide(
   // Behind a gap or in an untaken branch we can't vouch for the model, so a backend that rejects it may be right.
   const isDoubted =
     asWritten === "error" && (runs[0].bounded.gaps.length > 0 || hasInvalidBranch(runs[0].bounded.graph, inputs));
+  // A model that has failed as it was written may have been declined further on.
+  const mayBeTaken = asWritten === undefined || asWritten === "ran";
   for (const run of runs) {
     const fault = faultOf(run, ports, cleared);
     if (!fault) cleared = run.outcome.kind === "ran" && !run.outcome.stopped ? run.outcome.outputs : cleared;
@@ -149,7 +151,7 @@ function faultsOfSide(
       doubt = `the backend rejects a model that equifuzz can't fully validate: ${fault.message}`;
     else if (fault.verdict === "error" && asWritten === "unsupported" && !fault.message.startsWith(INVALID))
       faults.push({ ...fault, verdict: "unsupported" });
-    else if (fault.verdict === "unsupported" && asWritten !== "unsupported" && run.config !== plainest && !optimizes)
+    else if (fault.verdict === "unsupported" && mayBeTaken && run.config !== plainest && !optimizes)
       faults.push({ ...fault, verdict: "error" });
     else faults.push(fault);
   }
