@@ -167,3 +167,14 @@ test("a refusal is no error of the optimizer where the model as written fails be
   const { faults } = await on({ onCompile }, (backend) => judge(chainOf("Neg"), backend));
   expect(faults.map(({ verdict }) => verdict)).toEqual(["error", "unsupported"]);
 });
+
+test("a refusal on an earlier data set is no error either, where the model as written fails to compile", async () => {
+  const parts = {
+    onCompile: 'if (config === "O0") throw new Error("lost a value")',
+    onRun: 'throw Object.assign(new Error("no"), { code: "UNSUPPORTED" })',
+  };
+  const subject = chainOf("Neg");
+  const earlier = [new Map([["x", vector("float32", 3, 4)]])];
+  const { faults } = await on(parts, (backend) => judge({ ...subject, earlier }, backend));
+  expect(faults.map(({ verdict }) => verdict)).toEqual(["error", "unsupported"]);
+});

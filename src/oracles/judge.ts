@@ -63,16 +63,23 @@ function decideAll(subject: Case, { plan, outcomes }: Trial, earlierPlans: reado
   );
   if (earlierPlans.length === 0) return last;
   const earlier = earlierPlans.flatMap((own, dataSet) => {
-    const reached = outcomes.flatMap((outcome, at) => (outcome.earlier && own.steps.length > 0 ? [at] : []));
-    const steps = reached.map((at) => ({
+    // A compilation that failed has no results here, but it tells another configuration's refusal from an error.
+    const telling = outcomes.flatMap(({ earlier, kind }, at) =>
+      own.steps.length > 0 && (earlier || kind !== "ran") ? [at] : [],
+    );
+    const steps = telling.map((at) => ({
       ...plan.steps[at],
       bounded: own.sides[plan.sides.indexOf(plan.steps[at].bounded)],
     }));
     const { faults } = decide(
       { ...own, steps },
-      reached.map((at) => outcomes[at].earlier![dataSet]),
+      telling.map((at) => outcomes[at].earlier?.[dataSet] ?? outcomes[at]),
     );
-    return faults.filter(({ verdict }) => isFinding(verdict)).map((fault) => ({ ...fault, dataSet }));
+    const isReached = ({ side, config }: Fault): boolean =>
+      plan.steps.some(({ bounded, job }, at) => bounded.side === side && job.config === config && outcomes[at].earlier);
+    return faults
+      .filter((fault) => isFinding(fault.verdict) && isReached(fault))
+      .map((fault) => ({ ...fault, dataSet }));
   });
   const faults = gravestOfEachRun([...earlier, ...last.faults]);
   return earlier.length === 0 ? last : { ...last, verdict: faults[0].verdict, judgedBy: "envelope", faults };
