@@ -18,7 +18,13 @@ const FORKING_FLAGS = ["--single-threaded", "--expose-gc"];
 /** Only a module that starts no thread while it loads may be forked. */
 export const nodeLaunch = (module: string, env?: Launch["env"], forks = false): Launch => ({
   command: process.execPath,
-  args: [...HOST_FLAGS, ...(forks ? FORKING_FLAGS : []), inPackage("dist/executor/host/main.js"), module, ...(forks ? ["forks"] : [])],
+  args: [
+    ...HOST_FLAGS,
+    ...(forks ? FORKING_FLAGS : []),
+    inPackage("dist/executor/host/main.js"),
+    module,
+    ...(forks ? ["forks"] : []),
+  ],
   env,
 });
 
