@@ -132,8 +132,11 @@ const backend: BackendModule = {
 };
 
 // A first session registers every schema and kernel, which each fork of the host would otherwise do again.
-await (
-  await backend.compile(emptyModel(), "all", {})
-).dispose!();
+try {
+  const first = await backend.compile(emptyModel(), "all", {});
+  await first.dispose!();
+} catch {
+  // The first job fails too, and there the fault is put down to us or to the compiler.
+}
 
 export default backend;
