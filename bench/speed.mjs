@@ -1,5 +1,5 @@
 // equifuzz beside the bare backend, its second release and NNSmith, one after another on one core of an idle machine.
-// Usage: speed.mjs [--cases N] [--minutes N] [release | bare | nnsmith | causes | workers | nodes]...
+// Usage: speed.mjs [--cases N] [--minutes N] [--seed S] [release | bare | nnsmith | causes | reports | workers | nodes]...
 import { cpSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { parseArgs } from "node:util";
@@ -9,13 +9,17 @@ import { nnsmith, releaseTwo } from "./peers.mjs";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { cases: { type: "string", default: "30000" }, minutes: { type: "string", default: "10" } },
+  options: {
+    cases: { type: "string", default: "30000" },
+    minutes: { type: "string", default: "10" },
+    seed: { type: "string", default: "bench" },
+  },
 });
 const wanted = (part) => positionals.length === 0 || positionals.includes(part);
 const folder = scratch();
 const row = (name, text) => console.log(`${name.padEnd(30)} ${text}`);
 const percent = (share) => `${(100 * share).toFixed(0)}%`;
-const campaign = (name, ...args) => ["fuzz", "--seed", "bench", "--out", join(folder, name), ...args];
+const campaign = (name, ...args) => ["fuzz", "--seed", values.seed, "--out", join(folder, name), ...args];
 
 /** The summary of a campaign, and its CPU time. Making a first case fills the support cache. */
 function measured(main, name, ...args) {
@@ -103,6 +107,9 @@ function causes() {
     const counts = `${causesIn(name, findings, empty)} causes in ${findings.length} findings`;
     row(name, `${counts}, in ${cpuSeconds.toFixed(0)} CPU-seconds and ${cases} cases`);
   }
+}
+
+function nnsmithReports() {
   const { cases, seconds, reports, kinds } = nnsmith(folder, 60 * Number(values.minutes));
   row("NNSmith", `${reports} reports of ${kinds.length} kinds in ${seconds.toFixed(0)} CPU-seconds and ${cases} cases`);
   for (const kind of kinds) row("", kind.slice(0, 120));
@@ -110,6 +117,7 @@ function causes() {
 
 if (["release", "bare", "nnsmith", "workers"].some(wanted)) rates();
 if (wanted("causes")) causes();
+if (wanted("reports")) nnsmithReports();
 for (const nodes of wanted("nodes") ? [10, 30, 100] : []) {
   const shaping = ["--size", "small", "--nodes", nodes, "--cases", Math.round(15_000 / nodes)];
   const { cases, workerSeconds: time } = equifuzz(campaign(`n${nodes}`, ...shaping, "--workers", 1, "--no-shrink")).at(
