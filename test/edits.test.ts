@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { candidateOf } from "../src/edits/candidate.js";
 import { FORM_EDITS } from "../src/edits/form-rows.js";
-import { type Specimen, specimenOf } from "../src/edits/reducer.js";
+import { settled, type Specimen, specimenOf } from "../src/edits/reducer.js";
 import { candidatesOf, fingerprintOf } from "../src/edits/shrink.js";
 import { edited, EDITS, isSetTo, movesOf, SETTINGS } from "../src/edits/table.js";
 import { generateCase } from "../src/generators/case.js";
@@ -114,4 +114,19 @@ test("every row has a job, and every setting that is defined has a row", async (
     Object.keys(EDITS).filter((name) => !(EDITS[name].simpler ?? EDITS[name].setting ?? EDITS[name].varied)),
   ).toEqual([]);
   expect(await rowsDefinedIn("src/edits", (value) => "valueAt" in value)).toEqual([...SETTINGS.keys()].sort());
+});
+
+test("a graph with a branch settles though an input is read only past a gap in an earlier data set", () => {
+  const dataOf = (n: number) => ({
+    flag: vector("bool", 1),
+    x: tensorOf("float32", [1, 1, n], range(n)),
+    late: tensorOf("float32", [n], range(n)),
+  });
+  const norm = node("com.microsoft.SkipSimplifiedLayerNormalization", ["x", "x", "y"], "t");
+  const { model, inputs } = caseOf([...branching.model.nodes, norm, node("Add", ["t", "late"], "z")], dataOf(2));
+  const ports = model.inputs.map((port) =>
+    port.name === "flag" ? port : { ...port, shape: port.shape!.with(-1, "n") },
+  );
+  const earlier = [new Map(Object.entries(dataOf(3)))];
+  expect(settled({ graph: { ...model, inputs: ports }, inputs, earlier, steps: [] }, [])?.unbounded).toEqual([norm.op]);
 });

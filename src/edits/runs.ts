@@ -94,7 +94,7 @@ function retyped(node: Node, runsBySet: readonly Runs[], symbols: Symbols): Node
 export function withRetypedSubgraphs(graph: Graph, lookups: readonly Lookup[]): Graph {
   if (!graph.nodes.some(hasSubgraphs)) return graph;
   const symbols = new Map<string, number[]>();
-  for (const { name, shape = [] } of graph.inputs.filter((port) => lookups[0](port.name)))
+  for (const { name, shape = [] } of graph.inputs.filter((port) => lookups.every((lookup) => lookup(port.name))))
     for (const [axis, dim] of shape.entries())
       if (isSymbol(dim))
         symbols.set(
