@@ -29,6 +29,31 @@ test("a zero point that is added before rounding moves a value only near a tie",
   expect(legal(quantized(-5.06), { shiftsBeforeRounding: true }, -21199, -21198)).toEqual([-21199]);
 });
 
+test("a tie may go either way only where it is computed from dequantized values, which a kernel may fuse", () => {
+  const constants = {
+    one: tensorOf("float32", [], [1]),
+    s: tensorOf("float32", [], [2]),
+    z: tensorOf("uint8", [], [1]),
+  };
+  const quantized = (first: string, op: string, x: number) =>
+    caseOf(
+      [
+        first === "Cast" ? node("Cast", ["x"], "a", { to: 1 }) : node(first, ["x", "one"], "a"),
+        node(op, ["a", "one"], "b"),
+        node("QuantizeLinear", ["b", "s", "z"], "y"),
+      ],
+      { x: vector("uint8", x) },
+      constants,
+      21,
+    );
+  for (const first of ["DequantizeLinear", "com.microsoft.DequantizeLinear"]) {
+    expect(legal(quantized(first, "Add", 0), {}, 0, 1, 2, 3)).toEqual([1, 2]);
+    expect(legal(quantized(first, "Mul", 1), {}, 0, 1, 2, 3)).toEqual([1, 2]);
+    expect(legal(quantized(first, "Add", 1), {}, 0, 1, 2, 3)).toEqual([2]);
+  }
+  expect(legal(quantized("Cast", "Add", 0), {}, 0, 1, 2, 3)).toEqual([1]);
+});
+
 test("dequantizing from the grid's low end may miss zero, but by far less than a step", () => {
   const grid = { s: tensorOf("float32", [], [0.024668835]), z: tensorOf("int8", [], [1]) };
   const zero = caseOf([node("DequantizeLinear", ["x", "s", "z"], "y")], { x: vector("int8", 1) }, grid);

@@ -80,6 +80,8 @@ export interface Operator extends Kin, Roles {
   evaluate(call: Call): Envelope | Envelope[];
   /** Spells it out in other operators. */
   readonly body?: Body;
+  /** Whether a compiler may fuse it, and what follows it up to the next quantization, into a quantized kernel. */
+  readonly dequantizes?: true;
   /** Whether `evaluate` is that of its body, which then holds for infinities too. */
   readonly composed?: true;
   /** Draws a node around `x`. One that turns out invalid is drawn again. */

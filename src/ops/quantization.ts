@@ -74,8 +74,8 @@ function requireFormalZero(zero: Envelope | undefined, isFormal = isFloat8): voi
 }
 
 /** In steps: what float32 loses where a value is counted from the low end of its grid. */
-function shiftError({ profile }: Call, grid: DType): number {
-  if (!profile?.shiftsBeforeRounding || isFloat8(grid) || grid === "int32") return 0;
+function shiftError({ profile }: Call, grid: DType, mayBeFused = false): number {
+  if (!(mayBeFused || profile?.shiftsBeforeRounding) || isFloat8(grid) || grid === "int32") return 0;
   return allowance.requantize.floor * precisionOf("float32").unit * 2 ** TYPES[grid].bits;
 }
 
@@ -83,7 +83,7 @@ function saturated(call: Call, steps: Envelope, zero: Envelope, saturatesFloat8 
   requireFormalZero(zero);
   if (isFloat8(zero.dtype)) return toFloat8(steps, zero.dtype, saturatesFloat8);
   const [least, most] = TYPES[zero.dtype].range;
-  const error = shiftError(call, zero.dtype);
+  const error = shiftError(call, zero.dtype, call.x.isDequantized);
   const [x, shift] = aligned(steps, zero);
   const out = blank(zero.dtype, x.shape);
   for (let i = 0; i < out.lo.length; i++) {
@@ -152,6 +152,7 @@ export const QuantizeLinear: Operator = {
 
 export const DequantizeLinear: Operator = {
   rigid: ["x_scale", "x_zero_point"],
+  dequantizes: true,
   evaluate(call) {
     const [x, scale] = call.inputs;
     const zero = call.operand("x_zero_point");

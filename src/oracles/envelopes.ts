@@ -17,6 +17,7 @@ import { Call, demand, type GapKind, InvalidNode, NoResult, TooMuchWork } from "
 import { type Profile, profileKey } from "../ops/profile.js";
 import { asKept, evaluateProfiled } from "../ops/profiled.js";
 import { OPERATORS } from "../ops/table.js";
+import { isFloat } from "../tensor/dtype.js";
 import { type Envelope, sameEnvelope } from "../tensor/envelope.js";
 import { InputError } from "../tensor/input-error.js";
 import { sizeOf } from "../tensor/shape.js";
@@ -101,6 +102,9 @@ export interface EvaluationOptions {
   readonly work?: { left: number };
 }
 
+const asDequantized = (result: Envelope): Envelope =>
+  isFloat(result.dtype) ? { ...result, isDequantized: true } : result;
+
 /** One envelope an output. Throws InvalidNode or NoResult. */
 export function evaluateNode(
   node: Node,
@@ -137,7 +141,9 @@ export function evaluateNode(
   const computes = !hasSubgraphs(node) && !inputs[0]?.container && signature.outputs[0].dtypes.length > 0;
   const evaluated = profile && computes ? evaluateProfiled(operator, call, profile) : operator.evaluate(call);
   const given = Array.isArray(evaluated) ? evaluated.slice(0, node.outputs.length) : [evaluated];
-  const results = computes ? given : given.map((result) => asKept(result, profile));
+  const stored = computes ? given : given.map((result) => asKept(result, profile));
+  const results =
+    operator.dequantizes || reads.some((read) => read?.isDequantized) ? stored.map(asDequantized) : stored;
   const resultComplaint =
     results.length < node.outputs.length ? "it has too many outputs" : typeComplaint(signature.outputs, results);
   if (resultComplaint) throw new InvalidNode(resultComplaint);

@@ -18,6 +18,8 @@ export interface Envelope extends TensorType {
   readonly mass?: Float64Array;
   /** How many roundings `lo` and `hi` already allow for, each at the scale of `mass`. */
   readonly terms?: number;
+  /** It is computed from dequantized values, so a compiler may compute it in a quantized kernel. */
+  readonly isDequantized?: true;
   /** What a container holds. */
   readonly items?: readonly Envelope[];
   /** For a large stored tensor: `picked`, without bounding the other elements. */
@@ -235,7 +237,10 @@ export function firstDisjoint(a: Envelope, b: Envelope): number {
 export function sameEnvelope(a: Envelope, b: Envelope): boolean {
   if (a === b) return true;
   if (a.dtype !== b.dtype || !sameShape(a.shape, b.shape) || a.terms !== b.terms || a.items !== b.items) return false;
-  return (["lo", "hi", ...OPTIONAL_PLANES] as const).every((name) => samePlane(a[name], b[name]));
+  return (
+    a.isDequantized === b.isDequantized &&
+    (["lo", "hi", ...OPTIONAL_PLANES] as const).every((name) => samePlane(a[name], b[name]))
+  );
 }
 
 function samePlane(a?: Float64Array, b?: Float64Array): boolean {

@@ -182,6 +182,7 @@ const conversion = (op: string, own: Operator): Composed => ({
     return b.op(op, operands, attributesOf(call, "axis"));
   },
   draw: (draft, x) => own.draw!(draft, x),
+  dequantizes: own.dequantizes,
 });
 
 export const QuantizeLinear = conversion("QuantizeLinear", onnx.QuantizeLinear);
