@@ -226,6 +226,7 @@ export const runRange = ({
     const [thread, batch] = [await threadStateFor(assignment), emptyBatch()];
     const [{ tally }, start, backendStart] = [batch, performance.now(), thread.backend.host.milliseconds];
     await (own.path === undefined ? runCases(thread, own, batch) : runGiven(thread, own.path, batch));
+    thread.history.forgetDeaths();
     tally.caseSeconds = Math.max(0, (performance.now() - start) / 1000 - tally.knownSeconds - tally.shrinkSeconds);
     tally.backendSeconds = (thread.backend.host.milliseconds - backendStart) / 1000;
     return batch;

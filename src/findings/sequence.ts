@@ -22,7 +22,7 @@ const weightOf = ({ model, inputs }: Job): number =>
 export class History {
   #jobs: Job[] = [];
   #bytes = 0;
-  readonly #deaths = new WeakMap<object, readonly Job[]>();
+  #deaths = new WeakMap<object, readonly Job[]>();
 
   constructor(readonly backend: Backend) {
     backend.onOutcome = (job, outcome) => this.#note(job, outcome);
@@ -38,6 +38,11 @@ export class History {
       while (this.#jobs.length > REMEMBERED.jobs || this.#bytes > REMEMBERED.bytes)
         this.#bytes -= weightOf(this.#jobs.shift()!);
     }
+  }
+
+  /** A record keeps its model for the whole campaign, and would keep all that came before that model's death. */
+  forgetDeaths(): void {
+    this.#deaths = new WeakMap();
   }
 
   /** Whether it fails again, in the process that has taken the dead one's place. */
