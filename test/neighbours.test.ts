@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { type Specimen, specimenOf } from "../src/edits/reducer.js";
+import { deepLookup } from "../src/edits/runs.js";
 import { EDITS } from "../src/edits/table.js";
 import { whyLeftOut } from "../src/generators/admission.js";
 import { Neighbourhood } from "../src/generators/neighbours.js";
@@ -112,6 +113,27 @@ test("no neighbour gives an axis to an operand that must be a scalar", () => {
   );
   const ranks = neighboursOf(subject, 200).flatMap(({ specimen: { graph, lookup } }) =>
     graph.nodes.flatMap(({ op, inputs }) => (op === "Range" ? inputs.map((name) => lookup(name)!.shape.length) : [])),
+  );
+  expect([...new Set(ranks)]).toEqual([0]);
+});
+
+test("nor where that operand is computed and read inside a subgraph", () => {
+  const branch = (name: string) => ({
+    ...padConv.model,
+    inputs: [],
+    constants: new Map(),
+    nodes: [node("Abs", ["n"], `${name}_size`), node("HannWindow", [`${name}_size`], name)],
+    outputs: [{ name, dtype: "float32", shape: [3] }],
+  });
+  const subject = caseOf(
+    [node("If", ["flag"], "y", { then_branch: branch("a"), else_branch: branch("b") })],
+    { flag: tensorOf("bool", [], [1]) },
+    { n: tensorOf("int64", [], [3]) },
+  );
+  const ranks = neighboursOf(subject, 200).flatMap(({ specimen: { graph, lookup } }) =>
+    allNodes(graph).flatMap(({ op, inputs }) =>
+      /Window/.test(op) ? deepLookup(graph, lookup)(inputs[0])!.shape.length : [],
+    ),
   );
   expect([...new Set(ranks)]).toEqual([0]);
 });

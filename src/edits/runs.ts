@@ -29,9 +29,12 @@ type Runs = ReadonlyMap<Graph, readonly Run[]>;
 const typeOf = (value?: Envelope): TensorType | undefined =>
   value && !value.container ? { dtype: value.dtype, shape: value.shape } : undefined;
 
+const canRun = (node: Node, lookup: Lookup): boolean =>
+  hasSubgraphs(node) && [...readsOf(node), ...node.outputs.filter(Boolean)].every(lookup);
+
 /** Every run of each subgraph, nested ones too. Nothing if the node reads a value that has no envelope. */
 export function runsOf(node: Node, opset: number, lookup: Lookup): Runs | undefined {
-  if (!hasSubgraphs(node) || ![...readsOf(node), ...node.outputs.filter(Boolean)].every(lookup)) return undefined;
+  if (!canRun(node, lookup)) return undefined;
   const runs = new Map<Graph, Run[]>();
   evaluateNode(node, opset, lookup, {
     onRun(subgraph, inputs, outputs, inner) {
@@ -40,6 +43,18 @@ export function runsOf(node: Node, opset: number, lookup: Lookup): Runs | undefi
     },
   });
   return runs;
+}
+
+/** Finds the values inside subgraphs too, as of their first run. Those run only once one is asked for. */
+export function deepLookup({ nodes, opset }: Graph, lookup: Lookup): Lookup {
+  let inside: Lookup[] | undefined;
+  function lookupsInside(): Lookup[] {
+    const first = new Map<Graph, Lookup>();
+    for (const node of nodes.filter((own) => canRun(own, lookup)))
+      evaluateNode(node, opset, lookup, { onRun: (own, _in, _out, inner) => first.has(own) || first.set(own, inner) });
+    return [...first.values()];
+  }
+  return (name) => lookup(name) ?? (inside ??= lookupsInside()).find((own) => own(name))?.(name);
 }
 
 /** The size of each of the model's symbols in each data set. */

@@ -1,10 +1,11 @@
 // The graphs that lie an edit or two away from a small one.
 import { candidateOf } from "../edits/candidate.js";
 import type { Specimen } from "../edits/reducer.js";
+import { deepLookup } from "../edits/runs.js";
 import { EDITS, movesOf, type Row } from "../edits/table.js";
 import type { Move } from "../edits/variation.js";
 import { withBystandersAfter } from "../edits/wiring-variations.js";
-import { hasSubgraphs, producerOf } from "../graph/graph.js";
+import { allNodes, hasSubgraphs } from "../graph/graph.js";
 import { operandInRole } from "../ops/kin.js";
 import { NoResult } from "../ops/operator.js";
 import { rememberedAnalysis } from "../oracles/plan.js";
@@ -56,15 +57,18 @@ function tightnessOf({ graph, inputs }: Specimen, { support }: CaseSpace): numbe
 }
 
 /** An edit of one value may reach an operand that must stay a single number. Only a condition may gain an axis. */
-const widensScalar = (from: Specimen, to: Specimen): boolean =>
-  from.graph.nodes.some((node) => {
-    const after = hasSubgraphs(node) ? undefined : producerOf(to.graph, node.outputs[0]);
+function widensScalar(from: Specimen, to: Specimen): boolean {
+  const [before, now] = [from, to].map(({ graph, lookup }) => deepLookup(graph, lookup));
+  const producers = new Map(allNodes(to.graph).map((node) => [node.outputs[0], node]));
+  return allNodes(from.graph).some((node) => {
+    const after = hasSubgraphs(node) ? undefined : producers.get(node.outputs[0]);
     return node.inputs.some((name, at) => {
-      const [old, own] = [from.lookup(name)?.shape, after?.op === node.op && to.lookup(after.inputs[at])?.shape];
-      const isWidened = old && own && sizeOf(old) === 1 && own.length > old.length;
-      return isWidened && operandInRole("rigid", node.op, at, from.graph.opset);
+      if (after?.op !== node.op || !name || !operandInRole("rigid", node.op, at, from.graph.opset)) return false;
+      const [old, own] = [before(name)?.shape, now(after.inputs[at])?.shape];
+      return old && own && sizeOf(old) === 1 && own.length > old.length;
     });
   });
+}
 
 /** Takes from all lists at once, from each at its own pace. */
 const interleaved = <T>(rng: Rng, lists: readonly (readonly [items: readonly T[], pace: number])[]): T[] =>
