@@ -8,6 +8,7 @@ import { isFinding } from "../oracles/verdict.js";
 import type { Baseline } from "./baseline.js";
 import type { Failure } from "./diagnosis.js";
 import type { Investigation } from "./investigation.js";
+import { type Shrinking, shrunk } from "./reduction.js";
 
 function* editsOf(specimen: Specimen): Generator<Specimen> {
   for (const opset of opsetsAround(specimen).toReversed()) {
@@ -46,4 +47,11 @@ export async function whereBaselinePasses(small: Investigation, baseline: Baseli
     if (isNew && (await small.result(subject, { disable })).kind === "passes") return { ...failure, subject, fault };
   }
   return undefined;
+}
+
+/** Whether a small case is an old bug beside something that only the head gets past, such as a new operator. */
+export async function shrinksToOldBug(small: Investigation, baseline: Baseline, how: Shrinking): Promise<boolean> {
+  if ((await baseline.standing(small.failure)).kind !== "differs") return false;
+  const { failure } = await shrunk(small, { ...how, admits: undefined });
+  return (await baseline.standing(failure)).kind === "old";
 }

@@ -12,7 +12,7 @@ import { isFinding, type Judgement } from "../oracles/verdict.js";
 import { curesOf } from "./antidotes.js";
 import type { Baseline } from "./baseline.js";
 import { blameOf, untestedBlame } from "./blame.js";
-import { dividingPass, whereBaselinePasses } from "./clearer.js";
+import { dividingPass, shrinksToOldBug, whereBaselinePasses } from "./clearer.js";
 import { confirmed, diagnosisOf } from "./conclusion.js";
 import { confirmation, MEMORY_FILLS } from "./confirmation.js";
 import { type Diagnosis, type Failure, failureOf } from "./diagnosis.js";
@@ -158,10 +158,12 @@ export class Triage {
     const lastResults = core.failure.subject.model.nodes.map(({ outputs }) => outputs.find(Boolean)!).reverse();
     let explanation = await this.#explanation(core.failure);
     for (let [start, slips] = [core, 0]; !explanation && slips <= MOST_SLIPS; slips++) {
-      const small = await shrunk(start, core.optimizedOnly ? how : { ...how, cures: [] });
+      const shrinking = core.optimizedOnly ? how : { ...how, cures: [] };
+      const small = await shrunk(start, shrinking);
       const earlier = slips === 0 && this.options.isGenerated && (await this.#earlierFault(small.failure));
       const clearer = !earlier && baseline && (await whereBaselinePasses(small, baseline));
       const other = earlier || clearer;
+      if (!other && baseline && (await shrinksToOldBug(small, baseline, shrinking))) return this.#old();
       const record = await this.#recordOf(
         other
           ? await shrunk(new Investigation(small.backend, other), {

@@ -177,3 +177,14 @@ test("an old bug that a regression only alters is no regression of its own", asy
   const altered = last.findings.find(({ ops }: any) => ops.includes("Sin"));
   expect(readJson(altered.path, "finding.json")).toMatchObject({ regression: false, baseline: { without: "Fusion" } });
 });
+
+test.each([
+  ["takes a new operator", 'Object.assign(new Error("no cosine"), { code: "UNSUPPORTED" })'],
+  ["has fixed an error", 'new Error("no cosine")'],
+])("a head that %s answers for that operator, and not for an old bug beside it", async (_, thrown) => {
+  const base = plugIn({ onCompile: `if (has("Cos")) throw ${thrown}`, onRun: 'if (has("Sin")) y.data[0] = -7' });
+  const minimize = (head: string) =>
+    equifuzz(["minimize", chainOf("Sin", "Cos"), "--backend", head, "--baseline", base, "--out", scratch(), "--json"]);
+  expect((await minimize(old)).stderr).toContain("no regression");
+  expect((await minimize(worse)).last).toMatchObject({ ops: ["Cos"], regression: true });
+});
