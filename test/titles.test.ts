@@ -49,13 +49,13 @@ test("a backend's words are no markup in a title", () => {
 test("long dumps stand whole beside the report, which names them", () => {
   const [finding, subject] = record(FUSION);
   const long = range(500).join("\n");
-  const files = reportFiles({ ...finding, stack: long, ir: { before: long, after: long } }, subject, {
+  const files = reportFiles({ ...finding, message: long, stack: long, ir: { before: long, after: long } }, subject, {
     ...sources,
     script: long,
   });
-  expect(["stack.txt", "ir-before.txt", "ir-after.txt"].map((name) => files.get(name))).toEqual(
-    Array(3).fill(`${long}\n`),
+  expect(["message.txt", "stack.txt", "ir-before.txt", "ir-after.txt"].map((name) => files.get(name))).toEqual(
+    Array(4).fill(`${long}\n`),
   );
-  expect(files.get("report.md")).toContain("`repro.py`, `stack.txt`, `ir-before.txt`, `ir-after.txt`");
+  expect(files.get("report.md")).toContain("`repro.py`, `message.txt`, `stack.txt`, `ir-before.txt`, `ir-after.txt`");
   expect(files.get("report.md")!.split("\n").length).toBeLessThan(100);
 });

@@ -66,9 +66,10 @@ const earlierText = ({ earlier = [] }: Case): string =>
     .join("\n\n");
 
 /** A report should fit on two screens, so a longer text stands in a file beside it. */
-const MOST_LINES = { stack: 8, ir: 8, report: 100 };
+const MOST_LINES = { dump: 8, report: 100 };
 
 const linesIn = (text: string): string[] => text.trimEnd().split("\n");
+const startOf = (text: string): string => linesIn(text).slice(0, MOST_LINES.dump).join("\n");
 
 export interface Sources {
   /** repro.py. */
@@ -80,11 +81,12 @@ export interface Sources {
 }
 
 /** The texts that the report only begins, or only names. */
-function dumpsOf({ stack, ir }: Finding): Map<string, string> {
-  const isLong = (text: string | undefined, most: number): boolean => linesIn(text ?? "").length > most;
-  const hasLongIr = isLong(ir?.before, MOST_LINES.ir) || isLong(ir?.after, MOST_LINES.ir);
+function dumpsOf({ message, stack, ir }: Finding): Map<string, string> {
+  const isLong = (text = ""): boolean => linesIn(text).length > MOST_LINES.dump;
+  const hasLongIr = isLong(ir?.before) || isLong(ir?.after);
   const dumps = [
-    ["stack.txt", isLong(stack, MOST_LINES.stack) && stack],
+    ["message.txt", isLong(message) && message],
+    ["stack.txt", isLong(stack) && stack],
     ["ir-before.txt", hasLongIr && ir?.before],
     ["ir-after.txt", hasLongIr && ir?.after],
   ] as const;
@@ -108,7 +110,9 @@ export function reportFiles(
   const account = [
     `# ${titleText(titleOf(finding, subject))}`,
     fenced(
-      [finding.message, ...(stack ? [] : (finding.cause?.frames ?? [])).map((frame) => `  in ${frame}`)].join("\n"),
+      [startOf(finding.message), ...(stack ? [] : (finding.cause?.frames ?? [])).map((frame) => `  in ${frame}`)].join(
+        "\n",
+      ),
     ),
     ...(flaky ? [`It is flaky: it failed in ${flaky.failures} of ${flaky.attempts} reruns.`] : []),
     ...(finding.judgedBy === "tolerance"
@@ -120,7 +124,10 @@ export function reportFiles(
     ...(subject.equivalent ? ["## Equivalent model", graphBlock(subject, "equivalent")] : []),
     ...valuesTable(finding),
     ...(harmful && finding.harm
-      ? ["## With usual sizes", fenced(`${finding.harm}\n\n${graphLines(harmful, "model").slice(1).join("\n")}`)]
+      ? [
+          "## With usual sizes",
+          fenced(`${startOf(finding.harm)}\n\n${graphLines(harmful, "model").slice(1).join("\n")}`),
+        ]
       : []),
     ...(finding.antidotes && !blame.byDesign
       ? ["## What cures it", fenced(curesText(subject, finding.antidotes))]
@@ -128,7 +135,7 @@ export function reportFiles(
     "## Blame",
     ...(blame.stage ? [`Stage: ${blame.stage}.`] : []),
     fenced(blame.text.replaceAll(". ", ".\n")),
-    ...(stack ? ["## Stack, innermost first", fenced(linesIn(stack).slice(0, MOST_LINES.stack).join("\n"))] : []),
+    ...(stack ? ["## Stack, innermost first", fenced(startOf(stack))] : []),
     ...(dumps.has("ir-before.txt") ? [] : irSections(finding)),
     "## To reproduce",
     ...(native.command ? [fenced(native.command, "sh")] : []),
