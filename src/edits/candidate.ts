@@ -4,6 +4,8 @@ import { allNodes, type Graph, subgraphsOf } from "../graph/graph.js";
 import { isAheadOfOpset, SETTLED_OPSET } from "../ops/old-opsets.js";
 import { type Lookup, storedEnvelope } from "../oracles/envelopes.js";
 import type { Recipe } from "../oracles/recipe.js";
+import { InputError } from "../tensor/input-error.js";
+import { metered } from "../tensor/work.js";
 import { followed } from "./data-sets.js";
 import { hasMinusOne, withMinusOne } from "./minus-one.js";
 import { settled, type Specimen } from "./reducer.js";
@@ -49,4 +51,17 @@ export function candidateOf(specimen: Specimen, proposal: Recipe): Specimen | un
   const graph = withMinusOne(candidate.graph, candidate.inputs);
   if (graph) return { ...candidate, graph };
   return hasMinusOne(specimen.graph) && !withMinusOne(specimen.graph, specimen.inputs) ? candidate : undefined;
+}
+
+/** Four times the work of the largest generated case. */
+const GROWN_WORK = 2 ** 27;
+
+/** For a proposal that may have grown: a convolution with all its sides long would take hours to bound. */
+export function affordableCandidateOf(specimen: Specimen, proposal: Recipe): Specimen | undefined {
+  try {
+    return metered({ left: GROWN_WORK }, () => candidateOf(specimen, proposal));
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
 }

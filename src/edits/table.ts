@@ -7,7 +7,7 @@ import {
   spelledDefaults,
   wordsForLists,
 } from "./attribute-variations.js";
-import { candidateOf } from "./candidate.js";
+import { affordableCandidateOf } from "./candidate.js";
 import { dropDataSets, lowerEarlierSizes } from "./data-sets.js";
 import { exposure, functions, history, laterResults, subgraphs, symbols } from "./form-settings.js";
 import { FORM_EDITS } from "./form-rows.js";
@@ -142,7 +142,7 @@ export function* edited(specimen: Specimen, knob: Knob, value: string): Generato
   if (isSetTo(specimen, knob, value) !== false) return;
   let [proposed, kept] = [0, 0];
   for (const proposal of SETTINGS.get(knob.edit)!.set(specimen, knob, value)) {
-    const candidate = candidateOf(specimen, proposal);
+    const candidate = affordableCandidateOf(specimen, proposal);
     if (candidate && isSetTo(candidate, knob, value)) {
       yield candidate;
       kept++;

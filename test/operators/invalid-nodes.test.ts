@@ -1,7 +1,7 @@
 // Edits change a node freely and keep what evaluates, so a rule must not bound what the spec rules out.
 import { expect, test } from "vitest";
-import { candidateOf } from "../../src/edits/candidate.js";
-import { specimenOf } from "../../src/edits/reducer.js";
+import { affordableCandidateOf, candidateOf } from "../../src/edits/candidate.js";
+import { specimenOf, withLeaves } from "../../src/edits/reducer.js";
 import { edited } from "../../src/edits/table.js";
 import { grown } from "../../src/edits/values.js";
 import { declaredOn } from "../../src/generators/declaring.js";
@@ -143,4 +143,19 @@ test("an edit can't grow a tensor past the limit in force, however many axes gro
   const longer = (side: number) => () => withElementLimit(1000, () => grown(ones(1, 1, 1), [side, side, side]));
   expect(longer(10)).not.toThrow();
   expect(longer(11)).toThrow("past the limit");
+});
+
+test("an edit is given up before it bounds a convolution of billions of products", () => {
+  const small = specimenOf(
+    recipeOf(caseOf([node("Conv", ["x", "w"], "y")], { x: ones(1, 1, 2, 2), w: ones(1, 1, 1, 1) })),
+  )!;
+  const grownTo = (side: number) =>
+    affordableCandidateOf(
+      small,
+      withLeaves(small, [
+        ["x", ones(1, 1, 2 * side, 2 * side)],
+        ["w", ones(1, 1, side, side)],
+      ]),
+    );
+  expect([16, 256].map((side) => grownTo(side)?.envelopes.get("y")?.shape)).toEqual([[1, 1, 17, 17], undefined]);
 });
