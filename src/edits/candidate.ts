@@ -56,7 +56,7 @@ export function candidateOf(specimen: Specimen, proposal: Recipe): Specimen | un
 /** Four times the work of the largest generated case. */
 const GROWN_WORK = 2 ** 27;
 
-/** For a proposal that may have grown: a convolution with all its sides long would take hours to bound. */
+/** For a proposal that may have grown: a convolution with all its sides long would take minutes to bound. */
 export function affordableCandidateOf(specimen: Specimen, proposal: Recipe): Specimen | undefined {
   try {
     return metered({ left: GROWN_WORK }, () => candidateOf(specimen, proposal));
